@@ -1,0 +1,32 @@
+"""Test functions with prescribed Sobol indices, and the evidence that they have them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rfcdesign.core.errors import RfcError as RfcError
+    from rfcdesign.core.errors import UnreachableTarget as UnreachableTarget
+    from rfcdesign.core.indices import Indices as Indices
+    from rfcdesign.targets.target import Target as Target
+
+# Names are imported on first use, so that `import rfcdesign` loads neither Numba nor SciPy.
+_HOMES = {
+    "Indices": "core.indices",
+    "RfcError": "core.errors",
+    "Target": "targets.target",
+    "UnreachableTarget": "core.errors",
+}
+__all__ = list(_HOMES)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return import_module("importlib.metadata").version(__name__)
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return __all__

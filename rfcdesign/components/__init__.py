@@ -1,0 +1,1 @@
+"""Fields and other terms, their kernels and exact integrals."""

@@ -1,0 +1,1 @@
+"""Variables and marginals, subsets, indices, table reading and errors."""

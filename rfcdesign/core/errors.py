@@ -1,0 +1,62 @@
+"""The two exceptions, and the checks of plain arguments that raise them."""
+
+import math
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from numbers import Integral, Real
+
+
+class RfcError(ValueError):
+    """Bad input. The message names the cause and the remedy."""
+
+
+class UnreachableTarget(RfcError):
+    """A valid target that the chosen components could not meet."""
+
+
+def abridged(items: Sequence[str], most: int = 8) -> str:
+    """The first few items, joined for a message."""
+    shown = ", ".join(items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
+
+
+def unknown(what: str, name: object, known: Iterable[str]) -> RfcError:
+    """The error for a name that is not among `known`, with the likely spelling."""
+    choices = list(known)
+    folded = {choice.casefold(): choice for choice in choices}
+    close = get_close_matches(str(name).casefold(), folded, n=1)
+    remedy = f"did you mean {folded[close[0]]!r}?" if close else f"use one of {abridged(choices)}"
+    return RfcError(f"unknown {what} {name!r}: {remedy}")
+
+
+def one_of(what: str, value: object, choices: Sequence[str]) -> str:
+    """`value`, which must be one of `choices`."""
+    if not isinstance(value, str) or value not in choices:
+        raise unknown(what, value, choices)
+    return value
+
+
+def whole_number(what: str, value: object, least: int = 0, most: int | None = None) -> int:
+    """`value` as an int, which must lie in the given range."""
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        number = int(value)
+        if least <= number and (most is None or number <= most):
+            return number
+    span = f"of at least {least}" if most is None else f"from {least} to {most:,}"
+    raise RfcError(f"{what} is {value!r}: give a whole number {span}")
+
+
+def finite_number(what: str, value: object) -> float:
+    """`value` as a float, which must be finite."""
+    if isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 2**1024:
+        return float(value)
+    raise RfcError(f"{what} is {value!r}: give a finite number")
+
+
+def positive_number(what: str, value: object, most: float = math.inf) -> float:
+    """`value` as a float, which must be above 0 and at most `most`."""
+    number = finite_number(what, value)
+    if not 0 < number <= most:
+        cap = "" if most == math.inf else f" and at most {most:g}"
+        raise RfcError(f"{what} is {value!r}: give a number above 0{cap}")
+    return number

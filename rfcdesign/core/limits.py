@@ -1,0 +1,9 @@
+"""The stated limits. Input past one is refused before any work is done."""
+
+MAX_VARIABLES = 10_000
+MAX_SUBSETS = 100_000
+MAX_SUBSET_ENTRIES = 2_000_000  # the orders of all subsets, added up
+MAX_RESOLUTION = 10_000
+MAX_EXPONENT = 8.0
+MAX_STORED_CELLS = 2**26  # table entries held by all the fields of one problem
+MAX_FILE_BYTES = 256 * 2**20

@@ -1,0 +1,98 @@
+"""The named, independent inputs of a function."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rfcdesign.core.arrays import Floats, frozen
+from rfcdesign.core.errors import RfcError, whole_number
+from rfcdesign.core.limits import MAX_VARIABLES
+from rfcdesign.core.marginals import Marginal, Uniform, as_marginal
+from rfcdesign.core.subsets import Axes, axes_of, clean_name, natural_key
+
+
+@dataclass(frozen=True)
+class Variables:
+    """Names and marginals, in column order. Build one with `as_variables`."""
+
+    names: tuple[str, ...]
+    marginals: tuple[Marginal, ...]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.names)}
+
+    @property
+    def bounds(self) -> Floats:
+        """Shape (n, 2); infinite for an unbounded input."""
+        return frozen([marginal.bounds for marginal in self.marginals])
+
+    @cached_property
+    def uniform(self) -> bool:
+        return all(isinstance(marginal, Uniform) for marginal in self.marginals)
+
+    def axes(self, subset: object) -> Axes:
+        """The sorted column numbers of a subset as a user writes it."""
+        return axes_of(subset, self.columns)
+
+    def named(self, axes: Iterable[int]) -> tuple[str, ...]:
+        return tuple(self.names[axis] for axis in axes)
+
+    def to_unit(self, x: Floats) -> Floats:
+        """Points (N, n) inside the bounds, mapped to the unit cube by each input's CDF."""
+        return np.column_stack([m.cdf(x[:, i]) for i, m in enumerate(self.marginals)])
+
+    def from_unit(self, u: Floats) -> Floats:
+        """The inverse of `to_unit`."""
+        return np.column_stack([m.ppf(u[:, i]) for i, m in enumerate(self.marginals)])
+
+    def density(self, x: Floats) -> Floats:
+        """The derivative of `to_unit`, shape (N, n)."""
+        return np.column_stack([m.pdf(x[:, i]) for i, m in enumerate(self.marginals)])
+
+
+def numbered(count: object) -> tuple[str, ...]:
+    """The names x1..xn."""
+    n = whole_number("the number of variables", count, 1, MAX_VARIABLES)
+    return tuple(f"x{i}" for i in range(1, n + 1))
+
+
+def default_names(mentioned: Iterable[str]) -> tuple[str, ...]:
+    """x1..xn up to the highest one mentioned, or else the names in natural sort order."""
+    names = sorted(set(mentioned), key=natural_key)
+    digits = [name[1:] for name in names]
+    if all(n[0] == "x" for n in names) and all(
+        d.isascii() and d.isdigit() and d[0] != "0" and len(d) < 18 for d in digits
+    ):
+        return numbered(int(digits[-1]))
+    return tuple(names)
+
+
+def checked_names(names: Iterable[object]) -> tuple[str, ...]:
+    """Distinct, clean names, of a number within the limit."""
+    cleaned = tuple(map(clean_name, names))
+    whole_number("the number of variables", len(cleaned), 1, MAX_VARIABLES)
+    name, count = Counter(cleaned).most_common(1)[0]
+    if count > 1:
+        raise RfcError(f"the variable {name!r} is given twice: give each its own name")
+    return cleaned
+
+
+def as_variables(given: Any) -> Variables:
+    """Variables from a count, a list of names, or a mapping from name to bounds or distribution."""
+    if isinstance(given, Variables):
+        return given
+    if isinstance(given, Mapping):
+        names = checked_names(given)
+        return Variables(names, tuple(map(as_marginal, names, given.values())))
+    if isinstance(given, str | set | frozenset):
+        raise RfcError(f"variables is {given!r}: give a count, a list of names or a mapping")
+    names = checked_names(given) if isinstance(given, Iterable) else numbered(given)
+    return Variables(names, (Uniform(),) * len(names))

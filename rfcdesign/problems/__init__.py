@@ -1,0 +1,1 @@
+"""The finished function: evaluation, storage and optimum."""

@@ -1,0 +1,1 @@
+"""Running optimisers on problems: runner, suite and adapters."""

@@ -1,0 +1,1 @@
+"""From a spec, a target or data to a problem."""

@@ -1,0 +1,126 @@
+"""The Sobol indices that a user asks for."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import combinations
+from typing import Any
+
+from rfcdesign.core.errors import RfcError, abridged, finite_number
+from rfcdesign.core.indices import Indices
+from rfcdesign.core.subsets import Axes, Subset, axes_of, graded, label
+from rfcdesign.core.variables import checked_names, default_names, numbered
+from rfcdesign.targets.shares import check_size, checked_sum, parsed
+
+
+class Target(Mapping[tuple[str, ...], float]):
+    """A share of the variance per subset of variables. Subsets that are not named get none.
+
+    Shares that miss a sum of 1 by rounding are scaled to it; `normalize` allows any sum.
+    `names` fixes the variables and their order, and `notes` says how the target came about.
+    """
+
+    def __init__(
+        self,
+        shares: Mapping[Any, float],
+        *,
+        normalize: bool = False,
+        names: Iterable[str] | None = None,
+        notes: Iterable[str] = (),
+    ) -> None:
+        if not isinstance(shares, Mapping):
+            raise RfcError(
+                f"the target is a {type(shares).__name__}: give a mapping such as "
+                "{'x1': 0.6, ('x1', 'x2'): 0.4}, or a Target"
+            )
+        known = () if names is None else checked_names(names)
+        given = parsed(shares, set(known))
+        total = checked_sum(given.values(), normalize)
+        self._names = known or checked_names(default_names(n for u in given for n in u))
+        self._columns = {name: column for column, name in enumerate(self._names)}
+        self._notes = tuple(notes)
+        if abs(total - 1) <= 1e-12:
+            total = 1.0
+        elif not normalize:
+            self._notes += (f"The shares summed to {total:.6g} and were scaled to 1.",)
+        placed = {axes_of(subset, self._columns): s / total for subset, s in given.items()}
+        self._shares = {
+            tuple(self._names[axis] for axis in axes): placed[axes]
+            for axes in sorted(placed, key=graded)
+            if placed[axes] > 0
+        }
+
+    @classmethod
+    def power_law(cls, n: int, k: float) -> "Target":
+        """Main effects alone, with the share of `x_i` proportional to `(i / n)^k` (eq. 9)."""
+        names = numbered(n)
+        if finite_number("k", k) < 0:
+            raise RfcError(f"k is {k}: give 0 for equal shares, or more for skewed ones")
+        shares = {name: (i / n) ** k for i, name in enumerate(names, 1)}
+        return cls(shares, normalize=True, names=names)
+
+    @classmethod
+    def by_order(cls, n: int, shares: Sequence[float], *, normalize: bool = False) -> "Target":
+        """`shares[q - 1]` spread evenly over all the subsets of order q."""
+        names = numbered(n)
+        if isinstance(shares, str | Mapping) or not isinstance(shares, Iterable):
+            raise RfcError(f"shares is {shares!r}: give a list with one share per order")
+        sums = {q: finite_number(f"the share of order {q}", s) for q, s in enumerate(shares, 1)}
+        for order, share in sums.items():
+            if share < 0:
+                raise RfcError(f"the share of order {order} is {share}: give 0 or more")
+            if share > 0 and order > n:
+                raise RfcError(f"{n} variables have no subset of order {order}: give fewer shares")
+        total = checked_sum(sums.values(), normalize)
+        counts: dict[int, int] = {}
+        for order in (q for q in sums if sums[q] > 0):
+            counts[order] = math.comb(n, order)
+            check_size(sum(counts.values()), sum(q * count for q, count in counts.items()))
+        each = {order: sums[order] / total / count for order, count in counts.items()}
+        return cls({u: each[q] for q in each for u in combinations(names, q)}, names=names)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The variables that `design` uses unless it is given others."""
+        return self._names
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was assumed or changed in making this target."""
+        return self._notes
+
+    @property
+    def indices(self) -> Indices:
+        """The indices of a function that meets this target."""
+        return Indices(self._names, self.on(self._columns))
+
+    def on(self, columns: Mapping[str, int]) -> dict[Axes, float]:
+        """The shares by column numbers, listed by order."""
+        placed = {axes_of(subset, columns): share for subset, share in self._shares.items()}
+        return {axes: placed[axes] for axes in sorted(placed, key=graded)}
+
+    def _key(self, subset: object) -> tuple[str, ...]:
+        return tuple(self._names[axis] for axis in axes_of(subset, self._columns))
+
+    def __getitem__(self, subset: Subset) -> float:
+        return self._shares.get(self._key(subset), 0.0)
+
+    def __contains__(self, subset: object) -> bool:
+        try:
+            return self._key(subset) in self._shares
+        except RfcError:
+            return False
+
+    def __iter__(self) -> Iterator[tuple[str, ...]]:
+        return iter(self._shares)
+
+    def __len__(self) -> int:
+        return len(self._shares)
+
+    def __repr__(self) -> str:
+        shown = [f"{label(subset)}: {share:.4g}" for subset, share in self._shares.items()]
+        return f"Target({abridged(shown)})"
+
+
+def as_target(given: Any, names: Iterable[str] | None = None, normalize: bool = False) -> Target:
+    """A `Target` from what `design` and `verify` accept as one, for the variables `names`."""
+    return given if isinstance(given, Target) else Target(given, names=names, normalize=normalize)
