@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from numbers import Integral, Real
 
@@ -48,8 +49,10 @@ def whole_number(what: str, value: object, least: int = 0, most: int | None = No
 
 def finite_number(what: str, value: object) -> float:
     """`value` as a float, which must be finite."""
-    if isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 2**1024:
-        return float(value)
+    if isinstance(value, Real) and not isinstance(value, bool):
+        with suppress(OverflowError):
+            if math.isfinite(value):
+                return float(value)
     raise RfcError(f"{what} is {value!r}: give a finite number")
 
 

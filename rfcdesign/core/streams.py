@@ -4,7 +4,7 @@ Whatever a saved problem depends on comes from here, because NumPy does not prom
 `Generator` streams between releases. Changing any constant changes every saved problem.
 """
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -20,9 +20,11 @@ _Word = TypeVar("_Word", int, Words)
 
 def mix(word: _Word) -> _Word:
     """The SplitMix64 finaliser (Steele, Lea and Flood, 2014): a bijection on 64-bit words."""
-    word = ((word ^ (word >> 30)) * MULTIPLIERS[0]) & MASK
-    word = ((word ^ (word >> 27)) * MULTIPLIERS[1]) & MASK
-    return word ^ (word >> 31)
+    z: Any = word
+    z = ((z ^ (z >> 30)) * MULTIPLIERS[0]) & MASK
+    z = ((z ^ (z >> 27)) * MULTIPLIERS[1]) & MASK
+    mixed: _Word = z ^ (z >> 31)
+    return mixed
 
 
 def checked_seed(seed: object) -> int:
