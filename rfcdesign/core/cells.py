@@ -1,0 +1,86 @@
+"""What one cell of a table says: a number, nothing, or text. And the CSV that keeps it so."""
+
+import csv
+import io
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from decimal import Decimal
+
+_EXPONENT = r"(?:[eEdD][+-]?[0-9]{1,4})?"
+_PLAIN = re.compile(rf"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+){_EXPONENT}")
+_GROUPED = re.compile(
+    r"[+-]?[1-9][0-9]{0,2}([.,' \u00a0\u202f\u2019])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?"
+)
+_TWO_READINGS = re.compile(r"[+\u2212-]?[1-9][0-9]{0,2}([.,])[0-9]{3}\s*%?")
+_MISSING = re.compile(
+    r"|[-\u2013\u2014]+|[+-]?(?:nan|inf|infinity)|n/?a|<na>|null|none|\?|#n/a|#[a-z/0]+[!?]", re.I
+)
+_FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
+_LONGEST_NUMBER = 400
+
+
+def decimal(cell: str) -> Decimal | None:
+    """The number in a cell, with its printed digits. A lone comma or point is a decimal mark."""
+    if len(cell) > _LONGEST_NUMBER:
+        return None
+    text = cell.replace("\u2212", "-").removesuffix("%").rstrip()
+    if not _PLAIN.fullmatch(text):
+        grouped = _GROUPED.fullmatch(text)
+        if not grouped:
+            return None
+        text = text.replace(grouped[1], "")
+    value = Decimal(text.replace(",", ".").lower().replace("d", "e"))
+    return value.scaleb(-2) if cell.endswith("%") else value
+
+
+def number(cell: str) -> float:
+    """The finite number in a cell, or NaN."""
+    value = decimal(cell)
+    return math.nan if value is None or math.isinf(value) else float(value)
+
+
+def is_number(cell: str) -> bool:
+    return decimal(cell) is not None
+
+
+def is_missing(cell: str) -> bool:
+    """Whether a cell is empty, or says that there is no value."""
+    return _MISSING.fullmatch(cell) is not None
+
+
+def is_words(cell: str) -> bool:
+    return not is_number(cell) and not is_missing(cell)
+
+
+def doubtful_mark(cell: str) -> str | None:
+    """The mark in a cell such as 1,234, which may set off decimals or thousands."""
+    match = _TWO_READINGS.fullmatch(cell)
+    return match[1] if match else None
+
+
+def shows_decimal_mark(cell: str, mark: str) -> bool:
+    """Whether a cell is a number in which `mark` can only set off the decimals."""
+    last = cell.count(mark) == 1 and cell.find(mark) == max(cell.rfind(","), cell.rfind("."))
+    return last and not doubtful_mark(cell) and is_number(cell)
+
+
+def text(cell: str) -> str:
+    """A cell as a name: accents in one Unicode form, and without the guard of `csv_text`."""
+    guarded = cell.startswith("'") and _FORMULA.match(cell)
+    return unicodedata.normalize("NFC", cell[1:] if guarded else cell)
+
+
+def csv_text(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
+    """CSV in which floats read back exactly, and no spreadsheet takes text for a formula."""
+    out = io.StringIO()
+    plain = csv.writer(out, lineterminator="\n")
+    # A spreadsheet set to another separator would split unquoted text into new cells.
+    quoting = csv.writer(out, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    for part in ([header], rows):
+        for row in part:
+            cells = [f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row]
+            splits = any(isinstance(c, str) and re.search(r"[;\t\r]", c) for c in cells)
+            (quoting if splits else plain).writerow(cells)
+    return out.getvalue()
