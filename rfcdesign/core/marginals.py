@@ -26,7 +26,7 @@ class Marginal(ABC):
 
     @abstractmethod
     def ppf(self, u: Floats) -> Floats:
-        """Points inside the bounds with the probabilities `u`."""
+        """Finite points inside the bounds with the probabilities `u`."""
 
     @abstractmethod
     def pdf(self, x: Floats) -> Floats:
@@ -64,15 +64,41 @@ class Uniform(Marginal):
         return f"uniform on [{self.low:g}, {self.high:g}]"
 
 
+def off_infinite_ends(u: Floats, bounds: tuple[float, float]) -> Floats:
+    """`u`, with 0 and 1 moved inward by one rounding step where their quantile is infinite."""
+    step = 2.0**-53
+    return np.clip(u, step * math.isinf(bounds[0]), 1 - step * math.isinf(bounds[1]))
+
+
+def uniform(low: object, high: object) -> Uniform:
+    """The uniform distribution between a user's bounds."""
+    start, end = finite_number("the lower bound", low), finite_number("the upper bound", high)
+    if not 0 < end - start < math.inf:
+        raise RfcError(f"the bounds are ({start:g}, {end:g}): give low below high")
+    return Uniform(start, end)
+
+
+def comes_from(library: str, given: object) -> bool:
+    """Whether `given` is of one of a library's classes, told without importing the library."""
+    return any(kind.__module__.startswith(f"{library}.") for kind in type(given).__mro__)
+
+
 def as_marginal(name: str, given: Any) -> Marginal:
     """The marginal of the variable `name`, from bounds, a distribution or a saved form."""
-    if isinstance(given, Marginal):
-        return given
-    if isinstance(given, Mapping):
-        given = given["low"], given["high"]
-    if not isinstance(given, tuple | list | np.ndarray) or len(given) != 2:
-        raise RfcError(f"variable {name!r} is {given!r}: give (low, high) or a distribution")
-    low, high = (finite_number(f"a bound of {name!r}", bound) for bound in given)
-    if not 0 < high - low < math.inf:
-        raise RfcError(f"the bounds of {name!r} are ({low:g}, {high:g}): give low below high")
-    return Uniform(low, high)
+    # The other kinds build on this module and load SciPy, so they are imported on use.
+    try:
+        if isinstance(given, Marginal):
+            return given
+        if isinstance(given, tuple | list | np.ndarray) and getattr(given, "ndim", 1) == 1:
+            if len(given) != 2:
+                raise RfcError(f"{given!r:.60} is not a pair: give (low, high) or a distribution")
+            return uniform(*given)
+        if isinstance(given, Mapping):
+            from rfcdesign.core.named_marginals import from_mapping
+
+            return from_mapping(given)
+        from rfcdesign.core.foreign_marginals import from_library
+
+        return from_library(given)
+    except RfcError as error:
+        raise RfcError(f"variable {name!r}: {error}") from error.__cause__

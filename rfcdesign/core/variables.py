@@ -1,9 +1,12 @@
 """The named, independent inputs of a function."""
 
+import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +14,8 @@ import numpy as np
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError, whole_number
 from rfcdesign.core.limits import MAX_VARIABLES
-from rfcdesign.core.marginals import Marginal, Uniform, as_marginal
+from rfcdesign.core.marginals import Marginal, Uniform, as_marginal, comes_from
+from rfcdesign.core.salib_problems import from_problem, is_problem, read_parameters
 from rfcdesign.core.subsets import Axes, axes_of, clean_name, natural_key
 
 
@@ -86,13 +90,45 @@ def checked_names(names: Iterable[object]) -> tuple[str, ...]:
 
 
 def as_variables(given: Any) -> Variables:
-    """Variables from a count, a list of names, or a mapping from name to bounds or distribution."""
+    """Variables from any form that users hold them in.
+
+    A count or a list of names gives inputs on [0, 1]. A mapping gives each name its bounds or
+    distribution; a list of those, or a joint chaospy distribution, is named x1..xn. A SALib
+    problem and the path of a SALib parameter file are read as SALib reads them.
+    """
     if isinstance(given, Variables):
         return given
     if isinstance(given, Mapping):
-        names = checked_names(given)
-        return Variables(names, tuple(map(as_marginal, names, given.values())))
-    if isinstance(given, str | set | frozenset):
-        raise RfcError(f"variables is {given!r}: give a count, a list of names or a mapping")
-    names = checked_names(given) if isinstance(given, Iterable) else numbered(given)
-    return Variables(names, (Uniform(),) * len(names))
+        return _from_pairs(from_problem(given) if is_problem(given) else list(given.items()))
+    if isinstance(given, os.PathLike) or (isinstance(given, str) and _is_path(given)):
+        return _from_pairs(read_parameters(given))
+    if isinstance(given, str | bytes | set | frozenset):
+        raise RfcError(
+            f"variables is {given!r}: give a count, a list of names, a mapping, "
+            "or the path of a SALib parameter file"
+        )
+    if comes_from("chaospy", given):
+        from rfcdesign.core.foreign_marginals import chaospy_parts
+
+        given = chaospy_parts(given)
+    elif comes_from("scipy.stats", given):
+        given = [given]
+    entries = list(given) if isinstance(given, Iterable) else list(numbered(given))
+    if any(isinstance(entry, Real) for entry in entries):
+        raise RfcError(
+            f"variables is {given!r:.60}: give names as text, never as numbers, "
+            "and bounds as one pair per variable, such as [(0, 1), (0, 5)]"
+        )
+    if entries and not any(isinstance(entry, str) for entry in entries):
+        return _from_pairs(list(zip(numbered(len(entries)), entries, strict=True)))
+    return Variables(checked_names(entries), (Uniform(),) * len(entries))
+
+
+def _is_path(text: str) -> bool:
+    """Whether a string was meant as a file, and not as a variable's name."""
+    return os.path.exists(text) or bool(Path(text).suffix) or os.sep in text  # noqa: PTH110
+
+
+def _from_pairs(pairs: Sequence[tuple[object, object]]) -> Variables:
+    names = checked_names(name for name, _ in pairs)
+    return Variables(names, tuple(map(as_marginal, names, (given for _, given in pairs))))

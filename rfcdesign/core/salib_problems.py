@@ -1,0 +1,136 @@
+"""SALib's problem dictionaries and parameter files, in SALib's own conventions."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rfcdesign.core import cells
+from rfcdesign.core.errors import RfcError, finite_number, one_of
+from rfcdesign.core.files import PathLike, read_text
+from rfcdesign.core.grids import Row, split_text
+from rfcdesign.core.marginals import Marginal, as_marginal
+
+# SALib's name: ours, and what the entries of `bounds` mean.
+_DISTS = {
+    "unif": ("uniform", ("low", "high")),
+    "logunif": ("loguniform", ("low", "high")),
+    "norm": ("normal", ("mean", "sd")),
+    "lognorm": ("lognormal", ("log_mean", "log_sd")),
+    "truncnorm": ("truncated_normal", ("low", "high", "mean", "sd")),
+    "triang": ("triangular", ("low", "high", "peak")),
+    "weibull": ("weibull", ("shape", "scale", "shift")),
+}
+_COMMENT = re.compile(r"(?<!\S)#[^\r\n]*")
+_BOUND_HEADING = re.compile(r"low|min|lb|high|max|up|ub|bound", re.I)
+
+
+def is_problem(given: Mapping[Any, Any]) -> bool:
+    """Whether a mapping is a SALib problem, and not variables that happen to have its names."""
+    names = given.get("names")
+    named = isinstance(names, Iterable) and not isinstance(names, Mapping)
+    return isinstance(given.get("num_vars"), int) or (
+        named and all(isinstance(name, str) for name in given["names"])
+    )
+
+
+def from_problem(problem: Mapping[str, Any]) -> list[tuple[str, Marginal]]:
+    """The name and marginal of each variable of a problem dictionary or `ProblemSpec`."""
+    lists = {}
+    for key in ("names", "bounds", "dists", "groups"):
+        given = problem.get(key)
+        if given is None and key in ("dists", "groups"):
+            continue
+        if isinstance(given, str) or not isinstance(given, Iterable):
+            raise RfcError(f"the SALib problem's {key} is {given!r}: give one entry per variable")
+        lists[key] = list(given)
+    count = problem.get("num_vars", len(lists["names"]))
+    for key, entries in lists.items():
+        if len(entries) != count and (entries or key != "groups"):
+            raise RfcError(
+                f"the SALib problem has {count} variables and {len(entries)} {key}: "
+                "give one entry per variable"
+            )
+    _refuse_groups(lists.get("groups", []))
+    dists = lists.get("dists", ["unif"] * len(lists["names"]))
+    return list(map(_variable, lists["names"], lists["bounds"], dists))
+
+
+def read_parameters(path: PathLike) -> list[tuple[str, Marginal]]:
+    """The same from a file of lines `name low high [group [dist]]`."""
+    grid = split_text(str(path), _COMMENT.sub("", read_text(path)))
+    variables: list[tuple[str, Marginal]] = []
+    groups = []
+    for row, line in zip(grid.rows, grid.lines, strict=True):
+        if grid.separator == "\t" and not (len(row) > 2 and all(map(cells.is_number, row[1:3]))):
+            row = tuple(" ".join(row).split())  # aligned by hand, with tabs and spaces
+        if not variables and _is_heading(row):
+            continue
+        if not 3 <= len(row) <= 5 or any(map(cells.is_number, row[4:])):
+            raise _bad_line(row, grid.source, line)
+        bounds = grid.numbers(row[1:3], [line, line])
+        if not all(map(cells.is_number, row[1:3])):
+            raise _bad_line(row, grid.source, line)
+        name, group, dist = cells.text(row[0]), *(*row[3:], "", "")[:2]
+        if not dist and (group.casefold() in _DISTS or cells.is_number(group)):
+            raise grid.error(
+                line, f"{group!r} stands in the place of a group: write 'name low high NA dist'"
+            )
+        groups.append(name if cells.is_missing(group) else group)
+        try:
+            variables.append(_variable(name, bounds.tolist(), dist or "unif"))
+        except RfcError as error:
+            raise grid.error(line, str(error)) from None
+    if not variables:
+        raise RfcError(f"{grid.source} lists no variable: write lines of 'name low high'")
+    _refuse_groups(groups)
+    return variables
+
+
+def _bad_line(row: Row, source: str, line: int) -> RfcError:
+    return RfcError(
+        f"{source}, line {line}: {' '.join(row)!r:.60} is not 'name low high [group [dist]]' "
+        "with two numbers: correct it, or start the line with # if it is a comment"
+    )
+
+
+def _is_heading(row: Row) -> bool:
+    """Whether a row is a title or a header, and cannot be a variable with mistyped bounds."""
+    numbers = sum(map(cells.is_number, row[0].split()))
+    return numbers < 2 and all(_BOUND_HEADING.search(cell) for cell in row[1:3])
+
+
+def _refuse_groups(groups: Sequence[Any]) -> None:
+    """As in SALib, a group per variable, or one group for all, means no groups."""
+    sizes = Counter(groups)
+    if 1 < len(sizes) < len(groups):
+        largest = str(sizes.most_common(1)[0][0])
+        raise RfcError(
+            f"the SALib problem puts several variables in the group {largest!r}, "
+            "but indices here belong to variables and their subsets: remove 'groups' (in a "
+            "file, write NA for each), and add up the shares of a group's subsets"
+        )
+
+
+def _variable(name: str, bounds: Any, dist: object) -> tuple[str, Marginal]:
+    kind = one_of(f"SALib distribution of {name!r},", str(dist).casefold(), list(_DISTS))
+    family, keys = _DISTS[kind]
+    values = list(bounds) if isinstance(bounds, Iterable) else [bounds]
+    if len(values) == 2 and kind == "triang":
+        values.insert(0, 0.0)
+    if len(values) == 2 and kind == "weibull":
+        values.append(0.0)
+    if len(values) != len(keys):
+        raise RfcError(
+            f"variable {name!r} has the bounds {values}: SALib's {kind} takes [{', '.join(keys)}]"
+        )
+    named = dict(zip(keys, values, strict=True))
+    if kind == "triang":
+        low, high, peak = (finite_number(f"a bound of {name!r}", value) for value in values)
+        if not 0 <= peak <= 1:
+            raise RfcError(
+                f"variable {name!r} has its peak at {peak:g}: SALib's triang takes it as a "
+                "fraction of the width, from 0 to 1"
+            )
+        named = {"low": low, "mode": min(low + peak * (high - low), high), "high": high}
+    return name, as_marginal(name, {"distribution": family, **named})
