@@ -4,17 +4,33 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from rfcdesign.components.options import FieldOptions as FieldOptions
     from rfcdesign.core.errors import RfcError as RfcError
     from rfcdesign.core.errors import UnreachableTarget as UnreachableTarget
     from rfcdesign.core.indices import Indices as Indices
+    from rfcdesign.problems.problem import Problem as Problem
+    from rfcdesign.problems.problem import load as load
+    from rfcdesign.sensitivity.report import Report as Report
+    from rfcdesign.sensitivity.verification import verify as verify
+    from rfcdesign.synthesis.composition import Field as Field
+    from rfcdesign.synthesis.composition import compose as compose
+    from rfcdesign.synthesis.design import design as design
     from rfcdesign.targets.target import Target as Target
 
 # Names are imported on first use, so that `import rfcdesign` loads neither Numba nor SciPy.
 _HOMES = {
+    "Field": "synthesis.composition",
+    "FieldOptions": "components.options",
     "Indices": "core.indices",
+    "Problem": "problems.problem",
+    "Report": "sensitivity.report",
     "RfcError": "core.errors",
     "Target": "targets.target",
     "UnreachableTarget": "core.errors",
+    "compose": "synthesis.composition",
+    "design": "synthesis.design",
+    "load": "problems.problem",
+    "verify": "sensitivity.verification",
 }
 __all__ = list(_HOMES)
 

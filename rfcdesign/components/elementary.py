@@ -1,0 +1,129 @@
+"""Scalar functions for the kernels, written so that loops over points vectorise.
+
+They use only exactly rounded operations in a fixed order. A point's value is therefore the
+same to the last bit alone, in a batch, and on another processor.
+"""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from rfcdesign.core.compiled import inlined
+from rfcdesign.core.streams import MULTIPLIERS
+
+if TYPE_CHECKING:
+
+    def fma(a: float, b: float, c: float) -> float: ...
+    def _bits(value: float) -> Any: ...
+    def _from_bits(word: Any) -> float: ...
+
+else:
+
+    @intrinsic
+    def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+        """`a * b + c` with one rounding."""
+        signature = types.float64(types.float64, types.float64, types.float64)
+        return signature, lambda context, builder, _, args: builder.fma(*args)
+
+    @intrinsic
+    def _bits(typing: Any, value: Any) -> Any:
+        signature = types.uint64(types.float64)
+        return signature, lambda context, builder, _, args: builder.bitcast(*args, ir.IntType(64))
+
+    @intrinsic
+    def _from_bits(typing: Any, word: Any) -> Any:
+        signature = types.float64(types.uint64)
+        return signature, lambda context, builder, _, args: builder.bitcast(*args, ir.DoubleType())
+
+
+# The window (eq. 3) is s^2 P(s - 1/8) with s = t (1 - t). P is its Chebyshev fit of degree 19,
+# which is off by 1e-15.
+# fmt: off
+_P = (
+    24.118356383948225, -33.092238632448286, -362.5267688299913, 385.1351055526181,
+    4570.671078951581, -399.24209435633014, -45470.82400200633, -48510.03847679911,
+    323410.0714642974, 813502.5060667846, -1275426.4153674159, -7571463.867917235,
+    -2677133.604406142, 44336207.029621154, 84459314.05273326, -129141866.03567754,
+    -666301995.5275724, -308767634.7242243, 2552726639.657009, 4147451136.5708566,
+)
+# fmt: on
+_DERIVATIVE = (*(k * _P[k] for k in range(1, 20)), 0.0)
+_ATANH = tuple(2 / math.log(2) / (2 * k + 1) for k in range(12))
+_EXP2 = (*(math.prod([math.log(2)] * k) / math.factorial(k) for k in range(14)), 0.0, 0.0)
+
+_SHIFT = np.uint64(52)
+_MANTISSA = np.uint64(2**52 - 1)
+_TWO_52 = np.uint64(0x4330000000000000)
+_ROOT_HALF = np.uint64(0x3FE6A09E667F3BCD)
+_ONE = np.uint64(0x3FF0000000000000)
+_FIRST, _SECOND = map(np.uint64, MULTIPLIERS)
+
+
+@inlined
+def _cubic(c: tuple[float, ...], k: int, v: float) -> float:
+    return fma(fma(fma(c[k + 3], v, c[k + 2]), v, c[k + 1]), v, c[k])
+
+
+@inlined
+def _degree_19(c: tuple[float, ...], v: float) -> float:
+    v4 = (v * v) * (v * v)
+    upper = fma(fma(_cubic(c, 16, v), v4, _cubic(c, 12, v)), v4, _cubic(c, 8, v))
+    return fma(fma(upper, v4, _cubic(c, 4, v)), v4, _cubic(c, 0, v))
+
+
+@inlined
+def window(t: float) -> float:
+    """c(t) of eq. 3, for t in [0, 1]."""
+    s = fma(-t, t, t)
+    return s * s * _degree_19(_P, s - 0.125)
+
+
+@inlined
+def window_log_slope(t: float) -> float:
+    """c'(t) / c(t), and 0 on a cell's edge."""
+    s = fma(-t, t, t)
+    p = _degree_19(_P, s - 0.125)
+    slope = fma(-2.0, t, 1.0) * fma(s, _degree_19(_DERIVATIVE, s - 0.125), p + p) / (s * p)
+    return slope if s > 1e-290 else 0.0
+
+
+@inlined
+def split(value: float) -> tuple[float, float]:
+    """(m, e) with `value = m 2^e` and m within a factor of root 2 of 1. Zero gives a huge -e."""
+    word = _bits(value) + (_ONE - _ROOT_HALF)
+    exponent = _from_bits((word >> _SHIFT) | _TWO_52) - (2.0**52 + 1023.0)
+    return _from_bits((word & _MANTISSA) + _ROOT_HALF), exponent if value > 1e-305 else -1e200
+
+
+@inlined
+def log2(value: float) -> float:
+    m, exponent = split(value)
+    z = (m - 1.0) / (m + 1.0)
+    v = z * z
+    v4 = (v * v) * (v * v)
+    series = fma(fma(_cubic(_ATANH, 8, v), v4, _cubic(_ATANH, 4, v)), v4, _cubic(_ATANH, 0, v))
+    return fma(z, series, exponent)
+
+
+@inlined
+def exp2(y: float) -> float:
+    """2^y for y below 1023, and 0 where that underflows."""
+    whole = np.floor(y + 0.5)
+    v = y - whole
+    v4 = (v * v) * (v * v)
+    upper = fma(fma(_EXP2[13], v, _EXP2[12]), v4, _cubic(_EXP2, 8, v))
+    series = fma(fma(upper, v4, _cubic(_EXP2, 4, v)), v4, _cubic(_EXP2, 0, v))
+    scale = _from_bits(_bits(whole + (2.0**52 + 1023.0)) << _SHIFT)
+    return series * scale if y > -1020.0 else 0.0
+
+
+@inlined
+def mix(word: Any) -> Any:
+    """`rfcdesign.core.streams.mix` for one word."""
+    word = (word ^ (word >> np.uint64(30))) * _FIRST
+    word = (word ^ (word >> np.uint64(27))) * _SECOND
+    return word ^ (word >> np.uint64(31))

@@ -1,0 +1,204 @@
+"""The compiled kernels that evaluate a weighted sum of fields (eq. 4, 7) and its gradient.
+
+They read a program of two flat arrays, which `field_sum` writes:
+
+    whole: n, fields; then per field (order, source, start, count) and per axis (column, start);
+           then the codes of the hashed fields' cells
+    real:  n lower bounds, n upper bounds; then per field (weight, exponent) and per axis
+           (resolution, shift); then the tables and the value sets
+
+A point outside the bounds makes a kernel return NaN or False.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rfcdesign.components.elementary import exp2, fma, log2, mix, split, window, window_log_slope
+from rfcdesign.core.arrays import Floats, Words
+from rfcdesign.core.compiled import compiled, inlined
+
+# Where a cell's value comes from.
+TABLE, UNIFORM, NORMAL, FINITE, NEEDLE = range(5)
+
+_BLOCK = 128
+_ROW = _BLOCK + 8  # padded, so that a point's coordinates do not compete for one cache set
+_ONE = np.uint64(1)
+_at = np.uint64  # an unsigned index spares the test for a negative one, which stops vectorising
+
+
+@inlined
+def _hashed(code: Any, source: int, real: Floats, start: int, count: int) -> float:
+    """The value of the cell with this code. The lowest bit of a code is the cell's sign."""
+    word = mix(code & ~_ONE)
+    u = (np.int64(word >> np.uint64(12)) + 0.5) * 2.0**-52
+    if source == UNIFORM:
+        value = fma(u, real[_at(start + 1)], real[_at(start)])
+    elif source == NORMAL:  # Box and Muller, arranged so that the word 0 gives the least value
+        radius = log2((np.int64(word >> np.uint64(32)) + 0.5) * 2.0**-32) * (-2 * math.log(2))
+        angle = (np.int64(word & np.uint64(2**32 - 1)) + 0.5) * (math.pi * 2.0**-32)
+        value = fma(-math.sqrt(radius) * math.cos(angle), real[_at(start + 1)], real[_at(start)])
+    elif source == FINITE:  # `count` values, then their cumulative probabilities
+        low, high = 0, count - 1
+        while low < high:
+            middle = (low + high) >> 1
+            below = u < real[_at(start + count + middle)]
+            low, high = (low, middle) if below else (middle + 1, high)
+        value = real[_at(start + low)]
+    else:
+        value = 0.0 if code else -1.0
+    return -value if code & _ONE else value
+
+
+@inlined
+def _locate(u: float, resolution: float, shift: float) -> tuple[float, float]:
+    """The cell that holds u, and the place in it."""
+    t = fma(resolution, u, shift)
+    edge = np.floor(t)
+    return edge if edge < resolution else 0.0, t - edge
+
+
+@inlined
+def _rescales(axis: int, exponent: float) -> bool:
+    """Whether to move the binary exponent out of the windows' product, lest it underflow."""
+    return axis & 7 == 7 and exponent != 1.0
+
+
+@compiled
+def cell_values(codes: Words, source: int, real: Floats, count: int) -> Floats:
+    """The values of the cells with these codes, for filling a table."""
+    values = np.empty(codes.size)
+    for i in range(codes.size):
+        values[i] = _hashed(codes[i], source, real, 0, count)
+    return values
+
+
+@compiled
+def one_value(x: Floats, whole: Any, real: Floats) -> float:
+    """The sum at one point of shape (n,), by the same operations as `many_values`."""
+    n = whole[0]
+    if x.size != n:
+        return math.nan
+    for d in range(n):
+        if not real[d] <= x[d] <= real[_at(n + d)]:
+            return math.nan
+    total = 0.0
+    w, r = 2, 2 * n
+    for _ in range(whole[1]):
+        order, source, start = whole[_at(w)], whole[_at(w + 1)], whole[_at(w + 2)]
+        count, weight, exponent = whole[_at(w + 3)], real[_at(r)], real[_at(r + 1)]
+        w, r = w + 4, r + 2
+        product, scale, index, code = 1.0, 0.0, 0.0, np.uint64(0)
+        for axis in range(order):
+            d, resolution = whole[_at(w)], real[_at(r)]
+            u = (x[_at(d)] - real[_at(d)]) / (real[_at(n + d)] - real[_at(d)])
+            cell, t = _locate(u, resolution, real[_at(r + 1)])
+            product *= window(t)
+            if source == TABLE:
+                index = fma(index, resolution, cell)
+            else:
+                code ^= np.uint64(whole[_at(whole[_at(w + 1)] + np.int64(cell))])
+            if _rescales(axis, exponent):
+                product, moved = split(product)
+                scale += moved
+            w, r = w + 2, r + 2
+        if exponent != 1.0:
+            product = exp2(exponent * (log2(product) + scale))
+        if source == TABLE:
+            value = real[_at(start + np.int64(index))]
+        else:
+            value = _hashed(code, source, real, start, count)
+        total += weight * value * product
+    return total
+
+
+@compiled
+def _load(x: Floats, real: Floats, unit: Floats) -> bool:
+    """Copy a block of points into one row of `unit` per variable, scaled to [0, 1]."""
+    size, n = x.shape
+    inside = True
+    for d in range(n):
+        row = d * _ROW
+        for i in range(size):
+            unit[_at(row + i)] = x[i, _at(d)]
+        low, high = real[_at(d)], real[_at(n + d)]
+        for i in range(size):
+            value = unit[_at(row + i)]
+            inside &= (low <= value) & (value <= high)
+            unit[_at(row + i)] = (value - low) / (high - low)
+    return inside
+
+
+@compiled
+def many_values(x: Floats, whole: Any, real: Floats, out: Floats, gradient: Floats) -> bool:
+    """Write the sum at points (N, n) to `out`, and its gradient unless that array is empty."""
+    n = whole[0]
+    unit = np.empty(n * _ROW)
+    slopes = np.empty(n * _ROW if gradient.size else 0)
+    product, scale, index = np.empty(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK)
+    value, total = np.empty(_BLOCK), np.empty(_BLOCK)
+    cells, codes = np.empty(_BLOCK, np.int32), np.empty(_BLOCK, np.uint64)
+    for first in range(0, x.shape[0], _BLOCK):
+        size = min(_BLOCK, x.shape[0] - first)
+        if not _load(x[first : first + size], real, unit):
+            return False
+        for i in range(size):
+            total[i] = 0.0
+        if gradient.size:
+            for d in range(n):
+                for i in range(size):
+                    slopes[_at(d * _ROW + i)] = 0.0
+        w, r = 2, 2 * n
+        for _ in range(whole[1]):
+            order, source, start, count = whole[w], whole[w + 1], whole[w + 2], whole[w + 3]
+            weight, exponent = real[r], real[r + 1]
+            w, r = w + 4, r + 2
+            for i in range(size):
+                product[i], scale[i], index[i], codes[i] = 1.0, 0.0, 0.0, 0
+            for axis in range(order):
+                row, code_start = whole[w + 2 * axis] * _ROW, whole[w + 2 * axis + 1]
+                resolution, shift = real[r + 2 * axis], real[r + 2 * axis + 1]
+                if source == TABLE:
+                    for i in range(size):
+                        cell, t = _locate(unit[_at(row + i)], resolution, shift)
+                        product[i] *= window(t)
+                        index[i] = fma(index[i], resolution, cell)
+                else:
+                    for i in range(size):
+                        cell, t = _locate(unit[_at(row + i)], resolution, shift)
+                        product[i] *= window(t)
+                        cells[i] = np.int32(cell)
+                    for i in range(size):
+                        codes[i] ^= np.uint64(whole[_at(code_start + cells[i])])
+                if _rescales(axis, exponent):
+                    for i in range(size):
+                        product[i], moved = split(product[i])
+                        scale[i] += moved
+            if exponent != 1.0:
+                for i in range(size):
+                    scale[i] += log2(product[i])
+                for i in range(size):
+                    product[i] = exp2(exponent * scale[i])
+            if source == TABLE:
+                for i in range(size):
+                    value[i] = real[_at(start + np.int64(index[i]))]
+            else:
+                for i in range(size):
+                    value[i] = _hashed(codes[i], source, real, start, count)
+            for i in range(size):
+                value[i] = weight * value[i] * product[i]
+                total[i] += value[i]
+            for axis in range(order if gradient.size else 0):
+                row = whole[w + 2 * axis] * _ROW
+                resolution, shift = real[r + 2 * axis], real[r + 2 * axis + 1]
+                for i in range(size):
+                    slope = window_log_slope(_locate(unit[_at(row + i)], resolution, shift)[1])
+                    slopes[_at(row + i)] += value[i] * slope * (exponent * resolution)
+            w, r = w + 2 * order, r + 2 * order
+        for i in range(size):
+            out[_at(first + i)] = total[i]
+        for i in range(size if gradient.size else 0):
+            for d in range(n):
+                gradient[_at(first + i), d] = slopes[_at(d * _ROW + i)] / (real[n + d] - real[d])
+    return True

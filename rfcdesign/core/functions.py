@@ -1,0 +1,67 @@
+"""Users' own functions: calling them safely, naming them, and finding them by name."""
+
+import pkgutil
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.errors import RfcError, abridged
+
+
+def describe_point(point: Floats, names: Sequence[str]) -> str:
+    return abridged([f"{n}={v!r}" for n, v in zip(names, point.tolist(), strict=True)], 20)
+
+
+def checked_values(function: Callable[[Floats], Any], x: Floats, names: Sequence[str]) -> Floats:
+    """One finite value per row of `x`. The function gets a copy, and its exceptions pass."""
+    result = function(x.copy())
+    try:
+        values = np.asarray(result)
+    except ValueError:
+        values = np.empty(0, dtype=object)
+    if values.dtype.kind not in "fiub":
+        raise RfcError(f"the function returned {result!r:.60}: it must return real numbers")
+    if values.shape not in ((len(x),), (len(x), 1)):
+        raise RfcError(
+            f"the function returned shape {values.shape} for points of shape {x.shape}: it must "
+            "return one value per row; of several outputs, pick one, as in lambda x: f(x)[:, 0]"
+        )
+    values = values.astype(np.float64).reshape(len(x))
+    if not np.isfinite(values).all():
+        row = int(np.argmin(np.isfinite(values)))
+        raise RfcError(
+            f"the function returned {values[row]} at {describe_point(x[row], names)}: "
+            "it must be finite everywhere; fix it, or narrow the bounds"
+        )
+    return values
+
+
+def reference_to(function: object) -> str | None:
+    """The `module:name` by which another process could import a function, if there is one."""
+    module, name = getattr(function, "__module__", ""), getattr(function, "__qualname__", "")
+    found: object = sys.modules.get(module) if module != "__main__" else None
+    for part in name.split("."):
+        found = getattr(found, part, None)
+    return f"{module}:{name}" if found is function else None
+
+
+def import_function(reference: str) -> Callable[..., Any]:
+    """The function `module:name`. This runs the module, which may lie in the current folder."""
+    if ":" not in reference:
+        raise RfcError(f"{reference!r} does not name a function: write it as module:function")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    module, _, name = reference.partition(":")
+    try:
+        function: object = pkgutil.resolve_name(f"{module.removesuffix('.py')}:{name}")
+    except (ImportError, AttributeError, ValueError) as error:
+        raise RfcError(
+            f"cannot import {reference}: {error}; check the name, and run from the module's folder"
+        ) from error
+    if not callable(function):
+        raise RfcError(f"{reference} is not a function: name one that takes points")
+    return function

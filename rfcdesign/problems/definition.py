@@ -1,0 +1,41 @@
+"""Everything that makes up a problem, as plain data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from rfcdesign.components.component import Component
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.indices import Indices
+from rfcdesign.core.variables import Variables
+from rfcdesign.targets.target import Target
+
+Terms = tuple[tuple[float, Component], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    """The least value found, and a bound that no value lies below.
+
+    `certified` says that the bound is within 1e-9 standard deviations of the value.
+    """
+
+    x: Floats
+    value: float
+    lower_bound: float
+    certified: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """The function `constant + sum of weight * component`, and what is known of it."""
+
+    variables: Variables
+    constant: float
+    terms: Terms
+    indices: Indices
+    mean: float
+    variance: float
+    target: Target | None = None
+    optimum: Optimum | None = None
+    provenance: Mapping[str, Any] = field(default_factory=dict)  # JSON: how it was made

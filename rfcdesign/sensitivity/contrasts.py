@@ -1,0 +1,69 @@
+"""Differences of a function over mixes of A and B that isolate one subset.
+
+Side 0 of a subset u is the alternating sum over its 2^|u| mixes with all other columns from A,
+and side 1 the same with them from B. Only terms of eq. 5 that contain u survive the sum, and
+only the term of u itself is the same on both sides. So the mean product of the sides is
+`2^|u| Var(f_u)`, and its noise comes from the supersets of u alone, not from the whole function.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.subsets import Axes, subsets_of
+
+# A subset and whether its columns move together, as if they were one variable.
+Contrast = tuple[Axes, bool]
+
+
+def swaps(contrast: Contrast) -> Iterator[tuple[Axes, int]]:
+    """The sets of columns that a contrast swaps between A and B, each with its sign."""
+    axes, grouped = contrast
+    yield (), 1
+    if grouped:
+        yield axes, -1
+    else:
+        yield from ((swap, (-1) ** len(swap)) for swap in subsets_of(axes))
+
+
+def degree(contrast: Contrast) -> int:
+    """The number of differences that a contrast takes."""
+    return 1 if contrast[1] else len(contrast[0])
+
+
+class Contrasts:
+    """Several contrasts, which share the evaluations of their common mixes."""
+
+    def __init__(self, contrasts: Iterable[Contrast]) -> None:
+        from scipy.sparse import csr_array
+
+        self.contrasts = list(dict.fromkeys(contrasts))
+        self.swaps: dict[Axes, int] = {}
+        entries = [
+            (sign, row, self.swaps.setdefault(swap, len(self.swaps)))
+            for row, contrast in enumerate(self.contrasts)
+            for swap, sign in swaps(contrast)
+        ]
+        signs, rows, columns = np.array(entries, dtype=np.int64).reshape(-1, 3).T
+        shape = len(self.contrasts), len(self.swaps)
+        self._signs = csr_array((signs.astype(float), (rows, columns)), shape=shape)
+        degrees = np.array([degree(contrast) for contrast in self.contrasts])[:, None]
+        self._scale, self._parity = 0.5 ** (degrees / 2), (-1.0) ** degrees
+
+    def sides(
+        self, function: Callable[[Floats], Floats], a: Floats, b: Floats
+    ) -> tuple[Floats, Floats]:
+        """Both sides (contrasts, N), scaled so that their mean product is the variance itself."""
+        left, right = self._mixes(function, a, b), self._mixes(function, b, a)
+        return self._signs @ left * self._scale, self._signs @ right * (self._scale * self._parity)
+
+    def _mixes(self, function: Callable[[Floats], Floats], own: Floats, other: Floats) -> Floats:
+        values = np.empty((len(self.swaps), len(own)))
+        mixed = own.copy()
+        for row, swap in enumerate(self.swaps):
+            columns = swap[0] if len(swap) == 1 else list(swap)
+            mixed[:, columns] = other[:, columns]
+            values[row] = function(mixed)
+            mixed[:, columns] = own[:, columns]
+        return values

@@ -1,0 +1,149 @@
+"""Black-box verification of a function against a target."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.errors import RfcError, positive_number, whole_number
+from rfcdesign.core.indices import Indices
+from rfcdesign.core.streams import checked_seed
+from rfcdesign.core.variables import Variables
+from rfcdesign.problems.problem import Problem
+from rfcdesign.sensitivity.claims import Claim, Implied, plan_claims
+from rfcdesign.sensitivity.estimators import (
+    REPLICATES,
+    ContrastEstimator,
+    Estimator,
+    Statistic,
+    WalshEstimator,
+    first_and_total,
+    interval,
+    prefers_walsh,
+)
+from rfcdesign.sensitivity.report import Check, Report, Verdict
+from rfcdesign.sensitivity.salib_check import MOST_VARIABLES, salib_check, salib_rows
+from rfcdesign.targets.target import as_target
+
+BUDGET = 50_000_000
+_PASS_LEVEL = 0.05
+_FAIL_LEVEL = 1e-6
+# A statistic is worth starting on only if the budget has this many rows for it per replicate.
+_LEAST_ROWS = 32
+
+
+def verify(
+    problem: Problem,
+    *,
+    target: Any = None,
+    tolerance: float = 0.01,
+    budget: int = BUDGET,
+    seed: int = 0,
+) -> Report:
+    """Check a problem's indices by sampling alone, against its own target or another.
+
+    A composed problem has no target, and is held to the indices that it reports. The sample
+    doubles until the verdict is "pass" or "fail", or until `budget` evaluations are spent.
+    """
+    if not isinstance(problem, Problem):
+        raise RfcError(
+            f"verify was given a {type(problem).__name__}: give a Problem, from design or load; "
+            "for any other function use analyze(function, variables, target=...)"
+        )
+    variables = problem.definition.variables
+    target = problem.target if target is None else as_target(target, variables.names)
+    claimed = Indices(variables.names, target.on(variables.columns)) if target else problem.indices
+    return verdict_on(problem, variables, claimed, problem.indices, tolerance, budget, seed)
+
+
+def verdict_on(
+    function: Callable[[Floats], Any],
+    variables: Variables,
+    target: Indices,
+    realised: Indices | None,
+    tolerance: float,
+    budget: int,
+    seed: int,
+) -> Report:
+    """The report on any function of points (N, n). `realised` is only copied into it."""
+    n, seed = len(variables), checked_seed(seed)
+    tolerance = positive_number("tolerance", tolerance, most=0.5)
+    budget = whole_number("budget", budget, least=4 * REPLICATES * (2 * n + 4))
+    salib_cost = salib_rows(n) * (n + 2)
+    with_salib = n <= MOST_VARIABLES and 4 * salib_cost <= budget
+    most_mixes = budget // (_LEAST_ROWS * REPLICATES)
+    everything = prefers_walsh(n, target.shares) and 2**n <= max(most_mixes, 2 * n + 2)
+    kind = WalshEstimator if everything else ContrastEstimator
+    estimator = kind(function, variables, seed, REPLICATES)
+    claims, unchecked = plan_claims(target, tolerance, None if everything else most_mixes)
+    targets = list(map(Implied(target), claims))
+
+    def undecided() -> list[Statistic]:
+        if not estimator.evaluations:
+            return first_and_total(n) + [s for claim in claims for s in claim.statistics]
+        verdicts = _judge(estimator, claims, targets)[-1]
+        pending = (c for c, v in zip(claims, verdicts, strict=True) if v == "inconclusive")
+        return [] if "fail" in verdicts else [s for claim in pending for s in claim.statistics]
+
+    estimator.refine(undecided, budget - with_salib * salib_cost)
+    estimates, lows, highs, verdicts = _judge(estimator, claims, targets)
+    own = map(Implied(realised), claims) if realised is not None else [math.nan] * len(claims)
+    checks = tuple(
+        Check(c.kind, variables.named(c.axes), c.label, wanted, c.tolerance, *found)
+        for c, wanted, *found in zip(
+            claims, targets, estimates, lows, highs, verdicts, own, strict=True
+        )
+    )
+    indices = estimator.indices()
+    salib = None
+    if with_salib:
+        salib = salib_check(function, variables, indices, tolerance, _FAIL_LEVEL, seed)
+    if salib is None:
+        limit = f"it runs on up to {MOST_VARIABLES} variables, with a quarter of the budget at most"
+        unchecked.append(f"SALib gave no second opinion: {limit}.")
+    verdict = "fail" if salib and salib.disagreements else overall(verdicts)
+    notes = salib.disagreements if salib else ()
+    if verdict == "inconclusive":
+        notes += ("The budget ran out first: raise the budget or the tolerance.",)
+    return Report(
+        method="sampling",
+        variables=variables,
+        indices=indices,
+        mean=estimator.mean,
+        variance=estimator.variance,
+        evaluations=estimator.evaluations + with_salib * salib_cost,
+        seed=seed,
+        verdict=verdict,
+        target=target,
+        realised=realised,
+        checks=checks,
+        salib=salib,
+        stages=tuple(estimator.stages),
+        unchecked=tuple(unchecked),
+        notes=notes,
+        settings={"tolerance": tolerance, "budget": budget},
+    )
+
+
+def overall(verdicts: Iterable[Verdict]) -> Verdict:
+    """The verdict on several checks together."""
+    found = set(verdicts)
+    return "fail" if "fail" in found else "pass" if found == {"pass"} else "inconclusive"
+
+
+def _judge(
+    estimator: Estimator, claims: Sequence[Claim], targets: Sequence[float]
+) -> tuple[list[float], list[float], list[float], list[Verdict]]:
+    """Per claim: the estimate, the ends of its interval, and the verdict."""
+    statistics = list(dict.fromkeys(s for claim in claims for s in claim.statistics))
+    rows = dict(zip(statistics, estimator.samples(statistics), strict=True))
+    samples = np.array([c.of_sum(sum(rows[s] for s in c.statistics)) for c in claims])
+    allowed = np.array([claim.tolerance for claim in claims])
+    least, most = np.array(targets) - allowed, np.array(targets) + allowed
+    low, high = interval(samples, _PASS_LEVEL / len(claims))
+    far_low, far_high = interval(samples, _FAIL_LEVEL / len(claims))
+    passed, failed = (least <= low) & (high <= most), (far_high < least) | (most < far_low)
+    verdicts = np.select([failed, passed], ["fail", "pass"], "inconclusive")
+    return samples.mean(axis=1).tolist(), low.tolist(), high.tolist(), verdicts.tolist()

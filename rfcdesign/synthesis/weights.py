@@ -1,0 +1,136 @@
+"""The constrained least-squares solve for the weights.
+
+With `S_u(w) = w' C_u w / w' C w`, minimise the sum of `(S_u(w) - target_u)^2` over all subsets,
+subject to `w >= 0` and `w' C w = 1`.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rfcdesign.core.arrays import Floats, Ints
+from rfcdesign.core.subsets import Axes
+from rfcdesign.synthesis.moments import UNRESOLVED, Moments
+
+_DENSE_ENTRIES = 2**18
+_MET = 1e-13
+_NEGLIGIBLE = 1e-7  # a free weight below this holds less than 1e-14 of the variance
+
+
+@dataclass(frozen=True)
+class _Forms:
+    """`V[row] = sum of value * w[left] * w[right]`, with a row per subset."""
+
+    row: Ints
+    left: Ints
+    right: Ints
+    value: Floats
+    rows: int
+
+    def __call__(self, w: Floats) -> Floats:
+        products = self.value * w[self.left] * w[self.right]
+        return np.bincount(self.row, products, self.rows).astype(float)
+
+    def jacobian(self, w: Floats) -> Any:
+        from scipy.sparse import csr_array
+
+        entries = np.r_[self.value * w[self.right], self.value * w[self.left]]
+        places = np.tile(self.row, 2), np.r_[self.left, self.right]
+        return csr_array((entries, places), shape=(self.rows, len(w)))
+
+
+def solve_weights(
+    moments: Moments,
+    target: Mapping[Axes, float],
+    subsets: Sequence[Axes | None],
+    shares: Sequence[float],
+) -> Floats:
+    """One weight per component, such that their sum has a variance of about 1.
+
+    Component k serves the subset `subsets[k]`, and the variances of those that serve the same
+    one keep the ratio of their `shares`. One that serves None is pinned: alone, it would have
+    `shares[k]` of the variance.
+    """
+    rows = {axes: row for row, axes in enumerate(target)}
+    pinned = len(rows)  # there is one unknown per subset, and this last one is fixed at 1
+    unknown = np.array([pinned if axes is None else rows[axes] for axes in subsets])
+    ratio = np.sqrt(np.array(shares) / moments.variances(len(subsets)))
+    forms = _forms(moments, rows, unknown, ratio)
+    goal = np.zeros(forms.rows)
+    goal[:pinned] = list(target.values())
+    w = _each_on_its_own(forms, goal[:pinned])
+    if np.abs(forms(w) - goal).max() > _MET:
+        w = _refined(forms, goal, w)
+    return np.asarray(w[unknown] * ratio)
+
+
+def _forms(moments: Moments, targeted: Mapping[Axes, int], unknown: Ints, ratio: Floats) -> _Forms:
+    rows = dict(targeted)
+    entries = [
+        (rows.setdefault(axes, len(rows)), *pair, covariance)
+        for pair, covariances in moments.listed.items()
+        for axes, covariance in covariances.items()
+    ]
+    for pair, spread in moments.spreads:
+        within = frozenset(spread.axes).issuperset
+        parts = {row: spread.share(axes) for axes, row in rows.items() if axes and within(axes)}
+        parts[rows.setdefault(UNRESOLVED, len(rows))] = spread.sum() - sum(parts.values())
+        entries += [(row, *pair, part) for row, part in parts.items()]
+    table = np.array(entries)
+    row, left, right = table[:, :3].T.astype(np.int64)
+    value = table[:, 3] * ratio[left] * ratio[right] * np.where(left == right, 1, 2)
+    return _Forms(row, unknown[left], unknown[right], value, len(rows))
+
+
+def _each_on_its_own(forms: _Forms, goal: Floats) -> Floats:
+    """The weights that are exact if each subset's fields leak nothing into another subset.
+
+    With a pinned component, `a w^2 + b w + c = goal`, and the smaller root avoids a large weight
+    that merely cancels it.
+    """
+    count = len(goal)
+    own = (forms.left == forms.row).astype(int) + (forms.right == forms.row)
+    fixed = (forms.left == count).astype(int) + (forms.right == count)
+    counted = (own + fixed == 2) & (forms.row < count)
+    c, b, a = (
+        np.bincount(forms.row[pick], forms.value[pick], count)
+        for pick in (counted & (own == power) for power in range(3))
+    )
+    a = np.maximum(a, 1e-12)
+    lacking = np.where(goal - c > 1e-12 * goal, goal - c, 0.0)
+    root = (np.sqrt(b**2 + 4 * a * lacking) - b) / (2 * a)
+    return np.append(np.where(lacking > 0, root, 0.0), 1.0)
+
+
+def _refined(forms: _Forms, goal: Floats, start: Floats) -> Floats:
+    """Shares do not depend on the scale, so one more residual meets `w' C w = 1` at no cost."""
+    from scipy.optimize import least_squares
+    from scipy.sparse.linalg import aslinearoperator
+
+    scale = np.sqrt(goal[: len(start) - 1])  # so that the unknowns are all near 1
+
+    def weights(z: Floats) -> Floats:
+        return np.append(z * scale, 1.0)
+
+    def residuals(z: Floats) -> Floats:
+        variances = forms(weights(z))
+        return np.append(variances / variances.sum() - goal, variances.sum() - 1)
+
+    def jacobian(z: Floats) -> Any:
+        variances = forms(weights(z))
+        total = variances.sum()
+        sparse = forms.jacobian(weights(z))[:, :-1].multiply(scale / total).tocsr()
+        column = np.append(-variances / total, total)[:, None]
+        row = sparse.sum(axis=0)[None, :]
+        sparse.resize(forms.rows + 1, len(z))
+        if forms.rows * len(z) <= _DENSE_ENTRIES:
+            return sparse.toarray() + column * row
+        return aslinearoperator(sparse) + aslinearoperator(column) @ aslinearoperator(row)
+
+    first = np.clip(start[:-1] / scale, 1e-9, 30)
+    found = least_squares(
+        residuals, first, jacobian, bounds=(0, np.inf), xtol=1e-14, gtol=1e-14, max_nfev=200
+    )
+    return weights(np.where(found.x < _NEGLIGIBLE, 0.0, found.x))
