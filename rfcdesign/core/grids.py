@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -35,6 +35,7 @@ class Grid:
     separator: str
     rows: Sequence[Row]
     lines: Sequence[int]
+    sheet: str = ""
 
     def error(self, line: int, message: str) -> RfcError:
         return RfcError(f"{self.source}, line {line}: {message}")
@@ -101,7 +102,7 @@ def read_sheets(path: PathLike) -> list[Grid]:
             values = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
             rows = ([_printed(value) for value in row] for row in values)
             source = f"{path}, sheet {name!r}" if len(book.sheet_names) > 1 else str(path)
-            grids.append(_grid(source, "", enumerate(rows, 1)))
+            grids.append(replace(_grid(source, "", enumerate(rows, 1)), sheet=name))
     except CalamineError as error:
         raise RfcError(f"{path} is not a readable spreadsheet ({error}): save it as CSV") from error
     grids = [grid for grid in grids if any(cells.is_number(c) for row in grid.rows for c in row)]

@@ -46,7 +46,8 @@ def _places(table: Table, names: Sequence[str]) -> list[int]:
     for name, place in zip(names, places, strict=True):
         if owners.setdefault(place, name) != name:
             raise RfcError(
-                f"{table.source} has one column for {owners[place]!r} and {name!r}: give each its own"
+                f"{table.source} has one column for {owners[place]!r} and {name!r}: "
+                "give each its own"
             )
     return places
 

@@ -12,7 +12,9 @@ from rfcdesign.core.subsets import label, names_in
 Shares = dict[tuple[str, ...], float]
 
 
-def check_size(subsets: int, entries: int = 0) -> None:
+def check_size(
+    subsets: int, entries: int = 0, remedy: str = "use a sparse structure, such as Target.sparse"
+) -> None:
     """Refuse a target of too many `subsets`, or whose orders add up to too many `entries`."""
     if subsets > MAX_SUBSETS:
         excess = f"has more than the limit of {MAX_SUBSETS:,} subsets"
@@ -20,7 +22,7 @@ def check_size(subsets: int, entries: int = 0) -> None:
         excess = f"has subsets whose orders add up to more than {MAX_SUBSET_ENTRIES:,}"
     else:
         return
-    raise RfcError(f"the target {excess}: use a sparse structure, such as Target.sparse")
+    raise RfcError(f"the target {excess}: {remedy}")
 
 
 def parsed(given: Mapping[Any, Any], known: Container[str] = ()) -> Shares:

@@ -1,6 +1,7 @@
 """The Sobol indices that a user asks for."""
 
 import math
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any
@@ -9,6 +10,10 @@ from rfcdesign.core.errors import RfcError, abridged, finite_number
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, Subset, axes_of, graded, label
 from rfcdesign.core.variables import checked_names, default_names, numbered
+from rfcdesign.targets import families, graphs, reading, totals
+from rfcdesign.targets.drafts import Adjustment, Draft
+from rfcdesign.targets.families import Sharing
+from rfcdesign.targets.salib_results import is_result
 from rfcdesign.targets.shares import check_size, checked_sum, parsed
 
 
@@ -38,6 +43,7 @@ class Target(Mapping[tuple[str, ...], float]):
         self._names = known or checked_names(default_names(n for u in given for n in u))
         self._columns = {name: column for column, name in enumerate(self._names)}
         self._notes = tuple(notes)
+        self._adjustments: tuple[Adjustment, ...] = ()
         if abs(total - 1) <= 1e-12:
             total = 1.0
         elif not normalize:
@@ -78,6 +84,116 @@ class Target(Mapping[tuple[str, ...], float]):
         each = {order: sums[order] / total / count for order, count in counts.items()}
         return cls({u: each[q] for q in each for u in combinations(names, q)}, names=names)
 
+    @classmethod
+    def from_totals(
+        cls,
+        first: Any,
+        total: Any,
+        *,
+        second: Any = None,
+        pinned: Mapping[Any, float] | None = None,
+        max_order: int | None = None,
+        names: Iterable[str] | None = None,
+        seed: int = 0,
+    ) -> "Target":
+        """A target of low order with exactly these indices, each (n,) or a mapping from names.
+
+        `pinned` subsets get exactly their share. `second`, an (n, n) matrix or a mapping from
+        pairs, is met as nearly as the totals allow. `seed` picks among the structures that fit.
+        """
+        return cls._of(totals.from_totals(first, total, second, pinned, max_order, names, seed))
+
+    @classmethod
+    def read(
+        cls,
+        path: Any,
+        *,
+        second: Any = None,
+        output: str | None = None,
+        seed: int = 0,
+        max_order: int | None = None,
+    ) -> "Target":
+        """The target nearest to the indices in a file, a data frame or a SALib result.
+
+        `second` adds second-order estimates, and `output` picks one of several outputs.
+        `adjustments` lists what had to move.
+        """
+        return cls._of(reading.read(path, second, output, seed, max_order))
+
+    @classmethod
+    def groups(
+        cls,
+        n: int,
+        size: int | Sequence[int],
+        *,
+        count: int | None = None,
+        overlap: int = 0,
+        within: str = "pairs",
+        main: float = 0.3,
+        skew: float = 0,
+        shuffle: bool = False,
+        seed: int = 0,
+    ) -> "Target":
+        """`count` groups (or as many as fit), each sharing `overlap` variables with the next.
+
+        `within` a group interact all "pairs", the "whole" as one subset, or a "chain".
+        Main effects hold `main`. Shares span `skew` powers of ten; 0 makes them equal.
+        """
+        sharing = Sharing(main, skew, seed)
+        return cls._of(families.groups(n, size, count, overlap, within, shuffle, sharing))
+
+    @classmethod
+    def chain(
+        cls,
+        n: int,
+        *,
+        order: int = 2,
+        main: float = 0.3,
+        skew: float = 0,
+        shuffle: bool = False,
+        seed: int = 0,
+    ) -> "Target":
+        """An interaction for each run of `order` neighbours. `main` and `skew` as in `groups`."""
+        return cls._of(families.chain(n, order, shuffle, Sharing(main, skew, seed)))
+
+    @classmethod
+    def graph(
+        cls,
+        edges: Any,
+        *,
+        names: Iterable[str] | None = None,
+        main: float = 0.3,
+        skew: float = 0,
+        seed: int = 0,
+    ) -> "Target":
+        """An interaction for each edge: of a list of subsets, a 0/1 matrix or a NetworkX graph."""
+        return cls._of(graphs.graph(edges, names, Sharing(main, skew, seed)))
+
+    @classmethod
+    def sparse(
+        cls,
+        n: int,
+        interactions: int,
+        *,
+        order: int | Sequence[int] = 2,
+        main: float = 0.3,
+        skew: float = 0,
+        seed: int = 0,
+    ) -> "Target":
+        """So many distinct random `interactions`, divided evenly if several orders are given."""
+        return cls._of(families.sparse(n, interactions, order, Sharing(main, skew, seed)))
+
+    @classmethod
+    def _of(cls, draft: Draft) -> "Target":
+        shares = {
+            tuple(draft.names[axis] for axis in axes): share
+            for axes, share in draft.shares.items()
+            if draft.stated or share > 0
+        }
+        target = cls(shares, normalize=not draft.stated, names=draft.names, notes=draft.notes)
+        target._adjustments = draft.adjustments
+        return target
+
     @property
     def names(self) -> tuple[str, ...]:
         """The variables that `design` uses unless it is given others."""
@@ -87,6 +203,11 @@ class Target(Mapping[tuple[str, ...], float]):
     def notes(self) -> tuple[str, ...]:
         """What was assumed or changed in making this target."""
         return self._notes
+
+    @property
+    def adjustments(self) -> tuple[Adjustment, ...]:
+        """The estimates that were moved to make this target, the largest move first."""
+        return self._adjustments
 
     @property
     def indices(self) -> Indices:
@@ -121,6 +242,10 @@ class Target(Mapping[tuple[str, ...], float]):
         return f"Target({abridged(shown)})"
 
 
-def as_target(given: Any, names: Iterable[str] | None = None, normalize: bool = False) -> Target:
+def as_target(
+    given: Any, names: Iterable[str] | None = None, normalize: bool = False, seed: int = 0
+) -> Target:
     """A `Target` from what `design` and `verify` accept as one, for the variables `names`."""
+    if is_result(given) or isinstance(given, os.PathLike):
+        return Target._of(reading.read(given, None, None, seed, None, names))
     return given if isinstance(given, Target) else Target(given, names=names, normalize=normalize)

@@ -1,0 +1,224 @@
+"""From noisy estimates to the nearest target, or to the reason why they say too little."""
+
+import math
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+
+import numpy as np
+
+from rfcdesign.core.errors import RfcError, abridged
+from rfcdesign.core.subsets import Axes, label
+from rfcdesign.targets.arrangement import arranged, summed
+from rfcdesign.targets.comb import SLACK, combed, exists
+from rfcdesign.targets.drafts import ASSUMED, Adjustment, Draft, Kind, largest_first, summary
+from rfcdesign.targets.estimates import Estimates
+from rfcdesign.targets.projection import Estimate, Projection, orders_left, project
+
+_WARN_WIDTH = 0.1
+_REFUSE_WIDTH = 0.5
+_REFUSE_MOVE = 0.25  # beyond the width
+_WIDTH_RANGE = 1e7  # the widest over the narrowest that the solver resolves
+_ASSUMED_WIDTH = 0.01  # of an index near 1, in a table without widths
+_SLIVER = 1e-6  # of a variable's total index
+_RESAMPLE = "run the analysis again with more samples"
+
+
+def denoised(given: Estimates, max_order: int, key: int) -> Draft:
+    """The target nearest to the estimates, of at most the given order."""
+    _check_usable(given)
+    notes = [*given.notes, *_convergence(given)]
+    n = len(given.names)
+    floor = _half_digit(given)
+    shares, totals = _weighted(given, floor)
+    widths_given = any(not math.isnan(e.width) for _, _, e in _each(given))
+    noise = {u for u, e in shares.items() if e.value <= (e.width if widths_given else 0)}
+    inert = {axis for axis, estimate in totals.items() if estimate.value <= 0}
+    noise |= {axes for axes in shares if inert.intersection(axes)}
+    orders = orders_left(shares, n, max_order) if totals else range(0)
+    signal = {u: e for u, e in shares.items() if u not in noise}
+    if high := [u for u in signal if len(u) > max_order and not totals]:
+        raise RfcError(f"{given.source} lists {_label(given, high[0])}: raise max_order")
+    shares = {u: e for u, e in shares.items() if len(u) <= max_order}
+    signal = {u: e for u, e in signal.items() if u in shares}
+    fit = _as_given(n, signal, totals, orders) or _fitted(n, shares, signal, totals, orders)
+    used = _completed(fit, given, max_order, key)
+    moved = largest_first(list(_adjustments(given, used, floor)))
+    _check_moves(given, moved, max_order)
+    if moved and not widths_given:
+        notes.append("No confidence widths were given, so larger indices were let move further.")
+    notes += summary(moved)
+    if any(len(u) > 1 and u not in given.shares for u in used):
+        notes.append(ASSUMED)
+    return Draft(given.names, used, tuple(notes), moved)
+
+
+def _each(given: Estimates) -> Iterator[tuple[Kind, Axes, Estimate]]:
+    for axes, estimate in given.shares.items():
+        yield "first" if len(axes) == 1 else "interaction", axes, estimate
+    for axis, estimate in given.totals.items():
+        yield "total", (axis,), estimate
+
+
+def _label(given: Estimates, axes: Axes) -> str:
+    return label(given.names[axis] for axis in axes)
+
+
+def _check_usable(given: Estimates) -> None:
+    values = np.array([estimate.value for _, _, estimate in _each(given)])
+    if not np.nan_to_num(values).any():
+        raise RfcError(
+            f"every index in {given.source} is {'NaN' if np.isnan(values).all() else '0 or NaN'}: "
+            "the analysis failed; look for NaN, infinite or constant model outputs, and rerun it"
+        )
+    needed = {"first-order": {u[0]: e for u, e in given.shares.items() if len(u) == 1}}
+    for kind, found in (needed | {"total": given.totals}).items() if given.totals else ():
+        absent = [x for i, x in enumerate(given.names) if i not in found or math.isnan(found[i][0])]
+        if absent:
+            raise RfcError(
+                f"{given.source} has no {kind} index for {abridged(absent)}: "
+                "give each variable a first-order and a total index"
+            )
+    for _, axes, (value, width) in _each(given):
+        if math.isnan(value) or width < 0:
+            fault = "a negative width" if width < 0 else "no value"
+            raise RfcError(f"{given.source} has {fault} for {_label(given, axes)}: correct it")
+
+
+def _convergence(given: Estimates) -> list[str]:
+    """Refuse estimates that mean nothing, and warn of those that mean little."""
+    width, axes = max((0.0 if math.isnan(e.width) else e.width, u) for _, u, e in _each(given))
+    widest = f"the widest confidence width, for {_label(given, axes)}, is {width:.2g}"
+    size, axes = max((abs(e.value), u) for _, u, e in _each(given))
+    if size > 2 and size > width:
+        raise RfcError(
+            f"an index of {_label(given, axes)} in {given.source} has size {size:g}, far outside "
+            f"0 to 1: write percentages with a % sign, or {_RESAMPLE}"
+        )
+    if width >= _REFUSE_WIDTH:
+        raise RfcError(
+            f"the estimates in {given.source} have not converged, as {widest} "
+            f"(the limit is {_REFUSE_WIDTH}): {_RESAMPLE}"
+        )
+    if not given.totals:
+        total = math.fsum(e.value for e in given.shares.values())
+        doubt = math.hypot(*(e.width for e in given.shares.values() if e.width > 0))
+        if total < 1 - max(doubt, 0.01) - SLACK:
+            raise RfcError(
+                f"the indices in {given.source} sum to {total:.4g}, and nothing says where the "
+                "rest lies: add a column ST of total indices, or rows for the interactions"
+            )
+    if width > _WARN_WIDTH:
+        return [f"The estimates are poorly converged: {widest}. More samples would help."]
+    return []
+
+
+def _half_digit(given: Estimates) -> float:
+    """Half the last digit of the table. A spreadsheet drops zeros, so the finest one counts."""
+    digits = (Decimal(f"{e.value:.12g}").normalize().as_tuple().exponent for *_, e in _each(given))
+    return max(10.0 ** min(-2, *map(int, digits)) / 2, SLACK)
+
+
+def _weighted(given: Estimates, floor: float) -> tuple[dict[Axes, Estimate], dict[int, Estimate]]:
+    """The estimates, each with a width above 0."""
+    n = len(given.names)
+    sizes = summed({u: abs(e.value) for u, e in given.shares.items()}, n)
+    for axis, estimate in given.totals.items():
+        sizes[axis] = abs(estimate.value)
+    sizes = np.maximum(sizes, floor)
+    # Sampling errors grow as the root of the total for a first-order index, and as the total
+    # itself for a total index. A pair inherits the errors of its two first-order indices.
+    first = np.array([given.shares.get((i,), Estimate(0, math.nan)).width for i in range(n)])
+    total = np.array([given.totals.get(i, Estimate(0, math.nan)).width for i in range(n)])
+    ratios = np.r_[first / np.sqrt(sizes), total / sizes]
+    scale = np.median(ratios[ratios > 0]) if (ratios > 0).any() else _ASSUMED_WIDTH
+    first = np.where(np.isnan(first), scale * np.sqrt(sizes), first)
+    total = np.where(np.isnan(total), scale * sizes, total)
+    floor = max(floor, max(first.max(), total.max()) / _WIDTH_RANGE)
+    shares = {}
+    for axes, (value, width) in given.shares.items():
+        known = math.hypot(*first[list(axes)]) if math.isnan(width) else width
+        shares[axes] = Estimate(value, max(known, floor))
+    totals = {i: Estimate(e.value, max(total[i], floor)) for i, e in sorted(given.totals.items())}
+    return shares, totals
+
+
+def _as_given(
+    n: int, shares: Mapping[Axes, Estimate], totals: Mapping[int, Estimate], orders: range
+) -> Projection | None:
+    """The estimates themselves, if a function has them."""
+    values = {axes: estimate.value for axes, estimate in shares.items()}
+    rest = 1 - math.fsum(values.values())
+    extra = np.array([e.value for e in totals.values()]) - summed(values, n) if totals else None
+    extra = np.zeros(n) if extra is None else extra
+    fits = exists(extra, rest, orders.stop - 1) and extra.sum() >= orders.start * rest - SLACK
+    return Projection(values, extra, rest, 0.0) if fits else None
+
+
+def _fitted(
+    n: int,
+    shares: Mapping[Axes, Estimate],
+    signal: Mapping[Axes, Estimate],
+    totals: Mapping[int, Estimate],
+    orders: range,
+) -> Projection:
+    """The projection with noise held at 0, unless the other estimates need it to be more.
+
+    They do for many small main effects, each lost in noise, whose totals are well known.
+    """
+    zeroed = {
+        u: e if u in signal else Estimate(min(e.value, 0), e.width) for u, e in shares.items()
+    }
+    best = project(n, zeroed, totals, orders)
+    main = {u: e for u, e in zeroed.items() if u in signal or len(u) == 1}
+    for kept in (signal, main):
+        if len(kept) == len(shares):
+            break
+        if kept:
+            fit = project(n, kept, totals, orders)
+            held = sum((e.value / e.width) ** 2 for u, e in zeroed.items() if u not in kept)
+            if fit.cost + held <= best.cost + 1:
+                return fit
+    return best
+
+
+def _completed(fit: Projection, given: Estimates, max_order: int, key: int) -> dict[Axes, float]:
+    """Every share: the listed ones, and interactions that make up the totals."""
+    n = len(given.names)
+    used = {axes: share for axes, share in fit.shares.items() if share > 0}
+    free = combed(fit.extra, fit.rest, max_order, key)
+    if fit.cost:
+        totals = summed(used, n) + fit.extra
+        free = {u: s for u, s in free.items() if s > _SLIVER * totals[list(u)].min()}
+    if any(axes in given.shares for axes in free):
+        wanted = {u: used.pop(u, 0.0) for u in given.shares if 1 < len(u) <= max_order}
+        extra = summed(wanted, n) + summed(free, n)
+        free = arranged(
+            extra, math.fsum([*wanted.values(), *free.values()]), max_order, key, wanted
+        )
+    return used | free
+
+
+def _adjustments(given: Estimates, used: dict[Axes, float], floor: float) -> Iterator[Adjustment]:
+    whole = math.fsum(used.values())
+    totals = summed(used, len(given.names))
+    for kind, axes, (value, width) in _each(given):
+        share = float(totals[axes] if kind == "total" else used.get(axes, 0.0)) / whole
+        known = None if math.isnan(width) else max(width, floor)
+        if abs(share - value) > max(1e-9, 1e-5 * abs(value), 1e-4 * (known or 0)):
+            yield Adjustment(kind, tuple(given.names[i] for i in axes), value, share, known)
+
+
+def _check_moves(given: Estimates, moved: tuple[Adjustment, ...], max_order: int) -> None:
+    """Refuse a projection that would have little to do with the estimates."""
+    remedy = f"check that it is complete and from one output, or {_RESAMPLE}"
+    if max_order < len(given.names):
+        remedy = f"raise max_order, {remedy}"
+    start = f"no function has indices near those in {given.source}"
+    for one in moved:
+        if abs(one.used - one.given) - (one.width or 0) >= _REFUSE_MOVE:
+            raise RfcError(f"{start}, as the nearest moves {one}: {remedy}")
+    summands = [a for a in moved if a.kind == "total" or not given.totals]
+    shift = math.fsum(a.used - a.given for a in summands)
+    if abs(shift) - math.fsum(a.width or 0 for a in summands) >= _REFUSE_MOVE:
+        what = "total indices" if given.totals else "indices"
+        raise RfcError(f"{start}, as the sum of the {what} would change by {shift:+.2g}: {remedy}")

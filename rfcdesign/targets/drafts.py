@@ -1,0 +1,67 @@
+"""What a way into `Target` hands over: the shares, and what was changed to reach them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from rfcdesign.core.errors import abridged
+from rfcdesign.core.subsets import Axes, label
+
+Kind = Literal["first", "total", "interaction"]
+
+ASSUMED = (
+    "The structure is an assumption: first-order and total indices do not say which variables "
+    "interact. Low orders were preferred, and another seed picks another structure if several fit."
+)
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """An index that was `given` as one value and `used` as another.
+
+    `width` is half the confidence interval that came with it, if any.
+    """
+
+    kind: Kind
+    subset: tuple[str, ...]
+    given: float
+    used: float
+    width: float | None
+
+    def __str__(self) -> str:
+        kind = "first-order" if self.kind == "first" else self.kind
+        width = "" if self.width is None else f" (width {self.width:.2g})"
+        style = ".4g" if f"{self.given:.4g}" != f"{self.used:.4g}" else ".6g"
+        return (
+            f"{kind} {label(self.subset)} from {self.given:{style}} to {self.used:{style}}{width}"
+        )
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Shares that are `stated` are the user's own, and their sum is still to be checked."""
+
+    names: tuple[str, ...]
+    shares: Mapping[Axes, float]
+    notes: tuple[str, ...] = ()
+    adjustments: tuple[Adjustment, ...] = ()
+    stated: bool = False
+
+
+def largest_first(adjustments: Sequence[Adjustment]) -> tuple[Adjustment, ...]:
+    return tuple(sorted(adjustments, key=lambda moved: -abs(moved.used - moved.given)))
+
+
+def summary(adjustments: Sequence[Adjustment]) -> tuple[str, ...]:
+    """Notes on what moved and how far."""
+    if not adjustments:
+        return ()
+    count = "1 estimate was" if len(adjustments) == 1 else f"{len(adjustments)} estimates were"
+    notes = [f"{count} moved to reach a target: {abridged(list(map(str, adjustments)), 3)}."]
+    far = [a for a in adjustments if a.width is not None and abs(a.used - a.given) > a.width]
+    if far:
+        notes.append(
+            f"Of these, {len(far)} moved by more than the confidence width: "
+            f"{abridged(list(map(str, far)), 3)}."
+        )
+    return tuple(notes)

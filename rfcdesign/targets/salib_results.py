@@ -1,0 +1,66 @@
+"""The estimates in SALib's result objects, told by their shape so that SALib is not imported."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.errors import RfcError
+from rfcdesign.core.variables import checked_names, numbered
+from rfcdesign.targets.estimates import Estimates, chosen_output
+from rfcdesign.targets.pairs import given_pairs
+from rfcdesign.targets.projection import Estimate
+
+_SOURCE = "the SALib result"
+
+
+def is_result(given: object) -> bool:
+    """Whether this is a `ResultDict`, a `ProblemSpec`, or a mapping with an array `S1`."""
+    if not isinstance(given, dict):
+        return False
+    from_salib = hasattr(given, "to_df") or hasattr(given, "analysis")
+    return from_salib or isinstance(given.get("S1"), Iterable)
+
+
+def estimates_of(result: Any, output: str | None, names: Iterable[str] | None) -> Estimates:
+    """The estimates for one output. `names` serve if the result has none."""
+    problem = getattr(result, "problem", {})
+    outputs = {"": result}
+    if hasattr(result, "analysis"):
+        problem, analysis = result, result.analysis
+        if analysis is None:
+            raise RfcError("the ProblemSpec has no analysis yet: call its analyze_sobol() first")
+        single = hasattr(analysis, "to_df")
+        outputs = {str(problem["outputs"][0]): analysis} if single else analysis
+    result = outputs[chosen_output(_SOURCE, outputs, output)]
+    if "S1" not in result:
+        raise RfcError(f"{_SOURCE} has no Sobol indices (S1): use SALib's sobol or fast analysis")
+    sources = (problem.get("groups"), problem.get("names"), result.get("names"), names)
+    listed = next((list(found) for found in sources if found is not None and len(list(found))), [])
+    if problem.get("groups") is not None:
+        listed = list(dict.fromkeys(listed))
+    known = checked_names(listed) if listed else numbered(np.size(result["S1"]))
+    given = Estimates(_SOURCE, known)
+    for axis, estimate in enumerate(_per_variable(result, "S1", len(known))):
+        given.shares[axis,] = estimate
+    if "ST" in result:
+        given.totals.update(enumerate(_per_variable(result, "ST", len(known))))
+    if "S2" in result:
+        widths = given_pairs(result["S2_conf"], known) if "S2_conf" in result else {}
+        for axes, value in given_pairs(result["S2"], known).items():
+            given.shares[axes] = Estimate(value, widths.get(axes, math.nan))
+    return given
+
+
+def _per_variable(result: Mapping[str, Any], key: str, n: int) -> list[Estimate]:
+    values, widths = (_array(result, name, n) for name in (key, f"{key}_conf"))
+    return list(map(Estimate, values.tolist(), widths.tolist()))
+
+
+def _array(result: Mapping[str, Any], key: str, n: int) -> Floats:
+    try:
+        return np.array(result.get(key, np.full(n, np.nan)), dtype=float).reshape(n)
+    except (TypeError, ValueError) as error:
+        raise RfcError(f"{key} in {_SOURCE} is not {n} numbers: give one per variable") from error
