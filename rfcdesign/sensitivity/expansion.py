@@ -1,0 +1,142 @@
+"""A sparse polynomial chaos expansion of runs, with its nested cross-validation."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg
+
+from rfcdesign.core.arrays import Floats, Ints, frozen
+from rfcdesign.core.progress import task
+from rfcdesign.core.streams import derive, permutation
+from rfcdesign.core.subsets import Axes
+from rfcdesign.core.variables import Variables
+from rfcdesign.sensitivity.polynomials import MAX_DEGREE, orthonormal
+from rfcdesign.sensitivity.report import Fit
+from rfcdesign.sensitivity.sparse_fit import Term, select, term_values
+
+FOLDS = 5
+USABLE_Q2 = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """`mean + sum_k coefficients[k] * prod_i P_i(multi_indices[k, i])`, each P orthonormal.
+
+    For a uniform input, `P(d)` is `sqrt(2 d + 1)` times Legendre's polynomial of `2 u - 1`.
+    """
+
+    variables: Variables
+    multi_indices: Ints  # shape (terms, n), without the constant, by degree
+    coefficients: Floats  # shape (terms,)
+    mean: float
+    q2: float  # nested cross-validation
+    residuals: Floats  # per run, the error of the fit that did not see it; shape (N,)
+    error_factor: Floats  # times its transpose, the covariance of the coefficients
+
+    @property
+    def variance(self) -> float:
+        """The variance of the polynomial."""
+        return float(self.coefficients @ self.coefficients)
+
+    @property
+    def residual_variance(self) -> float:
+        """The cross-validated variance that the polynomial leaves unexplained."""
+        return float(np.mean(self.residuals**2))
+
+    @property
+    def fit(self) -> Fit:
+        degree = int(self.multi_indices.sum(axis=1).max(initial=0))
+        usable = self.q2 >= USABLE_Q2 and degree > 0
+        return Fit(self.q2, degree, len(self.coefficients), len(self.residuals), usable)
+
+    @cached_property
+    def supports(self) -> tuple[Axes, ...]:
+        """The subset that each term belongs to."""
+        return tuple(tuple(np.flatnonzero(row).tolist()) for row in self.multi_indices)
+
+    def predict(self, x: Floats) -> Floats:
+        """Values at points (N, n) inside the bounds."""
+        highest = self.multi_indices.max(axis=0, initial=0)
+        marginals = self.variables.marginals
+        basis = [orthonormal(m, x[:, i], int(highest[i])) for i, m in enumerate(marginals)]
+        values = np.full(len(x), self.mean)
+        for axes, row, c in zip(self.supports, self.multi_indices, self.coefficients, strict=True):
+            values += c * np.prod([basis[axis][row[axis]] for axis in axes], axis=0)
+        return values
+
+    def estimate(self, member: Floats, z: float) -> tuple[float, float, float]:
+        """The share of the terms where `member` is 1, and the ends of its interval.
+
+        The interval spans `z` standard errors (by the delta method), and allows for the
+        unexplained variance lying wholly inside these terms' subsets or wholly outside.
+        """
+        norm = float(linalg.norm(self.coefficients))
+        unit = self.coefficients / norm
+        share = min(1.0, float(member @ unit**2))
+        error = float(linalg.norm(2 * unit * (member - share) @ self.error_factor)) / norm
+        # Both the missed and the explained variance are estimates: take each at its worse end.
+        squares = (self.residuals / norm) ** 2
+        missed = float(squares.mean() + z * squares.std() / math.sqrt(len(squares)))
+        explained = max(0.0, 1 - z * float(linalg.norm(unit @ self.error_factor)) / norm) ** 2
+        unexplained = missed / (explained + missed)
+        margin = z * error + 1e-9  # the search stops, and quadrature errs, at about this level
+        low = (share - margin) * (1 - unexplained)
+        high = (share + margin) * (1 - unexplained) + unexplained
+        return share, max(0.0, low), min(1.0, high)
+
+
+def fit_expansion(variables: Variables, x: Floats, y: Floats, seed: int = 0) -> Expansion:
+    """The expansion of distinct, finite runs with a varying output, as `prepare_runs` gives them.
+
+    Each fold repeats the whole search for terms and degree, so `q2` is not flattered by it.
+    """
+    largest = np.abs(y).max()
+    centre = float(np.mean(y / largest) * largest)
+    scale = float(linalg.norm(y - centre)) / math.sqrt(len(y))
+    standard = (y - centre) / scale
+
+    def basis_at(rows: Ints, seen: Ints) -> list[Floats]:
+        """A column with L levels among the runs seen supports degree L - 1."""
+        return [
+            orthonormal(m, x[rows, i], min(MAX_DEGREE, len(np.unique(x[seen, i])) - 1))
+            for i, m in enumerate(variables.marginals)
+        ]
+
+    everything = np.arange(len(y))
+    folds = permutation(derive(seed, "chaos folds"), len(y)) % FOLDS
+    residuals = np.empty(len(y))
+    with task("Fitting polynomials", FOLDS + 1) as advance:
+        for fold in range(FOLDS):
+            seen, held = everything[folds != fold], everything[folds == fold]
+            partial = select(basis_at(seen, seen), standard[seen])
+            residuals[held] = standard[held] - partial.predict(basis_at(held, seen))
+            advance(1)
+        basis = basis_at(everything, everything)
+        chosen = select(basis, standard)
+        advance(1)
+
+    order = sorted(range(len(chosen.terms)), key=lambda k: _graded(chosen.terms[k]))
+    terms, coefficients = [chosen.terms[k] for k in order], chosen.coefficients[order] * scale
+    multi_indices = np.zeros((len(terms) - 1, len(variables)), dtype=np.int64)
+    for row, term in zip(multi_indices, terms[1:], strict=True):
+        for axis, degree in term:
+            row[axis] = degree
+    multi_indices.flags.writeable = False
+    # The sandwich covariance, which holds when the size of the errors varies between runs.
+    values = term_values(basis, terms)
+    influence = np.linalg.solve(values @ values.T, values * residuals)[1:]
+    return Expansion(
+        variables,
+        multi_indices,
+        frozen(coefficients[1:]),
+        centre + float(coefficients[0]),
+        1 - float(np.mean(residuals**2)),
+        frozen(residuals * scale),
+        frozen(linalg.qr(influence.T, mode="economic")[1].T * scale),
+    )
+
+
+def _graded(term: Term) -> tuple[int, Term]:
+    return sum(degree for _, degree in term), term

@@ -1,0 +1,150 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from rfcdesign.sensitivity.chaos import analyze_runs
+from rfcdesign.sensitivity.run_tables import read_runs
+
+DATA = Path(__file__).parents[3] / "shared" / "data"
+
+_PARTS = np.array([(1 + 0.1 * np.pi**4 / 5) ** 2 / 2, 49 / 8, 0.01 * np.pi**8 * 8 / 225])
+S1, S2, S13 = _PARTS / _PARTS.sum()
+ISHIGAMI = np.array([S1, S2, 0, S1 + S13, S2, S13])
+BOX = [(-np.pi, np.pi)] * 3
+# First-order, then total, from the OpenTURNS 1.21 documentation.
+WING = [0.1244, 0, 0.2202, 0.0005, 0.0001, 0.0018, 0.1411, 0.4117, 0.0850, 0.0033]
+WING += [0.1278, 0, 0.2259, 0.0005, 0.0001, 0.0019, 0.1452, 0.4197, 0.0876, 0.0033]
+
+
+def ishigami(runs, seed=0):
+    x = np.random.default_rng(seed).uniform(-np.pi, np.pi, (runs, 3))
+    return x, np.sin(x[:, 0]) * (1 + 0.1 * x[:, 2] ** 4) + 7 * np.sin(x[:, 1]) ** 2
+
+
+def sobol_g(runs, a, seed=0):
+    """Runs of Sobol's G function, which has a kink on each axis, and its exact indices."""
+    x, parts = np.random.default_rng(seed).random((runs, len(a))), 1 / 3 / (1 + a) ** 2
+    whole = np.prod(1 + parts)
+    exact = np.r_[parts, parts / (1 + parts) * whole] / (whole - 1)
+    return x, np.prod((np.abs(4 * x - 2) + a) / (1 + a), axis=1), exact
+
+
+def both(report):
+    return np.r_[report.indices.first, report.indices.total]
+
+
+def covered(report, exact):
+    low, high = np.vstack([report.indices.first_interval, report.indices.total_interval]).T
+    return (low <= exact) & (exact <= high)
+
+
+def test_ishigami_from_300_runs_passes_its_own_target():
+    target = {"x1": S1, "x2": S2, "x1,x3": S13}
+    report = analyze_runs(*ishigami(300), variables=BOX, target=target)
+    assert both(report) == pytest.approx(ISHIGAMI, abs=1e-4)
+    assert report.indices["x1", "x3"] == pytest.approx(S13, abs=1e-4)
+    assert (report.mean, report.variance) == pytest.approx((3.5, _PARTS.sum()), rel=1e-4)
+    assert (report.method, report.verdict, report.fit.usable) == ("chaos", "pass", True)
+    assert covered(report, ISHIGAMI).all()
+
+
+@pytest.mark.parametrize("runs", [300, 400])
+def test_the_wing_weight(runs):
+    wing = pytest.importorskip("uqtestfuns").WingWeight()
+    bounds = np.array([marginal.parameters for marginal in wing.prob_input.marginals])
+    x = np.random.default_rng(0).uniform(*bounds.T, (runs, 10))
+    assert both(analyze_runs(x, wing(x))) == pytest.approx(WING, abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pure_noise_gives_no_indices_and_no_pass(seed):
+    rng = np.random.default_rng(seed)
+    x, y = rng.random((50, 10)), rng.normal(size=50)
+    report = analyze_runs(x, y, target={"x1": 0.5, "x2": 0.5}, tolerance=0.5)
+    assert (report.fit.usable, report.verdict) == (False, "inconclusive")
+    assert np.isnan(both(report)).all()
+    assert report.notes[0].startswith("No usable fit")
+
+
+def test_a_poor_fit_has_wide_intervals_and_no_verdict():
+    rng = np.random.default_rng(0)
+    x = rng.random((400, 2))
+    y = x[:, 0] + 0.3 * np.sin(300 * x[:, 1])
+    report = analyze_runs(x, y, target={"x2": 1})
+    exact = np.array([1 / 12, 0.045] * 2) / (1 / 12 + 0.045)
+    assert (report.fit.usable, report.verdict) == (False, "inconclusive")
+    assert covered(report, exact).all()
+    assert "Do not trust" in report.notes[0]
+
+
+def test_a_wrong_target_fails_unless_the_inputs_are_dependent():
+    x = np.random.default_rng(0).random((60, 2))
+    report = analyze_runs(x, x @ [1, 2], variables=[(0, 1)] * 2, target={"x1": 0.22, "x2": 0.78})
+    failed = {check.label for check in report.checks if check.verdict == "fail"}
+    assert (report.verdict, failed) == ("fail", {"x1", "x2"})
+    x[:, 1] += 3 * x[:, 0]
+    report = analyze_runs(x, x[:, 0], target={"x1": 1}, allow_dependent=True)
+    assert report.verdict == "inconclusive"
+
+
+def test_scale_offset_and_row_order_do_not_matter():
+    x = np.random.default_rng(0).random((60, 2))
+    y = np.abs(x[:, 0] - 0.3) * (1 + x[:, 1])
+    expected = both(analyze_runs(x, y))
+    for inputs, output in ((x, y + 1e9), (x, 1e-13 * y), (x[::-1], y[::-1]), (1e6 + x, y)):
+        assert both(analyze_runs(inputs, output)) == pytest.approx(expected, abs=1e-5)
+
+
+def test_one_variable():
+    x = np.linspace(2, 3, 20)
+    assert both(analyze_runs(x, np.exp(x))) == pytest.approx([1, 1])
+
+
+def test_a_three_way_interaction_with_no_lower_part_among_20_inputs():
+    x = np.random.default_rng(0).uniform(-1, 1, (300, 20))
+    report = analyze_runs(x, x[:, 2] * x[:, 8] * x[:, 15], variables=[(-1, 1)] * 20)
+    assert report.indices["x3,x9,x16"] == pytest.approx(1)
+
+
+def test_non_uniform_inputs():
+    inputs = [stats.norm(5, 2), stats.triang(0.3, 0, 9), stats.gamma(3), stats.loguniform(1, 9)]
+    rng = np.random.default_rng(0)
+    x = np.column_stack([marginal.rvs(200, random_state=rng) for marginal in inputs])
+    variances = np.array([marginal.var() for marginal in inputs])
+    report = analyze_runs(x, x.sum(axis=1), variables=inputs)
+    assert report.indices.first == pytest.approx(variances / variances.sum(), abs=1e-3)
+
+
+@pytest.mark.skipif(not DATA.is_dir(), reason="needs the outside data")
+def test_the_crash_box():
+    inputs = "Model,Width,Height,Thickness,Length,Velocity,Mass_Im"
+    report = analyze_runs(*read_runs(DATA / "crashbox_runs.csv", inputs, "Peak_Impact_Force_KN"))
+    assert (report.variables.names, report.fit.runs) == (("Thickness", "Velocity"), 333)
+    assert both(report) == pytest.approx([0.967, 0.016, 0.984, 0.033], abs=0.025)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("function", ["ishigami", "sobol_g"])
+def test_intervals_cover_the_exact_indices(function):
+    hits = []
+    for seed in range(200):
+        if function == "ishigami":
+            (x, y), exact, bounds = ishigami(80, seed), ISHIGAMI, BOX
+        else:
+            (x, y, exact), bounds = sobol_g(100, np.array([0, 1, 4.5]), seed), [(0, 1)] * 3
+        report = analyze_runs(x, y, variables=bounds, seed=seed)
+        if report.fit.usable:
+            hits.append(covered(report, exact))
+    print(f"{function}: {len(hits)} usable fits, coverage {np.mean(hits, axis=0).round(3)}")
+    assert len(hits) >= 100
+    assert np.mean(hits, axis=0).min() >= 0.9
+
+
+@pytest.mark.slow
+def test_5000_runs_of_30_inputs():
+    x, y, exact = sobol_g(5000, np.arange(30) / 2)
+    report = analyze_runs(x, y)
+    assert report.fit.usable
+    assert covered(report, exact).all()
