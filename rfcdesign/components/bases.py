@@ -143,3 +143,32 @@ class Products(Basis):
             numbers = (numbers[:, :, None] * factor.size + more[:, None, :]).reshape(len(u), -1)
             values = (values[:, :, None] * theirs[:, None]).reshape(len(u), -1, u.shape[1])
         return numbers, values
+
+
+@dataclass(frozen=True)
+class Legendre(Basis):
+    """The orthonormal Legendre polynomials of these degrees, all above 0."""
+
+    degrees: tuple[int, ...]
+
+    @property
+    def size(self) -> int:
+        return len(self.degrees)
+
+    @property
+    def breaks(self) -> Floats:
+        """More than smoothness needs, so that quadrature stays exact at a high degree."""
+        return np.linspace(0, 1, max(self.degrees) // 4 + 2)
+
+    def local(self, u: Floats) -> tuple[Ints, Floats]:
+        degrees = np.array(self.degrees)
+        values = np.polynomial.legendre.legvander(2 * u - 1, degrees.max())[..., degrees]
+        numbers = np.broadcast_to(np.arange(self.size), (len(u), self.size))
+        return numbers, (values * np.sqrt(2 * degrees + 1)).transpose(0, 2, 1)
+
+    @cached_property
+    def means(self) -> Floats:
+        return np.zeros(self.size)
+
+    def gram(self, other: Basis) -> Any:
+        return np.eye(self.size) if other == self else super().gram(other)

@@ -11,6 +11,7 @@ import numpy as np
 from rfcdesign.components.base import Base
 from rfcdesign.components.component import Component
 from rfcdesign.components.field import RandomField
+from rfcdesign.components.polynomial import Polynomial
 from rfcdesign.components.product import Product
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats, frozen
@@ -29,7 +30,9 @@ from rfcdesign.targets.target import Target
 FORMAT = "rfcdesign problem"
 VERSION = 1
 
-_KINDS: dict[str, type[Component]] = {kind.kind: kind for kind in (RandomField, Product, Base)}
+_KINDS: dict[str, type[Component]] = {
+    kind.kind: kind for kind in (RandomField, Product, Polynomial, Base)
+}
 _CHECK_POINTS = 8
 _CHECK_TOLERANCE = 1e-9  # standard deviations
 

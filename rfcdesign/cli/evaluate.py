@@ -1,0 +1,35 @@
+"""`rfcdesign evaluate`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rfcdesign.cli import shared
+
+
+def evaluate(
+    problem: shared.ProblemFile,
+    points: Annotated[
+        Path, typer.Argument(help="A table with one point per row.", show_default=False)
+    ],
+    out: Annotated[Path | None, typer.Option(help="Write the CSV to this file instead.")] = None,
+    as_json: shared.Json = False,
+    base: shared.BaseFunction = None,
+    allow_import: shared.AllowImport = False,
+) -> None:
+    """Print a saved problem's value at each point, as CSV."""
+    from rfcdesign.core.csv_writer import csv_text
+    from rfcdesign.core.files import write_atomically
+    from rfcdesign.core.points import read_points
+
+    shared.check_outputs([out], [problem, points])
+    loaded = shared.load_problem(problem, base, allow_import)
+    values = loaded(read_points(points, loaded.names)).tolist()
+    if out:
+        write_atomically(out, csv_text(["value"], zip(values)))
+    if as_json:
+        shared.print_json({"values": values})
+    elif not out:
+        sys.stdout.write(csv_text(["value"], zip(values)))

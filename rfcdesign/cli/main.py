@@ -1,0 +1,45 @@
+"""The `rfcdesign` command. Each command imports the library only when it runs."""
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from rfcdesign.cli.console import progress_bars, say
+from rfcdesign.core.errors import RfcError, UnreachableTarget
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for name in ("design", "verify", "evaluate", "optimum", "analyze", "represent", "study", "plot"):
+    if find_spec(f"rfcdesign.cli.{name}"):
+        app.command(name)(getattr(import_module(f"rfcdesign.cli.{name}"), name))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from rfcdesign import __version__  # type: ignore[attr-defined]
+
+        print(f"rfcdesign {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    """Test functions with prescribed Sobol indices, and the evidence that they have them.
+
+    Exit status: 0 done, 1 verification did not pass or the target was not met, 2 bad input.
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        with progress_bars():
+            app(arguments, prog_name="rfcdesign")
+    except RfcError as error:
+        say(f"error: {error}")
+        sys.exit(1 if isinstance(error, UnreachableTarget) else 2)

@@ -1,0 +1,73 @@
+"""The arguments that several commands share, and what is done with them."""
+
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from rfcdesign.core.errors import RfcError
+
+if TYPE_CHECKING:
+    from rfcdesign.problems.problem import Problem
+    from rfcdesign.sensitivity.report import Report
+
+ProblemFile = Annotated[Path, typer.Argument(help="A saved problem.", show_default=False)]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the table.")]
+ReportFile = Annotated[
+    Path | None, typer.Option("--report", help="Also write the report: .html, .json or .csv.")
+]
+Seed = Annotated[int, typer.Option(help="The seed of the sample.")]
+Tolerance = Annotated[float, typer.Option(help="How far an index may be from its target.")]
+Budget = Annotated[int | None, typer.Option(help="The most evaluations to spend.")]
+BaseFunction = Annotated[
+    str | None,
+    typer.Option("--base", metavar="MODULE:FUNCTION", help="The base function, which is imported."),
+]
+AllowImport = Annotated[
+    bool,
+    typer.Option("--allow-import", help="Import, and so run, the code that the file names."),
+]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that the user set, so that the library's defaults hold for the others."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
+    """Refuse, before any work, an output that cannot be written or would replace an input."""
+    taken = [path.resolve() for path in inputs if path]
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise RfcError(f"{path} is used twice, and would be overwritten: choose another name")
+        if path.is_dir() or not os.access(path.resolve().parent, os.W_OK):
+            raise RfcError(f"cannot write {path}: give a file name in a folder that exists")
+        taken.append(path.resolve())
+
+
+def load_problem(path: Path, base: str | None, allow_import: bool) -> "Problem":
+    from rfcdesign.core.functions import import_function
+    from rfcdesign.problems.problem import load
+
+    return load(path, base=import_function(base) if base else None, allow_import=allow_import)
+
+
+def print_json(content: dict[str, Any]) -> None:
+    print(json.dumps(content, indent=2, allow_nan=False))
+
+
+def present(report: "Report", as_json: bool, file: Path | None, **more: Any) -> None:
+    """Show a report, with `more` added to its JSON, and exit with 1 on a verdict but "pass"."""
+    from rfcdesign.reports.data import as_dict
+    from rfcdesign.reports.terminal import show
+
+    if as_json:
+        print_json(as_dict(report) | more)
+    else:
+        show(report)
+    if file:
+        report.save(file)
+    if report.verdict not in (None, "pass"):
+        raise typer.Exit(1)

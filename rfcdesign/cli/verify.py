@@ -1,0 +1,33 @@
+"""`rfcdesign verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rfcdesign.cli import shared
+
+
+def verify(
+    problem: shared.ProblemFile,
+    target: Annotated[
+        Path | None, typer.Option(help="A spec or table of indices to check against instead.")
+    ] = None,
+    tolerance: shared.Tolerance = 0.01,
+    budget: shared.Budget = None,
+    seed: shared.Seed = 0,
+    as_json: shared.Json = False,
+    report: shared.ReportFile = None,
+    base: shared.BaseFunction = None,
+    allow_import: shared.AllowImport = False,
+) -> None:
+    """Check a saved problem's indices by sampling alone."""
+    from rfcdesign.sensitivity import verification
+    from rfcdesign.synthesis.spec import read_spec
+
+    shared.check_outputs([report], [problem, target])
+    loaded = shared.load_problem(problem, base, allow_import)
+    options = shared.given(target=read_spec(target)["target"] if target else None, budget=budget)
+    shared.present(
+        verification.verify(loaded, tolerance=tolerance, seed=seed, **options), as_json, report
+    )

@@ -1,0 +1,125 @@
+"""A sum of products of orthonormal Legendre polynomials, all on one subset."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from rfcdesign.components.bases import Legendre
+from rfcdesign.components.component import Component, Factored, Sum
+from rfcdesign.core.arrays import Floats, Ints
+from rfcdesign.core.compiled import compiled, in_threads
+from rfcdesign.core.errors import RfcError, finite_number, whole_number
+from rfcdesign.core.limits import MAX_DEGREE
+from rfcdesign.core.subsets import Axes
+from rfcdesign.core.variables import Variables
+
+
+@dataclass(frozen=True)
+class Polynomial(Component):
+    """One row of `degrees` per coefficient. Every degree is at least 1, which makes it pure."""
+
+    kind = "polynomial"
+
+    axes: Axes
+    degrees: tuple[tuple[int, ...], ...]
+    coefficients: tuple[float, ...]
+
+    @property
+    def pure(self) -> bool:
+        return True
+
+    def on(self, axes: Axes) -> Self:
+        return replace(self, axes=axes)
+
+    @classmethod
+    def summed(cls, terms: Sequence[tuple[float, Self]], variables: Variables) -> Sum:
+        return _PolynomialSum(terms, variables)
+
+    def factored(self) -> Factored:
+        used = [np.unique(column, return_inverse=True) for column in np.transpose(self.degrees)]
+        table = np.zeros([len(degrees) for degrees, _ in used])
+        np.add.at(table, tuple(places for _, places in used), self.coefficients)
+        return Factored(tuple(Legendre(tuple(d.tolist())) for d, _ in used), table.ravel())
+
+    def value_range(self) -> tuple[float, float]:
+        peaks = np.sqrt(2 * np.array(self.degrees) + 1).prod(axis=1)
+        reach = float(np.abs(self.coefficients) @ peaks)
+        return -reach, reach
+
+    def saved(self) -> dict[str, Any]:
+        return {"degrees": self.degrees, "coefficients": self.coefficients}
+
+    @classmethod
+    def restored(cls, axes: Axes, saved: dict[str, Any]) -> Self:
+        degrees = tuple(
+            tuple(whole_number("a degree", degree, 1, MAX_DEGREE) for degree in row)
+            for row in saved["degrees"]
+        )
+        coefficients = tuple(finite_number("a coefficient", c) for c in saved["coefficients"])
+        if {len(row) for row in degrees} != {len(axes)} or len(degrees) != len(coefficients):
+            raise RfcError("a polynomial's degrees do not fit its variables and coefficients")
+        return cls(axes, degrees, coefficients)
+
+
+class _PolynomialSum(Sum):
+    def __init__(self, terms: Sequence[tuple[float, Polynomial]], variables: Variables) -> None:
+        rows = [(term.axes, row) for _, term in terms for row in term.degrees]
+        self._variables = variables
+        self._coefficients = np.array([w * c for w, term in terms for c in term.coefficients])
+        self._ends = np.cumsum([0, *(len(axes) for axes, _ in rows)])
+        self._factors = np.array([pair for row in rows for pair in zip(*row, strict=True)])
+        self._highest = np.zeros(len(variables), np.int64)
+        np.maximum.at(self._highest, *self._factors.T)
+
+    def _run(self, x: Floats, gradient: Floats) -> Floats:
+        u, out = self._variables.to_unit(x), np.empty(len(x))
+        program = self._coefficients, self._ends, self._factors, self._highest
+        work = len(self._factors) + len(self._highest)
+        in_threads(lambda rows: _values(u[rows], *program, out[rows], gradient[rows]), len(x), work)
+        return out
+
+    def values(self, x: Floats) -> Floats:
+        return self._run(x, np.empty((0, 0)))
+
+    def gradient(self, x: Floats) -> Floats:
+        gradient = np.zeros(x.shape)
+        self._run(x, gradient)
+        return gradient * self._variables.density(x)
+
+
+@compiled
+def _values(
+    u: Floats,
+    coefficients: Floats,
+    ends: Ints,
+    factors: Ints,
+    highest: Ints,
+    out: Floats,
+    gradient: Floats,
+) -> bool:
+    """Product k has the factors `ends[k]` to `ends[k + 1]`, each a column and a degree."""
+    top = highest.max() + 1
+    norms = np.sqrt(2.0 * np.arange(top) + 1.0)
+    value, slope = np.empty((len(highest), top)), np.empty((len(highest), top))
+    for i in range(len(u)):
+        for d in range(len(highest)):
+            z, before, now, rise = 2.0 * u[i, d] - 1.0, 0.0, 1.0, 0.0
+            for k in range(1, highest[d] + 1):  # Bonnet's recursion
+                rise = z * rise + k * now
+                before, now = now, ((2 * k - 1) * z * now - (k - 1) * before) / k
+                value[d, k], slope[d, k] = norms[k] * now, 2.0 * norms[k] * rise
+        total = 0.0
+        for k in range(len(coefficients)):
+            product = coefficients[k]
+            for f in range(ends[k], ends[k + 1]):
+                product *= value[factors[f, 0], factors[f, 1]]
+            total += product
+            for g in range(ends[k], ends[k + 1] if gradient.size else 0):
+                product = coefficients[k]
+                for f in range(ends[k], ends[k + 1]):
+                    product *= (slope if f == g else value)[factors[f, 0], factors[f, 1]]
+                gradient[i, factors[g, 0]] += product
+        out[i] = total
+    return True
