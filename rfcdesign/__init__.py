@@ -30,6 +30,7 @@ _HOMES = {
     "analyze": "sensitivity.analysis",
     "analyze_runs": "sensitivity.chaos",
     "deceptive": "synthesis.deception",
+    "read_spec": "synthesis.spec",
     "represent": "synthesis.representation",
     "study": "studies.runner",
     "suite": "studies.suite",

@@ -20,7 +20,7 @@ def evaluate(
     allow_import: shared.AllowImport = False,
 ) -> None:
     """Print a saved problem's value at each point, as CSV."""
-    from rfcdesign.core.csv_writer import csv_text
+    from rfcdesign.core.cells import csv_text
     from rfcdesign.core.files import write_atomically
     from rfcdesign.core.points import read_points
 

@@ -23,11 +23,11 @@ def verify(
 ) -> None:
     """Check a saved problem's indices by sampling alone."""
     from rfcdesign.sensitivity import verification
-    from rfcdesign.synthesis.spec import read_spec
+    from rfcdesign.synthesis.spec import read_target
 
     shared.check_outputs([report], [problem, target])
     loaded = shared.load_problem(problem, base, allow_import)
-    options = shared.given(target=read_spec(target)["target"] if target else None, budget=budget)
+    options = shared.given(target=read_target(target) if target else None, budget=budget)
     shared.present(
         verification.verify(loaded, tolerance=tolerance, seed=seed, **options), as_json, report
     )

@@ -41,8 +41,11 @@ def read_toml(path: PathLike) -> dict[str, Any]:
     """The content of a TOML file."""
     try:
         return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise RfcError(f"{path} is not valid TOML: {error}") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise RfcError(
+            f"{path} is not valid TOML: {error}; give each key once, write numbers as 0.35, and "
+            'put straight quotes around text and around keys with commas or accents ("x1,x3")'
+        ) from None
 
 
 def write_atomically(path: PathLike, content: str | bytes) -> None:

@@ -8,6 +8,16 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from rfcdesign.core.errors import RfcError, unknown
 
 
+def folded(table: Mapping[Any, Any]) -> dict[str, Any]:
+    """The table with its keys in lower case."""
+    lower: dict[str, Any] = {}
+    for key, value in table.items():
+        if str(key).casefold() in lower:
+            raise RfcError(f"the key {key!r} is given twice: remove one")
+        lower[str(key).casefold()] = value
+    return lower
+
+
 class Schema(BaseModel):
     """A table of a user's file. Keys may be in any letter case; an unknown one is refused."""
 
@@ -18,15 +28,10 @@ class Schema(BaseModel):
     def _known_keys(cls, data: Any) -> Any:
         if not isinstance(data, Mapping):
             return data
-        folded: dict[str, Any] = {}
-        for key, value in data.items():
-            name = str(key).casefold()
-            if name not in cls.model_fields:
+        for key in data:
+            if str(key).casefold() not in cls.model_fields:
                 raise unknown("key", key, cls.model_fields)
-            if name in folded:
-                raise RfcError(f"the key {name!r} is given twice: remove one")
-            folded[name] = value
-        return folded
+        return folded(data)
 
 
 _Model = TypeVar("_Model", bound=BaseModel)

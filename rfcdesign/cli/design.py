@@ -1,0 +1,74 @@
+"""`rfcdesign design`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from rfcdesign.cli import shared
+from rfcdesign.cli.console import say
+from rfcdesign.core.errors import RfcError
+
+
+def design(
+    spec: Annotated[
+        Path, typer.Argument(help="A TOML spec, or a table of indices.", show_default=False)
+    ],
+    out: Annotated[Path | None, typer.Option(help="Where to save the problem.")] = None,
+    seed: Annotated[int | None, typer.Option(help="In place of the spec's seed.")] = None,
+    method: Annotated[
+        str | None, typer.Option(help="auto, saltelli or exact, in place of the spec's.")
+    ] = None,
+    normalize: Annotated[
+        bool, typer.Option("--normalize", help="Scale the spec's shares to sum to 1.")
+    ] = False,
+    variables: Annotated[
+        Path | None, typer.Option(help="A SALib parameter file with bounds or distributions.")
+    ] = None,
+    second: Annotated[
+        Path | None, typer.Option(help="For a table: a file of second-order indices.")
+    ] = None,
+    output: Annotated[
+        str | None, typer.Option(help="For a table: which of its several outputs to use.")
+    ] = None,
+    verify: Annotated[bool, typer.Option(help="Verify the problem by sampling.")] = True,
+    as_json: shared.Json = False,
+    report: shared.ReportFile = None,
+    base: shared.BaseFunction = None,
+    allow_import: shared.AllowImport = False,
+) -> None:
+    """Design a problem, verify it, and print target, realised and estimated indices."""
+    from rfcdesign.core.functions import import_function
+    from rfcdesign.sensitivity import verification
+    from rfcdesign.synthesis import design as synthesis
+    from rfcdesign.synthesis.spec import design_arguments, read_spec
+
+    shared.check_outputs([out, report], [spec, second, variables])
+    if report and not verify:
+        raise RfcError("--report shows the verification: leave out --no-verify")
+    chosen = shared.given(seed=seed, method=method, normalize=normalize or None)
+    chosen |= {"variables": str(variables.resolve())} if variables else {}
+    chosen |= {"base": None} if base else {}
+    if spec.suffix.casefold() == ".toml":
+        if second or output:
+            raise RfcError("--second and --output are for a table: put them in the spec's [target]")
+        arguments = read_spec(spec, allow_import=allow_import, **chosen)
+    else:
+        table = shared.given(family="read", path=spec, second=second, output=output)
+        arguments = design_arguments({"target": table} | chosen, "", Path())
+    target = arguments["target"]
+    for note in target.notes:
+        say(note)
+    problem = synthesis.design(**arguments, **({"base": import_function(base)} if base else {}))
+    if out:
+        problem.save(out)
+    say(f"Saved the problem in {out}." if out else "The problem is not saved: add --out FILE.")
+    more: dict[str, Any] = {
+        "problem": str(out) if out else None,
+        "target_notes": target.notes,
+        "adjustments": [vars(adjustment) for adjustment in target.adjustments],
+    }
+    if verify:
+        shared.present(verification.verify(problem), as_json, report, **more)
+    elif as_json:
+        shared.print_json(more)
