@@ -1,0 +1,143 @@
+"""The tables of a report, as text cells that the terminal and the HTML page both lay out."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rfcdesign.core.indices import Indices
+from rfcdesign.core.subsets import Axes, label
+from rfcdesign.reports import text
+from rfcdesign.sensitivity.report import Check, Report
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first column names each row; a column headed "verdict" is coloured by its cells."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    caption: str = ""
+
+
+def tables(report: Report, most: int) -> list[Table]:
+    """Every table that applies. One with over `most` rows keeps the half that matters most."""
+    found = [checks_table(report, most)] if report.checks else []
+    if not np.isnan(report.indices.total).all():
+        found.append(variables_table(report, most))
+        if report.verdict != "pass":
+            found.append(interactions_table(report, most))
+    return [table for table in found if table.rows]
+
+
+def leading(ranks: Sequence[Any], most: int) -> list[int]:
+    """The places of the `most` lowest ranks, in their original order."""
+    return sorted(sorted(range(len(ranks)), key=ranks.__getitem__)[:most])
+
+
+def urgency(check: Check) -> tuple[int, float]:
+    """A rank: sums over many subsets, failures, open checks, and then the largest shares."""
+    if check.kind in ("outside", "order"):
+        return 0, 0.0
+    if check.verdict == "pass":
+        return (4 if check.kind == "total" else 3), -check.target
+    miss = max(check.high - check.target, check.target - check.low) / check.tolerance
+    return (1 if check.verdict == "fail" else 2), -miss
+
+
+def _kept(ranks: Sequence[Any], most: int) -> list[int]:
+    return leading(ranks, most if len(ranks) <= most else most // 2)
+
+
+def _left_out(count: int, noun: str, which: str) -> str:
+    if not count:
+        return ""
+    return f" Left out: {text.counted(count, noun)} {which}. JSON and CSV have them all."
+
+
+def checks_table(report: Report, most: int) -> Table:
+    checks = report.checks
+    kept = _kept([urgency(check) for check in checks], most)
+    columns = {
+        "subset": [text.visible(checks[i].label) for i in kept],
+        "target": [text.share(checks[i].target) for i in kept],
+        "realised": [text.share(checks[i].realised) for i in kept],
+        "estimate": [text.estimate(c.estimate, c.low, c.high) for c in (checks[i] for i in kept)],
+        "tolerance": [f"{checks[i].tolerance:.2g}" for i in kept],
+        "verdict": [str(checks[i].verdict) for i in kept],
+    }
+    if report.realised is None:
+        del columns["realised"]
+    hidden = [checks[i].verdict for i in set(range(len(checks))) - set(kept)]
+    counts = {verdict: hidden.count(verdict) for verdict in ("fail", "inconclusive", "pass")}
+    which = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items() if count)
+    caption = f"Intervals hold together at 95%, corrected for {text.counted(len(checks), 'check')}."
+    caption += _left_out(len(hidden), "check", f"({which})")
+    return Table("Checks", [*columns], [*zip(*columns.values(), strict=True)], caption)
+
+
+def variables_table(report: Report, most: int) -> Table:
+    indices, salib = report.indices, report.salib
+    kept = _kept((-np.nan_to_num(indices.total)).tolist(), most)
+    columns = {"variable": [text.visible(indices.names[i]) for i in kept]}
+    for name, values, ends, theirs in (
+        (
+            "first",
+            indices.first,
+            indices.first_interval,
+            salib and (salib.first, salib.first_width),
+        ),
+        (
+            "total",
+            indices.total,
+            indices.total_interval,
+            salib and (salib.total, salib.total_width),
+        ),
+    ):
+        columns[name] = [text.estimate(values[i], *ends[i]) for i in kept]
+        if theirs:
+            centre, half = theirs
+            columns[f"SALib {name}"] = [
+                text.estimate(centre[i], centre[i] - half[i], centre[i] + half[i]) for i in kept
+            ]
+    caption = "Intervals are 95%, each on its own."
+    caption += _left_out(len(indices.names) - len(kept), "variable", "with smaller totals")
+    rows = [*zip(*columns.values(), strict=True)]
+    return Table("First-order and total indices", [*columns], rows, caption)
+
+
+def distinct(indices: Indices, axes: Axes) -> bool:
+    """Whether a subset's share can be told from zero."""
+    if indices.exact:
+        return indices.share(axes) > 1e-14
+    return indices.intervals.get(axes, (indices.share(axes),))[0] > 1e-14
+
+
+def interactions_table(report: Report, most: int) -> Table:
+    """The interactions found; beside a target, only those that the checks do not list."""
+    indices = report.indices
+    checked = {report.variables.axes(c.subset) for c in report.checks if c.kind == "subset"}
+    others = [axes for axes in indices.shares if len(axes) > 1 and axes not in checked]
+    found = sorted((u for u in others if distinct(indices, u)), key=lambda u: -indices.share(u))
+    shown = found[: len(_kept(found, most))]
+    rows = [
+        (text.visible(label(names)), text.estimate(indices[names], *indices.interval(names)))
+        for names in map(report.variables.named, shown)
+    ]
+    caption = "Intervals are 95%, each on its own." if rows else ""
+    caption += _left_out(len(found) - len(shown), "interaction", "with smaller shares")
+    if report.checks:
+        return Table("Interactions outside the target", ["subset", "estimate"], rows, caption)
+    if faint := [axes for axes in others if not distinct(indices, axes)]:
+        name = f"{text.counted(len(faint), 'subset')} not distinct from 0"
+        rows.append((name, text.share(round(math.fsum(map(indices.share, faint)), 14))))
+    if report.fit:
+        caption += " Shares are of the fitted polynomial's variance, and 1 - Q2 of the runs'."
+        rows.append(("unexplained (1 - Q2)", text.share(1 - report.fit.q2)))
+    else:
+        caption += " Unexplained is 1 less the sum of all estimated shares."
+        rows.append(("unexplained", text.share(indices.remainder)))
+    return Table("Interactions", ["subset", "estimate"], rows, caption.strip())

@@ -1,0 +1,84 @@
+"""Numbers, names and verdicts as text, the same in the terminal, on pages and in plots."""
+
+import math
+import re
+from collections import Counter
+
+from rfcdesign.sensitivity.report import Report
+
+UNRESOLVED = "n/a"
+_ROUNDING = 1e-14  # an estimate below this is only rounding error
+
+
+def visible(text: str) -> str:
+    """Users' text with each control character spelled out, so that it is shown and not obeyed."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _scientific(value: float, decimals: int) -> str:
+    return re.sub(r"e-0", "e-", f"{value:.{decimals}e}")
+
+
+def share(value: float) -> str:
+    """An index to four decimals, or to three significant digits if that is more."""
+    if math.isnan(value):
+        return UNRESOLVED
+    if abs(value) >= 0.001:
+        return f"{value:.4f}" if abs(value) >= 0.01 else f"{value:.5f}"
+    return _scientific(value, 2) if value else "0"
+
+
+def estimate(value: float, low: float, high: float) -> str:
+    """An estimate and its interval: with a half-width if that is centred on it, else both ends."""
+    if math.isnan(value):
+        return UNRESOLVED
+    value, low, high = (0.0 if abs(x) < _ROUNDING else x for x in (value, low, high))
+    half = (high - low) / 2
+    if half < _ROUNDING:
+        return share(value)
+    if abs(low + half - value) > 1e-3 * half:
+        return f"{share(value)} [{share(low)}, {share(high)}]"
+    return f"{share(value)} ±{f'{half:.4f}' if half >= 0.001 else _scientific(half, 1)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def headline(report: Report) -> tuple[str, str]:
+    """The outcome in a word or three, and a sentence that says what it rests on."""
+    if report.verdict is None:
+        if report.fit and not report.fit.usable:
+            return "No usable fit", "Do not trust these indices."
+        return "Sobol indices", "Estimates only: no target was given."
+    counts = Counter(check.verdict for check in report.checks)
+    checks = counted(len(report.checks), "check")
+    if report.verdict == "pass":
+        reason = f"Within tolerance of the target on {counts['pass']:,} of {checks}."
+    elif report.verdict == "inconclusive":
+        reason = f"Undecided on {counts['inconclusive']:,} of {checks}; none failed."
+    elif counts["fail"]:
+        reason = f"Outside the tolerance on {counts['fail']:,} of {checks}."
+    else:
+        reason = "SALib's estimates disagree with those made here."
+    return report.verdict.upper(), reason
+
+
+def summary(report: Report) -> list[str]:
+    """Sentences on the sample, the function's moments and the fit."""
+    size, fit = counted(len(report.variables), "variable"), report.fit
+    spent = counted(report.evaluations, "run" if fit else "evaluation")
+    # A mean far from zero needs more digits to place the values within their own spread.
+    spread = math.sqrt(max(report.variance, 0.0))
+    ratio = abs(report.mean) / spread if spread else 0.0
+    digits = 4 + (min(int(math.log10(ratio)), 13) if 1 < ratio < math.inf else 0)
+    lines = [
+        f"{size}, {spent}, seed {report.seed}. "
+        f"Estimated mean {report.mean:.{digits}g}, variance {report.variance:.4g}."
+    ]
+    if fit:
+        lines.append(
+            f"Polynomial chaos of degree {fit.degree} with {counted(fit.terms, 'term')}: "
+            f"Q2 = {math.floor(fit.q2 * 1e4) / 1e4:g} by nested cross-validation."
+        )
+    return lines
