@@ -183,4 +183,6 @@ def _separator(text: str) -> str:
         parts = [part.strip() for line in unquoted for part in line.split(separator)]
         return sum(map(cells.is_number, parts)) / max(1, sum(map(bool, parts)))
 
+    if all(len(line.split()) == 1 for line in unquoted):
+        return ","
     return "," if any("," in line for line in unquoted) and numeric(",") >= numeric(None) else " "

@@ -1,6 +1,7 @@
 """The one reader of users' tables: columns under a header, wherever it stands in the file."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -45,7 +46,7 @@ class Table:
 
     def find(self, name: str) -> int | None:
         """The place of the column with this name, if there is one. An exact match comes first."""
-        name = cells.text(name.strip())
+        name = unicodedata.normalize("NFC", name.strip())
         alike = self._places.get(name.casefold(), [])
         places = [place for place in alike if self.names and self.names[place] == name] or alike
         if len(places) > 1:
@@ -166,16 +167,24 @@ def _layout(grid: Grid, expected: Collection[str]) -> tuple[Row | None, int]:
         units = all(name[0] in "[(" or cells.is_missing(name) for name in filled)
         if known or (wordy and wide and not units and not (expected and is_comment(row))):
             fits = 0 if len(names) == width else -abs(len(names) - width + 0.1)
-            # Of two rows that fit, the lower is the header, unless it repeats one word.
-            ranks[i] = (known, not is_comment(row), fits, len(set(filled)), i)
+            # Of two rows that fit, the lower is the header, unless it has fewer distinct words.
+            ranks[i] = (
+                known,
+                not is_comment(row),
+                fits,
+                len(set(filter(cells.is_words, filled))),
+                i,
+            )
     if ranks:
         header = max(ranks, key=ranks.__getitem__)
         return _headings(sample[header], grid.separator), header + 1
-    titles = (is_comment(row) or _is_title(row) for row in sample[:first])
+    titles = (is_comment(row) or _is_title(row, width) for row in sample[:first])
     return None, next((i for i, title in enumerate(titles) if not title), first)
 
 
-def _is_title(row: Row) -> bool:
+def _is_title(row: Row, width: int) -> bool:
     """Whether a row starts with a word, so that it cannot be a damaged row of numbers."""
+    if len(row) == width and any(map(cells.is_number, row)):
+        return False
     lead = row[_indent(row)]
     return cells.is_words(lead) and re.search(r"[^\W\d]{2}", lead) is not None

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
+from itertools import takewhile
 
 import numpy as np
 
@@ -19,6 +20,8 @@ _REFUSE_WIDTH = 0.5
 _REFUSE_MOVE = 0.25  # beyond the width
 _WIDTH_RANGE = 1e7  # the widest over the narrowest that the solver resolves
 _ASSUMED_WIDTH = 0.01  # of an index near 1, in a table without widths
+_FEW_PAIRS = 100
+_FALSE_PAIRS = 0.2  # the false discovery rate among the pairs that are kept
 _SLIVER = 1e-6  # of a variable's total index
 _RESAMPLE = "run the analysis again with more samples"
 
@@ -31,9 +34,7 @@ def denoised(given: Estimates, max_order: int, key: int) -> Draft:
     floor = _half_digit(given)
     shares, totals = _weighted(given, floor)
     widths_given = any(not math.isnan(e.width) for _, _, e in _each(given))
-    noise = {u for u, e in shares.items() if e.value <= (e.width if widths_given else 0)}
-    inert = {axis for axis, estimate in totals.items() if estimate.value <= 0}
-    noise |= {axes for axes in shares if inert.intersection(axes)}
+    noise = _noise(shares, totals, widths_given)
     orders = orders_left(shares, n, max_order) if totals else range(0)
     signal = {u: e for u, e in shares.items() if u not in noise}
     if high := [u for u in signal if len(u) > max_order and not totals]:
@@ -142,6 +143,27 @@ def _weighted(given: Estimates, floor: float) -> tuple[dict[Axes, Estimate], dic
     return shares, totals
 
 
+def _noise(
+    shares: Mapping[Axes, Estimate], totals: Mapping[int, Estimate], widths_given: bool
+) -> set[Axes]:
+    """The subsets whose estimates cannot be told from 0."""
+    inert = {axis for axis, estimate in totals.items() if estimate.value <= 0}
+    noise = {u for u, e in shares.items() if e.value <= 0 or inert.intersection(u)}
+    if not widths_given:
+        return noise
+    # Among thousands of pairs, many pass their width by chance (Benjamini and Hochberg, 1995).
+    scores = sorted((e.value / e.width for u, e in shares.items() if len(u) > 1), reverse=True)
+    passing = (
+        score
+        for rank, score in enumerate(scores, 1)
+        if math.erfc(1.96 * score / math.sqrt(2)) <= _FALSE_PAIRS * rank / len(scores)
+    )
+    least = min(passing, default=math.inf) if len(scores) > _FEW_PAIRS else 0
+    return noise | {
+        u for u, e in shares.items() if e.value <= e.width or (u[1:] and e.value / e.width < least)
+    }
+
+
 def _as_given(
     n: int, shares: Mapping[Axes, Estimate], totals: Mapping[int, Estimate], orders: range
 ) -> Projection | None:
@@ -169,14 +191,18 @@ def _fitted(
         u: e if u in signal else Estimate(min(e.value, 0), e.width) for u, e in shares.items()
     }
     best = project(n, zeroed, totals, orders)
-    main = {u: e for u, e in zeroed.items() if u in signal or len(u) == 1}
-    for kept in (signal, main):
-        if len(kept) == len(shares):
-            break
-        if kept:
+    pairs = [u for u in shares if u not in signal and len(u) > 1]
+    pairs.sort(key=lambda u: -shares[u].value / shares[u].width)
+    mains = [u for u in shares if u not in signal and len(u) == 1]
+    counts = takewhile(lambda count: count < len(pairs), (n * 4**k for k in range(20)))
+    # Free pairs could absorb the chance error of every total, which costs about 1/4 each.
+    allowed = best.cost + 1 + (n / 4 if pairs else 0)
+    for freed in ([], mains, *([*mains, *pairs[:count]] for count in counts)):
+        kept = {u: zeroed[u] for u in (*signal, *freed)}
+        if 0 < len(kept) < len(shares):
             fit = project(n, kept, totals, orders)
             held = sum((e.value / e.width) ** 2 for u, e in zeroed.items() if u not in kept)
-            if fit.cost + held <= best.cost + 1:
+            if fit.cost + held <= allowed:
                 return fit
     return best
 

@@ -57,7 +57,9 @@ def summary(adjustments: Sequence[Adjustment]) -> tuple[str, ...]:
     if not adjustments:
         return ()
     count = "1 estimate was" if len(adjustments) == 1 else f"{len(adjustments)} estimates were"
-    notes = [f"{count} moved to reach a target: {abridged(list(map(str, adjustments)), 3)}."]
+    zeroed = sum(moved.used == 0 for moved in adjustments)
+    moves = abridged(list(map(str, adjustments)), 3)
+    notes = [f"{count} moved to reach a target{f', {zeroed} to 0' if zeroed else ''}: {moves}."]
     far = [a for a in adjustments if a.width is not None and abs(a.used - a.given) > a.width]
     if far:
         notes.append(

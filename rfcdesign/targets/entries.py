@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
@@ -12,6 +12,8 @@ from rfcdesign.core.grids import Grid, Row
 from rfcdesign.core.tables import is_comment
 from rfcdesign.targets.headings import OUTPUT_HEADINGS, Heading, heading
 from rfcdesign.targets.projection import Estimate
+
+_Body = list[tuple[Row, int]]
 
 _ELIDED = re.compile(r"\.{2,}|\u2026|\u22ee")
 _PLUS_MINUS = re.compile(r"\s*(?:±|\+/-)\s*")
@@ -23,7 +25,7 @@ _NAME_HEADING = re.compile(
 
 @dataclass(frozen=True)
 class Entry:
-    """One index. `label` holds the cells that name its subset, `separate` if no spaces split them."""
+    """One index. `label` holds the cells that name its subset; unless `separate`, the words."""
 
     output: str
     kind: str
@@ -40,7 +42,7 @@ class _Header:
 
 
 def entries_in(grid: Grid) -> tuple[list[Entry], list[str]]:
-    """The indices in a grid, and the headings of the columns of numbers that were not used."""
+    """The indices in a grid, and the lines and columns of numbers that were not used."""
     for row, line in zip(grid.rows, grid.lines, strict=True):
         if sum(bool(_ELIDED.fullmatch(cell)) for cell in row) > 1 or _ELIDED.fullmatch(row[0]):
             raise grid.error(
@@ -59,7 +61,7 @@ def entries_in(grid: Grid) -> tuple[list[Entry], list[str]]:
     entries: list[Entry] = []
     unused: list[str] = []
     for output, header, body in blocks:
-        entries += _entries(grid, output, header, body, unused)
+        entries += _entries(grid, output, header, _trimmed(grid, body, unused), unused)
     return entries, list(dict.fromkeys(unused))
 
 
@@ -91,6 +93,8 @@ def _header(row: Row, spaced: bool) -> _Header | None:
         return None
     if spaced:
         row = _joined_headings(row[row[0] == "#" :])
+    elif len(row) == 1:
+        return None
     found = {place: meaning for place, cell in enumerate(row) if (meaning := heading(cell))}
     if any(meaning.kind and not meaning.output for meaning in found.values()):
         found = {place: meaning for place, meaning in found.items() if not meaning.output}
@@ -115,29 +119,43 @@ def _joined_headings(row: Row) -> Row:
     return tuple(joined)
 
 
-def _blocks(grid: Grid) -> Iterator[tuple[str, _Header, list[tuple[Row, int]]]]:
+def _blocks(grid: Grid) -> Iterator[tuple[str, _Header, _Body]]:
     """Each header with the rows below it, and the output that a line such as `mass:` names."""
+    blocks: list[tuple[str, _Header, _Body]] = []
     header, output = None, ""
-    body: list[tuple[Row, int]] = []
     spaced = grid.separator == " "
     for row, line in zip(grid.rows, grid.lines, strict=True):
-        title = len(row) < 4 and row[-1].endswith(":") and not any(map(_is_value, row[1:]))
-        title = title and (spaced or len(row) == 1)
-        below = None if title else _header(row, spaced)
-        if title or below:
-            if header and body:
-                yield output, header, body
-            header, body = below, []
-            name = " ".join(row).removesuffix(":")
-            if title and name != "Analysis" and not heading(name):
+        short = len(row) < (4 if spaced else 2) and not any(map(_is_value, row[1:]))
+        if short and row[-1].endswith(":"):
+            header, name = None, " ".join(row).removesuffix(":")
+            if name != "Analysis" and not heading(name):
                 output = cells.text(name)
+        elif below := _header(row, spaced):
+            header = below
+            blocks.append((output, header, []))
         elif header and not is_comment(row):
-            if any(map(_is_value, row[1:])) or (len(row) > 1 and not spaced and body):
-                body.append((row, line))
-            elif body and len(row) == 1 and not re.search(r"\s", row[0]):
-                raise grid.error(line, f"{row[0]!r} has no indices: give them, or remove the row")
-    if header and body:
-        yield output, header, body
+            blocks[-1][2].append((row, line))
+    # A title may name an index too, but has no values below that name.
+    return (b for b in blocks if any(_fits(b[1], row, spaced) for row, _ in b[2]))
+
+
+def _fits(header: _Header, row: Row, spaced: bool) -> bool:
+    row = _with_widths(row) if spaced else row
+    shift = len(row) - len(header.row) if spaced or len(row) > len(header.row) else 0
+    below = [row[place + shift] for place in header.meanings if 0 <= place + shift < len(row)]
+    return len(row) > 1 and any(map(_is_value, below))
+
+
+def _with_widths(words: Row) -> Row:
+    """Words such as `0.3 ± 0.1` as one cell again."""
+    return tuple(" ".join(words).replace(" ± ", "±").split(" ")) if "±" in words else words
+
+
+def _trimmed(grid: Grid, body: _Body, unused: list[str]) -> _Body:
+    """A block without the remarks below it, and the name that pandas prints above an index."""
+    filled = [i for i, (row, _) in enumerate(body) if any(map(_is_value, row[1:]))] or [0]
+    unused += [f"line {line}" for _, line in body[filled[-1] + 1 :]]
+    return body[grid.separator == " " and len(body[0][0]) == 1 : filled[-1] + 1]
 
 
 def _is_value(cell: str) -> bool:
@@ -146,16 +164,14 @@ def _is_value(cell: str) -> bool:
 
 
 def _entries(
-    grid: Grid, output: str, header: _Header, body: Sequence[tuple[Row, int]], unused: list[str]
+    grid: Grid, output: str, header: _Header, body: _Body, unused: list[str]
 ) -> Iterator[Entry]:
     start, width = min(header.meanings), len(header.row)
-    if grid.separator == " " and not all(_is_value(row[-1]) for row, _ in body[:1]):
-        return  # a title that happens to name an index
     split = [_split(grid, header, row, line) for row, line in body]
     aligned = all(len(lead) == start for lead, _ in split)
     outputs, labels = _label_places(header, split) if aligned else (None, None)
     unused += [
-        header.row[place]
+        f"column {header.row[place]!r}"
         for place in range(start, width)
         if place not in header.meanings and cells.is_number(split[0][1][place - start])
     ]
@@ -188,7 +204,7 @@ def _split(grid: Grid, header: _Header, row: Row, line: int) -> tuple[Row, Row]:
     """A row's cells before the first index, and the rest, one per heading."""
     start, width = min(header.meanings), len(header.row)
     if grid.separator == " ":
-        row = tuple(_PLUS_MINUS.sub("±", "\0".join(row).replace("\0±\0", "±")).split("\0"))
+        row = _with_widths(row)
     if grid.separator == " " or len(row) > width:
         cut = len(row) - (width - start)
         spilled = cut > max(start, 1) and cells.is_number(row[cut - 1])

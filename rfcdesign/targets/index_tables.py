@@ -31,8 +31,8 @@ def estimates_in(source: str, sheets: Sequence[Grid], output: str | None) -> Est
             for entry in part
         ]
     entries = _for_output(source, entries, output)
-    unused = [heading for _, headings in found for heading in headings]
-    notes = (f"These columns were not used: {abridged(unused)}.",) if unused else ()
+    unused = [part for _, parts in found for part in parts]
+    notes = (f"Not used from the table: {abridged(unused)}.",) if unused else ()
 
     totalled = {_text(e) for e in entries if e.kind == "total" and not math.isnan(e.estimate.value)}
     singles = totalled | {_text(e) for e in entries if len(_parts(e)) == 1 and e.kind != "second"}
@@ -60,6 +60,7 @@ def pairs_in(grid: Grid, names: Sequence[str], output: str | None) -> dict[Axes,
     """The second-order estimates in a matrix, or in a table of pairs."""
     folded = {name.casefold() for name in names}
     matrix = any(sum(cell.casefold() in folded for cell in row) > 2 for row in grid.rows[:20])
+    matrix |= not any(cells.is_words(cell) or cell in names for cell in grid.rows[-1])
     entries = [] if matrix else entries_in(grid)[0]
     entries = [e for e in entries if e.kind == "second" and not math.isnan(e.estimate.value)]
     if not entries:

@@ -81,7 +81,8 @@ def project(
     settings = clarabel.DefaultSettings()
     settings.verbose = False
     settings.max_threads = 1
-    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-12
+    settings.tol_gap_abs = settings.tol_gap_rel = 1e-12
+    settings.tol_feas = 1e-9
     settings.tol_infeas_abs = settings.tol_infeas_rel = 0.0
     solution = clarabel.DefaultSolver(
         sparse.diags_array(1.0 * (np.arange(size) < m + k), format="csc"),
@@ -96,6 +97,8 @@ def project(
             "no function has indices near these estimates: check the table, or raise max_order"
         )
     x = origin + unit * np.array(solution.x)
+    if totals:  # a share is noise only if it is so to each of its totals too
+        unit[:m] = np.minimum(unit[:m], [min(totals[i].width for i in axes) for axes in shares])
     x[x < _NOISE * unit] = 0
     return Projection(
         dict(zip(shares, x[:m].tolist(), strict=True)),

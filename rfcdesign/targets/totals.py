@@ -19,6 +19,7 @@ from rfcdesign.targets.projection import Estimate, orders_left, project
 from rfcdesign.targets.shares import parsed
 
 _REMEDY = "correct them, or use Target.read for rounded or noisy estimates"
+_LOW_ORDER_PRICE = 1.1  # the factor on the squared misfit that a lower order is worth
 _STIFF = 1e-4  # the width of a total index, against 1 for a second-order estimate
 
 
@@ -164,8 +165,8 @@ def _check_pinned(
 ) -> None:
     if extra.min() < -SLACK:
         raise RfcError(
-            f"the pinned subsets with {names[int(extra.argmin())]} hold {-extra.min():.10g} more than "
-            "its total less its first-order index: lower them"
+            f"the pinned subsets with {names[int(extra.argmin())]} hold {-extra.min():.10g} "
+            "more than its total less its first-order index: lower them"
         )
     if rest < -SLACK:
         raise RfcError(
@@ -188,4 +189,13 @@ def _fitted(
         return clipped
     shares = {axes: Estimate(value, 1.0) for axes, value in given.items()}
     totals = {i: Estimate(value, _STIFF) for i, value in enumerate(extra.tolist())}
-    return project(n, shares, totals, orders, rest).shares
+    best = project(n, shares, totals, orders, rest)
+    # Pairs that soak up noise leave the totals to a few subsets of very high order.
+    reached = best.extra.sum() / best.rest if best.rest else 0
+    cap = max(orders.start, math.ceil(extra.sum() / rest))
+    while cap < min(reached, highest):
+        fit = project(n, shares, totals, range(orders.start, cap + 1), rest)
+        if fit.cost <= _LOW_ORDER_PRICE * best.cost:
+            return fit.shares
+        cap += 1 + cap // 4
+    return best.shares

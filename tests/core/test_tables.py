@@ -1,0 +1,136 @@
+import numpy as np
+import openpyxl
+import pytest
+
+from rfcdesign import RfcError
+from rfcdesign.core.cells import csv_text, number
+from rfcdesign.core.points import read_points
+from rfcdesign.core.tables import read_table
+
+NAMES = ["débit", "x2"]
+POINTS = [[0.5, -1.25], [0.001, 2.0], [3.0, 0.75]]
+BODY = "0.5,-1.25\n1e-3,2\n3,0.75\n"
+CLEAN = "débit,x2\n" + BODY
+FORMS = {
+    "clean": CLEAN,
+    "no header": BODY,
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", "   "),
+    "padded": CLEAN.replace(",", " , "),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "spaced decimal commas": CLEAN.replace(",", " ").replace(".", ","),
+    "quoted decimal commas": 'débit,x2\n"0,5","-1,25"\n"0,001","2"\n"3","0,75"',
+    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "titles": "Points of run 7\nMade in 2024, by us\n\n" + CLEAN,
+    "title without a header": "Points of run 7\n" + BODY,
+    "comments": "# made by us\n" + BODY.replace("\n", "\n# next\n", 1),
+    "empty rows": "\n,\n" + CLEAN.replace("\n", "\n\n,\n"),
+    "trailing cells": CLEAN.replace("\n", ",,\n", 2),
+    "margin": "," + CLEAN.replace("\n", "\n,"),
+    "other case and accents": CLEAN.upper().replace("É", "E\u0301"),
+    "savetxt": "# x2 débit\n-1.25 0.5\n2 0.001\n0.75 3",
+    "other columns": 'id,x2,note,débit\na,-1.25,"x, y",0.5\nb,2,,0.001\nc,0.75,late,3',
+    "row numbers": "débit x2\n1 0.5 -1.25\n2 0.001 2\n3 3 0.75",
+    "unicode minus": CLEAN.replace("-1", "\u22121"),
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text):
+        (tmp_path / "table.csv").write_bytes(text.encode())
+        return tmp_path / "table.csv"
+
+    return save
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_forms_of_one_table(form, saved):
+    path = saved(FORMS[form])
+    assert read_points(path, NAMES).tolist() == POINTS
+    table = read_table(path)
+    assert table.numbers("X2" if table.names else 1).tolist() == [-1.25, 2, 0.75]
+
+
+def test_a_spreadsheet_keeps_its_row_numbers(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["Points"], [], [None, *NAMES], *([None, *point] for point in POINTS)]:
+        book.active.append(row)
+    book.save(tmp_path / "points.xlsx")
+    assert read_points(tmp_path / "points.xlsx", NAMES).tolist() == POINTS
+    assert list(read_table(tmp_path / "points.xlsx").lines) == [4, 5, 6]
+    (tmp_path / "broken.xlsx").write_text(CLEAN, encoding="utf-8")
+    with pytest.raises(RfcError, match="not a readable spreadsheet"):
+        read_table(tmp_path / "broken.xlsx")
+
+
+def test_text_and_failed_cells(saved):
+    table = read_table(saved("run,x,y\nr1,1,failed\nr2,2,#N/A\n\nr3,3,5\nr4,4\nr5,5,6\nr6,6,inf"))
+    assert [table.is_text(name) for name in table.names] == [True, False, False]
+    np.testing.assert_array_equal(table.numbers("y"), [np.nan, np.nan, 5, np.nan, 6, np.nan])
+    assert list(table.lines) == [2, 3, 5, 6, 7, 8]
+    with pytest.raises(RfcError, match="did you mean 'run'"):
+        table.numbers("runs")
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [("1,234.5", 1234.5), ("1.234,5", 1234.5), ("1 234", 1234), ("1.5D-2", 0.015), ("7 %", 0.07)],
+)
+def test_spellings_of_a_number(cell, value):
+    assert number(cell) == value
+
+
+def test_other_cells_settle_a_doubtful_comma(saved):
+    assert read_points(saved("1,234;0,5"), NAMES).tolist() == [[1.234, 0.5]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("débit;x2\n1,234;2", "line 2: '1,234' may mean 1234 or 1.234"),
+        ("débit;x2\n1,234;0.5", "'1,234' may mean"),
+        ("débit;x2\n1.234;0,5", "'1.234' may mean"),
+        (CLEAN + "1,abc", "line 5: x2 is 'abc'"),
+        (CLEAN + "1,1_0", "line 5: x2 is '1_0'"),
+        (CLEAN + "nan,1", "line 5: débit is 'nan'"),
+        (CLEAN + "1", "line 5: x2 is empty"),
+        (CLEAN + "1,2,3", "line 5: 3 cells"),
+        (CLEAN + '1,"2\n3,4', "line 5: .*quotation marks"),
+        ("O.5,1\n" + BODY, "line 1: débit is 'O.5'"),
+        ("1,abc\n" + BODY, "line 1: x2 is 'abc'"),
+        ("oops,1\n" + BODY, "line 1: débit is 'oops'"),
+        ("0.5\n" + BODY, "line 1: x2 is empty"),
+        ("débit,x2\n0,5,0,25", "decimal commas"),
+        ("debit,x2\n" + BODY, "did you mean 'debit'"),
+        ("débit,x2,x2\n1,2,3", "2 columns named 'x2'"),
+        ("1,2,3", "3 columns and no header"),
+        ("0,1\n0.123456789,0.987654321", "column numbers that pandas writes"),
+        ("débit,x2\n", "no rows"),
+        ("\n\n", "is empty"),
+    ],
+)
+def test_bad_points_are_refused_with_the_cause(text, message, saved):
+    with pytest.raises(RfcError, match=message):
+        read_points(saved(text), NAMES)
+
+
+@pytest.mark.parametrize("last", ["1,2,3", "1,x", "1,inf"])
+def test_a_bad_row_far_down_is_found(last, saved):
+    with pytest.raises(RfcError, match="line 602"):
+        read_points(saved("débit,x2\n" + BODY * 200 + last), NAMES)
+
+
+def test_a_name_with_a_semicolon_or_comma_in_a_single_column(saved):
+    for name in ("a;b", "a,b", "wall area"):
+        assert read_points(saved(csv_text([name], [[0.5], [1]])), [name]).tolist() == [[0.5], [1]]
+
+
+def test_written_tables_hold_no_formula_and_read_back_exactly(saved):
+    names = ["=SUM(A1)", "-a", "@b", "'+c", "d;=1", 'e,"f"']
+    points = np.random.default_rng(0).normal(size=(300, 6)) * 10.0 ** np.arange(-9, 9, 3)
+    text = csv_text(names, points)
+    assert text.startswith('"\'=SUM(A1)","\'-a","\'@b","\'\'+c","d;=1"')
+    assert read_table(saved(text)).names == tuple(names)
+    np.testing.assert_array_equal(read_points(saved(text), names), points)
