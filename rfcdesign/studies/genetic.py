@@ -1,0 +1,74 @@
+"""The simple genetic algorithm of the paper's section 3.
+
+A chromosome is one word per variable, in Gray code with the highest bit first.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from rfcdesign.core.arrays import Floats, Ints
+from rfcdesign.core.schemas import Schema
+
+Genes = NDArray[np.uint32]
+
+
+class GeneticAlgorithm(Schema):
+    """One population, never restarted. `mutation` is the mean number of flips per child."""
+
+    population: Annotated[int, Field(ge=2, le=10**6)] = 1000
+    bits: Annotated[int, Field(ge=2, le=32)] = 20
+    gap: Annotated[float, Field(gt=0, le=1)] = 0.9
+    pressure: Annotated[float, Field(ge=1, le=2)] = 2.0
+    crossover: Annotated[float, Field(ge=0, le=1)] = 0.7
+    mutation: Annotated[float, Field(ge=0, le=2)] = 0.7
+
+    def search(
+        self, objective: Callable[[Floats], Floats], n: int, rng: np.random.Generator
+    ) -> None:
+        genes = rng.integers(2**self.bits, size=(self.population, n), dtype=np.uint32)
+        values = objective(self._decoded(genes))
+        count = max(math.floor(self.population * self.gap + 0.5), 2)
+        while True:
+            order = np.argsort(values, kind="stable")
+            children = genes[order[self._selected(values[order], count, rng)]]
+            self._cross(children, rng)
+            self._mutate(children, rng)
+            worst = order[-count:]
+            genes[worst], values[worst] = children, objective(self._decoded(children))
+
+    def _decoded(self, genes: Genes) -> Floats:
+        binary = genes.copy()
+        for shift in (1, 2, 4, 8, 16):
+            binary ^= binary >> shift
+        return np.divide(binary, 2**self.bits - 1, dtype=np.float64)
+
+    def _selected(self, rising: Floats, count: int, rng: np.random.Generator) -> Ints:
+        """Stochastic universal sampling on linear ranks, which equal values share; shuffled."""
+        ranks = (rising.searchsorted(rising) + rising.searchsorted(rising, "right") - 1) / 2
+        wheel = np.cumsum(self.pressure - 2 * (self.pressure - 1) * ranks / (len(rising) - 1))
+        pointers = (rng.random() + np.arange(count)) * (wheel[-1] / count)
+        return rng.permutation(wheel[:-1].searchsorted(pointers, "right"))
+
+    def _cross(self, genes: Genes, rng: np.random.Generator) -> None:
+        """Neighbours swap all that follows one cut. An odd one out stays as it is."""
+        pairs, n = len(genes) // 2, genes.shape[1]
+        cuts = rng.integers(1, n * self.bits, pairs)
+        cuts[rng.random(pairs) >= self.crossover] = n * self.bits
+        swapped = np.clip(np.arange(1, n + 1) * self.bits - cuts[:, None], 0, self.bits)
+        first, second = genes[0 : 2 * pairs : 2], genes[1::2]
+        difference = (first ^ second) & ((1 << swapped) - 1).astype(np.uint32)
+        first ^= difference
+        second ^= difference
+
+    def _mutate(self, genes: Genes, rng: np.random.Generator) -> None:
+        """Each bit flips on its own, so the number of flips is binomial."""
+        total = genes.size * self.bits
+        flips = rng.binomial(total, self.mutation / (genes.shape[1] * self.bits))
+        words, places = np.divmod(rng.choice(total, flips, replace=False), self.bits)
+        masks = (1 << (self.bits - 1 - places)).astype(np.uint32)
+        np.bitwise_xor.at(genes.reshape(-1), words, masks)

@@ -1,0 +1,123 @@
+"""The built-in methods and their options.
+
+Each searches the unit cube, draws only from the generator that it is given, and goes on until
+its objective raises `Finished`. A method that converges starts again from new points.
+"""
+
+import math
+from collections.abc import Callable
+from itertools import count
+from typing import Annotated, Any, Literal, Protocol, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.schemas import Schema
+from rfcdesign.studies.genetic import GeneticAlgorithm
+
+Objective = Callable[[Floats], Any]
+
+_RANDOM_BATCH = 256
+
+
+class Method(Protocol):
+    def search(self, objective: Objective, n: int, rng: np.random.Generator) -> None: ...
+    def model_dump(self) -> dict[str, Any]: ...
+
+
+class RandomSearch(Schema):
+    def search(self, objective: Objective, n: int, rng: np.random.Generator) -> None:
+        while True:
+            objective(rng.random((_RANDOM_BATCH, n)))
+
+
+class DifferentialEvolution(Schema):
+    """SciPy's names and defaults. `popsize` is per variable."""
+
+    strategy: Literal[
+        "best1bin", "best1exp", "best2bin", "best2exp", "rand1bin", "rand1exp", "rand2bin",
+        "rand2exp", "randtobest1bin", "randtobest1exp", "currenttobest1bin", "currenttobest1exp",
+    ] = "best1bin"  # fmt: skip
+    popsize: Annotated[int, Field(ge=1, le=10**6)] = 15
+    mutation: Any = (0.5, 1.0)
+    recombination: Annotated[float, Field(ge=0, le=1)] = 0.7
+    tol: Annotated[float, Field(ge=0)] = 0.01
+    polish: bool = True
+    updating: Literal["immediate", "deferred"] = "immediate"
+
+    @model_validator(mode="after")
+    def _mutation_in_range(self) -> Self:
+        pair = isinstance(self.mutation, list | tuple) and len(self.mutation) == 2
+        factors = self.mutation if pair else [self.mutation]
+        if not all(isinstance(factor, int | float) and 0 <= factor < 2 for factor in factors):
+            raise ValueError(f"mutation is {self.mutation!r}: give a number in [0, 2), or two")
+        return self
+
+    def search(self, objective: Objective, n: int, rng: np.random.Generator) -> None:
+        from scipy.optimize import differential_evolution
+
+        while True:
+            differential_evolution(
+                lambda x: objective(x.T),  # SciPy's batches have one column per point
+                [(0, 1)] * n,
+                rng=rng,
+                vectorized=self.updating == "deferred",
+                **self.model_dump(),
+            )
+
+
+class DualAnnealing(Schema):
+    """SciPy's names and defaults."""
+
+    initial_temp: Annotated[float, Field(gt=0.01, le=5e4)] = 5230.0
+    restart_temp_ratio: Annotated[float, Field(gt=0, lt=1)] = 2e-5
+    visit: Annotated[float, Field(gt=1, lt=3)] = 2.62
+    accept: Annotated[float, Field(gt=-1e4, le=-5)] = -5.0
+    no_local_search: bool = False
+
+    def search(self, objective: Objective, n: int, rng: np.random.Generator) -> None:
+        from scipy.optimize import dual_annealing
+
+        while True:
+            dual_annealing(objective, [(0, 1)] * n, rng=rng, **self.model_dump())
+
+
+class CmaEs(Schema):
+    """pycma, with the population multiplied by `growth` at each restart (IPOP)."""
+
+    sigma: Annotated[float, Field(gt=0, le=1)] = 0.25
+    popsize: Annotated[int, Field(ge=3, le=10**6)] | None = None
+    growth: Annotated[float, Field(ge=1, le=10)] = 2.0
+
+    def search(self, objective: Objective, n: int, rng: np.random.Generator) -> None:
+        import cma
+
+        size = max(n, 2)  # pycma does not support one variable, so that gets an inert second
+        for restart in count():
+            options = {
+                "bounds": [0, 1],
+                "popsize": int(
+                    (self.popsize or 4 + int(3 * math.log(size))) * self.growth**restart
+                ),
+                "randn": lambda *shape: rng.standard_normal(shape),
+                "seed": math.nan,
+                # From 300 variables the default rule draws on the global generator.
+                "AdaptSigma": cma.sigma_adaptation.CMAAdaptSigmaCSA,
+                "signals_filename": "",
+                "verbose": -9,
+            }
+            strategy = cma.CMAEvolutionStrategy(rng.random(size), self.sigma, options)
+            while not strategy.stop():
+                points = strategy.ask()
+                strategy.tell(points, objective(np.array(points)[:, :n]).tolist())
+
+
+# Each method with the library that runs it.
+METHODS: dict[str, tuple[Any, str]] = {
+    "ga": (GeneticAlgorithm, "numpy"),
+    "differential-evolution": (DifferentialEvolution, "scipy"),
+    "dual-annealing": (DualAnnealing, "scipy"),
+    "cma-es": (CmaEs, "cma"),
+    "random-search": (RandomSearch, "numpy"),
+}
