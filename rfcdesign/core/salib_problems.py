@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import dropwhile
 from typing import Any
 
 from rfcdesign.core import cells
@@ -62,6 +63,7 @@ def read_parameters(path: PathLike) -> list[tuple[str, Marginal]]:
     variables: list[tuple[str, Marginal]] = []
     groups = []
     for row, line in zip(grid.rows, grid.lines, strict=True):
+        row = tuple(dropwhile(lambda cell: not cell, row))
         if grid.separator == "\t" and not (len(row) > 2 and all(map(cells.is_number, row[1:3]))):
             row = tuple(" ".join(row).split())  # aligned by hand, with tabs and spaces
         if not variables and _is_heading(row):

@@ -21,10 +21,8 @@ def dependent_columns(x: Floats) -> dict[int, tuple[int, ...]]:
     """
     runs, n = x.shape
     paired = _associated(x)
-    standard = (x - x.min(axis=0)) / np.ptp(x, axis=0)
-    standard -= standard.mean(axis=0)
-    standard /= np.linalg.norm(standard, axis=0)
-    correlation = standard.T @ standard
+    # On ranks, because two long tails correlate by chance far more often than the test allows.
+    correlation = np.corrcoef([_ranks(column) for column in x.T])
     kept: list[int] = []
     dropped = {}
     for column in range(n):
@@ -46,17 +44,21 @@ def one_at_a_time(x: Floats) -> bool:
     return x.shape[1] > 1 and bool(moved.max() <= 1)
 
 
+def _ranks(column: Floats) -> Floats:
+    """In (0, 1), and equal for equal values."""
+    _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(counts) - counts / 2)[level] / len(column))
+
+
 def _associated(x: Floats) -> Floats:
     """Per pair of columns, the outcome of a chi-square test on bins of their ranks."""
     runs, n = x.shape
     bins = int(np.clip(math.sqrt(runs / 5), 2, _MOST_LEVELS))
     member = np.zeros((runs, n, bins))
     for i, column in enumerate(x.T):
-        _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
-        middles = (np.cumsum(counts) - counts / 2) / runs  # equal values share a bin
-        places = (
-            level if len(counts) <= bins else (middles * min(bins, _RANK_BINS)).astype(int)[level]
-        )
+        levels, places = np.unique(column, return_inverse=True)
+        if len(levels) > bins:
+            places = (_ranks(column) * min(bins, _RANK_BINS)).astype(int)
         member[np.arange(runs), i, places] = 1
     sizes = member.sum(axis=0)
     scaled = (member / np.sqrt(np.maximum(sizes, 1))).reshape(runs, -1)
@@ -68,7 +70,7 @@ def _associated(x: Floats) -> Floats:
 
 
 def _predictors(correlation: Floats, column: int, others: list[int], runs: int) -> list[int]:
-    """Those of `others` that predict a column linearly, as in fractions that add up to 1."""
+    """Those of `others` that predict a column together, as in fractions that add up to 1."""
     if not others:
         return []
     direct = correlation[others, column]

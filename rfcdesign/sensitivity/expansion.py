@@ -12,7 +12,7 @@ from rfcdesign.core.progress import task
 from rfcdesign.core.streams import derive, permutation
 from rfcdesign.core.subsets import Axes
 from rfcdesign.core.variables import Variables
-from rfcdesign.sensitivity.polynomials import MAX_DEGREE, orthonormal
+from rfcdesign.sensitivity.polynomials import MAX_DEGREE, Polynomials
 from rfcdesign.sensitivity.report import Fit
 from rfcdesign.sensitivity.sparse_fit import Term, select, term_values
 
@@ -28,6 +28,7 @@ class Expansion:
     """
 
     variables: Variables
+    polynomials: tuple[Polynomials, ...]  # per input
     multi_indices: Ints  # shape (terms, n), without the constant, by degree
     coefficients: Floats  # shape (terms,)
     mean: float
@@ -56,11 +57,23 @@ class Expansion:
         """The subset that each term belongs to."""
         return tuple(tuple(np.flatnonzero(row).tolist()) for row in self.multi_indices)
 
+    @cached_property
+    def _extrapolated(self) -> float:
+        """The part of the polynomial's variance that rests on the inputs' unseen tails."""
+        unit, part = self.coefficients / linalg.norm(self.coefficients), 0.0
+        for axis, polynomials in enumerate(self.polynomials):
+            degrees = self.multi_indices[:, axis]
+            form = polynomials.extrapolated[np.ix_(degrees, degrees)]
+            if degrees.any() and form.any():
+                rest = np.delete(self.multi_indices, axis, axis=1)
+                _, kin = np.unique(rest, axis=0, return_inverse=True)
+                part += abs(float(unit @ (form * (kin.reshape(-1, 1) == kin.ravel())) @ unit))
+        return part
+
     def predict(self, x: Floats) -> Floats:
         """Values at points (N, n) inside the bounds."""
         highest = self.multi_indices.max(axis=0, initial=0)
-        marginals = self.variables.marginals
-        basis = [orthonormal(m, x[:, i], int(highest[i])) for i, m in enumerate(marginals)]
+        basis = [p(x[:, i], int(highest[i])) for i, p in enumerate(self.polynomials)]
         values = np.full(len(x), self.mean)
         for axes, row, c in zip(self.supports, self.multi_indices, self.coefficients, strict=True):
             values += c * np.prod([basis[axis][row[axis]] for axis in axes], axis=0)
@@ -70,7 +83,7 @@ class Expansion:
         """The share of the terms where `member` is 1, and the ends of its interval.
 
         The interval spans `z` standard errors (by the delta method), and allows for the
-        unexplained variance lying wholly inside these terms' subsets or wholly outside.
+        unexplained and the extrapolated variance lying wholly in these terms' subsets, or outside.
         """
         norm = float(linalg.norm(self.coefficients))
         unit = self.coefficients / norm
@@ -79,9 +92,10 @@ class Expansion:
         # Both the missed and the explained variance are estimates: take each at its worse end.
         squares = (self.residuals / norm) ** 2
         missed = float(squares.mean() + z * squares.std() / math.sqrt(len(squares)))
+        missed += self._extrapolated
         explained = max(0.0, 1 - z * float(linalg.norm(unit @ self.error_factor)) / norm) ** 2
         unexplained = missed / (explained + missed)
-        margin = z * error + 1e-9  # the search stops, and quadrature errs, at about this level
+        margin = z * error + 1e-9  # the search stops at about this level
         low = (share - margin) * (1 - unexplained)
         high = (share + margin) * (1 - unexplained) + unexplained
         return share, max(0.0, low), min(1.0, high)
@@ -92,16 +106,16 @@ def fit_expansion(variables: Variables, x: Floats, y: Floats, seed: int = 0) -> 
 
     Each fold repeats the whole search for terms and degree, so `q2` is not flattered by it.
     """
-    largest = np.abs(y).max()
-    centre = float(np.mean(y / largest) * largest)
+    centre = float(y.mean())
     scale = float(linalg.norm(y - centre)) / math.sqrt(len(y))
     standard = (y - centre) / scale
+    polynomials = tuple(Polynomials(marginal, len(y)) for marginal in variables.marginals)
 
     def basis_at(rows: Ints, seen: Ints) -> list[Floats]:
         """A column with L levels among the runs seen supports degree L - 1."""
         return [
-            orthonormal(m, x[rows, i], min(MAX_DEGREE, len(np.unique(x[seen, i])) - 1))
-            for i, m in enumerate(variables.marginals)
+            p(x[rows, i], min(MAX_DEGREE, len(np.unique(x[seen, i])) - 1))
+            for i, p in enumerate(polynomials)
         ]
 
     everything = np.arange(len(y))
@@ -129,6 +143,7 @@ def fit_expansion(variables: Variables, x: Floats, y: Floats, seed: int = 0) -> 
     influence = np.linalg.solve(values @ values.T, values * residuals)[1:]
     return Expansion(
         variables,
+        polynomials,
         multi_indices,
         frozen(coefficients[1:]),
         centre + float(coefficients[0]),

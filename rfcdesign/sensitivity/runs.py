@@ -120,6 +120,15 @@ def _usable(table: Columns, names: Sequence[str], notes: list[str]) -> tuple[lis
     finite, done = np.isfinite(table.x), np.isfinite(table.y)
     if not done.any():
         raise RfcError("the output holds no finite number: choose a column of results")
+    if np.abs(table.y[done]).max() > 1e150:
+        raise RfcError(
+            f"the output passes 1e150 in {table.rows[int(np.nanargmax(np.abs(table.y)))]}, so its "
+            "variance would overflow: rescale it, or leave the cell empty if the run failed"
+        )
+    if _ends_in_totals(table):
+        done[-1] = False
+        notes.append(f"The last row ({table.rows[-1]}) holds the columns' sums, and is no run.")
+    failed = np.isnan(table.y)
     aside: dict[str, list[str]] = {"text": [], "empty": [], "constant": []}
     kept = []
     for i, name in enumerate(names):
@@ -142,13 +151,24 @@ def _usable(table: Columns, names: Sequence[str], notes: list[str]) -> tuple[lis
     notes += [
         f"Set aside as {kind}: {abridged(which, 30)}." for kind, which in aside.items() if which
     ]
-    for lost, cause in ((~done, "or failed output"), (done & ~complete, f"number for {gappy}")):
+    for lost, cause in ((failed, "or failed output"), (done & ~complete, f"number for {gappy}")):
         if lost.any():
             where = abridged([table.rows[row] for row in np.flatnonzero(lost).tolist()], 3)
             notes.append(
                 f"Left out {lost.sum()} of {len(lost)} rows with a missing {cause} ({where})."
             )
     return kept, np.flatnonzero(complete)
+
+
+def _ends_in_totals(table: Columns) -> bool:
+    """Whether a spreadsheet's row of sums lies under the runs."""
+    columns = np.column_stack([table.x, table.y])
+    filled = np.isfinite(columns[-1]) & (columns[-1] != 0)
+    last, above = columns[-1, filled], np.nan_to_num(columns[:-1, filled])
+    if len(last) < 2 or len(above) < LEAST_RUNS:
+        return False
+    stands_out = (np.abs(last) > 1.5 * np.abs(above).max(axis=0)).any()
+    return bool(stands_out and np.allclose(last, above.sum(axis=0), rtol=_ROUNDING, atol=0))
 
 
 def _merged(x: Floats, y: Floats, notes: list[str]) -> tuple[Floats, Floats]:
@@ -238,7 +258,8 @@ def _distribution_notes(inputs: Variables, stated: Mapping[str, Marginal], x: Fl
         )
     if coarse:
         notes.append(
-            f"Few levels were run of {abridged(coarse)}. They count as continuous inputs, and "
-            "the fit between the levels is untested."
+            f"Few levels were run of {abridged(coarse)}. They count as continuous inputs, the "
+            "fit between the levels is untested, and effects that the design confounds are "
+            "credited to the lowest degree."
         )
     return notes

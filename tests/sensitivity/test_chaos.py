@@ -117,6 +117,20 @@ def test_non_uniform_inputs():
     assert report.indices.first == pytest.approx(variances / variances.sum(), abs=1e-3)
 
 
+def test_polynomials_do_not_invent_variance_in_unseen_tails():
+    x = np.random.default_rng(0).normal(size=(200, 2))
+    report = analyze_runs(x, np.sin(2 * x[:, 0]) + x[:, 1] ** 2, variables=[stats.norm()] * 2)
+    assert both(report) == pytest.approx([0.2, 0.8] * 2, abs=0.01)
+    assert covered(report, np.array([0.2, 0.8] * 2)).all()
+
+
+def test_intervals_allow_for_variance_that_lies_in_unseen_tails():
+    x = np.random.default_rng(0).normal(size=(200, 2))
+    report = analyze_runs(x, np.exp(x[:, 0]) + 2 * x[:, 1], variables=[stats.norm()] * 2)
+    parts = np.array([np.e**2 - np.e, 4])
+    assert covered(report, np.tile(parts / parts.sum(), 2)).all()
+
+
 @pytest.mark.skipif(not DATA.is_dir(), reason="needs the outside data")
 def test_the_crash_box():
     inputs = "Model,Width,Height,Thickness,Length,Velocity,Mass_Im"

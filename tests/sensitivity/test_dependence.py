@@ -26,3 +26,8 @@ def test_fractions_that_add_up_to_one_are_found():
     kept = [i for i in range(10) if i not in dependent_columns(x)]
     assert len(kept) < 10
     assert not dependent_columns(x[:, kept])
+
+
+def test_long_tails_are_not_taken_for_dependence():
+    samples = np.random.default_rng(0).standard_cauchy((100, 200, 10))
+    assert sum(bool(dependent_columns(x)) for x in samples) <= 2

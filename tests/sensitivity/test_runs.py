@@ -38,6 +38,12 @@ def test_repeated_designs_are_averaged():
     assert "standard deviation of 1.41" in runs.notes[0]
 
 
+def test_a_row_of_sums_is_no_run():
+    runs = prepare_runs(np.vstack([X, X.sum(axis=0)]), np.r_[Y, Y.sum()])
+    assert np.array_equal(runs.x, prepare_runs(X, Y).x)
+    assert "sums" in runs.notes[0]
+
+
 def test_variables_match_a_frame_by_name_and_an_array_by_place():
     def bounds(x, variables):
         found = prepare_runs(x, Y, variables=variables).variables
@@ -68,6 +74,7 @@ STAR = np.vstack([np.outer(np.arange(-4, 5), axis) for axis in np.eye(2)])
         (X, np.full(40, 0.1), None, "0.1 at every design"),
         (X, np.full(40, np.nan), None, "no finite number"),
         (np.ones((40, 2)), Y, None, "no input column"),
+        (X, 1e200 * Y, None, "rescale"),
         (X, X, None, "one output"),
         (X.T, Y, None, "one row per run"),
         ("runs.csv", Y, None, "read_runs"),
