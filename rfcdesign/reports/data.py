@@ -1,4 +1,4 @@
-"""A report as JSON or CSV, with nothing left out."""
+"""A report as JSON, with nothing left out."""
 
 import math
 from collections.abc import Mapping
@@ -10,11 +10,14 @@ import numpy as np
 from rfcdesign.core.indices import Indices
 from rfcdesign.sensitivity.report import Report
 
+FORMAT = "rfcdesign report"
+
 
 def as_dict(report: Report) -> dict[str, Any]:
     """Strict JSON: null stands for NaN and for infinity. Arrays are in variable order."""
     variables = report.variables
     content = {
+        "format": FORMAT,
         "verdict": report.verdict,
         "method": report.method,
         "evaluations": report.evaluations,
@@ -22,7 +25,7 @@ def as_dict(report: Report) -> dict[str, Any]:
         "mean": report.mean,
         "variance": report.variance,
         "variables": [
-            {"name": name, "bounds": marginal.bounds, "distribution": repr(marginal)}
+            {"name": name, "bounds": marginal.bounds, "marginal": marginal.saved()}
             for name, marginal in zip(variables.names, variables.marginals, strict=True)
         ],
         "checks": [asdict(check) for check in report.checks],

@@ -74,7 +74,7 @@ def checks_table(report: Report, most: int) -> Table:
     hidden = [checks[i].verdict for i in set(range(len(checks))) - set(kept)]
     counts = {verdict: hidden.count(verdict) for verdict in ("fail", "inconclusive", "pass")}
     which = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items() if count)
-    caption = f"Intervals hold together at 95%, corrected for {text.counted(len(checks), 'check')}."
+    caption = f"Intervals are 95% for all {len(checks):,} checks together."
     caption += _left_out(len(hidden), "check", f"({which})")
     return Table("Checks", [*columns], [*zip(*columns.values(), strict=True)], caption)
 

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from typing import Literal
 
 from rfcdesign.core.arrays import Floats
+from rfcdesign.core.files import PathLike
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.variables import Variables
 
@@ -95,6 +96,22 @@ class Report:
     notes: tuple[str, ...] = ()  # sentences: what was assumed, set aside or found wanting
     settings: Mapping[str, float | str] = field(default_factory=dict)  # needed to repeat it
     versions: Mapping[str, str] = field(default_factory=_versions)
+
+    def save(self, path: PathLike) -> None:
+        """Write the report as .html, .json or .csv. A file is replaced whole or not at all."""
+        from rfcdesign.reports.saving import save
+
+        save(self, path)
+
+    def __str__(self) -> str:
+        from rfcdesign.reports.terminal import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from rfcdesign.reports.report_page import fragment
+
+        return fragment(self)
 
     def __repr__(self) -> str:
         return f"Report(verdict={self.verdict!r}, evaluations={self.evaluations}, {self.indices})"

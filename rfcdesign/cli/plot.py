@@ -1,0 +1,96 @@
+"""`rfcdesign plot`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from rfcdesign.cli import shared
+from rfcdesign.core.errors import RfcError
+
+
+class Kind(StrEnum):
+    INDICES = "indices"
+    SUBSETS = "subsets"
+    INTERACTIONS = "interactions"
+    ORDERS = "orders"
+    SLICE = "slice"
+    SURFACE = "surface"
+    COMPARISON = "comparison"
+    DEVIATIONS = "deviations"
+    CONVERGENCE = "convergence"
+
+
+_OF_FUNCTIONS = (Kind.SLICE, Kind.SURFACE)
+_OF_REPORTS = (Kind.COMPARISON, Kind.DEVIATIONS, Kind.CONVERGENCE)
+
+
+def plot(
+    source: Annotated[
+        Path, typer.Argument(help="A saved problem, or a report as JSON.", show_default=False)
+    ],
+    out: Annotated[
+        Path, typer.Option("--out", "-o", help="The picture to write: .png, .svg or .pdf.")
+    ],
+    kind: Annotated[
+        Kind | None,
+        typer.Option(
+            "--kind",
+            metavar="KIND",
+            case_sensitive=False,
+            help="indices, subsets, interactions or orders; of a problem also slice or surface; "
+            "of a report also comparison, deviations or convergence. "
+            "Default: slice with --along or --at, comparison with a verdict, or else indices.",
+        ),
+    ] = None,
+    along: Annotated[
+        str | None, typer.Option(metavar="A,B", help="One or two variables to slice along.")
+    ] = None,
+    at: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="Hold a variable here, not at its median."),
+    ] = None,
+    base: shared.BaseFunction = None,
+    allow_import: shared.AllowImport = False,
+) -> None:
+    """Draw a saved problem or report."""
+    from rfcdesign.core.subsets import names_in
+    from rfcdesign.reports import figures, plots
+    from rfcdesign.reports.reading import read_report
+
+    figures.picture_format(out)
+    shared.check_outputs([out], [source])
+    report, sliced = read_report(source), bool(along or at)
+    usual = Kind.COMPARISON if report and report.checks else Kind.INDICES
+    kind = kind or (Kind.SLICE if sliced else usual)
+    if sliced and kind not in _OF_FUNCTIONS:
+        raise RfcError(f"--along and --at do not apply to {kind}: use --kind slice or surface")
+    if report and kind in _OF_FUNCTIONS:
+        raise RfcError(f"{source} is a report, and a {kind} needs the function: give the problem")
+    subject: Any = report or shared.load_problem(source, base, allow_import)
+    if not report and kind in _OF_REPORTS:
+        raise RfcError(
+            f"{source} is a problem, and {kind} needs estimates: "
+            f"run rfcdesign verify {source} --report report.json, and plot report.json"
+        )
+    name, options = kind.value, {}
+    if kind in _OF_FUNCTIONS:
+        options = {"along": along, "at": _held(at) if at else None}
+        count = len(names_in(along, subject.names)) if along else subject.dimension
+        name = name if kind is Kind.SURFACE else "slice_1d" if count == 1 else "slice_2d"
+    figures.save_figure(figures.figure_of(getattr(plots, name)(subject, **options)), out)
+
+
+def _held(entries: list[str]) -> dict[str, float]:
+    held = {}
+    for entry in entries:
+        name, _, value = entry.rpartition("=")
+        try:
+            number = float(value)
+        except ValueError:
+            name = ""
+        if not name or name.strip() in held:
+            raise RfcError(f"--at is {entry!r}: give each variable once, as in --at x2=0.25")
+        held[name.strip()] = number
+    return held

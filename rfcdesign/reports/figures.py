@@ -1,0 +1,83 @@
+"""Figures that need neither pyplot nor a display: making them, labelling them, saving them."""
+
+import io
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from rfcdesign.core.errors import RfcError
+from rfcdesign.core.files import PathLike, write_atomically
+from rfcdesign.reports.text import visible
+
+# Without its date, a figure gives the same file every time.
+_METADATA: dict[str, dict[str, Any]] = {
+    "png": {},
+    "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
+    "pdf": {"CreationDate": None},
+}
+_LONGEST_LABEL = 36
+
+
+def axes_for(ax: Axes | None, height: float = 4.0, projection: str | None = None) -> Axes:
+    """The caller's axes, or new ones on a figure of their own, which a notebook displays."""
+    if isinstance(ax, Axes):
+        return ax
+    if ax is not None:
+        raise RfcError(f"ax is of type {type(ax).__name__}: give one matplotlib Axes, or omit it")
+    figure = Figure(figsize=(6.4, height), layout="constrained")
+    new: Axes = figure.add_subplot(projection=projection)
+    vars(new)["_repr_png_"] = partial(rendered, figure, "png", dpi=100)
+    return new
+
+
+def plain(name: str) -> str:
+    """Users' text as a label: never read as mathematics, and short enough to leave room."""
+    shown, half = visible(name), _LONGEST_LABEL // 2
+    if len(shown) > _LONGEST_LABEL:
+        shown = f"{shown[:half]}…{shown[1 - half :]}"
+    return shown.replace("$", r"\$")
+
+
+def legend(ax: Axes) -> None:
+    """A legend above the axes, where it hides no data."""
+    labels = ax.get_legend_handles_labels()[1]
+    ax.legend(
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        ncols=len(labels) if sum(len(label) + 6 for label in labels) <= 60 else 2,
+        frameon=False,
+        fontsize="small",
+        borderaxespad=0.1,
+        columnspacing=1.2,
+        handletextpad=0.4,
+    )
+
+
+def rendered(figure: Figure, form: str, dpi: int = 150) -> bytes:
+    """A figure as "png", "svg" or "pdf"."""
+    file = io.BytesIO()
+    # Journals ask for TrueType fonts, and matplotlib's default is Type 3.
+    with matplotlib.rc_context({"svg.hashsalt": "rfcdesign", "pdf.fonttype": 42}):
+        figure.savefig(file, format=form, dpi=dpi, metadata=_METADATA[form])
+    return file.getvalue()
+
+
+def figure_of(ax: Axes) -> Figure:
+    return ax.figure.figure  # the outer figure, also of axes in a subfigure
+
+
+def picture_format(path: PathLike) -> str:
+    """The format that a picture's file name asks for."""
+    form = Path(path).suffix.lower().removeprefix(".")
+    if form not in _METADATA:
+        raise RfcError(f"cannot write a picture to {path}: end the name with .png, .svg or .pdf")
+    return form
+
+
+def save_figure(figure: Figure, path: PathLike) -> None:
+    """Write a picture. An existing file is replaced whole or not at all."""
+    write_atomically(path, rendered(figure, picture_format(path)))

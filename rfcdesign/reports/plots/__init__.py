@@ -1,0 +1,24 @@
+"""Plots of indices, of verification and of functions.
+
+Each draws on `ax` and returns it. Without `ax` it makes a figure that pyplot does not know of:
+save that with `ax.figure.savefig(...)`, or pass `ax=plt.gca()` to use `plt.show()`.
+"""
+
+from rfcdesign.reports.plots.checks import comparison, deviations
+from rfcdesign.reports.plots.matrix import interactions
+from rfcdesign.reports.plots.sections import slice_1d, slice_2d, surface
+from rfcdesign.reports.plots.shares import indices, orders, subsets
+from rfcdesign.reports.plots.stages import convergence
+
+__all__ = [
+    "comparison",
+    "convergence",
+    "deviations",
+    "indices",
+    "interactions",
+    "orders",
+    "slice_1d",
+    "slice_2d",
+    "subsets",
+    "surface",
+]

@@ -1,0 +1,98 @@
+"""Plots of the checks behind a verdict."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from rfcdesign.core.errors import RfcError
+from rfcdesign.reports import colours
+from rfcdesign.reports.figures import axes_for, legend
+from rfcdesign.reports.plots.rows import MOST_ROWS, named_rows, whiskers
+from rfcdesign.reports.tables import leading, urgency
+from rfcdesign.sensitivity.report import Check, Report
+
+_MARKERS = {"pass": "o", "inconclusive": "^", "fail": "X"}
+
+
+def _checks(report: Report) -> Sequence[Check]:
+    if not isinstance(report, Report) or not report.checks:
+        raise RfcError(
+            "this plot needs a report with a target: give the result of verify, "
+            "or of analyze with a target"
+        )
+    return report.checks
+
+
+def _intervals(checks: Sequence[Check]) -> str:
+    return f"intervals are 95% for all {len(checks):,} checks together"
+
+
+def comparison(report: Report, *, ax: Axes | None = None) -> Axes:
+    """Target, realised and estimated shares, with intervals. Of many, failures and the largest."""
+    checks = _checks(report)
+    shown = list(checks)
+    if len(checks) > MOST_ROWS:
+        # Sums over many subsets would dwarf the single ones, so they stay only if they fail.
+        single = [c for c in checks if c.kind not in ("outside", "order") or c.verdict == "fail"]
+        ranks = [urgency(c) if c.verdict == "fail" else (2, -c.target) for c in single]
+        shown = [single[i] for i in leading(ranks, MOST_ROWS // 2)]
+    ax, rows = named_rows(ax, [check.label for check in shown]), np.arange(len(shown))
+    ax.barh(rows, [c.target for c in shown], 0.75, color=colours.FAINT, label="target")
+    realised = np.array([check.realised for check in shown])
+    if not np.isnan(realised).all():
+        ax.vlines(realised, rows - 0.38, rows + 0.38, colours.INK, linewidth=1, label="realised")
+    _estimates(ax, shown, np.zeros(len(shown)), np.ones(len(shown)))
+    part = f"{len(shown)} checks shown; " if len(shown) < len(checks) else ""
+    ax.set_xlabel(f"share of variance\n({part}{_intervals(checks)})", fontsize="small")
+    ax.use_sticky_edges = False
+    legend(ax)
+    return ax
+
+
+def deviations(report: Report, *, ax: Axes | None = None) -> Axes:
+    """Every check's distance from its target, in tolerances. It passes inside the band."""
+    checks = _checks(report)
+    if len(checks) <= MOST_ROWS:
+        ax = named_rows(ax, [check.label for check in checks])
+    else:
+        ax = axes_for(ax, height=5)
+        ax.set_ylabel("check, in the order of the report")
+        ax.set_ylim(1.02 * len(checks), -0.02 * len(checks))
+    ax.axvspan(-1, 1, color=colours.FAINT, alpha=0.6, linewidth=0, label="tolerance")
+    ax.axvline(0, color=colours.INK, linewidth=0.6)
+    targets, tolerances = np.array([(check.target, check.tolerance) for check in checks]).T
+    _estimates(ax, checks, targets, tolerances)
+    reach = 1.1 * max(1, *np.abs(ax.dataLim.intervalx))
+    if reach > 10:
+        ax.set_xscale("symlog", linthresh=1)
+        ax.xaxis.set_major_formatter("{x:g}")
+    ax.set_xlim(-reach, reach)
+    ax.set_xlabel(f"(estimate - target) / tolerance\n({_intervals(checks)})", fontsize="small")
+    legend(ax)
+    return ax
+
+
+def _estimates(ax: Axes, checks: Sequence[Check], origins: np.ndarray, units: np.ndarray) -> None:
+    """Estimates and intervals, with the verdict in both colour and shape."""
+    found = np.array([(check.estimate, check.low, check.high) for check in checks])
+    found = (found - origins[:, None]) / units[:, None]
+    crowded = len(checks) > 5 * MOST_ROWS
+    for verdict, marker in _MARKERS.items():
+        rows = np.flatnonzero([check.verdict == verdict for check in checks])
+        if not len(rows):
+            continue
+        colour, thin = colours.VERDICTS[verdict], crowded and verdict != "fail"
+        if crowded:
+            ax.hlines(rows, *found[rows, 1:].T, colour, linewidth=0.4, alpha=0.3, rasterized=True)
+        else:
+            whiskers(ax, rows, found[rows, 1:], color=colour)
+        ax.plot(
+            found[rows, 0],
+            rows,
+            marker,
+            color=colour,
+            markersize=1.5 if thin else 6 if verdict == "fail" else 4,
+            label=f"estimate: {verdict}",
+            rasterized=crowded,
+        )

@@ -1,0 +1,97 @@
+"""The interaction matrix."""
+
+import math
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
+from matplotlib.patches import Patch
+
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.indices import Indices
+from rfcdesign.reports import colours
+from rfcdesign.reports.figures import axes_for, plain
+from rfcdesign.reports.plots.shares import Source, caveat, indices_of
+
+_MOST_CELLS = 100  # along a side
+_MOST_NAMES = 30
+_MOST_NUMBERS = 7
+
+
+def joint_shares(indices: Indices, size: int) -> Floats:
+    """For two blocks of `size` variables, the share of the subsets that meet both.
+
+    The diagonal holds the share of the subsets with two variables in the block; for blocks of
+    one, the first-order index. NaN where no such subset was resolved.
+    """
+    n = len(indices.names)
+    starts = np.arange(0, n, size)
+    joint, resolved = np.zeros((2, len(starts), len(starts)))
+    for axes, share in indices.shares.items():
+        blocks, members = np.unique(np.array(axes) // size, return_counts=True)
+        joins = 1.0 - np.diag(members < 2)
+        joint[np.ix_(blocks, blocks)] += share * joins
+        resolved[np.ix_(blocks, blocks)] += joins
+    for spread in indices.spreads:
+        # A spread's subsets hold each of its variables independently, with these chances.
+        chance = np.zeros(len(starts) * size)
+        chance[list(spread.axes)] = spread.inside / (spread.inside + spread.outside)
+        none, one = np.ones(len(starts)), np.zeros(len(starts))
+        for p in chance.reshape(-1, size).T:
+            none, one = none * (1 - p), one * (1 - p) + none * p
+        both = np.outer(1 - none, 1 - none)
+        np.fill_diagonal(both, 1 - none - one)
+        joint += spread.scale * np.prod(spread.inside + spread.outside) * both
+    if not indices.complete:
+        active = np.add.reduceat(indices.total != 0, starts) > 0
+        joint[(resolved == 0) & np.outer(active, active)] = np.nan
+    if size == 1:
+        np.fill_diagonal(joint, indices.first)
+    return joint
+
+
+def interactions(source: Source, *, ax: Axes | None = None) -> Axes:
+    """For each two variables, the share of all subsets that hold both.
+
+    The diagonal has the first-order indices. Over 100 variables are pooled in blocks.
+    """
+    found = indices_of(source)
+    n = len(found.names)
+    size = math.ceil(n / _MOST_CELLS)
+    joint = joint_shares(found, size)
+    ax, end = axes_for(ax, height=4 if n <= _MOST_NUMBERS else 5.6), len(joint) * size - 0.5
+    top = float(np.nan_to_num(joint).max())
+    scale = PowerNorm(0.5, 0, top if top > 1e-14 else 1, clip=True)
+    image = ax.imshow(
+        joint,
+        cmap=matplotlib.colormaps[colours.SHARES].with_extremes(bad=colours.FAINT),
+        norm=scale,
+        extent=(-0.5, end, end, -0.5),
+        origin="upper",
+        interpolation="none",
+    )
+    ax.set(xlim=(-0.5, n - 0.5), ylim=(n - 0.5, -0.5))
+    ticks = np.unique(np.linspace(0, n - 1, n if n <= _MOST_NAMES else 11).round().astype(int))
+    names = [plain(found.names[tick]) for tick in ticks]
+    font = "medium" if len(ticks) <= 15 else "x-small"
+    upright = sum(map(len, names)) <= 30
+    ax.set_xticks(ticks, names, fontsize=font, rotation=0 if upright else 90, usetex=False)
+    ax.set_yticks(ticks, names, fontsize=font, usetex=False)
+    for (row, column), value in np.ndenumerate(joint if n <= _MOST_NUMBERS else []):
+        if abs(value) > 1e-14:
+            ink = "white" if value > 0.4 * top else colours.INK
+            number = f"{value:.3f}" if abs(value) >= 5e-4 else f"{value:.0e}"
+            ax.text(column, row, number, color=ink, ha="center", va="center", fontsize="small")
+    meaning = "diagonal: first-order index"
+    if size > 1:
+        meaning = f"blocks of {size} variables; main effects left out"
+    ax.set_xlabel(meaning + caveat(source), fontsize="small")
+    title = f"share of the {'' if found.complete else 'estimated '}subsets that hold both"
+    ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.04, 1)), label=title)
+    if np.isnan(joint).any():
+        key = Patch(color=colours.FAINT, label="not estimated")
+        ax.legend(
+            handles=[key], loc="lower right", bbox_to_anchor=(1, 1), frameon=False, borderaxespad=0
+        )
+    return ax
