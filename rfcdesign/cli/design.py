@@ -41,7 +41,6 @@ def design(
     from rfcdesign.core.functions import import_function
     from rfcdesign.sensitivity import verification
     from rfcdesign.synthesis import design as synthesis
-    from rfcdesign.synthesis.spec import design_arguments, read_spec
 
     shared.check_outputs([out, report], [spec, second, variables])
     if report and not verify:
@@ -49,26 +48,38 @@ def design(
     chosen = shared.given(seed=seed, method=method, normalize=normalize or None)
     chosen |= {"variables": str(variables.resolve())} if variables else {}
     chosen |= {"base": None} if base else {}
-    if spec.suffix.casefold() == ".toml":
-        if second or output:
-            raise RfcError("--second and --output are for a table: put them in the spec's [target]")
-        arguments = read_spec(spec, allow_import=allow_import, **chosen)
-    else:
-        table = shared.given(family="read", path=spec, second=second, output=output)
-        arguments = design_arguments({"target": table} | chosen, "", Path())
-    target = arguments["target"]
-    for note in target.notes:
-        say(note)
-    problem = synthesis.design(**arguments, **({"base": import_function(base)} if base else {}))
-    if out:
-        problem.save(out)
-    say(f"Saved the problem in {out}." if out else "The problem is not saved: add --out FILE.")
+    with shared.prints_aside():
+        arguments = _arguments(
+            spec, shared.given(second=second, output=output), chosen, allow_import
+        )
+        arguments |= {"base": import_function(base)} if base else {}
+        problem, target = synthesis.design(**arguments), arguments["target"]
+        for note in target.notes:
+            say(note)
+        if out:
+            problem.save(out)
+        say(f"Saved the problem in {out}." if out else "The problem is not saved: add --out FILE.")
+        found = verification.verify(problem) if verify else None
     more: dict[str, Any] = {
         "problem": str(out) if out else None,
         "target_notes": target.notes,
         "adjustments": [vars(adjustment) for adjustment in target.adjustments],
     }
-    if verify:
-        shared.present(verification.verify(problem), as_json, report, **more)
+    if found:
+        shared.present(found, as_json, report, **more)
     elif as_json:
         shared.print_json(more)
+
+
+def _arguments(
+    spec: Path, for_table: dict[str, Any], chosen: dict[str, Any], allow_import: bool
+) -> dict[str, Any]:
+    """The keywords for `design`. A table is read as a spec that names it would be."""
+    from rfcdesign.synthesis.spec import design_arguments, is_spec, read_spec
+
+    if not is_spec(spec):
+        target = {"family": "read", "path": spec} | for_table
+        return design_arguments({"target": target} | chosen, "", Path())
+    if for_table:
+        raise RfcError("--second and --output are for a table: put them in the spec's [target]")
+    return read_spec(spec, allow_import=allow_import, **chosen)

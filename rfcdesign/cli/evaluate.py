@@ -26,7 +26,8 @@ def evaluate(
 
     shared.check_outputs([out], [problem, points])
     loaded = shared.load_problem(problem, base, allow_import)
-    values = loaded(read_points(points, loaded.names)).tolist()
+    with shared.prints_aside():
+        values = loaded(read_points(points, loaded.names)).tolist()
     if out:
         write_atomically(out, csv_text(["value"], zip(values)))
     if as_json:

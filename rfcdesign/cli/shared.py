@@ -2,6 +2,8 @@
 
 import json
 import os
+import sys
+from contextlib import AbstractContextManager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -51,7 +53,13 @@ def load_problem(path: Path, base: str | None, allow_import: bool) -> "Problem":
     from rfcdesign.core.functions import import_function
     from rfcdesign.problems.problem import load
 
-    return load(path, base=import_function(base) if base else None, allow_import=allow_import)
+    with prints_aside():
+        return load(path, base=import_function(base) if base else None, allow_import=allow_import)
+
+
+def prints_aside() -> AbstractContextManager[object]:
+    """While a user's function may run, what it prints goes to standard error."""
+    return redirect_stdout(sys.stderr)
 
 
 def print_json(content: dict[str, Any]) -> None:

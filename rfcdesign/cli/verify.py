@@ -28,6 +28,6 @@ def verify(
     shared.check_outputs([report], [problem, target])
     loaded = shared.load_problem(problem, base, allow_import)
     options = shared.given(target=read_target(target) if target else None, budget=budget)
-    shared.present(
-        verification.verify(loaded, tolerance=tolerance, seed=seed, **options), as_json, report
-    )
+    with shared.prints_aside():
+        found = verification.verify(loaded, tolerance=tolerance, seed=seed, **options)
+    shared.present(found, as_json, report)

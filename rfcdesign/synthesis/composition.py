@@ -84,7 +84,9 @@ class Field:
         return -self + other
 
     def __truediv__(self, other: float) -> "Field":
-        return self * (1 / finite_number("a field's divisor", other))
+        if not finite_number("a field's divisor", other):
+            raise RfcError("a field's divisor is 0: give another number")
+        return self * (1 / other)
 
     def __repr__(self) -> str:
         return " + ".join(

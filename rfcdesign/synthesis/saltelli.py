@@ -129,7 +129,7 @@ class _Sampler:
         for weight, a, b in self._blocks(len(used), _PLAIN_ROWS) if pairs else ():
             change = {k: c.values(a[:, c.axes]) - c.values(b[:, c.axes]) for k, c in used.items()}
             for left, right in pairs:
-                sums[left, right] += weight / 2 * float(change[left] @ change[right])
+                sums[left, right] += weight / 2 * float((change[left] * change[right]).sum())
         return sums
 
 

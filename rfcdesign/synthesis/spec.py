@@ -42,10 +42,14 @@ def read_spec(path: PathLike, *, allow_import: bool = False, **overrides: Any) -
     return design_arguments(kept | overrides, str(path), Path(path).parent, allow_import)
 
 
+def is_spec(path: PathLike) -> bool:
+    """Whether a file is a TOML spec, and not a table of indices."""
+    return Path(path).suffix.casefold() == ".toml"
+
+
 def read_target(path: PathLike) -> Target:
     """The target of a TOML spec or of a table of indices."""
-    is_spec = Path(path).suffix.casefold() == ".toml"
-    return read_spec(path, base=None)["target"] if is_spec else Target.read(path)
+    return read_spec(path, base=None)["target"] if is_spec(path) else Target.read(path)
 
 
 def design_arguments(

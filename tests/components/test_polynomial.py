@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+from scipy.special import eval_sh_legendre
+
+from rfcdesign.components.bases import Basis, Legendre
+from rfcdesign.components.polynomial import Polynomial
+
+POLYNOMIAL = Polynomial((0, 1), ((1, 1), (2, 1), (7, 12)), (0.5, -2.0, 0.3))
+
+
+def plain(u):
+    return sum(
+        c
+        * np.prod([np.sqrt(2 * k + 1) * eval_sh_legendre(k, u[:, d]) for d, k in enumerate(row)], 0)
+        for row, c in zip(POLYNOMIAL.degrees, POLYNOMIAL.coefficients, strict=True)
+    )
+
+
+def test_values_gradient_and_range():
+    u = np.r_[np.random.default_rng(0).random((200, 2)), [[0, 0], [1, 1], [0, 1]]]
+    np.testing.assert_allclose(POLYNOMIAL.values(u), plain(u), atol=1e-12)
+    slopes = np.transpose([(plain(u + h) - plain(u - h)) / 2e-6 for h in 1e-6 * np.eye(2)])
+    np.testing.assert_allclose(POLYNOMIAL.gradient(u), slopes, atol=1e-4)
+    assert np.abs(plain(u)).max() <= POLYNOMIAL.value_range()[1]
+
+
+@pytest.mark.parametrize("degree", [3, 40])
+def test_quadrature_finds_the_basis_orthonormal(degree):
+    basis = Legendre(tuple(range(1, degree + 1)))
+    np.testing.assert_allclose(Basis.gram(basis, basis), np.eye(degree), atol=1e-12)

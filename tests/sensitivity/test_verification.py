@@ -1,0 +1,149 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import rfcdesign as rfc
+from rfcdesign.sensitivity import estimators, verification
+from tests.twins import ISHIGAMI, names
+
+ALL_31 = rfc.Target.by_order(5, [0.2] * 5)
+RING = {"x1,x2": 0.2, "x3,x4": 0.2, "x1,x3": 0.2, "x2,x4": 0.2, "x1": 0.2}
+ORDER_20 = dict.fromkeys(names(20), 0.035) | {tuple(names(20)): 0.3}
+
+
+def moved(target, changes):
+    shares = {frozenset(subset): share for subset, share in target.items()}
+    for subset, change in changes.items():
+        key = frozenset(subset.split(","))
+        shares[key] = shares.get(key, 0) + change
+    return rfc.Target(shares, names=target.names)
+
+
+def failures(report):
+    return {check.label for check in report.checks if check.verdict == "fail"}
+
+
+def test_the_report_keeps_target_realised_and_estimate_apart():
+    problem = rfc.design(ISHIGAMI, mean=5, variance=2)
+    report = rfc.verify(problem, target=moved(problem.target, {"x1": 0.05, "x2": -0.05}))
+    first = report.checks[0]
+    assert report.verdict == first.verdict == "fail"
+    assert (first.target, first.realised) == pytest.approx((0.3639, 0.3139), abs=1e-4)
+    assert first.low < first.realised < first.high < first.target - 0.01
+    assert [c.label for c in report.checks[:4]] == ["x1", "x2", "x1,x3", "all other subsets"]
+    assert (report.mean, report.variance) == pytest.approx((5, 2), abs=0.02)
+    assert (abs(report.salib.total - problem.indices.total) < 2 * report.salib.total_width).all()
+
+
+@pytest.mark.parametrize("n", [4, 14])  # all mixes at once, and one contrast per subset
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"x1,x2": -0.05, "x1": 0.05},
+        {"x1,x2": -0.05, "x2,x3,x4": 0.05},
+        {"x1,x2": -0.05, "x3,x4": -0.05, "x1,x3": 0.05, "x2,x4": 0.05},
+        {"x1,x2": -0.025, "x3,x4": -0.025, "x1,x4": 0.025, "x2,x3": 0.025},
+    ],
+)
+def test_a_moved_share_fails(n, changes):
+    problem = rfc.design(RING, variables=n)
+    wrong = moved(problem.target, changes)
+    if len(changes) == 4:
+        np.testing.assert_allclose(wrong.indices.total, problem.indices.total)
+        np.testing.assert_allclose(wrong.indices.first, problem.indices.first)
+    report = rfc.verify(problem, target=wrong)
+    assert report.verdict == "fail"
+    assert failures(report) & changes.keys()
+
+
+def test_variance_outside_the_target_fails():
+    problem = rfc.design(dict.fromkeys(names(10), 0.097) | {"x1,x2": 0.03})
+    report = rfc.verify(problem, target=dict.fromkeys(names(10), 0.1))
+    assert failures(report) == {"all other subsets"}
+
+
+def test_it_believes_the_values_and_not_the_problem():
+    definition = rfc.design(ISHIGAMI).definition
+    (weight, first), *others = definition.terms
+    liar = rfc.Problem(replace(definition, terms=((1.1 * weight, first), *others)))
+    assert rfc.verify(liar).verdict == "fail"
+
+
+def test_a_small_budget_is_inconclusive_and_is_kept():
+    report = rfc.verify(rfc.design(ALL_31), budget=50_000)
+    assert report.verdict == "inconclusive"
+    assert 25_000 < report.evaluations <= 50_000
+    assert report.salib is None
+    assert "SALib gave no second opinion" in report.unchecked[-1]
+
+
+def test_salib_catches_a_fault_in_our_own_estimator(monkeypatch):
+    problem = rfc.design({"x1": 0.7, "x2": 0.3})
+    honest = estimators.walsh
+
+    def swapped(function, a, b):
+        return honest(lambda x: function(x[:, ::-1].copy()), a, b)
+
+    monkeypatch.setattr(estimators, "walsh", swapped)
+    report = rfc.verify(problem, target={"x1": 0.3, "x2": 0.7})
+    assert verification.overall(check.verdict for check in report.checks) == "pass"
+    assert report.verdict == "fail"
+    assert "SALib estimates the first-order index of x1 as 0.70" in report.notes[0]
+
+
+def test_one_variable():
+    assert rfc.verify(rfc.design({"x1": 1})).verdict == "pass"
+
+
+def test_an_interaction_of_order_20():
+    problem = rfc.design(ORDER_20)
+    report = rfc.verify(problem)
+    assert report.verdict == "pass"
+    assert "through closed and total indices" in report.unchecked[0]
+    wrong = moved(problem.target, {",".join(names(20)): -0.05, ",".join(names(19)): 0.05})
+    assert rfc.verify(problem, target=wrong).verdict == "fail"
+
+
+def test_among_many_variables_a_doubled_total_fails():
+    problem = rfc.design(rfc.Target.chain(150))
+    shares = dict(problem.target) | {("x70",): problem.target["x70"] + problem.indices.total[69]}
+    report = rfc.verify(problem, target=rfc.Target(shares, normalize=True))
+    assert failures(report) == {"total x70"}
+
+
+def test_subsets_beyond_the_budget_are_declared():
+    report = rfc.verify(rfc.design(rfc.Target.by_order(20, [0.5, 0.5])), budget=100_000)
+    assert any("did not fit the budget" in sentence for sentence in report.unchecked)
+    assert np.isnan(report.indices["x19,x20"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"problem": lambda x: x}, "use analyze"),
+        ({"target": {"x9": 1}}, "unknown variable 'x9'"),
+        ({"tolerance": 0}, "tolerance is 0"),
+        ({"budget": 10}, "budget is 10"),
+    ],
+)
+def test_bad_arguments_are_named(arguments, message):
+    with pytest.raises(rfc.RfcError, match=message):
+        rfc.verify(**{"problem": rfc.design(ISHIGAMI)} | arguments)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", [ISHIGAMI, {"x1,x2": 1}, ALL_31, rfc.Target.chain(12)])
+def test_right_problems_pass_and_never_fail(target):
+    verdicts = [rfc.verify(rfc.design(target, seed=s), seed=s).verdict for s in range(100)]
+    print(verdicts.count("pass"), "of 100 pass")
+    assert verdicts.count("pass") >= 95
+    assert "fail" not in verdicts
+
+
+@pytest.mark.slow
+def test_a_thousand_variables():
+    problem = rfc.design(rfc.Target.sparse(1000, 2000))
+    assert rfc.verify(problem).verdict == "pass"
+    shares = dict(problem.target) | {("x70",): problem.target["x70"] + problem.indices.total[69]}
+    assert failures(rfc.verify(problem, target=rfc.Target(shares, normalize=True))) == {"total x70"}

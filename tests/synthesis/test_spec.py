@@ -1,0 +1,88 @@
+import pytest
+
+import rfcdesign as rfc
+from tests.twins import points
+
+SHARES = '[indices]\nx1 = 0.4\n"x1,x2" = 0.6\n'
+
+
+def read(folder, text, **options):
+    (folder / "spec.toml").write_bytes(text.encode())
+    return rfc.read_spec(folder / "spec.toml", **options)
+
+
+def test_a_spec_is_the_same_as_the_arguments(tmp_path):
+    text = """
+        Seed = 3
+        method = "Exact"
+        mean = 10
+        variance = 2.5
+        normalize = true
+        [variables]
+        "débit" = [0, 2]
+        load = { distribution = "normal", mean = 1, sd = 2 }
+        [Indices]
+        load = 1
+        "load, débit" = 3
+        [fields]
+        resolution = 7
+        values = { set = [-1, 2], probabilities = [0.6, 0.4] }
+        [fields.subsets."débit,load"]
+        layers = [2, 4]
+    """
+    problem = rfc.design(**read(tmp_path, "\ufeff" + text.replace("\n", "\r\n")))
+    values = {-1: 0.6, 2: 0.4}
+    same = rfc.design(
+        {"load": 0.25, ("débit", "load"): 0.75},
+        variables={"débit": (0, 2), "load": {"distribution": "normal", "mean": 1, "sd": 2}},
+        fields={
+            "load": rfc.FieldOptions(resolution=7, values=values),
+            "débit,load": rfc.FieldOptions(layers=[2, 4], values=values),
+        },
+        seed=3,
+        mean=10,
+        variance=2.5,
+    )
+    assert (problem(points(same, 20)) == same(points(same, 20))).all()
+
+
+@pytest.mark.parametrize(
+    ("table", "target"),
+    [
+        ('family = "power_law"\nn = 4\nk = 2', rfc.Target.power_law(4, 2)),
+        ('family = "by_order"\nn = 3\nshares = [0.5, 0.5]', rfc.Target.by_order(3, [0.5, 0.5])),
+        ('family = "sparse"\nn = 9\ninteractions = 4', rfc.Target.sparse(9, 4, seed=5)),
+        ('family = "read"\npath = "table.csv"', rfc.Target({"a": 0.2, "b": 0.3, "a,b": 0.5})),
+    ],
+)
+def test_families(tmp_path, table, target):
+    (tmp_path / "table.csv").write_text("name,S1,ST\na,0.2,0.7\nb,0.3,0.8\n")
+    found = read(tmp_path, f"seed = 5\n[target]\n{table}")["target"]
+    assert dict(found) == pytest.approx(dict(target))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", r"either an \[indices\]"),
+        ("sead = 1\n" + SHARES, "did you mean 'seed'"),
+        ("seed = 1.5\n" + SHARES, r"seed is 1\.5"),
+        ("seed = 1\nSEED = 2\n" + SHARES, "given twice"),
+        (SHARES + "seed = 0\n", r"move it above \[indices\]"),
+        (SHARES + '"x2,x1" = 0.1\n', "given twice"),
+        (SHARES + "x1,x3 = 0.1\n", "line 4.*quotes"),
+        (SHARES + "x3 = nan\n", "share of x3 is nan"),
+        (SHARES + 'x3 = "0.1"\n', "share of x3"),
+        (SHARES + "x3 = 0.1\n", r"sum to 1\.1, not 1.*normalize = true"),
+        (SHARES + "[fields]\nresolutoin = 3\n", "did you mean 'resolution'"),
+        (SHARES + "[fields]\nsubsets = 3\n", "as a table"),
+        ("variables = 1\n" + SHARES, "unknown variable 'x2'"),
+        ('[target]\nfamily = "powerlaw"', "did you mean 'power_law'"),
+        ('[target]\nfamily = "power_law"\nn = 3', "needs k"),
+        ('[target]\nfamily = "chain"\nn = 3\nskwe = 1', "did you mean 'skew'"),
+        ('base = "this_module_must_not_be_imported:f"\n' + SHARES, "--allow-import"),
+    ],
+)
+def test_mistakes_are_named_with_the_file(tmp_path, text, message):
+    with pytest.raises(rfc.RfcError, match=r"spec\.toml.*" + message):
+        read(tmp_path, text)

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+
+import rfcdesign as rfc
+from rfcdesign.core.variables import as_variables
+from rfcdesign.synthesis import weights as weights_module
+from rfcdesign.synthesis.layout import laid_out
+from rfcdesign.synthesis.moments import Moments, exact_moments
+from rfcdesign.synthesis.weights import solve_weights
+from tests.twins import ISHIGAMI
+
+
+def raw_fields(target):
+    variables = as_variables(target.names)
+    shares = target.on(variables.columns)
+    recipes = laid_out(rfc.FieldOptions(pure=False), shares, variables)
+    return shares, exact_moments([recipe.draw(0, 0) for recipe in recipes])[0]
+
+
+def errors(moments, shares, weights):
+    variances, _ = moments.combined(weights)
+    total = sum(variances.values())
+    return np.array([v / total - shares.get(axes, 0) for axes, v in variances.items()])
+
+
+def test_cross_covariances_meet_what_variances_alone_miss():
+    shares, moments = raw_fields(rfc.Target.by_order(5, [0.2] * 5))
+    naive = np.sqrt(np.array([*shares.values()]) / moments.variances(31))
+    solved = solve_weights(moments, shares, [*shares], [1] * 31)
+    assert np.abs(errors(moments, shares, naive)).max() > 0.08
+    assert np.abs(errors(moments, shares, solved)).max() < 0.005
+
+
+@pytest.mark.parametrize("dense_entries", [0, 10**6])
+def test_the_solve_finds_what_a_general_constrained_solver_finds(dense_entries, monkeypatch):
+    monkeypatch.setattr(weights_module, "_DENSE_ENTRIES", dense_entries)
+    shares, moments = raw_fields(rfc.Target(ISHIGAMI))
+    solved = solve_weights(moments, shares, [*shares], [1] * 3)
+    other = minimize(
+        lambda w: np.sum(errors(moments, shares, w) ** 2),
+        np.ones(3),
+        method="SLSQP",
+        bounds=[(0, None)] * 3,
+        constraints={"type": "eq", "fun": lambda w: sum(moments.combined(w)[0].values()) - 1},
+        tol=1e-14,
+    )
+    assert other.fun > 1e-5  # raw fields cannot meet this target, so the minimum is a real one
+    np.testing.assert_allclose(solved, other.x, rtol=1e-3)
+
+
+def test_a_pinned_component_is_not_cancelled_by_a_large_weight():
+    # Both 0 and 2 / sqrt(2) as the first weight give a variance of 0.5 in (0,).
+    listed = {(0, 0): {(0,): 1.0}, (1, 1): {(1,): 1.0}, (2, 2): {(0,): 2.0}, (0, 2): {(0,): -1.0}}
+    target = {(0,): 0.5, (1,): 0.5}
+    solved = solve_weights(Moments(listed), target, [(0,), (1,), None], [1, 1, 0.5])
+    np.testing.assert_allclose(solved, [0, np.sqrt(0.5), 0.5])
