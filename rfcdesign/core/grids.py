@@ -1,7 +1,6 @@
 """A user's text file or spreadsheet as rows of cells."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +13,8 @@ import numpy as np
 from rfcdesign.core import cells
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
-from rfcdesign.core.files import PathLike, read_bytes, read_text
+from rfcdesign.core.files import PathLike, read_text
+from rfcdesign.core.spreadsheets import sheets
 
 Row = tuple[str, ...]
 
@@ -93,18 +93,11 @@ def read_sheets(path: PathLike) -> list[Grid]:
     """The cells of a text file, or of each sheet of a spreadsheet that holds numbers."""
     if not is_spreadsheet(path):
         return [split_text(str(path), read_text(path))]
-    from python_calamine import CalamineError, CalamineWorkbook
-
     grids = []
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
-        for name in book.sheet_names:
-            values = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            rows = ([_printed(value) for value in row] for row in values)
-            source = f"{path}, sheet {name!r}" if len(book.sheet_names) > 1 else str(path)
-            grids.append(replace(_grid(source, "", enumerate(rows, 1)), sheet=name))
-    except CalamineError as error:
-        raise RfcError(f"{path} is not a readable spreadsheet ({error}): save it as CSV") from error
+    found = sheets(path)
+    for name, rows in found.items():
+        source = f"{path}, sheet {name!r}" if len(found) > 1 else str(path)
+        grids.append(replace(_grid(source, "", enumerate(rows, 1)), sheet=name))
     grids = [grid for grid in grids if any(cells.is_number(c) for row in grid.rows for c in row)]
     if not grids:
         raise RfcError(f"{path} has no sheet with numbers: check the file")
@@ -125,10 +118,6 @@ def split_text(source: str, text: str, most: int | None = None) -> Grid:
 def lines_of(text: str) -> Iterator[str]:
     """The lines of a text, with their ends, and without a copy of the whole."""
     return (match[0] for match in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
-
-
-def _printed(value: object) -> str:
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def _grid(

@@ -41,6 +41,11 @@ def _places(table: Table, names: Sequence[str]) -> list[int]:
                 f"put the header {abridged(names)} in its place, or above it if it is a point",
             )
         return list(range(table.width))
+    if missing := [name for name in names if table.find(name) is None]:
+        raise RfcError(
+            f"{table.source} has no column for {abridged(missing)}: add one, or correct its "
+            f"header, which is {abridged(table.names)}"
+        )
     places = [table.place(name) for name in names]
     owners: dict[int, str] = {}
     for name, place in zip(names, places, strict=True):

@@ -197,7 +197,8 @@ def _fitted(
     counts = takewhile(lambda count: count < len(pairs), (n * 4**k for k in range(20)))
     # Free pairs could absorb the chance error of every total, which costs about 1/4 each.
     allowed = best.cost + 1 + (n / 4 if pairs else 0)
-    for freed in ([], mains, *([*mains, *pairs[:count]] for count in counts)):
+    stages: list[list[Axes]] = [[], mains, *(mains + pairs[:count] for count in counts)]
+    for freed in stages:
         kept = {u: zeroed[u] for u in (*signal, *freed)}
         if 0 < len(kept) < len(shares):
             fit = project(n, kept, totals, orders)

@@ -152,10 +152,22 @@ def _with_widths(words: Row) -> Row:
 
 
 def _trimmed(grid: Grid, body: _Body, unused: list[str]) -> _Body:
-    """A block without the remarks below it, and the name that pandas prints above an index."""
-    filled = [i for i, (row, _) in enumerate(body) if any(map(_is_value, row[1:]))] or [0]
+    """A block without the sums and remarks below it, or the index name that pandas prints."""
+    filled = [i for i, (row, _) in enumerate(body) if row[1:] and any(map(_is_value, row))]
+    if filled[-1] and _is_sum(body[filled[-1]][0], [row for row, _ in body[: filled[-1]]]):
+        filled.pop()
     unused += [f"line {line}" for _, line in body[filled[-1] + 1 :]]
     return body[grid.separator == " " and len(body[0][0]) == 1 : filled[-1] + 1]
+
+
+def _is_sum(row: Row, above: list[Row]) -> bool:
+    """Whether a row is named as a sum, and a number in it is the sum of those above."""
+    if not any(re.fullmatch(r"(?i)(?:sum|total|\u03a3):?", cell) for cell in row):
+        return False
+    columns = zip_longest(row, *above, fillvalue="")
+    numbers = ([cells.number(cell) for cell in column] for column in columns)
+    sums = ((own, sum(x for x in others if not math.isnan(x))) for own, *others in numbers)
+    return len(above) > 1 and any(own > 0 and math.isclose(own, s, rel_tol=0.02) for own, s in sums)
 
 
 def _is_value(cell: str) -> bool:

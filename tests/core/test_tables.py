@@ -65,6 +65,14 @@ def test_a_spreadsheet_keeps_its_row_numbers(tmp_path):
         read_table(tmp_path / "broken.xlsx")
 
 
+def test_a_stray_far_cell_is_refused_before_the_sheet_is_loaded(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["CV1000000"] = 1
+    book.save(tmp_path / "far.xlsx")
+    with pytest.raises(RfcError, match="CV1000000"):
+        read_table(tmp_path / "far.xlsx")
+
+
 def test_text_and_failed_cells(saved):
     table = read_table(saved("run,x,y\nr1,1,failed\nr2,2,#N/A\n\nr3,3,5\nr4,4\nr5,5,6\nr6,6,inf"))
     assert [table.is_text(name) for name in table.names] == [True, False, False]
@@ -103,7 +111,7 @@ def test_other_cells_settle_a_doubtful_comma(saved):
         ("oops,1\n" + BODY, "line 1: débit is 'oops'"),
         ("0.5\n" + BODY, "line 1: x2 is empty"),
         ("débit,x2\n0,5,0,25", "decimal commas"),
-        ("debit,x2\n" + BODY, "did you mean 'debit'"),
+        ("debit,x2\n" + BODY, "no column for débit.*debit, x2"),
         ("débit,x2,x2\n1,2,3", "2 columns named 'x2'"),
         ("1,2,3", "3 columns and no header"),
         ("0,1\n0.123456789,0.987654321", "column numbers that pandas writes"),

@@ -30,6 +30,8 @@ FORMS = {
     "plus minus": "n,S1,ST\ndébit,.3 ± .01,.55 ± .01\nwall area,.45±.01,.45±.01\nk,0±.01,.25±.01",
     "turned": ",débit,wall area,k\nS1,0.3,0.45,0\nST,0.55,0.45,0.25",
     "shares": 'subset,share\ndébit,0.3\nwall area,0.45\n"k,débit",0.25',
+    "shares first": 'share,subset\n0.3,débit\n0.45,wall area\n0.25,"k,débit"',
+    "sum row": CLEAN + "Sum,0.75,1.25",
     "shares unquoted": "subset,share\ndébit,0.3\nwall area,0.45\nk,débit,0.25",
     "shares with colons": "subset,S,ST\ndébit,0.3,\nwall area,0.45,\nk,0,\ndébit:k,0.25,",
     "shares without a header": "débit;0,3\nwall area;0,45\ndébit,k;0,25",
