@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from rfcdesign.components.bases import Basis
+from rfcdesign.components.profiles import Profile
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.spreads import Spread
@@ -105,6 +106,10 @@ class Component(ABC):
 
     def value_range(self) -> tuple[float, float] | None:
         """Bounds on its values, if any are known."""
+        return None
+
+    def profiles(self) -> tuple[Profile, ...] | None:
+        """How it can vary along each axis, if that and its `value_range` are known."""
         return None
 
     @abstractmethod

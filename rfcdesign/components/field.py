@@ -16,6 +16,7 @@ from rfcdesign.components import field_kernel as kernel
 from rfcdesign.components.bases import Cells, window_moment
 from rfcdesign.components.component import Component, Factored, Sum
 from rfcdesign.components.field_sum import FieldSum, Layout
+from rfcdesign.components.profiles import Window
 from rfcdesign.components.values import ValueSet, as_value_set
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats, Ints, Words
@@ -194,6 +195,10 @@ class RandomField(Component):
             low, high = (-1.0, 0.0) if self.form == "needle" else self._drawn_set.range
             high = -low if self.form == "paired" else high
         return (min(low, 0.0), max(high, 0.0)) if self.exponent else (low, high)
+
+    def profiles(self) -> tuple[Window, ...]:
+        geometry = zip(self.resolution, self.shift, strict=True)
+        return tuple(Window(r, shift, self.exponent) for r, shift in geometry)
 
     def saved(self) -> dict[str, Any]:
         return {

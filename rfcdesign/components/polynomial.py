@@ -8,6 +8,7 @@ import numpy as np
 
 from rfcdesign.components.bases import Legendre
 from rfcdesign.components.component import Component, Factored, Sum
+from rfcdesign.components.profiles import Degrees
 from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.core.compiled import compiled, in_threads
 from rfcdesign.core.errors import RfcError, finite_number, whole_number
@@ -43,10 +44,19 @@ class Polynomial(Component):
         np.add.at(table, tuple(places for _, places in used), self.coefficients)
         return Factored(tuple(Legendre(tuple(d.tolist())) for d, _ in used), table.ravel())
 
+    def _peaks(self) -> Floats:
+        """The largest size of each product, with its coefficient."""
+        norms = np.sqrt(2 * np.array(self.degrees) + 1).prod(axis=1)
+        return np.asarray(np.abs(self.coefficients) * norms)
+
     def value_range(self) -> tuple[float, float]:
-        peaks = np.sqrt(2 * np.array(self.degrees) + 1).prod(axis=1)
-        reach = float(np.abs(self.coefficients) @ peaks)
+        reach = float(self._peaks().sum())
         return -reach, reach
+
+    def profiles(self) -> tuple[Degrees, ...]:
+        shares = self._peaks() / (self.value_range()[1] or 1.0)
+        columns = np.transpose(self.degrees)
+        return tuple(Degrees(tuple(np.bincount(column, shares).tolist())) for column in columns)
 
     def saved(self) -> dict[str, Any]:
         return {"degrees": self.degrees, "coefficients": self.coefficients}

@@ -11,6 +11,7 @@ import numpy as np
 from rfcdesign.components.bases import Basis, Products
 from rfcdesign.components.component import Component, Factored, Sum
 from rfcdesign.components.field import RandomField, summable
+from rfcdesign.components.profiles import Multiplied, Profile
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.subsets import Axes
 from rfcdesign.core.variables import Variables
@@ -62,6 +63,13 @@ class Product(Component):
             corners = np.outer((low, high), factor.value_range())
             low, high = float(corners.min()), float(corners.max())
         return low, high
+
+    def profiles(self) -> tuple[Profile, ...]:
+        along: list[list[Profile]] = [[] for _ in self.axes]
+        for factor in self.factors:
+            for place, profile in zip(factor.axes, factor.profiles(), strict=True):
+                along[place].append(profile)
+        return tuple(Multiplied(tuple(own)) if len(own) > 1 else own[0] for own in along)
 
     def saved(self) -> dict[str, Any]:
         return {"factors": [{"places": list(f.axes)} | f.saved() for f in self.factors]}

@@ -25,6 +25,10 @@ class Optimum:
     lower_bound: float
     certified: bool
 
+    def __repr__(self) -> str:
+        claim = "certified" if self.certified else f"not certified, bound {self.lower_bound:.12g}"
+        return f"Optimum({self.value:.12g}, {claim})"
+
 
 @dataclass(frozen=True, eq=False)
 class Definition:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, overload
 
 import numpy as np
@@ -11,8 +12,10 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.files import PathLike
 from rfcdesign.core.indices import Indices
 from rfcdesign.problems import storage
-from rfcdesign.problems.definition import Definition
+from rfcdesign.problems.definition import Definition, Optimum
 from rfcdesign.problems.evaluation import Evaluator, as_points
+from rfcdesign.problems.optimum.budget import checked_budget
+from rfcdesign.problems.optimum.solver import find_optimum
 from rfcdesign.problems.structure import interaction_matrix, separable_groups
 from rfcdesign.targets.target import Target
 
@@ -27,7 +30,7 @@ class Problem:
     or with points of shape (N, n) for an array of shape (N,).
     """
 
-    __slots__ = ("_constant", "_definition", "_evaluator", "_one_value")
+    __slots__ = ("_constant", "_definition", "_evaluator", "_one_value", "_optima")
 
     def __init__(self, definition: Definition) -> None:
         self._definition = definition
@@ -35,6 +38,7 @@ class Problem:
         self._evaluator = Evaluator(definition.variables, definition.terms)
         guarded = self._evaluator.guarded
         self._one_value: Callable[[Floats], float] = guarded.value if guarded else _declined
+        self._optima: dict[int | None, Optimum] = {}
 
     @overload
     def __call__(self, x: list[float] | tuple[float, ...]) -> float: ...
@@ -56,6 +60,24 @@ class Problem:
         """The analytic gradient, in the shape of `x`. On a cell's edge a field adds 0 to it."""
         points = as_points(x, self._definition.variables)
         return self._evaluator.gradient(np.atleast_2d(points)).reshape(points.shape)
+
+    def optimum(self, budget: int | None = None) -> Optimum:
+        """The global minimum if it can be certified, and else the best point with a lower bound.
+
+        `budget` limits the work, in values of one component along one axis. A stored optimum is
+        returned as it is, unless it is not certified and a budget is given to improve it.
+        """
+        budget = None if budget is None else checked_budget(budget)
+        stored = self._definition.optimum
+        if stored is not None and (stored.certified or budget is None):
+            return stored
+        if budget not in self._optima:
+            self._optima[budget] = find_optimum(self._definition, budget)
+        return self._optima[budget]
+
+    def with_optimum(self, budget: int | None = None) -> "Problem":
+        """The same problem with `optimum(budget)` stored, so that saving or pickling keeps it."""
+        return Problem(replace(self._definition, optimum=self.optimum(budget)))
 
     @property
     def definition(self) -> Definition:

@@ -29,10 +29,15 @@ def interaction_matrix(definition: Definition) -> NDArray[np.bool_]:
 
 def separable_groups(definition: Definition) -> list[Axes]:
     """The connected parts of the interaction graph. An inert variable is a part of its own."""
+    return connected(len(definition.variables), _joined(definition))
+
+
+def connected(count: int, subsets: list[Axes]) -> list[Axes]:
+    """The finest partition of `count` variables that divides none of the subsets."""
     from scipy.cluster.hierarchy import DisjointSet
 
-    parts = DisjointSet(range(len(definition.variables)))
-    for axes in _joined(definition):
+    parts = DisjointSet(range(count))
+    for axes in subsets:
         for axis in axes[1:]:
             parts.merge(axes[0], axis)
     return sorted(tuple(sorted(part)) for part in parts.subsets())

@@ -14,6 +14,7 @@ from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes
 from rfcdesign.core.variables import Variables
 from rfcdesign.problems.definition import Definition
+from rfcdesign.problems.optimum.certificate import judged
 from rfcdesign.problems.problem import Problem
 from rfcdesign.sensitivity.estimators import estimate
 from rfcdesign.synthesis.moments import Moments
@@ -57,10 +58,14 @@ def checked_moments(mean: object, variance: object) -> tuple[float, float]:
 def rescaled(definition: Definition, mean: float, variance: float) -> Definition:
     """The same landscape with another mean and variance."""
     factor = math.sqrt(variance) / math.sqrt(definition.variance)
-    return replace(
+    scaled = replace(
         definition,
         constant=mean + factor * (definition.constant - definition.mean),
         terms=tuple((factor * weight, term) for weight, term in definition.terms),
         mean=mean,
         variance=variance,
     )
+    if (optimum := definition.optimum) is None:
+        return scaled
+    floor = factor * (optimum.lower_bound - definition.constant)
+    return replace(scaled, optimum=judged(scaled, optimum.x, floor))

@@ -20,6 +20,7 @@ from rfcdesign.synthesis.assembly import assembled, checked_moments, rescaled
 from rfcdesign.synthesis.enrichment import base_share, check_base_fits
 from rfcdesign.synthesis.layout import laid_out
 from rfcdesign.synthesis.moments import Moments, exact_moments, overlapping
+from rfcdesign.synthesis.planting import check_plantable, drawn_point, plant, planted_optimum
 from rfcdesign.synthesis.saltelli import NARROW, sampled_moments
 from rfcdesign.synthesis.weights import solve_weights
 from rfcdesign.targets.target import Target, as_target
@@ -52,6 +53,8 @@ def design(
     fields: one `FieldOptions`, or a mapping from subset to one, with "*" for all others.
     base: a function of points (N, n) to enrich. It is scaled to hold as much of the variance as
         the target allows, or the smaller `base_share`.
+    optimum: "natural" leaves the minimum where the draws put it. "planted" lines all fields up on
+        one random point, so that it is known at any size; that makes the problem easier.
     tolerance: the largest error of an index. Past it, `UnreachableTarget` is raised.
     """
     given = None if variables is None else as_variables(variables)
@@ -59,7 +62,7 @@ def design(
     inputs = given or as_variables(target.names)
     shares = target.on(inputs.columns)
     mean, variance = checked_moments(mean, variance)
-    one_of("optimum", optimum, ("natural",))
+    planted = one_of("optimum", optimum, ("natural", "planted")) == "planted"
     job = _Job(
         inputs,
         shares,
@@ -68,6 +71,7 @@ def design(
         None if base is None else Base(tuple(range(len(inputs))), base, inputs),
         None if base_share is None else positive_number("base_share", base_share, most=1),
         positive_number("tolerance", tolerance, most=1),
+        drawn_point(inputs, streams.checked_seed(seed)) if planted else None,
     )
     seed = streams.checked_seed(seed)
     job.check(seed)
@@ -78,9 +82,13 @@ def design(
         if misses[-1][0] <= job.tolerance:
             named = {inputs.named(axes): share for axes, share in shares.items()}
             made = {"made_by": "design", "seed": seed, "method": method, "draw": draw}
+            definition = rescaled(definition, mean, variance)
+            if job.planted is not None:
+                definition = replace(definition, optimum=planted_optimum(definition, job.planted))
+                made["optimum"] = optimum
             return Problem(
                 replace(
-                    rescaled(definition, mean, variance),
+                    definition,
                     target=Target(named, names=inputs.names, notes=target.notes),
                     provenance=made | {"rfcdesign": version("rfcdesign")},
                 )
@@ -98,11 +106,14 @@ class _Job:
     base: Base | None
     base_share: float | None
     tolerance: float
+    planted: Floats | None  # where the optimum is to be
 
     def check(self, seed: int) -> None:
         """Refuse what no draw could make work."""
         if self.base is None and self.base_share is not None:
             raise RfcError("base_share is given without a base: give base, or leave both out")
+        if self.planted is not None:
+            check_plantable(self.recipes, self.base is not None)
         for recipe in self.recipes if self.method == "saltelli" else ():
             if recipe.form == "raw" and len(recipe.axes) > NARROW:
                 raise RfcError(
@@ -119,9 +130,11 @@ class _Job:
     def attempt(self, seed: int, draw: int) -> Definition:
         """One draw of the fields, with the best weights for it."""
         components: list[Component] = []
+        unit = None if self.planted is None else self.variables.to_unit(self.planted[None])[0]
         with progress.task("Drawing fields", len(self.recipes)) as advance:
             for recipe in self.recipes:
-                components.append(recipe.draw(seed, lattice_seed=seed))
+                field = recipe.draw(seed, lattice_seed=seed)
+                components.append(field if unit is None else plant(field, unit))
                 advance(1)
         subsets: list[Axes | None] = [recipe.axes for recipe in self.recipes]
         shares = [recipe.share for recipe in self.recipes]

@@ -1,0 +1,73 @@
+"""`rfcdesign optimum`."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rfcdesign.cli import shared
+from rfcdesign.cli.console import say
+
+if TYPE_CHECKING:
+    from rfcdesign.problems.problem import Problem
+
+_LISTED = 20  # variables; more are left to --json
+
+
+def optimum(
+    problem: shared.ProblemFile,
+    store: Annotated[
+        bool, typer.Option("--store", help="Store the optimum in the problem's file.")
+    ] = False,
+    out: Annotated[
+        Path | None, typer.Option(help="Save a copy of the problem with its optimum.")
+    ] = None,
+    budget: Annotated[
+        float | None, typer.Option(help="The most work to spend. The default is 4e9.")
+    ] = None,
+    as_json: shared.Json = False,
+    base: shared.BaseFunction = None,
+    allow_import: shared.AllowImport = False,
+) -> None:
+    """Find a saved problem's global minimum, and certify it if that can be done."""
+    from rfcdesign.problems.optimum.budget import checked_budget
+
+    files = [file for file in (problem if store else None, out) if file]
+    shared.check_outputs([*files], [])
+    work = None if budget is None else checked_budget(budget)
+    solved = shared.load_problem(problem, base, allow_import).with_optimum(work)
+    for file in files:
+        solved.save(file)
+    found = solved.optimum()
+    x = dict(zip(solved.names, found.x.tolist(), strict=True))
+    if as_json:
+        bound = found.lower_bound if math.isfinite(found.lower_bound) else None
+        content = {"value": found.value, "lower_bound": bound, "certified": found.certified}
+        shared.print_json(content | {"x": x})
+    else:
+        rows = [("value", repr(found.value)), ("lower bound", repr(found.lower_bound))]
+        rows += [("certified", "yes" if found.certified else "no")]
+        for name, value in list(x.items())[:_LISTED]:
+            rows.append((f"at {name if name.isprintable() else repr(name)}", repr(value)))
+        width = max(len(name) for name, _ in rows)
+        print("\n".join(f"{name:{width}}  {text}" for name, text in rows))
+        if len(x) > _LISTED:
+            say(f"{len(x) - _LISTED} more variables are not shown: add --json.")
+    if not found.certified:
+        say(f"This is the best point found, and a lower one may exist. {_obstacle(solved)}")
+    saved = " and ".join(map(str, files))
+    say(f"Stored the optimum in {saved}." if files else "To keep it in the file, add --store.")
+
+
+def _obstacle(problem: "Problem") -> str:
+    found, deviation = problem.optimum(), math.sqrt(problem.variance)
+    gap = found.value - found.lower_bound
+    if math.isinf(gap):
+        return "A base function gives no lower bound."
+    if gap <= 4 * math.ulp(found.value):
+        return "The mean is so large that rounding exceeds 1e-9 standard deviations."
+    return (
+        f"The bound is {gap / deviation:.2g} standard deviations below it. A larger --budget may "
+        "close that; else design the problem with lattice = true or optimum = 'planted'."
+    )

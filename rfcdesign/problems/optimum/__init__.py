@@ -1,0 +1,1 @@
+"""The global minimum of a problem, and the proof that nothing lies below it."""

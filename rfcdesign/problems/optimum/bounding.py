@@ -1,0 +1,185 @@
+"""Closes in on the minimum of one connected part, from above and below.
+
+Each round minimises over the ends of all pieces, less what the function can dip between them.
+Pieces that cannot beat the best value are dropped, and the others are cut finer.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from rfcdesign.components.component import Component
+from rfcdesign.components.profiles import Profile, Variation
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.marginals import Marginal
+from rfcdesign.core.subsets import Axes
+from rfcdesign.problems.optimum.budget import CALL, Budget
+from rfcdesign.problems.optimum.certificate import least_sum, rounding
+from rfcdesign.problems.optimum.elimination import (
+    Bucket,
+    elimination_order,
+    entries,
+    minimised,
+    planned,
+)
+from rfcdesign.problems.optimum.parts import Part
+from rfcdesign.problems.optimum.pieces import Pieces, covering
+
+_LARGEST_TABLE = 2**24
+_LARGEST_DIVIDED = 2**20  # if the result is only a bound
+_HELD = 2**25  # entries that are kept in memory, of the terms' tables and again of the buckets'
+_PROGRESS = 0.8  # a round that is not exact must shrink the gap by this factor to earn another
+_FINEST_CUT = 16
+
+
+@dataclass
+class Bracket:
+    """The minimum of a part lies between `floor` and `value`, its value at the CDF values `u`."""
+
+    u: Floats
+    value: float
+    floor: float
+
+    def offer(self, u: Floats, value: float) -> None:
+        if value < self.value:
+            self.u, self.value = u, value
+
+
+class _Plan(NamedTuple):
+    tabled: list[Part]
+    constant: float  # the least of the subsets that are too large for a table
+    buckets: list[Bucket]
+    exact: bool
+    work: float
+
+
+def profiles_by_axis(part: Part) -> list[list[Profile]]:
+    """The distinct profiles along each of the part's axes."""
+    along: list[dict[Profile, None]] = [{} for _ in part.axes]
+    for _, term in part.terms:
+        for axis, profile in zip(term.axes, term.profiles() or (), strict=False):
+            along[axis][profile] = None
+    return [list(own) for own in along]
+
+
+def tighten(
+    bracket: Bracket, part: Part, marginals: Sequence[Marginal], gap: float, budget: Budget
+) -> None:
+    """Narrow the bracket to `gap`, or as far as the part's width and the budget allow."""
+    if not budget.spend(CALL * part.work):
+        return
+    by_subset: dict[Axes, list[tuple[float, Component]]] = defaultdict(list)
+    for term in part.terms:
+        by_subset[term[1].axes].append(term)
+    subsets = [Part(terms) for terms in by_subset.values()]
+    pieces = list(map(covering, profiles_by_axis(part), marginals))
+    order = elimination_order(by_subset, _sizes(pieces))
+    margin, before = rounding(part.terms), math.inf
+    while True:
+        plan = _plan(subsets, _sizes(pieces), order, budget.left)
+        if not plan.tabled or not budget.spend(plan.work):
+            return
+        slacks = _slacks(plan.tabled, pieces)
+        floor, u, least = _relaxed(plan, pieces, slacks)
+        bracket.offer(u, float(part.values(u[None])[0]))
+        bracket.floor = min(max(bracket.floor, floor), bracket.value)
+        left = bracket.value - floor
+        if bracket.value - bracket.floor <= gap or not (plan.exact or left < _PROGRESS * before):
+            return
+        alive = [own <= max(bracket.value + margin, own.min()) for own in least]
+        pieces = [own.kept(which) for own, which in zip(pieces, alive, strict=True)]
+        slacks = [own[which] for own, which in zip(slacks, alive, strict=True)]
+        finer = _refined(pieces, slacks, plan.buckets, gap)
+        if _sizes(finer) == _sizes(pieces) and all(which.all() for which in alive):
+            return
+        pieces, before = finer, left
+
+
+def _sizes(pieces: Sequence[Pieces]) -> list[int]:
+    return [len(own.points) for own in pieces]
+
+
+def _scopes(tabled: Sequence[Part], count: int) -> list[Axes]:
+    """Those of the subsets' tables, and then of one table of slack per variable."""
+    return [subset.axes for subset in tabled] + [(axis,) for axis in range(count)]
+
+
+def _plan(subsets: list[Part], sizes: list[int], order: list[int], affordable: float) -> _Plan:
+    """An exact round if memory and the budget allow one, and else a cheap one that bounds."""
+    cheap = min(_LARGEST_DIVIDED, affordable / 64 / len(subsets), 4 * _HELD / len(subsets))
+    for limit in (_LARGEST_TABLE, cheap):
+        tabled = [subset for subset in subsets if entries(subset.axes, sizes) <= limit]
+        buckets = planned(_scopes(tabled, len(sizes)), sizes, order, limit)
+        exact = len(tabled) == len(subsets) and len(buckets) == len(sizes)
+        work = sum(subset.work * (entries(subset.axes, sizes) + CALL) for subset in tabled)
+        work += sum((2 + len(b.children)) * (entries(b.scope, sizes) + CALL) for b in buckets)
+        if exact and work <= affordable and sum(entries(b.rest, sizes) for b in buckets) <= _HELD:
+            break
+    constant = math.fsum(least_sum(s.terms) for s in subsets if entries(s.axes, sizes) > limit)
+    return _Plan(tabled, constant, buckets, exact, work)
+
+
+def _slacks(subsets: Sequence[Part], pieces: Sequence[Pieces]) -> list[Floats]:
+    """Per variable and piece: how far the function can dip below the lower of the piece's ends."""
+
+    @cache
+    def variation(axis: int, profile: Profile) -> Variation:
+        return profile.variation(pieces[axis].low, pieces[axis].high)
+
+    if all((own.low == own.high).all() for own in pieces):
+        return [np.zeros(len(own.low)) for own in pieces]
+    sizes: list[dict[Profile, float]] = [defaultdict(float) for _ in pieces]
+    for subset in subsets:
+        for weight, term in subset.terms:
+            along = list(zip(subset.axes, term.profiles() or (), strict=True))
+            reach = abs(weight) * max(map(abs, term.value_range() or ()))
+            peaks = [float(variation(*own).peak.max()) for own in along]
+            for i, (axis, profile) in enumerate(along):
+                sizes[axis][profile] += reach * math.prod(peaks[:i] + peaks[i + 1 :])
+    return [
+        own.slack({p: (size, variation(axis, p)) for p, size in sizes[axis].items()})
+        for axis, own in enumerate(pieces)
+    ]
+
+
+def _relaxed(
+    plan: _Plan, pieces: Sequence[Pieces], slacks: Sequence[Floats]
+) -> tuple[float, Floats, list[Floats]]:
+    """A lower bound, a point that comes near it, and per variable a bound within each piece."""
+    sizes = _sizes(pieces)
+    dips = [np.zeros(size) for size in sizes]
+    for own, slack, dip in zip(pieces, slacks, dips, strict=True):
+        for end in own.ends:
+            np.maximum.at(dip, end, slack)
+
+    def table(k: int) -> Floats:
+        if k >= len(plan.tabled):
+            return -dips[k - len(plan.tabled)]
+        return plan.tabled[k].grid([pieces[axis].points for axis in plan.tabled[k].axes])
+
+    held = sum(entries(subset.axes, sizes) for subset in plan.tabled) <= _HELD
+    scopes = _scopes(plan.tabled, len(sizes))
+    found = minimised(plan.buckets, scopes, cache(table) if held else table, sizes)
+    u = np.array([own.points[k] for own, k in zip(pieces, found.choice, strict=True)])
+    least = [
+        np.minimum(*((marginal + dip)[end] for end in own.ends)) - slack + plan.constant
+        for own, slack, dip, marginal in zip(pieces, slacks, dips, found.marginals, strict=True)
+    ]
+    return found.value + plan.constant, u, least
+
+
+def _refined(
+    pieces: Sequence[Pieces], slacks: Sequence[Floats], buckets: Sequence[Bucket], gap: float
+) -> list[Pieces]:
+    """Cuts that level the slack across the variables. Small tables are cut finer at a time."""
+    sizes = _sizes(pieces)
+    room = min((CALL / entries(b.scope, sizes)) ** (1 / len(b.scope)) for b in buckets)
+    cut = min(max(room, 1.5), _FINEST_CUT)
+    aim = max(sum(slack.max() for slack in slacks) / cut**2, gap / 2) / len(pieces)
+    counts = (np.ceil(np.sqrt(slack / aim)).clip(1, _FINEST_CUT) for slack in slacks)
+    return [own.split(count.astype(np.int64)) for own, count in zip(pieces, counts, strict=True)]

@@ -1,0 +1,30 @@
+"""Work, counted so that a result does not depend on the speed of the machine."""
+
+from dataclasses import dataclass
+
+from rfcdesign.core.errors import whole_number
+from rfcdesign.core.progress import Advance
+
+# One unit is one entry of a table, or one value of a component along one axis.
+DEFAULT_BUDGET = 4_000_000_000
+CALL = 20_000  # what a small step costs in the interpreter, whatever its size
+
+
+def checked_budget(given: object) -> int:
+    """A user's budget as an int. It may be written as 1e10."""
+    whole = int(given) if isinstance(given, float) and given.is_integer() else given
+    return whole_number("budget", whole, 1, 10**18)
+
+
+@dataclass
+class Budget:
+    left: float
+    advance: Advance
+
+    def spend(self, work: float) -> bool:
+        """Take `work` if that much is left, and say whether it was."""
+        if work > self.left:
+            return False
+        self.left -= work
+        self.advance(work)
+        return True

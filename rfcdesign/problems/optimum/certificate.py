@@ -1,0 +1,42 @@
+"""What may be claimed of a point and a bound, once rounding is allowed for."""
+
+import math
+
+import numpy as np
+
+from rfcdesign.core.arrays import Floats, frozen
+from rfcdesign.problems.definition import Definition, Optimum, Terms
+from rfcdesign.problems.evaluation import Evaluator
+
+CERTIFIED_GAP = 1e-9  # standard deviations
+
+
+def _ranges(terms: Terms) -> Floats:
+    """Bounds (len(terms), 2) on the weighted terms, in either order."""
+    unknown = -math.inf, math.inf
+    return np.array([[w * end for end in term.value_range() or unknown] for w, term in terms if w])
+
+
+def least_sum(terms: Terms) -> float:
+    """The bound that holds if every term takes its least value at once."""
+    return math.fsum(_ranges(terms).min(axis=1))
+
+
+def rounding(terms: Terms) -> float:
+    """An allowance for the error of the kernels, and of adding the terms in another order."""
+    reach = float(np.abs(_ranges(terms)).max(axis=1).sum())
+    return 2.0**-52 * (256 + 2 * math.sqrt(len(terms))) * reach
+
+
+def judged(definition: Definition, x: Floats, floor: float) -> Optimum:
+    """The optimum at `x`, given that the sum of the terms never lies below `floor`.
+
+    The value is the one that the problem returns, so nothing lost on the way to `x` is hidden.
+    """
+    summed = float(Evaluator(definition.variables, definition.terms).values(np.array([x]))[0])
+    value = summed + definition.constant
+    bound = math.nextafter(floor - rounding(definition.terms) + definition.constant, -math.inf)
+    if not bound <= value:
+        raise ArithmeticError(f"the bound {bound!r} lies above the value {value!r}: report this")
+    certified = value - bound <= CERTIFIED_GAP * math.sqrt(definition.variance)
+    return Optimum(frozen(x), value, bound, certified)

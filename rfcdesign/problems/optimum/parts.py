@@ -1,0 +1,71 @@
+"""Some of a problem's terms, as a function of the CDF values of their own variables."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from rfcdesign.components.component import Component
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.variables import as_variables
+from rfcdesign.problems.definition import Terms
+from rfcdesign.problems.evaluation import Evaluator
+
+_ROWS = 2**15  # of a grid, evaluated at a time
+_OPAQUE_WORK = 10  # what a user's function is taken to cost, against a field of the same order
+
+
+class Part:
+    """`terms` are renumbered to act on places in `axes`, the columns that they had."""
+
+    def __init__(self, terms: Iterable[tuple[float, Component]]) -> None:
+        given = tuple(terms)
+        self.axes = tuple(sorted({axis for _, term in given for axis in term.axes}))
+        place = {axis: i for i, axis in enumerate(self.axes)}
+        moved = ((w, term, tuple(place[axis] for axis in term.axes)) for w, term in given)
+        self.terms: Terms = tuple((w, t if t.axes == axes else t.on(axes)) for w, t, axes in moved)
+
+    @cached_property
+    def opaque(self) -> Terms:
+        """The terms of which only values are known."""
+        return tuple((w, term) for w, term in self.terms if term.value_range() is None)
+
+    @cached_property
+    def work(self) -> int:
+        """The cost of one value."""
+        own, opaque = (sum(len(t.axes) for _, t in terms) for terms in (self.terms, self.opaque))
+        return own + _OPAQUE_WORK * opaque
+
+    @cached_property
+    def _evaluator(self) -> Evaluator:
+        known = [term for term in self.terms if term not in self.opaque]
+        return Evaluator(as_variables(len(self.axes)), known)
+
+    def values(self, u: Floats) -> Floats:
+        """The values (N,) at CDF values (N, len(axes))."""
+        values = self._evaluator.values(np.ascontiguousarray(u))
+        for weight, term in self.opaque:
+            values += weight * term.values(u[:, term.axes])
+        return values
+
+    def gradient(self, u: Floats) -> Floats:
+        """The derivatives of `values`, if no term is opaque."""
+        return self._evaluator.gradient(u)
+
+    def grid(self, points: Sequence[Floats]) -> Floats:
+        """The values at every combination of one of the `points` per axis."""
+        shape = [len(along) for along in points]
+        outer = next(k for k in range(len(shape)) if math.prod(shape[k + 1 :]) <= _ROWS)
+        step = _ROWS // math.prod(shape[outer + 1 :])
+        table = np.empty(shape)
+        for index in np.ndindex(*shape[:outer]):
+            for first in range(0, shape[outer], step):
+                block = table[index][first : first + step]
+                u = np.empty((*block.shape, len(shape)))
+                columns = [along[i] for along, i in zip(points, index, strict=False)]
+                columns += np.ix_(points[outer][first : first + step], *points[outer + 1 :])
+                for axis, column in enumerate(columns):
+                    u[..., axis] = column
+                block[...] = self.values(u.reshape(-1, len(shape))).reshape(block.shape)
+        return table

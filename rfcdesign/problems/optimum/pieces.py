@@ -1,0 +1,132 @@
+"""The stretches of one variable in which the minimum may still lie.
+
+All is in CDF values, and exact to the last bit: a cell's edge lies between two doubles, and
+each belongs to the piece on its own side.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rfcdesign.components.profiles import Profile, Variation
+from rfcdesign.core.arrays import Floats, Ints
+from rfcdesign.core.marginals import Marginal, Uniform
+
+_ZERO = 2.0**-48  # a window below this is zero, within the allowance for rounding
+_SIGN = np.uint64(2**63)
+_LARGEST = float(np.finfo(float).max)
+
+
+@dataclass(frozen=True, eq=False)
+class Pieces:
+    """The closed intervals [low, high], in rising order. One may be a single point."""
+
+    low: Floats
+    high: Floats
+
+    @cached_property
+    def points(self) -> Floats:
+        """The distinct ends."""
+        return np.unique(np.concatenate([self.low, self.high]))
+
+    @cached_property
+    def ends(self) -> tuple[Ints, Ints]:
+        """Where each piece's ends are in `points`."""
+        return self.points.searchsorted(self.low), self.points.searchsorted(self.high)
+
+    def kept(self, which: NDArray[np.bool_]) -> Self:
+        return type(self)(self.low[which], self.high[which])
+
+    def split(self, counts: Ints) -> Self:
+        """Each piece cut evenly into its count of pieces."""
+        owner = np.repeat(np.arange(len(counts)), counts)
+        last = np.cumsum(counts) - 1
+        behind = (np.arange(len(owner)) - (last + 1 - counts)[owner]) / counts[owner]
+        low = np.minimum(self.low[owner] + behind * (self.high - self.low)[owner], self.high[owner])
+        high = np.append(low[1:], 0.0)
+        high[last] = self.high
+        return type(self)(low, high)
+
+    def slack(self, terms: Mapping[Profile, tuple[float, Variation]]) -> Floats:
+        """How far a sum of terms of these sizes can dip on each piece below its lower end.
+
+        It stays near its chord. It also follows any one monotone profile, up to the swing of all
+        the others: that leaves nothing on a lattice, and little at a cusp.
+        """
+        chord, swing, leading = np.zeros((3, len(self.low)))
+        for profile, (size, variation) in terms.items():
+            chord += size * variation.bend
+            own = size * variation.swing
+            swing += np.minimum(leading, own) if profile.monotone else own
+            leading = np.maximum(leading, own) if profile.monotone else leading
+        return np.where(np.nextafter(self.low, 2) < self.high, np.minimum(chord, swing), 0.0)
+
+
+def covering(profiles: Collection[Profile], marginal: Marginal) -> Pieces:
+    """Pieces that hold a minimiser, whatever the other variables are."""
+    cells = _cells(profiles, np.concatenate([profile.turns() for profile in profiles]))
+    sharp = any(profile.sharp for profile in profiles)
+    if sharp and isinstance(marginal, Uniform):
+        # Its CDF never falls, even as rounded, so doubles that it skips can be left out.
+        low = marginal.cdf(_reaching(marginal, cells.low, above=True))
+        high = marginal.cdf(_reaching(marginal, cells.high, above=False))
+        cells = Pieces(low, high).kept(low <= high)
+    if all(profile.flat for profile in profiles):
+        middles = (cells.low + cells.high) / 2
+        return Pieces(middles, middles)
+    first, *others = profiles
+    if not others and (peaks := first.lattice()) is not None:
+        zeros = cells.points[first.variation(cells.points, cells.points).peak <= _ZERO]
+        if len(zeros):
+            missed = marginal.cdf(marginal.ppf(zeros)) != zeros
+            points = np.sort(np.append(peaks, zeros[missed.argmin()]))
+            return Pieces(points, points)
+    return cells
+
+
+def _cells(profiles: Collection[Profile], turns: Floats) -> Pieces:
+    edges = np.concatenate([profile.edges() for profile in profiles])
+    low = np.unique(np.concatenate([[0.0], edges, turns[turns < 1]]))
+    high = np.where(np.isin(low[1:], edges), np.nextafter(low[1:], 0), low[1:])
+    return Pieces(low, np.append(high, 1.0))
+
+
+def located(u: float, profiles: Collection[Profile], marginal: Marginal) -> float:
+    """The variable's value for the CDF value `u`, on the same side of every edge if any is."""
+    wanted = np.array([u])
+    x = marginal.ppf(wanted)
+    if marginal.cdf(x)[0] == u or not any(profile.sharp for profile in profiles):
+        return float(x[0])
+    x = np.concatenate([x, *(_reaching(marginal, wanted, above) for above in (True, False))])
+    edges, reached = np.sort(np.concatenate([p.edges() for p in profiles])), marginal.cdf(x)
+    crossed = edges.searchsorted(reached, "right") != edges.searchsorted(u, "right")
+    return float(x[np.lexsort((np.abs(x) == _LARGEST, np.abs(reached - u), crossed))[0]])
+
+
+def _reaching(marginal: Marginal, u: Floats, above: bool) -> Floats:
+    """The least x whose CDF is at least `u`, or the largest whose CDF is at most `u`."""
+    x = marginal.ppf(u)
+    if (marginal.cdf(x) == u).all():
+        return x
+    bounds = np.clip(marginal.bounds, -_LARGEST, _LARGEST).view(np.uint64)
+    ranks = np.where(bounds & _SIGN, ~bounds, bounds | _SIGN)  # integers in the doubles' order
+    low, high = np.repeat(ranks[:, None], len(u), axis=1)
+    with np.errstate(all="ignore"):
+        for _ in range(64):
+            middle = low + (high - low) // 2 if above else high - (high - low) // 2
+            reached = marginal.cdf(_unranked(middle))
+            if above:
+                enough = (reached >= u) | (middle == high)
+                low, high = np.where(enough, low, middle + 1), np.where(enough, middle, high)
+            else:
+                enough = (reached <= u) | (middle == low)
+                low, high = np.where(enough, middle, low), np.where(enough, high, middle - 1)
+    return _unranked(low)
+
+
+def _unranked(ranks: NDArray[np.uint64]) -> Floats:
+    return np.where(ranks & _SIGN, ranks ^ _SIGN, ~ranks).view(np.float64)

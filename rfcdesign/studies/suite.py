@@ -1,0 +1,90 @@
+"""The standard problems, each addressed by its class, dimension and instance."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, overload
+
+from rfcdesign.core import streams
+from rfcdesign.core.errors import RfcError, one_of, whole_number
+from rfcdesign.problems.problem import Problem
+from rfcdesign.studies.suite_classes import CLASSES, VERSION
+
+MAX_DIMENSION = 1000
+MAX_INSTANCE = 1_000_000
+
+_FEATURES = tuple(dict.fromkeys(entry.feature for entry in CLASSES.values()))
+_BUDGET = 10**11  # far more than any class needs
+
+
+@dataclass(frozen=True)
+class Suite(Sequence[Problem]):
+    """Every instance of each class in turn. A problem is made when it is asked for."""
+
+    version: ClassVar[int] = VERSION
+
+    dimension: int
+    instances: Sequence[int]
+    classes: tuple[str, ...]
+
+    @property
+    def descriptions(self) -> dict[str, str]:
+        """What each class is."""
+        return {name: CLASSES[name].description for name in self.classes}
+
+    def problem(self, name: str, instance: int = 1) -> Problem:
+        """Any class and instance at this dimension, with its certified optimum stored."""
+        entry = CLASSES[one_of("class of the suite", name, list(CLASSES))]
+        instance = whole_number("instance", instance, 1, MAX_INSTANCE)
+        made = entry.make(self.dimension, streams.derive(instance, "suite", name, self.dimension))
+        optimum = made.optimum(_BUDGET)
+        if not optimum.certified:
+            raise ArithmeticError(f"instance {instance} of {name} is not certified: report this")
+        address = {"suite_class": name, "suite_version": VERSION, "instance": instance}
+        provenance = {**made.definition.provenance, **address, "dimension": self.dimension}
+        return Problem(replace(made.definition, optimum=optimum, provenance=provenance))
+
+    def __len__(self) -> int:
+        return len(self.classes) * len(self.instances)
+
+    @overload
+    def __getitem__(self, place: int) -> Problem: ...
+    @overload
+    def __getitem__(self, place: slice) -> list[Problem]: ...
+    def __getitem__(self, place: int | slice) -> Problem | list[Problem]:
+        if isinstance(place, str):
+            raise RfcError(f"a suite is indexed by position: use suite.problem({place!r})")
+        if isinstance(place, slice):
+            return [self[k] for k in range(len(self))[place]]
+        row, column = divmod(range(len(self))[place], len(self.instances))
+        return self.problem(self.classes[row], self.instances[column])
+
+    def __iter__(self) -> Iterator[Problem]:
+        return (self.problem(name, k) for name in self.classes for k in self.instances)
+
+
+def suite(
+    dimension: int,
+    instances: int | Iterable[int] = 1,
+    *,
+    classes: str | Iterable[str] | None = None,
+) -> Suite:
+    """The standard problems on [0, 1]^dimension, with mean 0, variance 1 and certified optima.
+
+    instances: a count, for the instances 1 to that, or their numbers.
+    classes: names of classes or of features, such as "chain" or "deception". Default all.
+    """
+    dimension = whole_number("dimension", dimension, 2, MAX_DIMENSION)
+    numbers: Sequence[int]
+    if isinstance(instances, Iterable) and not isinstance(instances, str):
+        checked = (whole_number("an instance", k, 1, MAX_INSTANCE) for k in instances)
+        numbers = tuple(dict.fromkeys(checked))
+    else:
+        numbers = range(1, whole_number("instances", instances, 1, MAX_INSTANCE) + 1)
+    asked = CLASSES if classes is None else classes
+    chosen: dict[str, None] = {}
+    for name in asked if isinstance(asked, Iterable) and not isinstance(asked, str) else [asked]:
+        one_of("class of the suite", name, [*CLASSES, *_FEATURES])
+        chosen |= {own: None for own, entry in CLASSES.items() if name in (own, entry.feature)}
+    if not (numbers and chosen):
+        raise RfcError(f"{'classes' if numbers else 'instances'} is empty: give at least one")
+    return Suite(dimension, numbers, tuple(chosen))
