@@ -89,4 +89,4 @@ class Penalised(Boxed):
         values = inside + self.weight * (np.abs(x - nearest) / (high - low)).sum(axis=1)
         # A tiny penalty would be lost to rounding.
         least = np.where((x != nearest).any(axis=1), np.nextafter(inside, math.inf), inside)
-        return np.maximum(values, least, dtype=np.float64)
+        return np.asarray(np.maximum(values, least))

@@ -45,7 +45,7 @@ class GeneticAlgorithm(Schema):
         binary = genes.copy()
         for shift in (1, 2, 4, 8, 16):
             binary ^= binary >> shift
-        return np.divide(binary, 2**self.bits - 1, dtype=np.float64)
+        return binary.astype(np.float64) / float(2**self.bits - 1)
 
     def _selected(self, rising: Floats, count: int, rng: np.random.Generator) -> Ints:
         """Stochastic universal sampling on linear ranks, which equal values share; shuffled."""

@@ -1,0 +1,112 @@
+"""Digests of what a run depends on. A stored run is used again only if its digest is the same."""
+
+import hashlib
+import io
+import json
+import pickle
+import site
+import sys
+import sysconfig
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from rfcdesign.problems.problem import Problem
+
+_LIBRARIES = (
+    sysconfig.get_path("stdlib"),
+    site.getusersitepackages(),
+    *site.getsitepackages(),
+    str(Path(__file__).parents[1]),
+)
+
+
+def digest(*parts: Any) -> str:
+    """Of plain data."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def problem_digest(problem: Problem) -> str:
+    """Of the function itself, however it was made."""
+    made = problem.definition
+    marginals = [marginal.saved() for marginal in made.variables.marginals]
+    terms = [
+        (weight, term.kind, term.axes, term.saved(), code_digest(getattr(term, "function", None)))
+        for weight, term in made.terms
+    ]
+    return digest(marginals, made.constant, terms)
+
+
+def code_digest(content: object) -> str:
+    """Of a user's function or object, with the code and the data that it refers to.
+
+    Comments and the file's place make no difference. Installed libraries count by version.
+    """
+    stream = io.BytesIO()
+    _Describer(stream, protocol=5).dump(content)
+    return hashlib.sha256(stream.getvalue()).hexdigest()[:32]
+
+
+def in_library(path: str) -> bool:
+    return any(Path(path).is_relative_to(folder) for folder in _LIBRARIES)
+
+
+class _Describer(pickle.Pickler):
+    """Writes code as its content, where pickle would write its name. Nothing reads it back."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._seen: set[int] = set()
+
+    def persistent_id(self, item: Any) -> Any:
+        if type(item) in (set, frozenset):  # whose order differs from process to process
+            return sorted(map(repr, item))
+        if type(item) is str:  # which pickle would tell apart by identity
+            return int.from_bytes(item.encode(errors="replace") + b".")
+        return None
+
+    def reducer_override(self, item: Any) -> Any:
+        if item is tuple:
+            return NotImplemented
+        if isinstance(item, CodeType):
+            return tuple, (item.co_code, item.co_consts, item.co_names)
+        if isinstance(item, ModuleType | FunctionType | type):
+            return tuple, self._described(item)
+        if hasattr(type(item), "__call__") and "__wrapped__" in getattr(item, "__dict__", ()):  # noqa: B004
+            return tuple, (type(item), item.__wrapped__)  # cached or compiled
+        try:
+            return item.__reduce_ex__(5)
+        except Exception:  # a lock, an open file, an object of a C library
+            return tuple, (type(item), getattr(item, "__func__", None))
+
+    def _described(self, item: Any) -> tuple[Any, ...]:
+        name = getattr(item, "__qualname__", item.__name__)
+        if id(item) in self._seen:
+            return (name,)
+        self._seen.add(id(item))
+        home = item.__name__ if isinstance(item, ModuleType) else str(item.__module__)
+        bound = [cell.cell_contents for cell in getattr(item, "__closure__", None) or ()]
+        if _installed(home):
+            version = vars(sys.modules[home.partition(".")[0]]).get("__version__")
+            own = isinstance(item, FunctionType) and "<locals>" in name
+            return home, name, None if home.startswith("rfcdesign") else version, own and bound
+        if isinstance(item, FunctionType):
+            used = [
+                (n, item.__globals__[n]) for n in _names(item.__code__) if n in item.__globals__
+            ]
+            return item.__code__, item.__defaults__, item.__kwdefaults__, bound, used
+        kept = [(k, v) for k, v in vars(item).items() if k[:2] != "__" or callable(v)]
+        return name, getattr(item, "__bases__", ()), kept
+
+
+def _installed(name: str) -> bool:
+    module = sys.modules.get(name)
+    if module is None or name == "__main__":
+        return False
+    file = getattr(module, "__file__", None)
+    return file is None or in_library(file)
+
+
+def _names(code: CodeType) -> list[str]:
+    inner = (name for c in code.co_consts if isinstance(c, CodeType) for name in _names(c))
+    return sorted({*code.co_names, *inner} - {"__file__", "__name__"})

@@ -1,0 +1,142 @@
+"""A study's pictures, from its table of runs and its summary."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from rfcdesign.core.errors import RfcError
+from rfcdesign.reports import colours
+from rfcdesign.reports.figures import plain
+from rfcdesign.studies.reference import SUFFIX
+
+_MOST_PANELS = 30
+_MARKERS = "osD^vP*"
+
+
+def ecdf(runs: pd.DataFrame) -> Figure:
+    """A run that missed a target stays in the denominator, so a curve need not reach 1."""
+    panels = list(runs.groupby("dimension"))
+    figure, axes = _panels(len(panels))
+    styles = _styles(runs["optimiser"])
+    for ax, (dimension, panel) in zip(axes, panels, strict=False):
+        for name, own in panel.groupby("optimiser", sort=False):
+            hits = np.sort(own["first_hit"].dropna().to_numpy(float))
+            shares = np.arange(len(hits) + 1) / len(own)
+            x, y = [1, *hits, own["budget"].max()], [*shares, shares[-1]]
+            ax.step(x, y, where="post", markevery=[-1], **styles[name])
+        ax.set(xscale="log", ylim=(0, 1.02), title=_marked(f"dimension {dimension}", panel))
+    figure.supxlabel("evaluations", fontsize="medium")
+    figure.supylabel("share of (run, target) pairs reached", fontsize="medium")
+    ladder = runs["target"].unique()
+    span = f"{ladder.max():g} to {ladder.min():g}" if len(ladder) > 1 else f"{ladder[0]:g}"
+    _finish(figure, styles, f"Targets: {span}{_unit(runs)} above the optimum", runs, len(panels))
+    return figure
+
+
+def has_scaling(table: pd.DataFrame) -> bool:
+    return bool(_series(table))
+
+
+def scaling(summary: pd.DataFrame) -> Figure:
+    """From the summary's rows for one target. An open triangle: no success, and a lower limit."""
+    panels = _series(summary)
+    if not panels:
+        raise RfcError("no problem comes in several sizes: sweep a parameter or the dimension")
+    figure, axes = _panels(len(panels))
+    styles = _styles(summary["optimiser"])
+    for ax, (title, along, panel) in zip(axes, panels, strict=False):
+        places = _places(ax, list(dict.fromkeys(panel[along])))
+        for name, rows in panel.groupby("optimiser", sort=False):
+            own = rows.assign(x=rows[along].map(places)).sort_values("x")
+            x, ert, low, high = own[["x", "ert", "ert_low", "ert_high"]].to_numpy(float).T
+            solved, colour = np.isfinite(ert), styles[name]["color"]
+            ax.plot(x, np.where(solved, ert, np.nan), **styles[name])
+            ax.vlines(x[solved], low[solved], np.minimum(high, 1e18)[solved], colour, linewidth=0.8)
+            ax.plot(x[~solved], low[~solved], "^", color=colour, markerfacecolor="none")
+        label = panel["parameter"].iloc[0] if along == "value" else along
+        ax.set(yscale="log", xlabel=plain(label), title=_marked(plain(title), panel))
+    figure.supylabel("expected running time (evaluations)", fontsize="medium")
+    heading = f"Target: {summary['target'].iloc[0]:g}{_unit(summary)} above the optimum"
+    if not np.isfinite(summary["ert"]).all():
+        heading += "\n△ no success: the lower limit"
+    _finish(figure, styles, heading, summary, len(panels))
+    return figure
+
+
+def _series(table: pd.DataFrame) -> list[tuple[str, str, pd.DataFrame]]:
+    """Each panel's title, the column that it runs along, and its rows."""
+    panels = []
+    for (name, parameter), rows in table.groupby(["problem", "parameter"], sort=False):
+        if rows["value"].nunique() < 2:
+            panels += [(name, "dimension", rows)] if rows["dimension"].nunique() > 1 else []
+        elif rows.groupby("value", sort=False)["dimension"].nunique().max() == 1:
+            panels.append((name, "value", rows))
+        elif parameter:
+            panels += [(f"{name}, n = {n}", "value", own) for n, own in rows.groupby("dimension")]
+    return panels
+
+
+def _places(ax: Axes, values: list[Any]) -> dict[Any, float]:
+    """Where each value lies on the axis, which gets its ticks."""
+    if any(isinstance(value, str) for value in values):
+        ax.set_xticks(range(len(values)), [plain(str(value)) for value in values])
+        return {value: place for place, value in enumerate(values)}
+    if min(values) > 0 and max(values) >= 20 * min(values):
+        ax.set_xscale("log")
+        ax.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
+    if len(values) <= 10:
+        ax.set_xticks(values, [f"{value:g}" for value in values])
+    return {value: value for value in values}
+
+
+def _panels(count: int) -> tuple[Figure, list[Axes]]:
+    count = min(count, _MOST_PANELS)
+    columns = min(count, max(3, math.ceil(math.sqrt(count))))
+    rows = math.ceil(count / columns)
+    figure = Figure(figsize=(max(3.2 * columns, 5.6) + 2.2, 2.6 * rows + 1.2), layout="constrained")
+    axes = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+    for ax in axes:
+        ax.grid(color=colours.FAINT, linewidth=0.5)
+    return figure, axes
+
+
+def _styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """An optimiser's reference is drawn as it is, but dashed."""
+    shown = list(dict.fromkeys(names))
+    stems = list(dict.fromkeys(name.removesuffix(SUFFIX) for name in shown))
+    styles = {}
+    for name in shown:
+        number = stems.index(name.removesuffix(SUFFIX))
+        styles[name] = {
+            "color": colours.SERIES[number % len(colours.SERIES)],
+            "marker": _MARKERS[number % len(_MARKERS)],
+            "markersize": 4,
+            "linestyle": "--" if name.endswith(SUFFIX) else "-",
+            "linewidth": 1 if name.endswith(SUFFIX) else 1.6,
+        }
+    return styles
+
+
+def _unit(table: pd.DataFrame) -> str:
+    return " sd" if table["unit"].iloc[0] == "sd" else ""
+
+
+def _marked(title: str, table: pd.DataFrame) -> str:
+    return title if table["certified"].all() else f"{title} *"
+
+
+def _finish(
+    figure: Figure, styles: dict[str, dict[str, Any]], title: str, table: pd.DataFrame, panels: int
+) -> None:
+    title += "" if table["certified"].all() else "\n* some optima are not certified"
+    title += f"\nthe first {_MOST_PANELS} of {panels} panels" if panels > _MOST_PANELS else ""
+    figure.suptitle(title, fontsize="medium")
+    lines = [Line2D([], [], **style) for style in styles.values()]
+    names = [plain(name) for name in styles]
+    figure.legend(lines, names, loc="outside right center", frameon=False, fontsize="small")

@@ -1,0 +1,35 @@
+"""Results of the built-in optimisers on the suite, shipped as a baseline to plot against."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from rfcdesign.core.errors import RfcError
+from rfcdesign.studies.run_table import LABELS, typed
+
+FILE = Path(__file__).with_name("reference.csv.xz")
+SUFFIX = " (reference)"
+
+
+def reference_runs() -> pd.DataFrame:
+    """The table of runs of examples/studies/reference.toml, in the form of `Results.runs`."""
+    table = pd.read_csv(FILE, float_precision="round_trip")
+    return typed(table.assign(parameter="", error=""))
+
+
+def beside_reference(runs: pd.DataFrame) -> pd.DataFrame:
+    """`runs` and the reference, both on the instances and targets that they share."""
+    reference = reference_runs()
+    # The optimum tells a problem of the suite from another that has its name.
+    keys = [*LABELS, "target", "unit", "mark"]
+    ours, theirs = (
+        table.assign(mark=table["optimum"].round(5), value=table["value"].astype(object))
+        for table in (runs, reference.assign(optimiser=reference["optimiser"] + SUFFIX))
+    )
+    shared = ours[keys].drop_duplicates().merge(theirs[keys].drop_duplicates())
+    if shared.empty:
+        raise RfcError(
+            "the study has nothing in common with the reference: use the suite at dimension "
+            "5 or 10, with the default targets and unit"
+        )
+    return pd.concat([ours.merge(shared), theirs.merge(shared)]).drop(columns="mark")

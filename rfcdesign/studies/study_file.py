@@ -1,0 +1,94 @@
+"""The study file: problems by optimisers by repeats, in TOML."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rfcdesign.core import progress
+from rfcdesign.core.errors import RfcError
+from rfcdesign.core.files import PathLike, read_toml
+from rfcdesign.core.schemas import Schema, validated
+from rfcdesign.studies.cases import as_cases
+from rfcdesign.studies.optimisers import Optimiser
+from rfcdesign.studies.plan import Plan, Settings, as_optimisers, check_size
+from rfcdesign.studies.problem_entries import ProblemEntry, builders
+from rfcdesign.studies.user_code import named_function
+
+_OPTIMISER_KEYS = ("method", "function", "name", "outside")
+
+
+class _File(Schema):
+    problems: list[Any] | dict[str, Any]
+    optimisers: list[Any] | dict[str, Any] | str
+    budget: Any = None
+    budget_per_variable: Any = None
+    repeats: Any = None
+    targets: Any = None
+    unit: Any = None
+    seed: Any = None
+
+
+def read_study(path: PathLike, **overrides: Any) -> Plan:
+    """The study in a file, with every problem built. `overrides` replace its settings."""
+    file = validated(_File, read_toml(path), str(path))
+    folder = Path(path).parent
+    given = file.model_dump(exclude={"problems", "optimisers"}, exclude_none=True)
+    if overrides.keys() & {"budget", "budget_per_variable"}:
+        given |= {"budget": None, "budget_per_variable": None}
+    with _placed(path):
+        settings = Settings(**given | overrides)
+        listed = []
+        for place, table in _entries("optimisers", file.optimisers):
+            with _placed(place):
+                listed.append(_optimiser(table, folder))
+        optimisers = as_optimisers(listed)
+        entries = {p: validated(ProblemEntry, t, p) for p, t in _entries("problems", file.problems)}
+        least = sum(entry.least_size for entry in entries.values())
+        check_size(least, len(optimisers) * settings.repeats)
+        work = []
+        for place, entry in entries.items():
+            with _placed(place):
+                work += [(place, build) for build in builders(entry, folder, settings.seed)]
+        check_size(len(work), len(optimisers) * settings.repeats)
+        cases = []
+        with progress.task("Building problems", len(work)) as advance:
+            for place, build in work:
+                with _placed(place):
+                    cases.append(build())
+                advance(1)
+        return Plan(as_cases(cases), optimisers, settings)
+
+
+def _entries(key: str, given: Any) -> Iterator[tuple[str, Any]]:
+    """Each entry with its place in the file. TOML gives a stray setting to the entry above it."""
+    for number, table in enumerate(given if isinstance(given, list) else [given], 1):
+        place = f"[[{key}]] entry {number}"
+        for name in table if isinstance(table, dict) else ():
+            if name.casefold() in _File.model_fields:
+                raise RfcError(f"{name} stands inside {place}: move it to the top of the file")
+        yield place, table
+
+
+def _optimiser(table: Any, folder: Path) -> Optimiser:
+    if not isinstance(table, dict):
+        table = {"function" if ":" in str(table) else "method": table}
+    # The options of a user's function keep their letter case.
+    options = {k.casefold() if k.casefold() in _OPTIMISER_KEYS else k: v for k, v in table.items()}
+    if "function" in options:
+        if "method" in options:
+            raise RfcError("both method and function are given: keep one of them")
+        return Optimiser(named_function(str(options.pop("function")), folder), **options)
+    if "method" not in options:
+        raise RfcError(
+            'give a built-in one as method = "ga", or yours as function = "file.py:name"'
+        )
+    return Optimiser(**options)
+
+
+@contextmanager
+def _placed(place: object) -> Iterator[None]:
+    try:
+        yield
+    except RfcError as error:
+        raise type(error)(f"{place}: {error}") from error
