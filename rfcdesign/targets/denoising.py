@@ -191,9 +191,11 @@ def _fitted(
         u: e if u in signal else Estimate(min(e.value, 0), e.width) for u, e in shares.items()
     }
     best = project(n, zeroed, totals, orders)
+    if best is None:
+        raise RfcError("no indices near these estimates were found: check them, or raise max_order")
     pairs = [u for u in shares if u not in signal and len(u) > 1]
     pairs.sort(key=lambda u: -shares[u].value / shares[u].width)
-    mains = [u for u in shares if u not in signal and len(u) == 1]
+    mains: list[Axes] = [u for u in shares if u not in signal and len(u) == 1]
     counts = takewhile(lambda count: count < len(pairs), (n * 4**k for k in range(20)))
     # Free pairs could absorb the chance error of every total, which costs about 1/4 each.
     allowed = best.cost + 1 + (n / 4 if pairs else 0)
@@ -203,7 +205,7 @@ def _fitted(
         if 0 < len(kept) < len(shares):
             fit = project(n, kept, totals, orders)
             held = sum((e.value / e.width) ** 2 for u, e in zeroed.items() if u not in kept)
-            if fit.cost + held <= allowed:
+            if fit and fit.cost + held <= allowed:
                 return fit
     return best
 

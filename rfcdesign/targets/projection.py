@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.errors import RfcError
 from rfcdesign.core.subsets import Axes
 from rfcdesign.targets.arrangement import incidence
 
@@ -42,11 +41,12 @@ def project(
     totals: Mapping[int, Estimate],
     orders: range,
     whole: float = 1.0,
-) -> Projection:
+) -> Projection | None:
     """Minimise the sum of `((index - value) / width)^2` over shares that add up to `whole`.
 
     Subsets that are not listed may have the given `orders`. They need no unknowns of their own:
     they exist when `0 <= extra <= rest` and `sum(extra) / rest` lies among the orders.
+    The result is None if the solver finds no solution.
     """
     import clarabel  # type: ignore[import-untyped, unused-ignore]
     from scipy import sparse
@@ -93,9 +93,7 @@ def project(
         settings,
     ).solve()
     if "Solved" not in str(solution.status):
-        raise RfcError(
-            "no function has indices near these estimates: check the table, or raise max_order"
-        )
+        return None
     x = origin + unit * np.array(solution.x)
     if totals:  # a share is noise only if it is so to each of its totals too
         unit[:m] = np.minimum(unit[:m], [min(totals[i].width for i in axes) for axes in shares])

@@ -190,12 +190,14 @@ def _fitted(
     shares = {axes: Estimate(value, 1.0) for axes, value in given.items()}
     totals = {i: Estimate(value, _STIFF) for i, value in enumerate(extra.tolist())}
     best = project(n, shares, totals, orders, rest)
+    if best is None:
+        return clipped  # `arranged` then fits them by absolute differences
     # Pairs that soak up noise leave the totals to a few subsets of very high order.
     reached = best.extra.sum() / best.rest if best.rest else 0
     cap = max(orders.start, math.ceil(extra.sum() / rest))
     while cap < min(reached, highest):
         fit = project(n, shares, totals, range(orders.start, cap + 1), rest)
-        if fit.cost <= _LOW_ORDER_PRICE * best.cost:
+        if fit and fit.cost <= _LOW_ORDER_PRICE * best.cost:
             return fit.shares
         cap += 1 + cap // 4
     return best.shares
