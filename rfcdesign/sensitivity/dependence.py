@@ -22,7 +22,7 @@ def dependent_columns(x: Floats) -> dict[int, tuple[int, ...]]:
     runs, n = x.shape
     paired = _associated(x)
     # On ranks, because two long tails correlate by chance far more often than the test allows.
-    correlation = np.corrcoef([_ranks(column) for column in x.T])
+    correlation = np.atleast_2d(np.corrcoef([_ranks(column) for column in x.T]))
     kept: list[int] = []
     dropped = {}
     for column in range(n):
