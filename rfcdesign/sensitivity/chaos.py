@@ -98,9 +98,10 @@ def fit_note(expansion: Expansion) -> str:
             f"No usable fit: {q2}, below {USABLE_Q2}. Do not trust the indices; only their "
             f"intervals mean anything. {remedy}"
         )
+    missed = "under 0.01" if fit.q2 > 0.9999 else f"{100 * (1 - fit.q2):.2g}"
     return (
         f"The indices are shares of the fitted polynomial's variance; {q2}. The intervals allow "
-        f"for the {100 * (1 - fit.q2):.2g}% of the variance that it does not explain."
+        f"for the variance that it does not explain ({missed}%)."
     )
 
 
