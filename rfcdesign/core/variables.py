@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -71,6 +72,12 @@ def numbered(count: object) -> tuple[str, ...]:
 def default_names(mentioned: Iterable[str]) -> tuple[str, ...]:
     """x1..xn up to the highest one mentioned, or else the names in natural sort order."""
     names = sorted(set(mentioned), key=natural_key)
+    for name, following in pairwise(names):
+        if name.casefold() == following.casefold():
+            raise RfcError(
+                f"{name!r} and {following!r} differ only in letter case: spell them alike or, "
+                "if they are two variables, list the variables"
+            )
     digits = [name[1:] for name in names]
     if all(n[0] == "x" for n in names) and all(
         d.isascii() and d.isdigit() and d[0] != "0" and len(d) < 18 for d in digits

@@ -86,6 +86,9 @@ def test_bounds_and_marginals_keep_the_indices():
 def test_default_variables():
     assert rfc.design({"x4": 0.5, "x2": 0.5}).names == ("x1", "x2", "x3", "x4")
     assert rfc.design({"p10": 0.5, "p9,Alpha": 0.5}).names == ("Alpha", "p9", "p10")
+    with pytest.raises(rfc.RfcError, match="differ only in letter case"):
+        rfc.design({"x1": 0.5, "X1,x2": 0.5})
+    assert rfc.design({"a": 0.5, "A": 0.5}, variables=["a", "A"]).dimension == 2
 
 
 def test_the_same_spec_gives_the_same_file_in_any_process(tmp_path):
