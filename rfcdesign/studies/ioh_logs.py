@@ -8,7 +8,7 @@ from typing import Any
 
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.files import write_atomically
-from rfcdesign.studies.run_table import Run
+from rfcdesign.studies.run_table import Run, swept
 
 _IOH_VERSION = "0.3.18"  # the release of IOHexperimenter whose format this is
 
@@ -46,7 +46,7 @@ def write_logs(runs: Sequence[Run], folder: Path, widest_target: float) -> None:
 
 def _function_name(run: Run) -> str:
     name, _, parameter, value, *_ = run.labels
-    return f"{name} {parameter}={value}" if parameter else str(name)
+    return f"{name}, {swept(parameter, value)}" if parameter else str(name)
 
 
 def _steps(run: Run) -> list[tuple[int, float]]:

@@ -47,11 +47,13 @@ class DifferentialEvolution(Schema):
     updating: Literal["immediate", "deferred"] = "immediate"
 
     @model_validator(mode="after")
-    def _mutation_in_range(self) -> Self:
+    def _fits_together(self) -> Self:
         pair = isinstance(self.mutation, list | tuple) and len(self.mutation) == 2
         factors = self.mutation if pair else [self.mutation]
         if not all(isinstance(factor, int | float) and 0 <= factor < 2 for factor in factors):
             raise ValueError(f"mutation is {self.mutation!r}: give a number in [0, 2), or two")
+        if self.strategy.startswith("rand2") and self.popsize < 6:
+            raise ValueError(f"popsize is {self.popsize}: {self.strategy} needs at least 6")
         return self
 
     def search(self, objective: Objective, n: int, rng: np.random.Generator) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.transforms import offset_copy
 
 from rfcdesign.core.errors import RfcError
 from rfcdesign.reports import colours
@@ -52,13 +53,22 @@ def scaling(summary: pd.DataFrame) -> Figure:
     styles = _styles(summary["optimiser"])
     for ax, (title, along, panel) in zip(axes, panels, strict=False):
         places = _places(ax, list(dict.fromkeys(panel[along])))
-        for name, rows in panel.groupby("optimiser", sort=False):
+        groups = panel.groupby("optimiser", sort=False)
+        for number, (name, rows) in enumerate(groups):
             own = rows.assign(x=rows[along].map(places)).sort_values("x")
             x, ert, low, high = own[["x", "ert", "ert_low", "ert_high"]].to_numpy(float).T
             solved, colour = np.isfinite(ert), styles[name]["color"]
-            ax.plot(x, np.where(solved, ert, np.nan), **styles[name])
-            ax.vlines(x[solved], low[solved], np.minimum(high, 1e18)[solved], colour, linewidth=0.8)
-            ax.plot(x[~solved], low[~solved], "^", color=colour, markerfacecolor="none")
+            limits = np.abs(np.array([low[solved], np.minimum(high, 1e18)[solved]]) - ert[solved])
+            drawn = [
+                *ax.plot(x, np.where(solved, ert, np.nan), **styles[name]),
+                *ax.errorbar(x[solved], ert[solved], limits, fmt="none", ecolor=colour, lw=0.8)[2],
+                *ax.plot(x[~solved], low[~solved], "^", color=colour, markerfacecolor="none"),
+            ]
+            points = 3 * (
+                number - (len(groups) - 1) / 2
+            )  # aside, so that no interval hides another
+            for artist in drawn:
+                artist.set_transform(offset_copy(ax.transData, figure, points, units="points"))
         label = panel["parameter"].iloc[0] if along == "value" else along
         ax.set(yscale="log", xlabel=plain(label), title=_marked(plain(title), panel))
     figure.supylabel("expected running time (evaluations)", fontsize="medium")

@@ -7,13 +7,13 @@ import pandas as pd
 from rfcdesign.core.errors import RfcError
 from rfcdesign.studies.run_table import LABELS, typed
 
-FILE = Path(__file__).with_name("reference.csv.xz")
+FILE = Path(__file__).with_name("reference.csv.gz")
 SUFFIX = " (reference)"
 
 
 def reference_runs() -> pd.DataFrame:
     """The table of runs of examples/studies/reference.toml, in the form of `Results.runs`."""
-    table = pd.read_csv(FILE, float_precision="round_trip")
+    table = pd.read_csv(FILE)
     return typed(table.assign(parameter="", error=""))
 
 

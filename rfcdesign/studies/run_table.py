@@ -53,6 +53,10 @@ class Run:
         return bool(self.record["status"] == "ok")
 
 
+def swept(parameter: str, value: float | str) -> str:
+    return f"{parameter} = {value if isinstance(value, str) else f'{value:.15g}'}"
+
+
 def stored_runs(manifest: Record, records: dict[str, Record]) -> Iterator[Run]:
     """The finished runs, by problem, then optimiser, then repeat."""
     settings, keys = manifest["settings"], iter(manifest["runs"])

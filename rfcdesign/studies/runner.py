@@ -13,6 +13,7 @@ from typing import Any
 from rfcdesign.core import progress, streams
 from rfcdesign.core.errors import RfcError, unknown
 from rfcdesign.core.files import PathLike
+from rfcdesign.problems.definition import Optimum
 from rfcdesign.problems.problem import Problem
 from rfcdesign.studies.cases import Case, as_cases
 from rfcdesign.studies.execution import Execute, Job, Parcel, executor
@@ -157,11 +158,13 @@ def _add_optima(
     plan: Plan, problems: list[Record], cases: list[Parcel], store: Store, execute: Execute
 ) -> None:
     release = version("rfcdesign")
-    wanted = [
-        (digest("optimum", problem["fingerprint"], release), problem, parcel)
-        for case, problem, parcel in zip(plan.cases, problems, cases, strict=True)
-        if isinstance(case.problem, Problem)
-    ]
+    wanted = []
+    for case, problem, parcel in zip(plan.cases, problems, cases, strict=True):
+        if isinstance(case.problem, Problem):
+            if stored := case.problem.definition.optimum:
+                problem |= _optimum_record(stored)
+            else:
+                wanted.append((digest("optimum", problem["fingerprint"], release), problem, parcel))
     jobs: dict[str, tuple[Job, Record]] = {
         key: (partial(_optimum, parcel), {"status": "killed"})
         for key, _, parcel in wanted
@@ -188,14 +191,12 @@ def _stop_at(problem: Record, settings: Settings) -> float | None:
 
 
 def _optimum(case: Parcel) -> Record:
-    found = case.opened().optimum()
+    return {"status": "ok", "found": _optimum_record(case.opened().optimum())}
+
+
+def _optimum_record(found: Optimum) -> Record:
     bound = float(found.lower_bound) if math.isfinite(found.lower_bound) else None
-    known = {
-        "optimum": float(found.value),
-        "lower_bound": bound,
-        "certified": bool(found.certified),
-    }
-    return {"status": "ok", "found": known}
+    return {"optimum": float(found.value), "lower_bound": bound, "certified": bool(found.certified)}
 
 
 def _run(case: Parcel, parcel: Parcel, seed: int, budget: int, stop_at: float | None) -> Record:
@@ -204,7 +205,15 @@ def _run(case: Parcel, parcel: Parcel, seed: int, budget: int, stop_at: float | 
     outcome = {"status": "ok", "error": ""}
     try:
         optimiser.drive(recorder, budget, seed)
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         outcome = {"status": "error", "error": f"{type(error).__name__}: {error}"[:_LONGEST_ERROR]}
+        if (
+            isinstance(error, RfcError)
+            and "its bounds" in str(error)
+            and optimiser.outside == "error"
+        ):
+            outcome["error"] += '; or give the optimiser outside = "penalise"'
     trace = [recorder.trace.evaluations, recorder.trace.values]
     return {"seed": seed} | outcome | {"evaluations": recorder.evaluations, "trace": trace}

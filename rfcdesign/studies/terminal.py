@@ -11,6 +11,7 @@ from rich.text import Text
 from rfcdesign.reports.tables import Table
 from rfcdesign.reports.terminal import print_table
 from rfcdesign.reports.text import counted, visible
+from rfcdesign.studies.run_table import swept
 
 if TYPE_CHECKING:
     from rfcdesign.studies.results import Results
@@ -43,7 +44,7 @@ def _print(results: "Results", console: Console) -> None:
     for (name, dimension, parameter, value), rows in problems[:_MOST_TABLES]:
         title = f"{name}, dimension {dimension}"
         if parameter:
-            title += f", {parameter} = {value if isinstance(value, str) else f'{value:g}'}"
+            title += f", {swept(parameter, value)}"
         groups = rows.groupby("optimiser", sort=False)
         if results.targets:
             title += "" if rows["certified"].all() else " (optimum not certified)"

@@ -1,0 +1,85 @@
+import pickle
+import random
+
+import numpy as np
+import pytest
+
+import rfcdesign as rfc
+from rfcdesign.studies import extras
+from rfcdesign.studies.optimisers import Optimiser
+
+CONFIGURATIONS = [
+    ("ga", {"population": 50}),
+    ("differential-evolution", {}),
+    ("differential-evolution", {"updating": "deferred"}),
+    ("dual-annealing", {}),
+    ("cma-es", {}),
+    ("random-search", {}),
+]
+
+
+def global_state():
+    return pickle.dumps((np.random.get_state(), random.getstate()))  # noqa: NPY002
+
+
+@pytest.mark.parametrize(("method", "options"), CONFIGURATIONS)
+@pytest.mark.parametrize("n", [1, 3])
+def test_counts_are_exact_runs_repeat_and_global_generators_rest(method, options, n):
+    bounds = [(0.1, 0.7), (-300, 5), (2, 3)][:n]
+    low, high = np.transpose(bounds)
+    seen = []
+
+    def bowl(x):
+        values = (((x - low) / (high - low) - 0.3) ** 2).sum(axis=1)
+        seen.extend(values)
+        return values
+
+    optimiser, before = Optimiser(method, **options), global_state()
+    run = optimiser.run(bowl, bounds, budget=601, seed=3)
+    assert run.evaluations == len(seen) == 601
+    assert run.first_hit(0.05) == np.argmax(np.array(seen) <= 0.05) + 1
+    assert run.best_value == min(seen) < (0.02 if method == "random-search" else 0.002)
+    assert optimiser.run(bowl, bounds, budget=150, seed=3).best_value == run.best_at(150)
+    assert seen[601:] == seen[:150]
+    assert optimiser.run(bowl, bounds, budget=1, seed=4).best_value != seen[0]
+    assert global_state() == before
+
+
+def test_cma_leaves_the_global_generator_alone_in_many_variables_too():
+    before = global_state()
+    Optimiser("cma-es").run(lambda x: x.sum(axis=1), [(0, 1)] * 300, budget=120)
+    assert global_state() == before
+
+
+def test_a_users_function_may_step_outside_only_with_a_penalty():
+    def stepper(objective, bounds, budget, seed, *, step):
+        objective(bounds[:, 1] + step)
+
+    problem = rfc.design({"x1": 1})
+    with pytest.raises(rfc.RfcError, match="within its bounds"):
+        Optimiser(stepper, step=2).run(problem, budget=5)
+    run = Optimiser(stepper, step=2, outside="penalise").run(problem, budget=5)
+    assert run.best_value == pytest.approx(problem([1.0]) + 2)
+
+
+@pytest.mark.parametrize(
+    ("method", "options", "message"),
+    [
+        ("dual-anealing", {}, "did you mean 'dual-annealing'"),
+        ("ga", {"populaton": 5}, "did you mean 'population'"),
+        ("ga", {"population": 1}, "population is 1"),
+        ("de", {"mutation": 3}, "mutation is 3"),
+        ("de", {"strategy": "rand2bin", "popsize": 1}, "popsize is 1"),
+        ("random", {"size": 3}, "has no options"),
+        (lambda f, bounds: None, {}, "objective, bounds, budget, seed"),
+    ],
+)
+def test_mistakes_are_refused_at_once(method, options, message):
+    with pytest.raises(rfc.RfcError, match=message):
+        Optimiser(method, **options)
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setattr(extras, "find_spec", lambda name: None)
+    with pytest.raises(rfc.RfcError, match=r"rfcdesign\[cma\]"):
+        Optimiser("CMA_ES")

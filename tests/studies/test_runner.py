@@ -1,0 +1,261 @@
+import json
+import math
+import os
+import signal
+import socket
+import threading
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rfcdesign as rfc
+from rfcdesign.core import progress
+from rfcdesign.problems.definition import Optimum
+from rfcdesign.studies import execution
+from rfcdesign.studies.cases import Case
+from rfcdesign.studies.optimisers import Optimiser
+from rfcdesign.studies.results import load_study
+
+SETTINGS = {"budget": 300, "repeats": 2, "targets": [1, 0.1, 0.001]}
+BUILT_IN = [("ga", {"population": 20}), "de", "dual-annealing", "cma-es", "random-search"]
+
+
+def walker(*points):
+    """An optimiser that visits the given points. As a closure, it travels by value."""
+
+    def walk(objective, bounds, budget, seed):
+        for point in points:
+            objective(point)
+
+    return walk
+
+
+def line(**labels):
+    return Case(lambda x: x[:, 0], [(0, 10)], **labels)
+
+
+def killer():
+    def kill(objective, bounds, budget, seed):
+        os._exit(3)
+
+    return kill
+
+
+@pytest.fixture(scope="module")
+def problems():
+    target = {"x1": 0.4, "x2": 0.2, "x1,x2": 0.4}
+    return {"pair": [rfc.design(target, seed=seed, variance=4) for seed in (0, 1)]}
+
+
+@pytest.fixture(scope="module")
+def here(problems):
+    return rfc.study(problems, BUILT_IN, workers=0, **SETTINGS)
+
+
+@contextmanager
+def cluster(**options):
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        silence_logs=50,
+        **options,
+    ) as started:
+        yield started.scheduler_address
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_local_processes_give_the_same_table(problems, here, workers):
+    results = rfc.study(problems, BUILT_IN, workers=workers, **SETTINGS)
+    pd.testing.assert_frame_equal(results.runs, here.runs, check_exact=True)
+
+
+def test_dask_gives_the_same_table(problems, here, monkeypatch):
+    monkeypatch.setattr(execution, "_DASK_WINDOW", 3)
+    with cluster(n_workers=1, threads_per_worker=2) as address:
+        results = rfc.study(problems, BUILT_IN, scheduler=address, **SETTINGS)
+    pd.testing.assert_frame_equal(results.runs, here.runs, check_exact=True)
+
+
+@pytest.mark.slow
+def test_on_dask_a_run_that_kills_its_worker_costs_no_other(problems, here):
+    with cluster(n_workers=1, threads_per_worker=2) as address:
+        settings = SETTINGS | {"repeats": 1}
+        first = {"pair": problems["pair"][0]}
+        runs = rfc.study(first, [killer(), *BUILT_IN], scheduler=address, **settings).runs
+    assert set(runs.query("optimiser == 'kill'")["status"]) == {"killed"}
+    others = runs.query("optimiser != 'kill'").reset_index(drop=True)
+    expected = here.runs.query("instance == 1 and repeat == 1").reset_index(drop=True)
+    pd.testing.assert_frame_equal(others, expected, check_exact=True)
+
+
+def test_an_unreachable_scheduler_is_named(problems, monkeypatch, tmp_path):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(execution, "_CONNECT_SECONDS", 0.2)
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        with pytest.raises(rfc.RfcError, match="cannot reach a Dask scheduler"):
+            rfc.study(problems, "random", budget=5, scheduler=address, out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_run_does_not_depend_on_the_others(problems, here):
+    alone = rfc.study(problems, "dual-annealing", workers=0, **SETTINGS | {"repeats": 1}).runs
+    expected = here.runs.query("optimiser == 'dual-annealing' and repeat == 1")
+    pd.testing.assert_frame_equal(alone, expected.reset_index(drop=True), check_exact=True)
+    assert here.runs["seed"].nunique() == len(here) == 20
+
+
+def test_targets_are_in_standard_deviations_and_the_last_ends_the_run(problems, here):
+    runs = here.runs
+    optima = runs["instance"].map({k: p.optimum().value for k, p in enumerate(problems["pair"], 1)})
+    assert runs["success"].equals(runs["best"] <= optima + 2 * runs["target"])
+    last = runs.query("target == 0.001")
+    assert 0 < last["success"].sum() < len(last)
+    assert (last.query("not success")["evaluations"] == 300).all()
+    single = last.query("success and optimiser == 'dual-annealing'")
+    assert len(single)
+    assert single["evaluations"].equals(single["first_hit"])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+def test_a_crash_costs_only_its_own_run(tmp_path):
+    def raising(objective, bounds, budget, seed):
+        objective([1.0])
+        raise SystemExit("lost")
+
+    def faulting(objective, bounds, budget, seed):
+        os.kill(os.getpid(), signal.SIGSEGV)
+
+    optimisers = [raising, killer(), faulting, walker([3], [0])]
+    settings = {"budget": 50, "targets": [2, 0.5], "unit": "absolute", "out": tmp_path}
+    results = rfc.study(line(optimum=0), optimisers, workers=1, **settings)
+    runs = results.runs
+    assert list(runs["status"][::2]) == ["error", "killed", "killed", "ok"]
+    assert list(runs["success"]) == [True, *[False] * 5, True, True]
+    assert list(runs["cost"]) == [1, *[50] * 5, 2, 2]
+    assert results.failed == 3
+    assert "SystemExit: lost" in results.notes[0]
+    assert rfc.study(line(optimum=0), optimisers[::3], workers=0, **settings).reused == 1
+
+
+def test_a_run_below_an_uncertified_optimum_moves_the_targets_for_all():
+    problem = rfc.design({"x1": 1}, fields=rfc.FieldOptions(pure=True))
+    best = problem.optimum()
+    poor = Optimum(np.array([0.5]), problem([0.5]), best.value - 1, certified=False)
+    assert poor.value > best.value + 0.2
+    doubtful = rfc.Problem(replace(problem.definition, optimum=poor))
+    optimisers = [Optimiser(walker([0.5]), name="poor"), walker([0.5], best.x)]
+    results = rfc.study(doubtful, optimisers, budget=9, targets=0.1, workers=0)
+    assert list(results.runs["first_hit"].fillna(0)) == [0, 2]
+    assert list(results.runs["optimum"]) == [best.value] * 2
+    assert not results.summary["certified"].any()
+    assert "not certified" in results.notes[0]
+    assert "went below" in results.notes[1]
+
+
+def test_an_optimum_that_was_improved_replaces_the_stored_one(tmp_path):
+    problem = rfc.design({"x1": 1})
+    poor = Optimum(np.array([0.5]), problem([0.5]), -math.inf, certified=False)
+    doubtful = rfc.Problem(replace(problem.definition, optimum=poor))
+    for given, certified in ((doubtful, False), (problem, True)):
+        runs = rfc.study(given, "random", budget=5, workers=0, out=tmp_path).runs
+        assert set(runs["certified"]) == {certified}
+
+
+def test_a_stated_optimum_that_a_run_refutes_is_not_called_certified():
+    settings = {"budget": 9, "targets": 0.5, "unit": "absolute", "workers": 0}
+    for stated, certified in ((1, True), (5, False), (None, False)):
+        runs = rfc.study(line(optimum=stated), walker([8], [1]), **settings).runs
+        assert (runs["certified"][0], runs["optimum"][0]) == (certified, 1)
+
+
+def test_the_best_value_at_a_fixed_budget():
+    results = rfc.study(line(), walker([8], [9], [2], [1]), budget=3, targets=[], workers=0)
+    assert [results.best_at(count)["best"][0] for count in (1, 2, 3)] == [8, 8, 2]
+    assert "median best" in repr(results)
+    with pytest.raises(rfc.RfcError, match="evaluations is 4"):
+        results.best_at(4)
+
+
+def test_a_plain_functions_standard_deviation_is_estimated():
+    # The relative error of a uniform sample's deviation is sqrt(0.2 / 1024).
+    assert line().standard_deviation() == pytest.approx(10 / math.sqrt(12), rel=4 * 0.014)
+
+
+@pytest.mark.parametrize(
+    ("change", "reused"),
+    [
+        ({}, 4),
+        ({"repeats": 3}, 4),
+        ({"targets": [2, 0.001]}, 4),
+        ({"targets": [1e-6]}, 0),
+        ({"budget": 301}, 0),
+        ({"seed": 1}, 0),
+        ({"unit": "absolute"}, 0),
+        ({"optimisers": Optimiser("ga", name="a", population=21)}, 0),
+        ({"problems": {"pair": rfc.design({"x1": 0.5, "x2": 0.5})}}, 0),
+    ],
+)
+def test_a_changed_study_gives_what_it_would_in_a_new_folder(problems, tmp_path, change, reused):
+    first = {"problems": problems, "optimisers": Optimiser("ga", name="a", population=20)}
+    first |= SETTINGS | {"workers": 0}
+    old, new = tmp_path / "old", tmp_path / "new"
+    rfc.study(**first, out=old)
+    (old / "ecdf.png").touch()
+    assert rfc.study(**first | change, out=old).reused == reused
+    rfc.study(**first | change, out=new)
+    assert (old / "runs.csv").read_text() == (new / "runs.csv").read_text()
+    assert load_study(old).runs.equals(load_study(new).runs)
+    assert (old / "ecdf.png").exists() == (not change)
+    assert rfc.study(**first, out=old).reused == 4
+
+
+def test_a_log_cut_in_mid_line_loses_only_that_run(problems, tmp_path):
+    whole = rfc.study(problems, "random", workers=0, out=tmp_path, **SETTINGS)
+    log = tmp_path / "log.jsonl"
+    log.write_bytes(log.read_bytes()[:-20])
+    assert "Only 3 of 4 runs" in load_study(tmp_path).notes[0]
+    assert rfc.study(problems, "random", workers=0, out=tmp_path, **SETTINGS).reused == 3
+    assert load_study(tmp_path).runs.equals(whole.runs)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("runs.csv", "mine", "would be overwritten"),
+        ("study.json", "{}", "not written by a study"),
+        ("study.json", json.dumps({"format": "rfcdesign study", "version": 99}), "upgrade"),
+    ],
+)
+def test_a_folder_that_is_not_ours_is_left_alone(tmp_path, name, content, message):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(rfc.RfcError, match=message):
+        rfc.study(line(), "random", budget=5, out=tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == [content]
+
+
+def test_what_cannot_be_pickled_runs_only_in_this_process():
+    lock = threading.Lock()
+    case = Case(lambda x: x[:, 0] + lock.locked(), [(0, 1)])
+    with pytest.raises(rfc.RfcError, match="workers 0"):
+        rfc.study(case, "random", budget=5)
+    assert len(rfc.study(case, "random", budget=5, workers=0)) == 1
+
+
+def test_each_run_is_announced():
+    tasks = {}
+
+    @contextmanager
+    def listener(description, total):
+        tasks[description] = total, []
+        yield tasks[description][1].append
+
+    with progress.listening(listener):
+        rfc.study(line(), "random", budget=5, repeats=3, workers=0)
+    assert tasks["Running optimisers"] == (3, [1, 1, 1])

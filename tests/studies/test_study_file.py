@@ -1,0 +1,132 @@
+import math
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rfcdesign as rfc
+from rfcdesign.core.files import read_toml
+from rfcdesign.studies.study_file import read_study
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "studies"
+HEAD = 'budget = 20\noptimisers = ["random-search"]\n'
+DESIGN = "[[problems]]\ndesign = { indices = { x1 = 1 } }\n"
+
+
+@pytest.fixture
+def written(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def write(text, name="study.toml"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+        return tmp_path / name
+
+    return write
+
+
+def example(written, name):
+    text = (EXAMPLES / name).read_text()
+    count = read_toml(EXAMPLES / name)["problems"][0]["instances"]
+    return read_study(written(text.replace(f"instances = {count}", "instances = 1")))
+
+
+def test_the_exponent_study_follows_equation_9(written):
+    for case in example(written, "paper_exponent.toml").cases:
+        shares = (np.arange(1, 11) / 10) ** case.value
+        assert case.problem.indices.first == pytest.approx(shares / shares.sum())
+        assert {(f.form, f.resolution) for _, f in case.problem.definition.terms} == {
+            ("raw", (20,))
+        }
+
+
+def test_the_order_study_gives_each_weighted_field_the_papers_variance(written):
+    from rfcdesign.problems.evaluation import Evaluator
+
+    made = example(written, "paper_order.toml").cases[2].problem.definition
+    x = np.random.default_rng(0).random((50_000, 5))
+    assert len(made.terms) == 5 + 10 + 10
+    for term in made.terms:
+        values = Evaluator(made.variables, [term]).values(x)
+        squares = (values - values.mean()) ** 2
+        expected = 1 / 3 / math.comb(5, len(term[1].axes))
+        assert abs(squares.mean() - expected) < 4.5 * squares.std() / math.sqrt(len(x))
+
+
+def test_the_other_examples_sweep_what_they_say(written):
+    for case in example(written, "paper_resolution.toml").cases:
+        assert [f.resolution for _, f in case.problem.definition.terms] == [(case.value,)] * 5
+    for case in example(written, "paper_dimension.toml").cases:
+        assert [len(f.axes) for _, f in case.problem.definition.terms] == [case.value]
+    for case in example(written, "quick.toml").cases:
+        assert case.problem.indices.first.sum() == pytest.approx(case.value)
+
+
+def test_files_and_the_suite(written, tmp_path):
+    for seed, name in enumerate("ab"):
+        rfc.design({"x1": 1}, seed=seed).save(tmp_path / f"{name}.json")
+    entries = (
+        '[[problems]]\nFiles = "*.json"\n'
+        '[[problems]]\nname = "both"\nfiles = ["b.json", "a.json"]\n'
+        '[[problems]]\nsuite = 2\nclasses = "coarse"\ninstances = 2\n'
+    )
+    cases = read_study(written(HEAD + entries)).cases
+    labels = [("a", 1), ("b", 1), ("both", 1), ("both", 2), ("coarse", 1), ("coarse", 2)]
+    assert [(case.name, case.instance) for case in cases] == labels
+    assert cases[1].fingerprint() == cases[2].fingerprint()
+    assert cases[5].problem([0.3, 0.4]) == rfc.suite(2).problem("coarse", 2)([0.3, 0.4])
+
+
+def test_instances_differ_and_more_of_them_leave_the_first_alone(written):
+    two, three = (read_study(written(f"{HEAD}{DESIGN}instances = {k}")).cases for k in (2, 3))
+    prints = [case.fingerprint() for case in three]
+    assert [case.fingerprint() for case in two] == prints[:2]
+    assert len(set(prints)) == 3
+
+
+def test_a_users_file_is_found_beside_the_study_and_edits_take_effect(written, tmp_path):
+    text = f'budget = 20\n{DESIGN}[[optimisers]]\nfunction = "mine.py:search"\nExtra = 1\n'
+    code = "def search(f, bounds, budget, seed, Extra):\n    f([[0.5]] * ({} + Extra))\n"
+    for folder, count, reused in (("a", 1, 0), ("a", 2, 0), ("b", 3, 0), ("b", 1, 1)):
+        written(code.format(count), f"{folder}/mine.py")
+        path = written(text, f"{folder}/study.toml")
+        results = rfc.study(path, out=tmp_path / "out", workers=0, targets=[])
+        assert (results.runs["evaluations"][0], results.reused) == (count + 1, reused)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (HEAD, "problems is missing"),
+        (HEAD + "problems = []", "no problem"),
+        ('optimisers = "ga"\n' + DESIGN, "either budget or budget_per_variable"),
+        (HEAD + "repeets = 2\n" + DESIGN, "did you mean 'repeats'"),
+        (HEAD + "targets = [0]\n" + DESIGN, "a target is 0"),
+        (HEAD + 'unit = "sigma"\n' + DESIGN, "unknown unit"),
+        (HEAD + DESIGN + "repeats = 2", "move it to the top"),
+        (HEAD + DESIGN + DESIGN, "given twice"),
+        (HEAD + DESIGN + "suite = 5", "exactly one of"),
+        (HEAD + DESIGN + "sweep = { k = [1, 2] }", "k is not used"),
+        (HEAD + DESIGN + "sweep = { k = [1, 2], j = [1] }", "same length"),
+        (HEAD + "repeats = 1000\n" + DESIGN + "instances = 1000", "limit is 200,000"),
+        (HEAD + DESIGN.replace("1 }", '"$k" }'), r"\$k is not swept"),
+        (HEAD + DESIGN.replace("{ i", "{ seed = 1, i") + "instances = 2", "would be equal"),
+        (HEAD + DESIGN + DESIGN.replace("= 1", "= 0.5"), r"entry 2: .*sum to 0.5"),
+        (HEAD + "[[problems]]\ndesign = {}", "indices"),
+        (HEAD + '[[problems]]\nfiles = "none.json"', "no file matches"),
+        (HEAD + '[[problems]]\nsuite = 5\nclasses = "chian"', "did you mean 'chain'"),
+        (HEAD + "[[problems]]\ncompose = { variables = 2, fields = { order = 3 } }", "order is 3"),
+        (HEAD + "[[problems]]\ncompose = { variables = 2, fields = [{}] }", "or an order"),
+        (HEAD.replace('"]', '", "random"]') + DESIGN, "two optimisers are called"),
+        (f'budget = 5\n{DESIGN}[[optimisers]]\nmethod = "ga"\ngap = 2', "entry 1: ga: gap is 2"),
+        (f'budget = 5\noptimisers = "no_such_file.py:f"\n{DESIGN}', "no_such_file"),
+        (f'budget = 5\noptimisers = "broken.py:f"\n{DESIGN}', "SyntaxError"),
+    ],
+)
+def test_a_mistake_is_reported_before_anything_runs(written, tmp_path, text, message):
+    written("def f(:", "broken.py")
+    with pytest.raises(rfc.RfcError, match=message) as caught:
+        rfc.study(written(text), out=tmp_path / "out")
+    assert "study.toml" in str(caught.value)
+    assert not (tmp_path / "out").exists()
