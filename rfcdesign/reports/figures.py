@@ -1,6 +1,7 @@
 """Figures that need neither pyplot nor a display: making them, labelling them, saving them."""
 
 import io
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,16 +20,18 @@ _METADATA: dict[str, dict[str, Any]] = {
     "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
     "pdf": {"CreationDate": None},
 }
-_LONGEST_LABEL = 36
+_LONGEST_LABEL = 60
 
 
-def axes_for(ax: Axes | None, height: float = 4.0, projection: str | None = None) -> Axes:
+def axes_for(
+    ax: Axes | None, height: float = 4.0, width: float = 6.4, projection: str | None = None
+) -> Axes:
     """The caller's axes, or new ones on a figure of their own, which a notebook displays."""
     if isinstance(ax, Axes):
         return ax
     if ax is not None:
         raise RfcError(f"ax is of type {type(ax).__name__}: give one matplotlib Axes, or omit it")
-    figure = Figure(figsize=(6.4, height), layout="constrained")
+    figure = Figure(figsize=(width, height), layout="constrained")
     new: Axes = figure.add_subplot(projection=projection)
     vars(new)["_repr_png_"] = partial(rendered, figure, "png", dpi=100)
     return new
@@ -42,10 +45,18 @@ def plain(name: str) -> str:
     return shown.replace("$", r"\$")
 
 
+def extra_room(labels: Sequence[str]) -> float:
+    """The inches by which a figure must grow to fit these labels beside its axes."""
+    return 0.085 * max(0, max(map(len, labels)) - 12)
+
+
 def legend(ax: Axes) -> None:
     """A legend above the axes, where it hides no data."""
-    labels = ax.get_legend_handles_labels()[1]
+    entries = zip(*ax.get_legend_handles_labels(), strict=True)
+    handles, labels = zip(*sorted(entries, key=lambda entry: entry[1] != "target"), strict=True)
     ax.legend(
+        handles,
+        labels,
         loc="lower right",
         bbox_to_anchor=(1, 1),
         ncols=len(labels) if sum(len(label) + 6 for label in labels) <= 60 else 2,

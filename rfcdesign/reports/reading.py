@@ -116,7 +116,7 @@ def read_report(path: PathLike) -> Report | None:
 def _report(saved: _Report) -> Report:
     variables = as_variables({variable.name: variable.marginal for variable in saved.variables})
     n = len(variables)
-    rebuilt = {
+    rebuilt: dict[str, Any] = {
         "variables": variables,
         "checks": tuple(Check(**dict(check)) for check in saved.checks),
         "indices": _indices(saved.indices, variables),

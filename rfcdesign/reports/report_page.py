@@ -59,12 +59,11 @@ def _pictures(report: Report) -> Iterator[Picture]:
             (plots.deviations, "A check passes when its whole interval lies in the band."),
         ]
     chosen.append((plots.indices, "The estimated first-order and total indices."))
-    if len(report.variables) > 1:
+    if any(len(axes) > 1 for axes in report.indices.shares):
         chosen += [] if report.checks else [(plots.subsets, "The largest estimated subsets.")]
-        chosen += [
-            (plots.interactions, "Which variables interact, by the estimates."),
-            (plots.orders, "The variance by order of interaction."),
-        ]
+        chosen.append((plots.interactions, "Which variables interact, by the estimates."))
+    if len(report.variables) > 1:
+        chosen.append((plots.orders, "The variance by order of interaction."))
     if len(report.stages) > 1:
         chosen.append((plots.convergence, "How the estimates settled as the sample grew."))
     for plot, caption in chosen:

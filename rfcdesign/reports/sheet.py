@@ -1,6 +1,6 @@
 """A report as one long CSV table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -34,7 +34,7 @@ def _rows(report: Report) -> Iterator[dict[str, Any]]:
                 yield {"section": "salib", "kind": kind, "name": name, **found}
     keys = ("verdict", "method", "evaluations", "seed", "mean", "variance")
     variables = report.variables
-    for section, facts in {
+    sections: dict[str, Mapping[Any, Any]] = {
         "summary": {key: getattr(report, key) for key in keys},
         "fit": asdict(report.fit) if report.fit else {},
         "unchecked": dict(enumerate(report.unchecked, 1)),
@@ -42,7 +42,8 @@ def _rows(report: Report) -> Iterator[dict[str, Any]]:
         "setting": report.settings,
         "input": dict(zip(variables.names, map(str, variables.marginals), strict=True)),
         "version": report.versions,
-    }.items():
+    }
+    for section, facts in sections.items():
         yield from ({"section": section, "name": k, "value": v} for k, v in facts.items())
 
 

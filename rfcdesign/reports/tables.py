@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,10 @@ import numpy as np
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, label
 from rfcdesign.reports import text
-from rfcdesign.sensitivity.report import Check, Report
+from rfcdesign.sensitivity.report import Check, Report, Verdict
+
+WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
+_SEEN_AT_ONCE = 20  # in a longer table, the checks that did not pass come first
 
 
 @dataclass(frozen=True)
@@ -27,9 +31,7 @@ def tables(report: Report, most: int) -> list[Table]:
     """Every table that applies. One with over `most` rows keeps the half that matters most."""
     found = [checks_table(report, most)] if report.checks else []
     if not np.isnan(report.indices.total).all():
-        found.append(variables_table(report, most))
-        if report.verdict != "pass":
-            found.append(interactions_table(report, most))
+        found += [variables_table(report, most), interactions_table(report, most)]
     return [table for table in found if table.rows]
 
 
@@ -38,7 +40,7 @@ def leading(ranks: Sequence[Any], most: int) -> list[int]:
     return sorted(sorted(range(len(ranks)), key=ranks.__getitem__)[:most])
 
 
-def urgency(check: Check) -> tuple[int, float]:
+def _urgency(check: Check) -> tuple[int, float]:
     """A rank: sums over many subsets, failures, open checks, and then the largest shares."""
     if check.kind in ("outside", "order"):
         return 0, 0.0
@@ -60,7 +62,9 @@ def _left_out(count: int, noun: str, which: str) -> str:
 
 def checks_table(report: Report, most: int) -> Table:
     checks = report.checks
-    kept = _kept([urgency(check) for check in checks], most)
+    kept = _kept([_urgency(check) for check in checks], most)
+    if len(checks) > _SEEN_AT_ONCE:
+        kept.sort(key=lambda i: WORST_FIRST.index(checks[i].verdict))
     columns = {
         "subset": [text.visible(checks[i].label) for i in kept],
         "target": [text.share(checks[i].target) for i in kept],
@@ -72,7 +76,7 @@ def checks_table(report: Report, most: int) -> Table:
     if report.realised is None:
         del columns["realised"]
     hidden = [checks[i].verdict for i in set(range(len(checks))) - set(kept)]
-    counts = {verdict: hidden.count(verdict) for verdict in ("fail", "inconclusive", "pass")}
+    counts = {verdict: hidden.count(verdict) for verdict in WORST_FIRST}
     which = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items() if count)
     caption = f"Intervals are 95% for all {len(checks):,} checks together."
     caption += _left_out(len(hidden), "check", f"({which})")
@@ -109,11 +113,14 @@ def variables_table(report: Report, most: int) -> Table:
     return Table("First-order and total indices", [*columns], rows, caption)
 
 
-def distinct(indices: Indices, axes: Axes) -> bool:
-    """Whether a subset's share can be told from zero."""
-    if indices.exact:
-        return indices.share(axes) > 1e-14
-    return indices.intervals.get(axes, (indices.share(axes),))[0] > 1e-14
+def _distinct(indices: Indices, subsets: Sequence[Axes]) -> set[Axes]:
+    """Those that can be told from zero, allowing for their number: of many, some look so anyway."""
+    normal = NormalDist()
+    widening = normal.inv_cdf(0.025 / max(len(subsets), 1)) / normal.inv_cdf(0.025)
+    ends = {
+        u: (indices.share(u), indices.intervals.get(u, (indices.share(u),))[0]) for u in subsets
+    }
+    return {u for u, (share, low) in ends.items() if share - widening * (share - low) > 1e-14}
 
 
 def interactions_table(report: Report, most: int) -> Table:
@@ -121,7 +128,8 @@ def interactions_table(report: Report, most: int) -> Table:
     indices = report.indices
     checked = {report.variables.axes(c.subset) for c in report.checks if c.kind == "subset"}
     others = [axes for axes in indices.shares if len(axes) > 1 and axes not in checked]
-    found = sorted((u for u in others if distinct(indices, u)), key=lambda u: -indices.share(u))
+    distinct = _distinct(indices, others)
+    found = sorted(distinct, key=lambda axes: (-indices.share(axes), axes))
     shown = found[: len(_kept(found, most))]
     rows = [
         (text.visible(label(names)), text.estimate(indices[names], *indices.interval(names)))
@@ -130,12 +138,12 @@ def interactions_table(report: Report, most: int) -> Table:
     caption = "Intervals are 95%, each on its own." if rows else ""
     caption += _left_out(len(found) - len(shown), "interaction", "with smaller shares")
     if report.checks:
-        return Table("Interactions outside the target", ["subset", "estimate"], rows, caption)
-    if faint := [axes for axes in others if not distinct(indices, axes)]:
+        return Table("Other interactions found", ["subset", "estimate"], rows, caption)
+    if faint := [axes for axes in others if axes not in distinct]:
         name = f"{text.counted(len(faint), 'subset')} not distinct from 0"
         rows.append((name, text.share(round(math.fsum(map(indices.share, faint)), 14))))
     if report.fit:
-        caption += " Shares are of the fitted polynomial's variance, and 1 - Q2 of the runs'."
+        caption += " Unexplained is the share of the runs' variance that the fit misses."
         rows.append(("unexplained (1 - Q2)", text.share(1 - report.fit.q2)))
     else:
         caption += " Unexplained is 1 less the sum of all estimated shares."

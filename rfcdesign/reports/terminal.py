@@ -3,7 +3,7 @@
 import io
 import sys
 
-from rich import box
+from rich.box import Box
 from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table as Grid
@@ -15,6 +15,8 @@ from rfcdesign.sensitivity.report import Report
 
 _MOST_ROWS = 40
 _LEAST_LABEL = 17  # columns left to a row's name before the table outgrows the terminal
+# A plain rule under the header: Windows code pages have no box-drawing characters.
+_RULED = Box("    \n" * 2 + " -- \n" + "    \n" * 5, ascii=True)
 _STYLES = {"pass": "blue", "fail": "bold red", "inconclusive": "yellow"}
 
 
@@ -50,9 +52,7 @@ def print_table(table: Table, console: Console) -> None:
     widths = [max(map(cell_len, column)) for column in zip(table.header, *table.rows, strict=True)]
     numbers = sum(width + 2 for width in widths[1:])
     widths[0] = min(widths[0], max(console.width - numbers, _LEAST_LABEL))
-    grid = Grid(
-        box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1), width=widths[0] + numbers
-    )
+    grid = Grid(box=_RULED, show_edge=False, padding=(0, 0, 0, 1), width=widths[0] + numbers)
     grid.pad_edge = False
     for heading, width in zip(table.header, widths, strict=True):
         grid.add_column(Text(heading), width=width, overflow="fold")

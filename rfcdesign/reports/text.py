@@ -38,7 +38,9 @@ def estimate(value: float, low: float, high: float) -> str:
         return share(value)
     if abs(low + half - value) > 1e-3 * half:
         return f"{share(value)} [{share(low)}, {share(high)}]"
-    return f"{share(value)} ±{f'{half:.4f}' if half >= 0.001 else _scientific(half, 1)}"
+    if half < 1e-4 or max(half, abs(value)) < 0.001:
+        return f"{share(value)} ±{_scientific(half, 1)}"
+    return f"{share(value)} ±{half:.{4 if half >= 0.001 else 5}f}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
+from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
 from rfcdesign.reports import colours
 from rfcdesign.reports.figures import axes_for, legend
 from rfcdesign.reports.plots.rows import MOST_ROWS, named_rows, whiskers
-from rfcdesign.reports.tables import leading, urgency
+from rfcdesign.reports.tables import WORST_FIRST, leading
 from rfcdesign.sensitivity.report import Check, Report
 
 _MARKERS = {"pass": "o", "inconclusive": "^", "fail": "X"}
@@ -34,14 +35,15 @@ def comparison(report: Report, *, ax: Axes | None = None) -> Axes:
     shown = list(checks)
     if len(checks) > MOST_ROWS:
         # Sums over many subsets would dwarf the single ones, so they stay only if they fail.
-        single = [c for c in checks if c.kind not in ("outside", "order") or c.verdict == "fail"]
-        ranks = [urgency(c) if c.verdict == "fail" else (2, -c.target) for c in single]
+        most = max((c.target for c in checks if c.subset), default=1.0)
+        single = [c for c in checks if c.target <= most or c.verdict == "fail"]
+        ranks = [(WORST_FIRST.index(c.verdict), -c.target) for c in single]
         shown = [single[i] for i in leading(ranks, MOST_ROWS // 2)]
     ax, rows = named_rows(ax, [check.label for check in shown]), np.arange(len(shown))
     ax.barh(rows, [c.target for c in shown], 0.75, color=colours.FAINT, label="target")
     realised = np.array([check.realised for check in shown])
     if not np.isnan(realised).all():
-        ax.vlines(realised, rows - 0.38, rows + 0.38, colours.INK, linewidth=1, label="realised")
+        ax.plot(realised, rows, "|", color=colours.INK, markersize=11, label="realised")
     _estimates(ax, shown, np.zeros(len(shown)), np.ones(len(shown)))
     part = f"{len(shown)} checks shown; " if len(shown) < len(checks) else ""
     ax.set_xlabel(f"share of variance\n({part}{_intervals(checks)})", fontsize="small")
@@ -73,7 +75,7 @@ def deviations(report: Report, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _estimates(ax: Axes, checks: Sequence[Check], origins: np.ndarray, units: np.ndarray) -> None:
+def _estimates(ax: Axes, checks: Sequence[Check], origins: Floats, units: Floats) -> None:
     """Estimates and intervals, with the verdict in both colour and shape."""
     found = np.array([(check.estimate, check.low, check.high) for check in checks])
     found = (found - origins[:, None]) / units[:, None]
@@ -84,7 +86,8 @@ def _estimates(ax: Axes, checks: Sequence[Check], origins: np.ndarray, units: np
             continue
         colour, thin = colours.VERDICTS[verdict], crowded and verdict != "fail"
         if crowded:
-            ax.hlines(rows, *found[rows, 1:].T, colour, linewidth=0.4, alpha=0.3, rasterized=True)
+            low, high = found[rows, 1:].T
+            ax.hlines(rows, low, high, colour, linewidth=0.4, alpha=0.3, rasterized=True)
         else:
             whiskers(ax, rows, found[rows, 1:], color=colour)
         ax.plot(

@@ -5,13 +5,13 @@ import math
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import PowerNorm
+from matplotlib.colors import ListedColormap, PowerNorm
 from matplotlib.patches import Patch
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.indices import Indices
 from rfcdesign.reports import colours
-from rfcdesign.reports.figures import axes_for, plain
+from rfcdesign.reports.figures import axes_for, extra_room, plain
 from rfcdesign.reports.plots.shares import Source, caveat, indices_of
 
 _MOST_CELLS = 100  # along a side
@@ -60,20 +60,23 @@ def interactions(source: Source, *, ax: Axes | None = None) -> Axes:
     n = len(found.names)
     size = math.ceil(n / _MOST_CELLS)
     joint = joint_shares(found, size)
-    ax, end = axes_for(ax, height=4 if n <= _MOST_NUMBERS else 5.6), len(joint) * size - 0.5
+    ticks = np.unique(np.linspace(0, n - 1, n if n <= _MOST_NAMES else 11).round().astype(int))
+    names = [plain(found.names[tick]) for tick in ticks]
+    height, room = 4.4 if n <= _MOST_NUMBERS else 5.6, extra_room(names)
+    ax, end = axes_for(ax, height + room, 6.6 + room), len(joint) * size - 0.5
     top = float(np.nan_to_num(joint).max())
-    scale = PowerNorm(0.5, 0, top if top > 1e-14 else 1, clip=True)
+    # The least exact share must stand out from none; an estimate's noise must not.
+    shades = matplotlib.colormaps[colours.SHARES](np.linspace(0.25 * found.exact, 1, 1024))
+    shades[0] = 1
     image = ax.imshow(
-        joint,
-        cmap=matplotlib.colormaps[colours.SHARES].with_extremes(bad=colours.FAINT),
-        norm=scale,
+        np.maximum(joint, 0),
+        cmap=ListedColormap(shades).with_extremes(bad=colours.FAINT),
+        norm=PowerNorm(0.5, 0, top if top > 1e-14 else 1),
         extent=(-0.5, end, end, -0.5),
         origin="upper",
         interpolation="none",
     )
     ax.set(xlim=(-0.5, n - 0.5), ylim=(n - 0.5, -0.5))
-    ticks = np.unique(np.linspace(0, n - 1, n if n <= _MOST_NAMES else 11).round().astype(int))
-    names = [plain(found.names[tick]) for tick in ticks]
     font = "medium" if len(ticks) <= 15 else "x-small"
     upright = sum(map(len, names)) <= 30
     ax.set_xticks(ticks, names, fontsize=font, rotation=0 if upright else 90, usetex=False)
@@ -83,6 +86,8 @@ def interactions(source: Source, *, ax: Axes | None = None) -> Axes:
             ink = "white" if value > 0.4 * top else colours.INK
             number = f"{value:.3f}" if abs(value) >= 5e-4 else f"{value:.0e}"
             ax.text(column, row, number, color=ink, ha="center", va="center", fontsize="small")
+    if not joint.any():
+        ax.text(0.5, 0.5, "no interactions", transform=ax.transAxes, ha="center", va="center")
     meaning = "diagonal: first-order index"
     if size > 1:
         meaning = f"blocks of {size} variables; main effects left out"

@@ -7,16 +7,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from rfcdesign.reports.figures import axes_for, plain
+from rfcdesign.reports.figures import axes_for, extra_room, plain
 
 MOST_ROWS = 40
 
 
 def named_rows(ax: Axes | None, names: Sequence[str]) -> Axes:
     """Axes with row i at height i, from the top down."""
-    ax = axes_for(ax, height=max(2.2, 1.3 + 0.2 * len(names)))
+    labels = [plain(name) for name in names]
+    ax = axes_for(ax, max(2.2, 1.3 + 0.2 * len(names)), 6.4 + extra_room(labels))
     size = "medium" if len(names) <= 15 else "small"
-    ax.set_yticks(range(len(names)), [*map(plain, names)], fontsize=size, usetex=False)
+    ax.set_yticks(range(len(names)), labels, fontsize=size, usetex=False)
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
     ax.set_axisbelow(True)

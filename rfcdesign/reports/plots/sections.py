@@ -17,6 +17,7 @@ from rfcdesign.core.variables import Variables, as_variables
 from rfcdesign.problems.problem import Problem
 from rfcdesign.reports import colours
 from rfcdesign.reports.figures import axes_for, plain
+from rfcdesign.sensitivity.black_box import TRIAL_POINTS, BlackBox
 
 Function = Callable[[Floats], Any]
 
@@ -35,12 +36,12 @@ class _Section:
 def _grid(marginal: Marginal, points: int) -> Floats:
     cut = marginal.ppf(np.array([_TAIL, 1 - _TAIL]))
     low, high = np.where(np.isinf(marginal.bounds), cut, marginal.bounds)
-    return np.linspace(low, high, points)
+    return np.asarray(np.linspace(low, high, points))
 
 
 def _anchor(variables: Variables, at: Any) -> Floats:
     """The point through which the section passes. A variable not in `at` is at its median."""
-    point = variables.from_unit(np.full((1, len(variables)), 0.5))[0]
+    point: Floats = variables.from_unit(np.full((1, len(variables)), 0.5))[0]
     if at is not None and not isinstance(at, Mapping):
         if np.asarray(at, dtype=object).shape != point.shape:
             raise RfcError(
@@ -85,15 +86,17 @@ def _section(
         axes = [inputs.axes([name])[0] for name in names_in(along, inputs.columns)]
     if len(axes) != count:
         raise RfcError(f"along is {label(inputs.named(axes))!r}: name {count} of the variables")
-    points = whole_number("points", points, 2, round(1e6 ** (1 / count)))
+    points = whole_number("points", points, TRIAL_POINTS, round(1e6 ** (1 / count)))
     anchor = _anchor(inputs, at)
     grids = [_grid(inputs.marginals[axis], points) for axis in axes]
     moved = np.column_stack([mesh.ravel() for mesh in np.meshgrid(*grids)])
-    values = []
+    box, values = BlackBox(function, inputs, None), list[Floats]()
     for part in np.array_split(moved, math.ceil(len(moved) * len(inputs) / _HELD_NUMBERS)):
         x = np.tile(anchor, (len(part), 1))
         x[:, axes] = part
-        values.append(checked_values(function, x, inputs.names))
+        if not values:
+            box.start(x)
+        values.append(checked_values(box, x, inputs.names))
     others = [axis for axis in range(len(inputs)) if axis not in axes]
     held = ", ".join(f"{plain(inputs.names[axis])} = {anchor[axis]:.4g}" for axis in others)
     if len(held) > 32:
@@ -115,7 +118,7 @@ def slice_1d(
 ) -> Axes:
     """The function along one variable; by default, a problem's most important one.
 
-    `function` is a problem, or a function of points (N, n) with its `variables`. `at` holds the
+    `function` is a problem, or any function with its `variables`. `at` holds the
     others: a point, or a mapping by name. Further keywords, such as `label`, style the line.
     """
     section = _section(function, along, 1, variables, at, points)
@@ -175,7 +178,7 @@ def surface(
     )
     space.set_xlabel(section.labels[0], usetex=False)
     space.set_ylabel(section.labels[1], usetex=False)
-    space.set_zlabel(section.held, usetex=False)
-    space.set_box_aspect((4, 4, 2.6), zoom=0.92)  # at full size the last label leaves the figure
+    space.set_title(section.held, fontsize="medium", usetex=False)
+    space.set_box_aspect((4, 4, 2.6), zoom=0.95)  # at full size a label leaves the figure
     drawn: Axes = space
     return drawn

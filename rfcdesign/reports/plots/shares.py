@@ -9,7 +9,7 @@ from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import label
 from rfcdesign.problems.problem import Problem
 from rfcdesign.reports import colours, text
-from rfcdesign.reports.figures import axes_for, legend
+from rfcdesign.reports.figures import axes_for, legend, plain
 from rfcdesign.reports.plots.rows import MOST_ROWS, named_rows, whiskers
 from rfcdesign.sensitivity.report import Report
 from rfcdesign.targets.target import Target
@@ -28,7 +28,7 @@ def indices_of(source: Source) -> Indices:
             f"cannot plot the indices of a {type(source).__name__}: "
             "give a Report, a Problem, a Target or Indices"
         )
-    if np.isnan(found.total).all():
+    if np.isnan(found.total).any():
         raise RfcError("there are no indices to plot, because no fit was usable: add runs")
     return found
 
@@ -60,11 +60,21 @@ def indices(source: Source, *, ax: Axes | None = None) -> Axes:
         for (name, values, ends, colour), marker in zip(series, ".+", strict=True):
             ax.plot(rows + 1, values[ranked], marker, color=colour, markersize=4, label=name)
             if not found.exact:
-                ax.vlines(rows + 1, *ends[ranked].T, colour, linewidth=0.8, alpha=0.4)
+                ax.vlines(
+                    rows + 1, ends[ranked, 0], ends[ranked, 1], colour, linewidth=0.8, alpha=0.4
+                )
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter("{x:g}")
+        typical = np.quantile(found.total[found.total > 1e-14], 0.1)
+        if found.total.max() > 20 * typical:
+            ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(typical)))
+            ax.yaxis.set_major_formatter("{x:g}")
         ax.update_datalim([(1, 0)])
-        ax.set(xlabel=f"rank by total index, of {len(rows):,} variables", ylabel=title)
+        ax.autoscale_view()
+        leaders = ", ".join(plain(found.names[axis]) for axis in ranked[:3])
+        ranks = f"rank by total index, of {len(rows):,} variables\n(from the left: {leaders})"
+        ax.set_xlabel(ranks, usetex=False)
+        ax.set_ylabel(title)
     legend(ax)
     return ax
 
@@ -102,7 +112,8 @@ def orders(source: Source, *, ax: Axes | None = None) -> Axes:
     found = indices_of(source)
     target = getattr(source, "target", None)
     series = [] if target is None else [("target", indices_of(target).by_order, colours.FAINT)]
-    name = "target" if isinstance(source, Target) else "realised" if found.exact else "estimate"
+    own = found.exact or isinstance(source, Problem)
+    name = "target" if isinstance(source, Target) else "realised" if own else "estimate"
     series.append((name, found.by_order, colours.BLUE))
     held = [np.flatnonzero(np.abs(shares) > _VISIBLE_SHARE) for _, shares, _ in series]
     highest = max(2, *(int(places.max(initial=0)) + 1 for places in held))
@@ -114,14 +125,16 @@ def orders(source: Source, *, ax: Axes | None = None) -> Axes:
             ax.bar(order + (place + 0.5) * width - 0.4, shares, width, color=colour, label=name)
         else:  # bars would be thinner than a pixel
             kept, last = np.abs(shares) > _VISIBLE_SHARE, place == len(series) - 1
-            style = {"linewidth": 1.2 if last else 4, "label": name}
-            ax.vlines(order[kept], 0, shares[kept], colour, **style)  # type: ignore[arg-type]
+            ax.vlines(order[kept], 0, shares[kept], colour, lw=2 if last else 6, label=name)
     title = "order of interaction"
     if not found.complete and abs(rest := 1 - found.by_order.sum()) > _VISIBLE_SHARE:
         title += f"\n(estimated subsets only; unexplained: {text.share(rest)})"
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    margin = max(0.6, 0.02 * highest)
-    ax.set_xlim(1 - margin, min(highest, len(found.names)) + margin)
+    if highest <= MOST_ROWS:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        ax.set_xlim(0.4, min(highest, len(found.names)) + 0.6)
+    else:
+        ax.set(xscale="log", xlim=(0.8, 1.25 * highest))
+        ax.xaxis.set_major_formatter("{x:g}")
     ax.set(xlabel=title + caveat(source), ylabel="share of variance")
     legend(ax)
     return ax

@@ -1,10 +1,11 @@
 """Convergence with the size of the sample."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from rfcdesign.core.errors import RfcError
 from rfcdesign.reports import colours
@@ -27,7 +28,7 @@ def convergence(report: Report | Sequence[Report], *, ax: Axes | None = None) ->
 
     One report shows the stages of its own sample. Several, on one function, give a point each.
     """
-    reports = list(report) if isinstance(report, list | tuple) else [report]
+    reports: list[Any] = list(report) if isinstance(report, list | tuple) else [report]
     if not reports or not all(isinstance(item, Report) for item in reports):
         raise RfcError("convergence needs a report: give one, or a list of them on one function")
     if len({item.variables.names for item in reports}) > 1:
@@ -48,10 +49,12 @@ def convergence(report: Report | Sequence[Report], *, ax: Axes | None = None) ->
         guide = widths[0] * np.sqrt(counts[0] / span)
         ax.plot(span, guide, ":", color=colours.INK, linewidth=1, label="slope of Monte Carlo")
         ax.set_yscale("log")
+        low, high = ax.get_ylim()
+        ax.set_ylim(min(low, high / 6), high)  # room for two ticks
     for axis, (low, high) in ((ax.xaxis, span), (ax.yaxis, ax.get_ylim())):
         if low > 0 and high / low < 300 and axis.get_scale() == "log":
             axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-            axis.set_major_formatter("{x:,.0f}" if axis is ax.xaxis else "{x:g}")
+            axis.set_major_formatter(EngFormatter() if axis is ax.xaxis else "{x:g}")
             axis.set_minor_formatter(NullFormatter())
     legend(ax)
     return ax

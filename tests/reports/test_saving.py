@@ -1,0 +1,117 @@
+import base64
+import csv
+import json
+from dataclasses import replace
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+import rfcdesign as rfc
+from rfcdesign.reports.data import as_dict
+from rfcdesign.reports.reading import read_report
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.texts, self.links = [], [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        self.links += [value for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data):
+        if data.strip() and self.tags[-1] not in ("style", "title"):
+            self.texts.append(data)
+
+
+def saved(report, path):
+    report.save(path)
+    return path.read_text(encoding="utf-8")
+
+
+def test_json_is_strict_and_reads_back(any_report, tmp_path):
+    content = json.loads(saved(any_report, tmp_path / "r.json"), parse_constant=pytest.fail)
+    back = read_report(tmp_path / "r.json")
+    assert str(back) == str(any_report)
+    assert back.variables == any_report.variables
+    assert as_dict(back)["checks"] == content["checks"]
+    for name in ("first", "total_interval", "by_order", "shapley", "remainder"):
+        wanted = getattr(any_report.indices, name)
+        np.testing.assert_allclose(getattr(back.indices, name), wanted, atol=1e-15)
+
+
+def test_json_has_every_field_of_a_report(verified):
+    content = as_dict(verified)
+    assert content.keys() >= vars(verified).keys()
+    assert content["variables"][0]["bounds"] == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda content: content.pop("checks"), "checks is missing"),
+        (lambda content: content["indices"]["total"].pop(), "total has 4 entries"),
+        (lambda content: content["indices"]["subsets"][0].update(subset=["z"]), "unknown variable"),
+    ],
+)
+def test_an_edited_report_is_refused(verified, tmp_path, change, message):
+    content = as_dict(verified)
+    change(content)
+    (tmp_path / "r.json").write_text(json.dumps(content))
+    with pytest.raises(rfc.RfcError, match=message):
+        read_report(tmp_path / "r.json")
+
+
+def test_csv_has_exact_numbers_and_no_formula(verified, tmp_path):
+    rows = list(csv.DictReader(saved(verified, tmp_path / "r.CSV").splitlines()))
+    totals = [row for row in rows if (row["section"], row["kind"]) == ("index", "total")]
+    assert [float(row["estimate"]) for row in totals] == verified.indices.total.tolist()
+    assert [float(row["target"]) for row in totals] == pytest.approx([0.3, 0.2, 0.4, 0.5, 0.1])
+    lows = [float(row["low"]) for row in rows if row["section"] == "check"]
+    assert lows == [check.low for check in verified.checks]
+    assert totals[1]["name"] == "'=1+1"
+    assert not any(cell.startswith("=") for row in rows for cell in row.values())
+
+
+def test_csv_leaves_unknown_numbers_empty(unfitted, tmp_path):
+    rows = list(csv.DictReader(saved(unfitted, tmp_path / "r.csv").splitlines()))
+    assert {row["estimate"] for row in rows} == {""}
+
+
+def test_the_page_stands_alone_and_names_stay_text(verified, tmp_path):
+    html = saved(verified, tmp_path / "r.html")
+    page, shown = Page(html), {"<b>", "=1+1", "[red]", "$x_1$ $", r"a\x1b[2Jb"}
+    assert page.texts[0] == "PASS"
+    assert shown | {"seed", str(verified.evaluations), np.__version__} <= set(page.texts)
+    assert not {"b", "script", "link"} & set(page.tags)
+    assert "\x1b" not in html
+    assert all(link.startswith("data:image/svg+xml;base64,") for link in page.links)
+    drawings = [ElementTree.fromstring(base64.b64decode(x.split(",")[1])) for x in page.links]
+    assert shown <= {words for drawing in drawings for words in drawing.itertext()}
+
+
+@pytest.mark.parametrize(("name", "figures"), [("unresolved", 4), ("unfitted", 0), ("single", 1)])
+def test_the_page_has_the_figures_that_apply(name, figures, request, tmp_path):
+    report = request.getfixturevalue(name)
+    assert Page(saved(report, tmp_path / "r.html")).tags.count("img") == figures
+
+
+def test_a_page_is_the_same_every_time(single, tmp_path):
+    assert saved(single, tmp_path / "a.html") == saved(single, tmp_path / "b.html")
+
+
+def test_the_notebook_display_is_an_escaped_fragment(verified):
+    page = Page(replace(verified, unchecked=("<i>",))._repr_html_())
+    assert (page.tags[0], page.texts[0]) == ("div", "PASS")
+    assert {"<b>", "<i>"} <= set(page.texts)
+
+
+def test_an_unknown_suffix_is_refused_and_the_file_kept(single, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(rfc.RfcError, match=r"\.html, \.json or \.csv"):
+        single.save(tmp_path / "notes.txt")
+    assert (tmp_path / "notes.txt").read_text() == "mine"
