@@ -46,6 +46,8 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name == "__version__":
             return import_module("importlib.metadata").version(__name__)
+        if name == "plots":
+            return import_module(f"{__name__}.reports.plots")
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

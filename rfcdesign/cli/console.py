@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from rfcdesign.core import progress
+from rfcdesign.core.errors import visible
 
 _QUIET_SECONDS = 0.5  # work that ends sooner gets no bar
 _LOG_SECONDS = 15.0  # between lines, where standard error is a file and cannot hold a bar
@@ -13,7 +14,7 @@ _LOG_SECONDS = 15.0  # between lines, where standard error is a file and cannot 
 
 def say(message: str) -> None:
     """One line. A control character from a user's file is shown, not obeyed."""
-    print("".join(c if c.isprintable() else repr(c)[1:-1] for c in message), file=sys.stderr)
+    print(visible(message), file=sys.stderr)
 
 
 def progress_bars() -> AbstractContextManager[None]:

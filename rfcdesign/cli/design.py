@@ -66,7 +66,7 @@ def design(
         "adjustments": [vars(adjustment) for adjustment in target.adjustments],
     }
     if found:
-        shared.present(found, as_json, report, **more)
+        shared.present(shared.about(found, spec=spec, problem=out), as_json, report, **more)
     elif as_json:
         shared.print_json(more)
 

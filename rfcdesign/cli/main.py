@@ -1,5 +1,6 @@
 """The `rfcdesign` command. Each command imports the library only when it runs."""
 
+import io
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -37,6 +38,8 @@ def _about(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with progress_bars():
             app(arguments, prog_name="rfcdesign")

@@ -4,21 +4,33 @@ import json
 import os
 import sys
 from contextlib import AbstractContextManager, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from rfcdesign.core.errors import RfcError
+from rfcdesign.reports.saving import check_suffix
 
 if TYPE_CHECKING:
     from rfcdesign.problems.problem import Problem
     from rfcdesign.sensitivity.report import Report
 
+
+def _report_name(path: Path | None) -> Path | None:
+    if path:
+        check_suffix(path)
+    return path
+
+
 ProblemFile = Annotated[Path, typer.Argument(help="A saved problem.", show_default=False)]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the table.")]
 ReportFile = Annotated[
-    Path | None, typer.Option("--report", help="Also write the report: .html, .json or .csv.")
+    Path | None,
+    typer.Option(
+        "--report", callback=_report_name, help="Also write the report: .html, .json or .csv."
+    ),
 ]
 Seed = Annotated[int, typer.Option(help="The seed of the sample.")]
 Tolerance = Annotated[float, typer.Option(help="How far an index may be from its target.")]
@@ -64,6 +76,12 @@ def prints_aside() -> AbstractContextManager[object]:
 
 def print_json(content: dict[str, Any]) -> None:
     print(json.dumps(content, indent=2, allow_nan=False))
+
+
+def about(report: "Report", **subject: object) -> "Report":
+    """The report with the files that it is about among the settings needed to repeat it."""
+    named = {key: str(value) for key, value in given(**subject).items()}
+    return replace(report, settings=named | dict(report.settings))
 
 
 def present(report: "Report", as_json: bool, file: Path | None, **more: Any) -> None:

@@ -30,4 +30,4 @@ def verify(
     options = shared.given(target=read_target(target) if target else None, budget=budget)
     with shared.prints_aside():
         found = verification.verify(loaded, tolerance=tolerance, seed=seed, **options)
-    shared.present(found, as_json, report)
+    shared.present(shared.about(found, problem=problem, target=target), as_json, report)

@@ -21,6 +21,11 @@ def abridged(items: Sequence[str], most: int = 8) -> str:
     return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
 
 
+def visible(text: str) -> str:
+    """Users' text with each control character spelled out, so that it is shown and not obeyed."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
 def unknown(what: str, name: object, known: Iterable[str]) -> RfcError:
     """The error for a name that is not among `known`, with the likely spelling."""
     choices = list(known)

@@ -4,15 +4,11 @@ import math
 import re
 from collections import Counter
 
+from rfcdesign.core.errors import visible as visible
 from rfcdesign.sensitivity.report import Report
 
 UNRESOLVED = "n/a"
 _ROUNDING = 1e-14  # an estimate below this is only rounding error
-
-
-def visible(text: str) -> str:
-    """Users' text with each control character spelled out, so that it is shown and not obeyed."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def _scientific(value: float, decimals: int) -> str:
