@@ -108,6 +108,11 @@ class Component(ABC):
         """Bounds on its values, if any are known."""
         return None
 
+    @property
+    def rounding(self) -> float:
+        """The most that a computed value is off, in last bits of the largest value."""
+        return 128.0
+
     def profiles(self) -> tuple[Profile, ...] | None:
         """How it can vary along each axis, if that and its `value_range` are known."""
         return None

@@ -196,6 +196,10 @@ class RandomField(Component):
             high = -low if self.form == "paired" else high
         return (min(low, 0.0), max(high, 0.0)) if self.exponent else (low, high)
 
+    @property
+    def rounding(self) -> float:
+        return super().rounding + 8 * self.exponent * len(self.axes)
+
     def profiles(self) -> tuple[Window, ...]:
         geometry = zip(self.resolution, self.shift, strict=True)
         return tuple(Window(r, shift, self.exponent) for r, shift in geometry)

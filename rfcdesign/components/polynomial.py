@@ -53,6 +53,10 @@ class Polynomial(Component):
         reach = float(self._peaks().sum())
         return -reach, reach
 
+    @property
+    def rounding(self) -> float:
+        return super().rounding + max(sum(degree**2 for degree in row) for row in self.degrees)
+
     def profiles(self) -> tuple[Degrees, ...]:
         shares = self._peaks() / (self.value_range()[1] or 1.0)
         columns = np.transpose(self.degrees)

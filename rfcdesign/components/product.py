@@ -64,6 +64,10 @@ class Product(Component):
             low, high = float(corners.min()), float(corners.max())
         return low, high
 
+    @property
+    def rounding(self) -> float:
+        return sum(factor.rounding for factor in self.factors)
+
     def profiles(self) -> tuple[Profile, ...]:
         along: list[list[Profile]] = [[] for _ in self.axes]
         for factor in self.factors:

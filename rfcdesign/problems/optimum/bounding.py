@@ -34,7 +34,7 @@ _LARGEST_TABLE = 2**24
 _LARGEST_DIVIDED = 2**20  # if the result is only a bound
 _HELD = 2**25  # entries that are kept in memory, of the terms' tables and again of the buckets'
 _PROGRESS = 0.8  # a round that is not exact must shrink the gap by this factor to earn another
-_FINEST_CUT = 16
+_FINEST_CUT = 64
 
 
 @dataclass

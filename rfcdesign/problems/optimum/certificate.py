@@ -24,8 +24,8 @@ def least_sum(terms: Terms) -> float:
 
 def rounding(terms: Terms) -> float:
     """An allowance for the error of the kernels, and of adding the terms in another order."""
-    reach = float(np.abs(_ranges(terms)).max(axis=1).sum())
-    return 2.0**-52 * (256 + 2 * math.sqrt(len(terms))) * reach
+    bits = np.array([term.rounding for w, term in terms if w]) + 4 * math.sqrt(len(terms))
+    return 2.0**-52 * float(bits @ np.abs(_ranges(terms)).max(axis=1))
 
 
 def judged(definition: Definition, x: Floats, floor: float) -> Optimum:

@@ -1,0 +1,97 @@
+import math
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+
+import rfcdesign as rfc
+from tests.rivals import MARGINALS, check_claims
+
+TREND = {"x1": 0.4, "x2": 0.4, "x1,x2": 0.2}
+
+
+def trend_of(problem):
+    terms = tuple(term for term in problem.definition.terms if term[1].form != "needle")
+    return rfc.Problem(replace(problem.definition, terms=terms, optimum=None))
+
+
+@pytest.mark.parametrize("basins", ["one", "per_group"])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"resolution": 3, "pure": True, "exponent": 3}, {"exponent": 0, "layers": (2, 4)}],
+)
+def test_the_optimum_is_the_one_that_a_search_certifies(options, basins):
+    problem = rfc.deceptive(
+        {"x1": 0.3, "x1,x2": 0.3, "x3": 0.4},
+        width=0.2,
+        depth=0.01,
+        basins=basins,
+        fields=rfc.FieldOptions(**options),
+        variables=MARGINALS[1:5],
+        mean=5,
+        variance=9,
+    )
+    known = check_claims(problem, starts=1)
+    searched = rfc.Problem(replace(problem.definition, optimum=None)).optimum()
+    assert known.certified
+    assert searched.certified
+    assert known.value == pytest.approx(searched.value, abs=3e-9)
+    assert problem.indices.total[3] == 0
+
+
+@pytest.mark.parametrize(("width", "depth"), [(0.25, 0.5), (0.02, 3)])
+def test_the_basin_has_its_width_and_depth(width, depth):
+    problem = rfc.deceptive(TREND, width=width, depth=depth, seed=2)
+    trend, optimum = trend_of(problem), problem.optimum()
+    grid = np.stack(np.meshgrid(*[(np.arange(200) + 0.5) / 200] * 2), axis=-1).reshape(-1, 2)
+    deviation = trend(grid).std()  # the midpoint rule is all but exact for a smooth periodic sum
+    assert (trend.optimum().value - optimum.value) / deviation == pytest.approx(depth, rel=1e-4)
+    assert trend(optimum.x.copy()) >= trend(grid).max()
+    line = np.column_stack([(np.arange(1000) + 0.5) / 1000, np.full(1000, optimum.x[1])])
+    assert (problem(line) != trend(line)).mean() == pytest.approx(width, abs=0.002)
+
+
+def test_sampling_confirms_the_indices_of_the_whole():
+    problem = rfc.deceptive(TREND, width=0.25, depth=3)
+    assert problem.target is None
+    assert problem.indices["x1", "x2"] > 0.3
+    assert rfc.verify(problem).verdict == "pass"
+
+
+def test_local_search_is_misled_and_more_so_by_a_narrower_basin():
+    rng, rates, runs = np.random.default_rng(0), [], 300
+    for width in (1 / 2, 1 / 4, 1 / 20):
+        problems, hits = [rfc.deceptive(TREND, width=width, seed=seed) for seed in range(10)], 0
+        for problem, start in zip(problems * (runs // 10), rng.random((runs, 2)), strict=True):
+            end = minimize(problem, start, jac=problem.gradient, bounds=problem.bounds)
+            hits += end.fun < problem.optimum().value + 1e-3
+        rates.append(hits / runs)
+    assert rates[0] < 0.5
+    for wider, narrower in pairwise(rates):
+        assert wider - narrower > 2 * math.sqrt((wider + narrower) / runs)
+
+
+def test_it_survives_saving(tmp_path):
+    problem = rfc.deceptive(rfc.Target.chain(30))
+    problem.save(tmp_path / "p.json")
+    loaded = rfc.load(tmp_path / "p.json")
+    assert loaded.optimum().certified
+    assert loaded(loaded.optimum().x.copy()) == problem.optimum().value
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"width": 0}, "width is 0"),
+        ({"width": 0.7}, "width is 0.7"),
+        ({"depth": -1}, "depth is -1"),
+        ({"basins": "per group"}, "did you mean 'per_group'"),
+        ({"width": 0.5, "fields": rfc.FieldOptions(resolution=4)}, "at most 1/4"),
+        ({"fields": rfc.FieldOptions(values=[1, 2])}, "no negative value"),
+    ],
+)
+def test_bad_arguments_are_refused(arguments, cause):
+    with pytest.raises(rfc.RfcError, match=cause):
+        rfc.deceptive(TREND, **arguments)
