@@ -16,15 +16,23 @@ def describe_point(point: Floats, names: Sequence[str]) -> str:
     return abridged([f"{n}={v!r}" for n, v in zip(names, point.tolist(), strict=True)], 20)
 
 
-def checked_values(function: Callable[[Floats], Any], x: Floats, names: Sequence[str]) -> Floats:
-    """One finite value per row of `x`. The function gets a copy, and its exceptions pass."""
-    result = function(x.copy())
+def real_array(result: Any) -> Any:
+    """What a function returned, as an array of real numbers. A masked value becomes NaN."""
     try:
         values = np.asarray(result)
     except ValueError:
         values = np.empty(0, dtype=object)
     if values.dtype.kind not in "fiub":
-        raise RfcError(f"the function returned {result!r:.60}: it must return real numbers")
+        raise RfcError(
+            f"the function returned {result!r:.60}: it must return real numbers, one per point; "
+            "of several outputs, pick one"
+        )
+    return np.where(result.mask, np.nan, values) if np.ma.isMaskedArray(result) else values
+
+
+def checked_values(function: Callable[[Floats], Any], x: Floats, names: Sequence[str]) -> Floats:
+    """One finite value per row of `x`. The function gets a copy, and its exceptions pass."""
+    values = real_array(function(x.copy()))
     if values.shape not in ((len(x),), (len(x), 1)):
         raise RfcError(
             f"the function returned shape {values.shape} for points of shape {x.shape}: it must "

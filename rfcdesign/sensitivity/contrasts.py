@@ -13,23 +13,30 @@ import numpy as np
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.subsets import Axes, subsets_of
 
-# A subset and whether its columns move together, as if they were one variable.
-Contrast = tuple[Axes, bool]
+# A subset and whether its columns move together, as if they were one variable. In place of
+# that flag may stand a group of further columns, which move together while the subset's do not.
+Contrast = tuple[Axes, bool | Axes]
+
+
+def _parts(contrast: Contrast) -> tuple[Axes, Axes]:
+    """The columns that move one by one, and those that move together."""
+    axes, grouped = contrast
+    return ((), axes) if grouped is True else (axes, grouped or ())
 
 
 def swaps(contrast: Contrast) -> Iterator[tuple[Axes, int]]:
     """The sets of columns that a contrast swaps between A and B, each with its sign."""
-    axes, grouped = contrast
-    yield (), 1
-    if grouped:
-        yield axes, -1
-    else:
-        yield from ((swap, (-1) ** len(swap)) for swap in subsets_of(axes))
+    single, group = _parts(contrast)
+    for swap in ((), *subsets_of(single)):
+        yield swap, (-1) ** len(swap)
+        if group:
+            yield swap + group, -((-1) ** len(swap))
 
 
 def degree(contrast: Contrast) -> int:
     """The number of differences that a contrast takes."""
-    return 1 if contrast[1] else len(contrast[0])
+    single, group = _parts(contrast)
+    return len(single) + bool(group)
 
 
 class Contrasts:

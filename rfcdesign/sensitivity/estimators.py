@@ -17,13 +17,14 @@ from rfcdesign.core.variables import Variables
 from rfcdesign.problems.problem import Problem
 from rfcdesign.sensitivity.contrasts import Contrast, Contrasts, swaps
 from rfcdesign.sensitivity.report import Stage
-from rfcdesign.sensitivity.sampling import Stream, from_walsh, power_of_two, walsh
+from rfcdesign.sensitivity.sampling import Stream, from_walsh, points_at, power_of_two, walsh
 
 REPLICATES = 32
 RESOLVED_ORDER = 6  # above this, a subset's 2^(q + 1) evaluations per row are too many
 
 _WALSH_VARIABLES = 12
 _HELD_VALUES = 2**22
+_LEAST_VARIANCE = 1e-14  # of the rescaled values; below it, only rounding is left
 _FIRST_EVALUATIONS = 2**21
 _FIRST_ROWS = (8, 1024)  # per replicate: the least, and enough for a scramble's error to be normal
 
@@ -107,37 +108,60 @@ class Estimator(ABC):
     def _pairs(self, rows: int, mixes: int) -> Iterable[tuple[slice, Floats, Floats]]:
         n = len(self.variables)
         for covered, u in self._stream.blocks(rows, max(_HELD_VALUES // mixes, 64)):
-            yield covered, self.variables.from_unit(u[:, :n]), self.variables.from_unit(u[:, n:])
+            yield covered, points_at(self.variables, u[:, :n]), points_at(self.variables, u[:, n:])
+
+    def _add(self, statistics: Sequence[Statistic], rows: int) -> bool:
+        """Add `rows` (a power of two) to each replicate; whether there is a variance to share."""
+        with progress.task("Sampling", self.cost(statistics, rows)) as self._advance:
+            self._sample(statistics, rows)
+        return bool(self._moments()[1].mean() > _LEAST_VARIANCE)
+
+    def _record(self) -> None:
+        indices = self.indices()
+        stage = Stage(self.evaluations, indices.first, indices.total, indices.uncertainty)
+        self.stages.append(stage)
 
     def sample(self, statistics: Sequence[Statistic], rows: int) -> None:
         """Add `rows` (a power of two) to each replicate of these statistics."""
-        with progress.task("Sampling", self.cost(statistics, rows)) as self._advance:
-            self._sample(statistics, rows)
+        varies = self._add(statistics, rows)
         if not self._unit:
             raise RfcError(
                 f"the function is {self._origin!r} at all {self.evaluations:,} points sampled: "
                 "a constant has no Sobol indices; check its inputs and bounds"
             )
+        if not varies:
+            raise RfcError(
+                f"the function is {self.mean:g} at nearly all {self.evaluations:,} points sampled, "
+                "so its variance is unknown: raise the budget, or narrow the bounds"
+            )
 
-    def refine(self, undecided: Callable[[], Sequence[Statistic]], budget: int) -> None:
+    def refine(
+        self, undecided: Callable[[], Sequence[Statistic]], budget: int, early_stages: int = 0
+    ) -> None:
         """Keep doubling the sample of the undecided statistics while the budget lasts.
 
         The first call must name the first-order and total indices, for the record of stages.
+        `early_stages` are recorded on the way to the first sample that is large enough to judge.
         """
         statistics = undecided()
         left = budget - self.evaluations
         afford = min(_FIRST_EVALUATIONS, left) / self.cost(statistics, 1)
         rows = min(max(power_of_two(afford), _FIRST_ROWS[0]), _FIRST_ROWS[1])
         done = 0
+        if early_stages:
+            first = min(rows, power_of_two(left / self.cost(statistics, 1)))
+            rows = max(first >> early_stages, 1)
+            while done + rows < first:
+                if self._add(statistics, rows):
+                    self._record()
+                rows = done = done + rows
         while statistics:
             while rows and self.evaluations + self.cost(statistics, rows) > budget:
                 rows //= 2
             if not rows or rows < done // 4:
                 break
             self.sample(statistics, rows)
-            indices = self.indices()
-            stage = Stage(self.evaluations, indices.first, indices.total, indices.uncertainty)
-            self.stages.append(stage)
+            self._record()
             rows, done = power_of_two(done + rows), done + rows
             statistics = undecided()
 
@@ -171,6 +195,17 @@ class Estimator(ABC):
             intervals=dict(zip(subsets, zip(*interval(shares), strict=True), strict=True)),
             total=total.mean(axis=1),
             total_interval=np.column_stack(interval(total)),
+        )
+
+    def unexplained(self) -> str:
+        """A sentence on the variance outside the estimated subsets."""
+        listed = [Statistic("subset", axes) for axes in self._subsets()]
+        if len(listed) == 2 ** len(self.variables) - 1:
+            return "Every subset was estimated, so no variance is left unexplained."
+        rest = 1 - self.samples(listed).sum(axis=0)
+        return (
+            "The estimated subsets leave {:z.4f} of the variance unexplained "
+            "(95% interval {:z.4f} to {:z.4f}).".format(rest.mean(), *interval(rest))
         )
 
 
@@ -234,16 +269,19 @@ class ContrastEstimator(Estimator):
         """The variance divides every index, so it gets about a tenth of the evaluations."""
         return rows * power_of_two(max(mixes / 6, 2))
 
+    @classmethod
+    def row_cost(cls, mixes: int) -> int:
+        return mixes + cls._plain_rows(mixes, 1)
+
     def cost(self, statistics: Sequence[Statistic], rows: int) -> int:
-        mixes = mixes_needed(statistics)
-        return (mixes * rows + self._plain_rows(mixes, rows)) * self.replicates
+        return self.row_cost(mixes_needed(statistics)) * rows * self.replicates
 
     def _sample(self, statistics: Sequence[Statistic], rows: int) -> None:
         plan = Contrasts(statistic.contrast for statistic in statistics)
         mixes = 2 * len(plan.swaps)
         for covered, u in self._plain.blocks(self._plain_rows(mixes, rows), _HELD_VALUES):
-            y = self._values(self.variables.from_unit(u))
-            self._plain_sums[:, covered] += _per_replicate(y ** np.arange(3)[:, None], covered)
+            y = self._values(points_at(self.variables, u))
+            self._plain_sums[:, covered] += _per_replicate(np.array([y**0, y, y**2]), covered)
         sums = np.zeros((len(plan.contrasts), 3, self.replicates))
         sums[:, 0] = rows
         for covered, a, b in self._pairs(rows, mixes):

@@ -1,14 +1,19 @@
 """Saltelli's matrices A and B, streamed, and the Walsh-Hadamard transform of their mixes."""
 
 from collections.abc import Callable, Iterator
+from copy import deepcopy
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
+from rfcdesign.core.variables import Variables
 
 # Beyond this, pairs of Sobol' columns are too alike at the sample sizes that one can afford.
 _SOBOL_COLUMNS = 256
+_SCRAMBLED_COLUMNS = 512  # over all replicates: scrambling a column costs as much as 10,000 numbers
 _BLOCK_NUMBERS = 2**18
 
 
@@ -17,13 +22,40 @@ def power_of_two(at_most: float) -> int:
     return 1 << max(int(at_most).bit_length() - 1, 0)
 
 
+def points_at(variables: Variables, u: Floats) -> Floats:
+    """`variables.from_unit(u)`, without its loop over the columns where all are uniform."""
+    if not variables.uniform:
+        return variables.from_unit(u)
+    low, high = np.ascontiguousarray(variables.bounds.T)
+    x: Floats = u * (high - low)
+    x += low
+    return np.minimum(x, high, out=x)
+
+
 class Stream:
     """Independent replicates of a sequence of points inside the open unit cube."""
 
     def __init__(self, columns: int, replicates: int, seed: int, purpose: str) -> None:
         self._columns = columns
-        generators = [streams.generator(seed, purpose, r) for r in range(replicates)]
-        self._sources = [_source(columns, generator) for generator in generators]
+        self._generators = [streams.generator(seed, purpose, r) for r in range(replicates)]
+
+    @cached_property
+    def _sources(self) -> list[Callable[[int], Floats]]:
+        """Wide replicates share a few scrambles, and differ by a random digital shift.
+
+        Given the scrambles, they are still unbiased and independent.
+        """
+        if self._columns > _SOBOL_COLUMNS:
+            return [partial(_random, generator, self._columns) for generator in self._generators]
+        from scipy.stats import qmc
+
+        own = _SCRAMBLED_COLUMNS // self._columns
+        engines = [qmc.Sobol(self._columns, bits=32, rng=g) for g in self._generators[:own]]
+        sources: list[Callable[[int], Floats]] = [partial(_sobol, e) for e in engines]
+        for r, generator in enumerate(self._generators[own:]):
+            shift = generator.integers(2**32, size=self._columns, dtype=np.uint32)
+            sources.append(partial(_shifted, deepcopy(engines[r % own]), shift))
+        return sources
 
     def blocks(self, rows: int, most_rows: int) -> Iterator[tuple[slice, Floats]]:
         """The next `rows` (a power of two) of every replicate, in blocks of bounded size.
@@ -38,13 +70,20 @@ class Stream:
                 yield covered, np.vstack([s(min(rows, most)) for s in self._sources[covered]])
 
 
-def _source(columns: int, generator: np.random.Generator) -> Callable[[int], Floats]:
-    if columns > _SOBOL_COLUMNS:
-        return lambda rows: generator.random((rows, columns)).clip(2.0**-53)
-    from scipy.stats import qmc
+def _random(generator: np.random.Generator, columns: int, rows: int) -> Floats:
+    return generator.random((rows, columns)).clip(2.0**-53)
 
-    sobol = qmc.Sobol(columns, bits=32, rng=generator)
-    return lambda rows: np.asarray(sobol.random(rows) + 2.0**-33)
+
+def _sobol(engine: Any, rows: int) -> Floats:
+    return np.asarray(engine.random(rows) + 2.0**-33)
+
+
+def _shifted(engine: Any, shift: Any, rows: int) -> Floats:
+    u: Floats = engine.random(rows)
+    u *= 2.0**32
+    np.multiply(u.astype(np.uint32) ^ shift, 2.0**-32, out=u)
+    u += 2.0**-33
+    return u
 
 
 def walsh(function: Callable[[Floats], Floats], a: Floats, b: Floats) -> Floats:

@@ -10,6 +10,7 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, positive_number, whole_number
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.streams import checked_seed
+from rfcdesign.core.subsets import Axes
 from rfcdesign.core.variables import Variables
 from rfcdesign.problems.problem import Problem
 from rfcdesign.sensitivity.claims import Claim, Implied, plan_claims
@@ -58,6 +59,17 @@ def verify(
     return verdict_on(problem, variables, claimed, problem.indices, tolerance, budget, seed)
 
 
+def least_budget(n: int) -> int:
+    """The fewest evaluations with which a verdict on n variables is attempted."""
+    return 4 * REPLICATES * (2 * n + 4)
+
+
+def covers_every_subset(target: Indices, budget: int) -> bool:
+    """Whether a verdict on this target estimates all subsets, named or not."""
+    n, most_mixes = len(target.names), budget // (_LEAST_ROWS * REPLICATES)
+    return prefers_walsh(n, target.shares) and 2**n <= max(most_mixes, 2 * n + 2)
+
+
 def verdict_on(
     function: Callable[[Floats], Any],
     variables: Variables,
@@ -66,15 +78,19 @@ def verdict_on(
     tolerance: float,
     budget: int,
     seed: int,
+    also: Sequence[Axes] | None = None,
 ) -> Report:
-    """The report on any function of points (N, n). `realised` is only copied into it."""
+    """The report on any function of points (N, n). `realised` is only copied into it.
+
+    The subsets in `also` are estimated but not judged, and a note says what all leave unexplained.
+    """
     n, seed = len(variables), checked_seed(seed)
     tolerance = positive_number("tolerance", tolerance, most=0.5)
-    budget = whole_number("budget", budget, least=4 * REPLICATES * (2 * n + 4))
+    budget = whole_number("budget", budget, least=least_budget(n))
     salib_cost = salib_rows(n) * (n + 2)
     with_salib = n <= MOST_VARIABLES and 4 * salib_cost <= budget
     most_mixes = budget // (_LEAST_ROWS * REPLICATES)
-    everything = prefers_walsh(n, target.shares) and 2**n <= max(most_mixes, 2 * n + 2)
+    everything = covers_every_subset(target, budget)
     kind = WalshEstimator if everything else ContrastEstimator
     estimator = kind(function, variables, seed, REPLICATES)
     claims, unchecked = plan_claims(target, tolerance, None if everything else most_mixes)
@@ -82,7 +98,8 @@ def verdict_on(
 
     def undecided() -> list[Statistic]:
         if not estimator.evaluations:
-            return first_and_total(n) + [s for claim in claims for s in claim.statistics]
+            shown = first_and_total(n) + [Statistic("subset", axes) for axes in also or ()]
+            return shown + [s for claim in claims for s in claim.statistics]
         verdicts = _judge(estimator, claims, targets)[-1]
         pending = (c for c, v in zip(claims, verdicts, strict=True) if v == "inconclusive")
         return [] if "fail" in verdicts else [s for claim in pending for s in claim.statistics]
@@ -105,6 +122,8 @@ def verdict_on(
         unchecked.append(f"SALib gave no second opinion: {limit}.")
     verdict = "fail" if salib and salib.disagreements else overall(verdicts)
     notes = salib.disagreements if salib else ()
+    if also is not None:
+        notes += (estimator.unexplained(),)
     if verdict == "inconclusive":
         notes += ("The budget ran out first: raise the budget or the tolerance.",)
     return Report(

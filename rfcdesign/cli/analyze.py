@@ -1,0 +1,157 @@
+"""`rfcdesign analyze`."""
+
+import ctypes
+import os
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from rfcdesign.cli import shared
+from rfcdesign.cli.bounds import Bounds, parse_bounds
+from rfcdesign.core.errors import RfcError
+
+
+def analyze(
+    source: Annotated[
+        str,
+        typer.Argument(
+            help="A saved problem (.json), MODULE:FUNCTION, or a table of runs.", show_default=False
+        ),
+    ],
+    bounds: Bounds = None,
+    variables: Annotated[
+        str | None, typer.Option(help="The number of variables, or a SALib parameter file.")
+    ] = None,
+    target: Annotated[
+        Path | None, typer.Option(help="A spec or table of indices to give a verdict on.")
+    ] = None,
+    tolerance: shared.Tolerance = 0.01,
+    budget: shared.Budget = None,
+    precision: Annotated[
+        float | None, typer.Option(help="Stop when all intervals are this tight. Default: 0.002.")
+    ] = None,
+    method: Annotated[
+        str | None, typer.Option(help="sampling, or chaos for an expensive function.")
+    ] = None,
+    vectorized: Annotated[
+        bool | None,
+        typer.Option("--vectorized/--one-point", help="What the function takes. Default: try it."),
+    ] = None,
+    interactions: Annotated[
+        bool | None, typer.Option(help="Search for interactions, as by default.")
+    ] = None,
+    inputs: Annotated[
+        str | None, typer.Option(metavar="A,B", help="For a table: the input columns.")
+    ] = None,
+    output: Annotated[str | None, typer.Option(help="For a table: the output column.")] = None,
+    allow_dependent: Annotated[
+        bool, typer.Option("--allow-dependent", help="For a table: go on with dependent inputs.")
+    ] = False,
+    seed: shared.Seed = 0,
+    as_json: shared.Json = False,
+    report: shared.ReportFile = None,
+    base: shared.BaseFunction = None,
+    allow_import: shared.AllowImport = False,
+) -> None:
+    """Estimate the Sobol indices of a saved problem, a function or a table of runs."""
+    from rfcdesign.core.functions import import_function
+    from rfcdesign.sensitivity import analysis
+    from rfcdesign.synthesis.spec import read_target
+
+    path = Path(source)
+    is_function = not path.exists() and ":" in source.removeprefix(path.drive)
+    is_problem = not is_function and path.suffix.casefold() == ".json"
+    calling = shared.given(
+        budget=budget,
+        precision=precision,
+        method=method and method.casefold(),
+        vectorized=vectorized,
+        interactions=interactions,
+    )
+    if not is_problem:
+        _refuse("a saved problem", base=base, allow_import=allow_import or None)
+    if is_function or is_problem:
+        _refuse("a table", inputs=inputs, output=output, allow_dependent=allow_dependent or None)
+    else:
+        chaos = calling.get("method") == "chaos"
+        _refuse("a function or a problem", **calling | ({"method": None} if chaos else {}))
+    shared.check_outputs([report], [path, target, Path(variables) if variables else None])
+    options: dict[str, Any] = {
+        "target": target and read_target(target),
+        "tolerance": tolerance,
+        "seed": seed,
+    }
+    if is_function or is_problem:
+        given = _variables(variables, bounds, None)
+        if is_function and given is None:
+            raise RfcError(
+                f"{source} needs its variables: give --bounds a=0:1,b=-5:5, or --variables with "
+                "their number or a SALib parameter file"
+            )
+        with _users_code():
+            function = (
+                import_function(source)
+                if is_function
+                else shared.load_problem(path, base, allow_import)
+            )
+            result = analysis.analyze(function, given, **options, **calling)
+    else:
+        from rfcdesign.sensitivity.chaos import analyze_runs
+        from rfcdesign.sensitivity.run_tables import read_runs
+
+        if path.suffix.casefold() in (".py", ".toml"):
+            remedy = f"{path.stem}:FUNCTION" if path.suffix == ".py" else "the problem it designs"
+            raise RfcError(f"{source} is not a problem or a table of runs: give {remedy}")
+        x, y = read_runs(path, inputs, output)
+        given = _variables(variables, bounds, x.shape[1])
+        result = analyze_runs(x, y, variables=given, allow_dependent=allow_dependent, **options)
+    subject = shared.about(result, source=source, target=target, inputs=inputs)
+    shared.present(subject, as_json, report)
+
+
+def _refuse(purpose: str, **options: Any) -> None:
+    """An option that would have no effect shows that the source was taken for something else."""
+    for name in shared.given(**options):
+        raise RfcError(f"--{name.replace('_', '-')} is only for {purpose}: leave it out")
+
+
+def _variables(variables: str | None, bounds: list[str] | None, count: int | None) -> Any:
+    if variables is None:
+        return parse_bounds(bounds, count) if bounds else None
+    if variables.isdecimal() and not Path(variables).exists():
+        given = parse_bounds(bounds or ["0:1"], int(variables))
+        if len(given) != int(variables):
+            raise RfcError(
+                f"--variables is {variables} but --bounds has {len(given)}: give one each"
+            )
+        return given if bounds else len(given)
+    if bounds:
+        raise RfcError(f"{variables} has bounds of its own: give it or --bounds, not both")
+    return Path(variables)
+
+
+@contextmanager
+def _users_code() -> Iterator[None]:
+    """Send what it prints to standard error, from any language, and show its exceptions whole."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except RfcError:
+        raise
+    except (Exception, SystemExit):  # status 1 would read as a verdict, and 0 as success
+        traceback.print_exc()
+        raise typer.Exit(2) from None
+    finally:
+        sys.stdout.flush()
+        if os.name == "posix":
+            ctypes.CDLL(None).fflush(None)
+        os.dup2(saved, 1)
+        os.close(saved)

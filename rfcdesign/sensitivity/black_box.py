@@ -1,0 +1,126 @@
+"""A user's function of many points or of one, tried on a few points before it is trusted."""
+
+import math
+import time
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.errors import RfcError
+from rfcdesign.core.functions import checked_values, describe_point, real_array
+from rfcdesign.core.variables import Variables
+
+TRIAL_POINTS = 3
+_NOISE = 1e-3  # of the standard deviation: such noise holds a millionth of the variance
+# What code raises on an unexpected shape. A subclass is the user's own, and passes at once.
+_WRONG_SHAPE = (IndexError, TypeError, ValueError, np.exceptions.AxisError)
+_FORMS = (
+    "A function takes points (N, n) and returns N values, or takes one point (n,) with "
+    "vectorized=False; wrap one that takes (n, N), as in SciPy, as lambda x: f(x.T)"
+)
+
+
+class BlackBox:
+    """A function of points (N, n), whichever form the user's function has.
+
+    `start` comes first. `evaluations` counts the points of `start` and `check_repeatable`.
+    """
+
+    def __init__(
+        self, function: Callable[[Floats], Any], variables: Variables, vectorized: bool | None
+    ) -> None:
+        self.vectorized = vectorized
+        self.evaluations = 0
+        self.seconds = math.inf  # per point, in the quickest trial
+        self._function = function
+        self._names = variables.names
+
+    def __call__(self, x: Floats) -> Any:
+        return self._function(x) if self.vectorized else [self._value(point) for point in x]
+
+    def _value(self, point: Floats) -> float:
+        result = self._function(point.copy())
+        if isinstance(result, float) and math.isfinite(result):
+            return result
+        values = real_array(result)
+        if values.size != 1:
+            raise RfcError(
+                f"the function returned shape {values.shape} for one point: it must return one "
+                "number; of several outputs, pick one, as in lambda x: f(x)[0]"
+            )
+        return float(checked_values(lambda x: values.reshape(1), point[None], self._names)[0])
+
+    def _trial(self, x: Floats) -> Floats:
+        self.evaluations += len(x)
+        began = time.perf_counter()
+        values = checked_values(self, x, self._names)
+        self.seconds = min(self.seconds, (time.perf_counter() - began) / len(x))
+        return values
+
+    def start(self, x: Floats) -> Floats:
+        """The values at the first two or three of these points, which settle the function's form.
+
+        Their number is never n, so that a function of one point cannot pass by its shape.
+        """
+        x = x[: TRIAL_POINTS - (len(self._names) == TRIAL_POINTS)]
+        if self.vectorized is False:
+            return self._trial(x)
+        self.evaluations += len(x)
+        try:
+            result = self._function(x.copy())
+        except _WRONG_SHAPE as error:
+            if type(error) not in _WRONG_SHAPE:
+                raise
+            failure: Exception = error
+            failure.add_note(f"rfcdesign passed points of shape {x.shape}. {_FORMS}.")
+        else:
+            shape = real_array(result).shape
+            if shape in ((len(x),), (len(x), 1)):
+                self.vectorized = True
+                return checked_values(lambda x: result, x, self._names)
+            found = f"the function returned shape {shape} for points of shape {x.shape}"
+            if len(shape) > 1 and len(x) in shape:
+                pick = "f(x)[:, 0]" if shape[0] == len(x) else "f(x)[0]"
+                raise RfcError(f"{found}: of several outputs, pick one, as in lambda x: {pick}")
+            failure = RfcError(f"{found}. {_FORMS}")
+        if self.vectorized is None:
+            try:
+                return self._trial(x)
+            except _WRONG_SHAPE as error:
+                if _is_the_cause(error, failure):
+                    raise
+                failure.add_note(f"Given one point instead, the function raised {error!r}.")
+        raise failure
+
+    def check_repeatable(self, x: Floats, y: Floats | None = None) -> None:
+        """Evaluate the points again, in another order and company. `y` are their known values."""
+        y = self._trial(x) if y is None else y
+        again = self._trial(x[:0:-1])[::-1]
+        allowed = _NOISE * np.abs(y - y[0]).mean() + 16 * np.spacing(np.abs(y[1:]))
+        worst = int(np.argmax(np.abs(again - y[1:]) - allowed))
+        if abs(again[worst] - y[worst + 1]) > allowed[worst]:
+            mixed = ", or mixes up the points of one call" if self.vectorized else ""
+            raise RfcError(
+                f"the function gave {y[worst + 1].item()!r} and then {again[worst].item()!r} at "
+                f"{describe_point(x[worst + 1], self._names)}: it is random{mixed}, and that "
+                "would pass for interactions; make each value depend on its own point alone, or "
+                'for a noisy function use method="chaos"'
+            )
+
+
+def _is_the_cause(on_one: Exception, on_many: Exception) -> bool:
+    """Whether the failure on one point is the one to show: the call that got further has it."""
+    ours = (__name__, checked_values.__module__)
+
+    def lines(error: Exception) -> list[int]:
+        frames = traceback.walk_tb(error.__traceback__)
+        return [line for frame, line in frames if frame.f_globals.get("__name__") not in ours]
+
+    if type(on_one) not in _WRONG_SHAPE:
+        return True
+    if isinstance(on_many, RfcError):
+        return not isinstance(on_one, IndexError)
+    return lines(on_one) > lines(on_many) and not isinstance(on_one, IndexError)

@@ -1,0 +1,154 @@
+"""The search for the interactions that matter, without trying every subset.
+
+The mean square of the contrast of a subset u with a group G is the variance of all subsets that
+contain u and meet G. It is exactly 0 where there are none, so a few rows rule out a whole group.
+A group that is not ruled out is halved, and a group of one variable extends u. So an interaction
+is found through its supersets' variance, also where no smaller part of it has any of its own.
+
+The search has a sample of its own, and gives only subsets: their shares are estimated afresh.
+"""
+
+import heapq
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rfcdesign.core import progress
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.functions import checked_values
+from rfcdesign.core.subsets import Axes, graded, subsets_of
+from rfcdesign.core.variables import Variables
+from rfcdesign.sensitivity.contrasts import Contrast, Contrasts, swaps
+from rfcdesign.sensitivity.estimators import RESOLVED_ORDER
+from rfcdesign.sensitivity.sampling import Stream, points_at, power_of_two
+
+_ROWS = (8, 512)
+_MARGIN = 4  # a branch is dropped only if its estimate is this many times below the threshold
+_WAVE = 64  # branches that are tested together, and share their mixes
+_DOUBTFUL_MIXES = 64  # spent on subsets whose own share the search could not tell from 0
+
+
+class _Branch(NamedTuple):
+    """The subsets that begin with `axes` and have a later variable in `range(start, stop)`."""
+
+    axes: Axes
+    start: int
+    stop: int
+
+    @property
+    def group(self) -> range:
+        return range(max(self.start, self.axes[-1] + 1), self.stop)
+
+    @property
+    def contrast(self) -> Contrast:
+        return self.axes, tuple(self.group)
+
+    def halves(self) -> list["_Branch"]:
+        """Split at fixed places, so that the branches of different subsets share their groups."""
+        middle = (self.start + self.stop) // 2
+        upper = _Branch(self.axes, middle, self.stop)
+        return upper.halves() if middle <= self.group[0] else [self._replace(stop=middle), upper]
+
+
+@dataclass(frozen=True)
+class Search:
+    """The subsets worth estimating, what finding them cost, and sentences on what was left out."""
+
+    subsets: tuple[Axes, ...]
+    evaluations: int
+    unsearched: tuple[str, ...]
+
+
+def threshold(n: int) -> float:
+    """The least share that matters. Among many variables, every share is small."""
+    return min(1e-3, 0.1 / n)
+
+
+def find_interactions(
+    function: Callable[[Floats], Any], variables: Variables, budget: int, most_mixes: int, seed: int
+) -> Search:
+    """Spend at most `budget`, and choose subsets that add at most `most_mixes` to each row."""
+    n = len(variables)
+    if budget < _ROWS[0] * (4 * n + 32) or most_mixes < 2:
+        return Search((), 0, ("The budget was too small to search for interactions.",))
+    rows = min(max(power_of_two(budget / (8 * n * math.log2(2 * n))), _ROWS[0]), _ROWS[1])
+    stream = Stream(2 * n, 1, seed, "interaction search")
+    u = np.vstack([block for _, block in stream.blocks(4 * rows, 4 * rows)])
+    a, b = points_at(variables, u[:, :n]), points_at(variables, u[:, n:])
+    plain = checked_values(function, np.vstack([a, b]), variables.names)
+    spent, origin, span = len(plain), plain[0], np.ptp(plain)
+    if not span:
+        return Search((), spent, ("The function varies too rarely to search for interactions.",))
+    unit = span * ((plain - origin) / span).std()
+
+    def values(x: Floats) -> Floats:
+        advance(len(x))
+        return np.asarray((checked_values(function, x, variables.names) - origin) / unit)
+
+    least = threshold(n)
+    pending = [(-math.inf, _Branch((axis,), 0, n)) for axis in range(n - 1)]
+    found: dict[Axes, tuple[float, float]] = {}
+    with progress.task("Searching for interactions", budget - spent) as advance:
+        while wave := list(_next_wave(pending, (budget - spent) // (2 * rows))):
+            plan = Contrasts(branch.contrast for branch in wave)
+            spent += 2 * rows * len(plan.swaps)
+            for branch, left, right in zip(
+                wave, *plan.sides(values, a[:rows], b[:rows]), strict=True
+            ):
+                share = float(np.mean(left**2 + right**2)) / 2
+                if share < least / _MARGIN:
+                    continue
+                if len(branch.group) > 1:
+                    children = branch.halves()
+                else:
+                    axes, own = (*branch.axes, branch.group[0]), left * right
+                    found[axes] = own.mean(), 2 * own.std() / math.sqrt(rows)
+                    grows = len(axes) < RESOLVED_ORDER and axes[-1] < n - 1
+                    children = [_Branch(axes, 0, n)] if grows else []
+                for child in children:  # the most variance per evaluation first
+                    heapq.heappush(pending, (-share / 2 ** len(child.axes), child))
+    subsets, dropped = _chosen(found, least, most_mixes)
+    limit = f" or an order above {RESOLVED_ORDER}" if n > RESOLVED_ORDER else ""
+    unsearched = [f"Interactions with a share below about {least:.2g}{limit} were not looked for."]
+    if pending:
+        unsearched.append("The budget ended the search for interactions before it was complete.")
+    if dropped:
+        unsearched.append(f"{dropped:,} small or doubtful interactions were not estimated.")
+    return Search(subsets, spent, tuple(unsearched))
+
+
+def _next_wave(pending: list[tuple[float, _Branch]], most_swaps: int) -> Iterator[_Branch]:
+    """Take the most promising branches off the heap, as far as the evaluations reach."""
+    used: set[Axes] = set()
+    for _ in range(min(_WAVE, len(pending))):
+        used.update(swap for swap, _ in swaps(pending[0][1].contrast))
+        if len(used) > most_swaps:
+            return
+        yield heapq.heappop(pending)[1]
+
+
+def _chosen(
+    found: dict[Axes, tuple[float, float]], least: float, most_mixes: int
+) -> tuple[tuple[Axes, ...], int]:
+    """The subsets that may matter and fit, with their parts, which cost nothing more.
+
+    `found` has each subset's own share and its error. Also gives the number that did not fit.
+    """
+    kept: set[Axes] = set()
+    room, doubtful, dropped = most_mixes, _DOUBTFUL_MIXES, []
+    for axes in sorted(found, key=lambda u: (found[u][0] < found[u][1], -sum(found[u]))):
+        share, error = found[axes]
+        if share + error < least / 2:
+            continue
+        parts = {part for part in subsets_of(axes) if len(part) > 1} - kept
+        if share < error:
+            room, doubtful = min(room, doubtful), most_mixes
+        if 2 * len(parts) <= room:
+            kept |= parts
+            room -= 2 * len(parts)
+        else:
+            dropped.append(axes)
+    return tuple(sorted(kept, key=graded)), len(set(dropped) - kept)

@@ -1,0 +1,56 @@
+"""How often the 95% intervals of `analyze` hold the exact index."""
+
+import numpy as np
+import pytest
+
+import rfcdesign as rfc
+
+SEEDS = 200
+SHARES = {"x1": 0.3, "x2": 0.2, "x3": 0.1, ("x1", "x3"): 0.25, ("x1", "x2", "x3"): 0.15}
+
+
+def smooth(n):
+    """Ishigami's function, from its closed form; further variables are inert."""
+
+    def ishigami(x):
+        return np.sin(x[:, 0]) * (1 + 0.1 * x[:, 2] ** 4) + 7 * np.sin(x[:, 1]) ** 2
+
+    parts = {(0,): (1 + 0.02 * np.pi**4) ** 2 / 2, (1,): 49 / 8, (0, 2): 0.08 * np.pi**8 / 225}
+    shares = {axes: part / sum(parts.values()) for axes, part in parts.items()}
+    return ishigami, [(-np.pi, np.pi)] * n, rfc.Indices([f"x{i + 1}" for i in range(n)], shares)
+
+
+def rough(n):
+    problem = rfc.design(SHARES, variables=n, fields=rfc.FieldOptions(resolution=12))
+    return problem, None, problem.indices
+
+
+def coverage(case, n, budget, precision):
+    """Per index of the three active variables, and for the unexplained share if there is one."""
+    function, variables, exact = case(n)
+    hits = []
+    for seed in range(SEEDS):
+        report = rfc.analyze(function, variables, budget=budget, precision=precision, seed=seed)
+        found = report.indices
+        subsets = [(0,), (1,), (2,), *(axes for axes in exact.shares if len(axes) > 1)]
+        missed = (np.nan, np.nan)
+        pairs = [(found.intervals.get(axes, missed), exact.share(axes)) for axes in subsets]
+        pairs += zip(found.total_interval[:3], exact.total[:3], strict=True)
+        if not found.complete:
+            low, _, high = report.notes[0].removesuffix(").").split()[-3:]
+            pairs.append(((float(low), float(high)), 1 - sum(map(exact.share, found.shares))))
+        hits.append([low - 1e-12 <= value <= high + 1e-12 for (low, high), value in pairs])
+    return np.mean(hits, axis=0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", [smooth, rough])
+@pytest.mark.parametrize(
+    ("n", "budget", "precision"),
+    [(3, 5_000, 0), (8, 20_000, 0), (3, 1_000_000, 0.01)],
+    ids=["all mixes", "search and contrasts", "early stop"],
+)
+def test_intervals_cover_the_exact_indices(case, n, budget, precision):
+    covered = coverage(case, n, budget, precision)
+    print(f"{case.__name__}: mean {covered.mean():.3f}, least {covered.min():.3f}", covered)
+    assert covered.min() >= 0.9
