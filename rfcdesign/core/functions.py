@@ -32,7 +32,7 @@ def real_array(result: Any) -> Any:
 
 def checked_values(function: Callable[[Floats], Any], x: Floats, names: Sequence[str]) -> Floats:
     """One finite value per row of `x`. The function gets a copy, and its exceptions pass."""
-    values = real_array(function(x.copy()))
+    values: Floats = real_array(function(x.copy()))
     if values.shape not in ((len(x),), (len(x), 1)):
         raise RfcError(
             f"the function returned shape {values.shape} for points of shape {x.shape}: it must "

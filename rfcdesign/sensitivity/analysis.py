@@ -28,6 +28,7 @@ _SLOW_SECONDS = 5e-5  # per point, for up to 500 variables
 _PATIENCE_SECONDS = 600  # a default budget that would take longer has to be asked for
 _TRIAL_EVALUATIONS = 3 * TRIAL_POINTS - 1  # in both forms, and all but one point again
 _MOST_REPEATS = 256
+_TRIAL_SECONDS = 5
 _LEAST_STEPS = 16  # of rounding, in a standard deviation; rounding then has 0.0003 of the variance
 
 
@@ -37,7 +38,7 @@ def analyze(
     *,
     target: Any = None,
     seed: int = 0,
-    budget: int | None = None,
+    budget: float | None = None,
     method: str = "sampling",
     vectorized: bool | None = None,
     interactions: bool = True,
@@ -62,9 +63,9 @@ def analyze(
     for name, flag in (("vectorized", vectorized or False), ("interactions", interactions)):
         if not isinstance(flag, bool):
             raise RfcError(f"{name} is {flag!r}: give True or False")
-    if budget is not None:
-        whole = isinstance(budget, float) and budget.is_integer()  # as in 1e6
-        budget = whole_number("budget", int(budget) if whole else budget, least=1)
+    if isinstance(budget, float) and budget.is_integer():  # as in 1e6
+        budget = int(budget)
+    budget = None if budget is None else whole_number("budget", budget, least=1)
     claimed = None
     if target is not None:
         target = as_target(target, inputs.names)
@@ -147,16 +148,19 @@ def _prepare(
     y = box.start(x)
     box.check_repeatable(x[: len(y)], y)
     slow_budget = max(SLOW_BUDGET, 4 * least)
+    # Noise may be rare, or lie in one corner. Up to 1% of the budget looks for it, and times the
+    # function better than the first few points could.
+    repeats = min(((budget or slow_budget) - minimum) // 200, _MOST_REPEATS)
+    if budget is None and box.seconds * repeats > _TRIAL_SECONDS:
+        repeats = int(_TRIAL_SECONDS / box.seconds)
+    if repeats > 1:
+        box.check_repeatable(x[-repeats:])
     if budget is None and box.seconds * slow_budget > _PATIENCE_SECONDS:
         raise RfcError(
             f"the function takes {box.seconds:.2g} s per point, so the default of {slow_budget:,} "
             f"evaluations would take {box.seconds * slow_budget / 60:,.0f} minutes: give a budget "
             f'of at least {minimum:,}, or use method="chaos", which needs a few hundred runs'
         )
-    # Noise may be rare, or lie in one corner. Up to 1% of the budget looks for it.
-    repeats = min(((budget or slow_budget) - minimum) // 200, _MOST_REPEATS)
-    if repeats > 1:
-        box.check_repeatable(x[-repeats:])
     if budget is not None:
         return budget, []
     if box.vectorized and box.seconds < _SLOW_SECONDS * max(1, n / 500):

@@ -29,7 +29,8 @@ def points_at(variables: Variables, u: Floats) -> Floats:
     low, high = np.ascontiguousarray(variables.bounds.T)
     x: Floats = u * (high - low)
     x += low
-    return np.minimum(x, high, out=x)
+    np.minimum(x, high, out=x)
+    return x
 
 
 class Stream:

@@ -124,7 +124,7 @@ def after(report: Report, evaluations: int) -> Report:
 
 
 def _wide(estimator: Estimator, statistics: list[Statistic], precision: float) -> list[Statistic]:
-    """Among many variables, a small index must also be known to a tenth of its variables' totals."""
+    """Among many variables, a small index must be known to a tenth of its variables' totals."""
     low, high = interval(estimator.samples(statistics))
     floor = precision * min(1, _MANY_VARIABLES / len(estimator.variables))
     total = estimator.indices().total.tolist()

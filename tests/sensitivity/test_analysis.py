@@ -149,11 +149,17 @@ def test_changing_the_argument_does_no_harm(vectorized):
 
 def test_default_budgets_spare_slow_functions(monkeypatch):
     assert rfc.analyze(lambda x: x[0], 1, precision=0.1).settings["budget"] == 500_000
-    monkeypatch.setattr(black_box.time, "perf_counter", itertools.count().__next__)
+    monkeypatch.setattr(black_box.time, "perf_counter", itertools.count(step=60).__next__)
     function = Counted(chain)
     with pytest.raises(rfc.RfcError, match=r"give a budget.*chaos"):
         rfc.analyze(function, 4)
     assert function.points < 10
+
+
+def test_one_slow_call_does_not_cut_the_default_budget(monkeypatch):
+    clock = itertools.chain([0], itertools.count(0.05, 1e-5))
+    monkeypatch.setattr(black_box.time, "perf_counter", clock.__next__)
+    assert rfc.analyze(chain, 2, precision=0.1).settings["budget"] == 20_000_000
 
 
 NOISE = np.random.default_rng(0)
