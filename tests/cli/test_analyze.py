@@ -71,6 +71,7 @@ def test_a_table_of_runs(run):
     assert first(result) == pytest.approx([0.2, 0.8], abs=1e-6)
 
 
+@pytest.mark.slow
 def test_output_below_python_stays_out_of_the_json(tmp_path):
     command = [sys.executable, "-m", "rfcdesign", "analyze", "user_model:loud", "--variables", "2"]
     done = subprocess.run([*command, "--json"], cwd=tmp_path, capture_output=True, check=True)

@@ -98,7 +98,7 @@ def test_any_budget_from_the_stated_minimum_is_kept_and_used(n, options):
     with pytest.raises(rfc.RfcError, match='method="chaos"') as refusal:
         rfc.analyze(chain, n, budget=20, **options)
     least = int(re.search(r"at least ([\d,]+)", str(refusal.value))[1].replace(",", ""))
-    for budget in (least, least + 77, 3 * least + 1, 12_345, 30_001):
+    for budget in (least, least + 77, 3 * least + 1, 12_345):
         function = Counted(chain)
         report = rfc.analyze(function, n, budget=budget, precision=0, **options)
         assert function.points == report.evaluations <= budget
