@@ -1,11 +1,5 @@
 """`rfcdesign analyze`."""
 
-import ctypes
-import os
-import sys
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +7,7 @@ import typer
 
 from rfcdesign.cli import shared
 from rfcdesign.cli.bounds import Bounds, parse_bounds
+from rfcdesign.cli.console import users_code
 from rfcdesign.core.errors import RfcError
 
 
@@ -93,7 +88,7 @@ def analyze(
                 f"{source} needs its variables: give --bounds a=0:1,b=-5:5, or --variables with "
                 "their number or a SALib parameter file"
             )
-        with _users_code():
+        with users_code():
             function = (
                 import_function(source)
                 if is_function
@@ -133,25 +128,3 @@ def _variables(variables: str | None, bounds: list[str] | None, count: int | Non
     if bounds:
         raise RfcError(f"{variables} has bounds of its own: give it or --bounds, not both")
     return Path(variables)
-
-
-@contextmanager
-def _users_code() -> Iterator[None]:
-    """Send what it prints to standard error, from any language, and show its exceptions whole."""
-    sys.stdout.flush()
-    saved = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    except RfcError:
-        raise
-    except (Exception, SystemExit):  # status 1 would read as a verdict, and 0 as success
-        traceback.print_exc()
-        raise typer.Exit(2) from None
-    finally:
-        sys.stdout.flush()
-        if os.name == "posix":
-            ctypes.CDLL(None).fflush(None)
-        os.dup2(saved, 1)
-        os.close(saved)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from rfcdesign.cli import shared
-from rfcdesign.cli.console import say
+from rfcdesign.cli.console import say, users_code
 from rfcdesign.core.errors import RfcError
 
 
@@ -48,7 +48,7 @@ def design(
     chosen = shared.given(seed=seed, method=method, normalize=normalize or None)
     chosen |= {"variables": str(variables.resolve())} if variables else {}
     chosen |= {"base": None} if base else {}
-    with shared.prints_aside():
+    with users_code():
         arguments = _arguments(
             spec, shared.given(second=second, output=output), chosen, allow_import
         )

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from rfcdesign.cli import shared
+from rfcdesign.cli.console import users_code
 
 
 def evaluate(
@@ -26,7 +27,7 @@ def evaluate(
 
     shared.check_outputs([out], [problem, points])
     loaded = shared.load_problem(problem, base, allow_import)
-    with shared.prints_aside():
+    with users_code():
         values = loaded(read_points(points, loaded.names)).tolist()
     if out:
         write_atomically(out, csv_text(["value"], zip(values)))

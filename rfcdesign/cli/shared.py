@@ -2,14 +2,13 @@
 
 import json
 import os
-import sys
-from contextlib import AbstractContextManager, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from rfcdesign.cli.console import users_code
 from rfcdesign.core.errors import RfcError
 from rfcdesign.reports.saving import check_suffix
 
@@ -65,13 +64,8 @@ def load_problem(path: Path, base: str | None, allow_import: bool) -> "Problem":
     from rfcdesign.core.functions import import_function
     from rfcdesign.problems.problem import load
 
-    with prints_aside():
+    with users_code():
         return load(path, base=import_function(base) if base else None, allow_import=allow_import)
-
-
-def prints_aside() -> AbstractContextManager[object]:
-    """While a user's function may run, what it prints goes to standard error."""
-    return redirect_stdout(sys.stderr)
 
 
 def print_json(content: dict[str, Any]) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from rfcdesign.cli import shared
+from rfcdesign.cli.console import users_code
 
 
 def verify(
@@ -28,6 +29,6 @@ def verify(
     shared.check_outputs([report], [problem, target])
     loaded = shared.load_problem(problem, base, allow_import)
     options = shared.given(target=read_target(target) if target else None, budget=budget)
-    with shared.prints_aside():
+    with users_code():
         found = verification.verify(loaded, tolerance=tolerance, seed=seed, **options)
     shared.present(shared.about(found, problem=problem, target=target), as_json, report)

@@ -34,6 +34,7 @@ class Indices:
         intervals: Mapping[Axes, tuple[float, float]] | None = None,
         total: ArrayLike | None = None,
         total_interval: ArrayLike | None = None,
+        remainder_interval: Sequence[float] | None = None,
     ) -> None:
         """`spreads` add to `shares`. `complete` says that no other subset has variance.
 
@@ -48,6 +49,7 @@ class Indices:
         self._intervals = {u: (float(a), float(b)) for u, (a, b) in (intervals or {}).items()}
         self._total = None if total is None else frozen(total)
         self._total_interval = None if total_interval is None else frozen(total_interval)
+        self._remainder_interval = remainder_interval
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -144,6 +146,11 @@ class Indices:
         if self._complete and not self._spreads:
             return 0.0
         return 1 - math.fsum(map(self.share, self._shares))
+
+    @property
+    def remainder_interval(self) -> tuple[float, float]:
+        low, high = self._remainder_interval or (self.remainder, self.remainder)
+        return float(low), float(high)
 
     # The rest works on column numbers, for the other packages.
 

@@ -223,7 +223,7 @@ def _saved_indices(indices: Indices, variables: Variables) -> dict[str, Any]:
         ],
         "total": None if indices.complete else indices.total.tolist(),
         "total_interval": None if indices.exact else indices.total_interval.tolist(),
-    }
+    } | ({} if indices.complete else {"remainder_interval": indices.remainder_interval})
 
 
 def _indices(saved: dict[str, Any], variables: Variables) -> Indices:
@@ -242,4 +242,5 @@ def _indices(saved: dict[str, Any], variables: Variables) -> Indices:
         intervals={axes: (row[1], row[2]) for axes, row in rows.items() if len(row) > 1},
         total=saved["total"],
         total_interval=saved["total_interval"],
+        remainder_interval=saved.get("remainder_interval"),
     )

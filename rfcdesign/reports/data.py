@@ -54,6 +54,7 @@ def indices_dict(indices: Indices) -> dict[str, Any]:
             for names, share in indices.items()
         ],
         "remainder": indices.remainder,
+        "remainder_interval": indices.remainder_interval,
         "first": indices.first,
         "first_interval": indices.first_interval,
         "total": indices.total,

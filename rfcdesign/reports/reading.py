@@ -41,6 +41,7 @@ class _Indices(BaseModel):
     exact: bool
     complete: bool
     subsets: list[_Share]
+    remainder_interval: tuple[Number, Number]
     total: list[Number]
     total_interval: list[tuple[Number, Number]]
     spreads: list[_Spread]
@@ -158,4 +159,5 @@ def _indices(saved: _Indices, variables: Variables) -> Indices:
         intervals=None if saved.exact else {u: entry.interval for u, entry in listed.items()},
         total=_array("total", saved.total, n),
         total_interval=None if saved.exact else _array("total_interval", saved.total_interval, n),
+        remainder_interval=saved.remainder_interval,
     )

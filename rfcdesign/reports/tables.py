@@ -147,5 +147,5 @@ def interactions_table(report: Report, most: int) -> Table:
         rows.append(("unexplained (1 - Q2)", text.share(1 - report.fit.q2)))
     else:
         caption += " Unexplained is 1 less the sum of all estimated shares."
-        rows.append(("unexplained", text.share(indices.remainder)))
+        rows.append(("unexplained", text.estimate(indices.remainder, *indices.remainder_interval)))
     return Table("Interactions", ["subset", "estimate"], rows, caption.strip())

@@ -188,24 +188,15 @@ class Estimator(ABC):
         subsets, n = self._subsets(), len(self.variables)
         shares = self.samples([Statistic("subset", axes) for axes in subsets])
         total = self.samples([Statistic("total", (axis,)) for axis in range(n)])
+        complete = len(subsets) == 2**n - 1
         return Indices(
             self.variables.names,
             dict(zip(subsets, shares.mean(axis=1), strict=True)),
-            complete=len(subsets) == 2**n - 1,
+            complete=complete,
             intervals=dict(zip(subsets, zip(*interval(shares), strict=True), strict=True)),
             total=total.mean(axis=1),
             total_interval=np.column_stack(interval(total)),
-        )
-
-    def unexplained(self) -> str:
-        """A sentence on the variance outside the estimated subsets."""
-        listed = [Statistic("subset", axes) for axes in self._subsets()]
-        if len(listed) == 2 ** len(self.variables) - 1:
-            return "Every subset was estimated, so no variance is left unexplained."
-        rest = 1 - self.samples(listed).sum(axis=0)
-        return (
-            "The estimated subsets leave {:z.4f} of the variance unexplained "
-            "(95% interval {:z.4f} to {:z.4f}).".format(rest.mean(), *interval(rest))
+            remainder_interval=None if complete else interval(1 - shares.sum(axis=0)),
         )
 
 

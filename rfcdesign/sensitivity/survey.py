@@ -90,7 +90,7 @@ def survey(
         return _wide(estimator, list(dict.fromkeys(wanted + listed)), precision)
 
     estimator.refine(undecided, left, _EARLY_STAGES)
-    notes = [estimator.unexplained()]
+    notes = []
     if rows < _SOUND_ROWS:
         enough = (search.evaluations + left * _SOUND_ROWS // rows) // 100 * 100 + 100
         notes.append(

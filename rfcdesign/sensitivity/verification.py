@@ -78,11 +78,11 @@ def verdict_on(
     tolerance: float,
     budget: int,
     seed: int,
-    also: Sequence[Axes] | None = None,
+    also: Sequence[Axes] = (),
 ) -> Report:
     """The report on any function of points (N, n). `realised` is only copied into it.
 
-    The subsets in `also` are estimated but not judged, and a note says what all leave unexplained.
+    The subsets in `also` are estimated but not judged.
     """
     n, seed = len(variables), checked_seed(seed)
     tolerance = positive_number("tolerance", tolerance, most=0.5)
@@ -98,7 +98,7 @@ def verdict_on(
 
     def undecided() -> list[Statistic]:
         if not estimator.evaluations:
-            shown = first_and_total(n) + [Statistic("subset", axes) for axes in also or ()]
+            shown = first_and_total(n) + [Statistic("subset", axes) for axes in also]
             return shown + [s for claim in claims for s in claim.statistics]
         verdicts = _judge(estimator, claims, targets)[-1]
         pending = (c for c, v in zip(claims, verdicts, strict=True) if v == "inconclusive")
@@ -122,8 +122,6 @@ def verdict_on(
         unchecked.append(f"SALib gave no second opinion: {limit}.")
     verdict = "fail" if salib and salib.disagreements else overall(verdicts)
     notes = salib.disagreements if salib else ()
-    if also is not None:
-        notes += (estimator.unexplained(),)
     if verdict == "inconclusive":
         notes += ("The budget ran out first: raise the budget or the tolerance.",)
     return Report(

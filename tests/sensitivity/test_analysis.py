@@ -78,7 +78,7 @@ def test_variance_above_the_searched_order_is_unexplained():
         return 12**0.5 * x[:, 8] + np.prod(np.sign(x[:, :8] - 0.5), axis=1)
 
     report = rfc.analyze(high, 9, budget=300_000)
-    rest, low, high = map(float, re.findall(r"-?\d\.\d+", report.notes[0]))
+    rest, (low, high) = report.indices.remainder, report.indices.remainder_interval
     assert abs(rest - 0.5) < high - low < 0.3
     assert "order above 6" in report.unchecked[0]
 
@@ -87,7 +87,7 @@ def test_a_target_gets_a_verdict_and_unasked_interactions():
     wrong = rfc.analyze(chain, 14, target={f"x{i}": 1 / 14 for i in range(1, 15)}, budget=400_000)
     assert wrong.verdict == "fail"
     assert wrong.indices["x1,x14"] == pytest.approx(16 / 58, abs=0.02)
-    assert "unexplained" in wrong.notes[0]
+    assert abs(wrong.indices.remainder) < np.ptp(wrong.indices.remainder_interval)
     right = {f"x{i}": 3 / 58 for i in range(1, 15)} | {"x1,x14": 16 / 58}
     assert rfc.analyze(chain, 14, target=right, tolerance=0.03, budget=200_000).verdict == "pass"
 

@@ -37,8 +37,7 @@ def coverage(case, n, budget, precision):
         pairs = [(found.intervals.get(axes, missed), exact.share(axes)) for axes in subsets]
         pairs += zip(found.total_interval[:3], exact.total[:3], strict=True)
         if not found.complete:
-            low, _, high = report.notes[0].removesuffix(").").split()[-3:]
-            pairs.append(((float(low), float(high)), 1 - sum(map(exact.share, found.shares))))
+            pairs.append((found.remainder_interval, 1 - sum(map(exact.share, found.shares))))
         hits.append([low - 1e-12 <= value <= high + 1e-12 for (low, high), value in pairs])
     return np.mean(hits, axis=0)
 
