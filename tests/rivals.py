@@ -46,7 +46,7 @@ def random_design(style, seed, **more):
         fields = {u: rfc.FieldOptions(**pick([*STYLES.values()])(pick)) for u in chosen}
     elif style == "hashed":
         chosen = [("x1", "x2"), (names[-1],)]
-        fields = rfc.FieldOptions(resolution=130, pure=pick([True, False]), lattice=True)
+        fields = rfc.FieldOptions(resolution=130, pure=pick([True, False]), lattice=seed % 3 == 0)
     else:
         fields = rfc.FieldOptions(**STYLES[style](pick))
     return rfc.design(

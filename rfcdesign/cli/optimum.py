@@ -24,7 +24,7 @@ def optimum(
         Path | None, typer.Option(help="Save a copy of the problem with its optimum.")
     ] = None,
     budget: Annotated[
-        float | None, typer.Option(help="The most work to spend. The default is 4e9.")
+        float | None, typer.Option(help="The most work to spend. The default is 1e10.")
     ] = None,
     as_json: shared.Json = False,
     base: shared.BaseFunction = None,

@@ -1,13 +1,14 @@
 """A sum of products of orthonormal Legendre polynomials, all on one subset."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from rfcdesign.components.bases import Legendre
-from rfcdesign.components.component import Component, Factored, Sum
+from rfcdesign.components.component import Component, Factored, Guarded, Sum
 from rfcdesign.components.profiles import Degrees
 from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.core.compiled import compiled, in_threads
@@ -15,6 +16,8 @@ from rfcdesign.core.errors import RfcError, finite_number, whole_number
 from rfcdesign.core.limits import MAX_DEGREE
 from rfcdesign.core.subsets import Axes
 from rfcdesign.core.variables import Variables
+
+_NO_GRADIENT = np.empty((0, 0))
 
 
 @dataclass(frozen=True)
@@ -80,32 +83,53 @@ class Polynomial(Component):
 class _PolynomialSum(Sum):
     def __init__(self, terms: Sequence[tuple[float, Polynomial]], variables: Variables) -> None:
         rows = [(term.axes, row) for _, term in terms for row in term.degrees]
+        coefficients = np.array([w * c for w, term in terms for c in term.coefficients])
+        ends = np.cumsum([0, *(len(axes) for axes, _ in rows)])
+        factors = np.array([pair for row in rows for pair in zip(*row, strict=True)])
+        highest = np.zeros(len(variables), np.int64)
+        np.maximum.at(highest, *factors.T)
+        box = variables.bounds if variables.uniform else [(0.0, 1.0)] * len(variables)
         self._variables = variables
-        self._coefficients = np.array([w * c for w, term in terms for c in term.coefficients])
-        self._ends = np.cumsum([0, *(len(axes) for axes, _ in rows)])
-        self._factors = np.array([pair for row in rows for pair in zip(*row, strict=True)])
-        self._highest = np.zeros(len(variables), np.int64)
-        np.maximum.at(self._highest, *self._factors.T)
+        self._work = len(factors) + len(highest)
+        self._program = np.array(box), coefficients, ends, factors, highest
 
-    def _run(self, x: Floats, gradient: Floats) -> Floats:
-        u, out = self._variables.to_unit(x), np.empty(len(x))
-        program = self._coefficients, self._ends, self._factors, self._highest
-        work = len(self._factors) + len(self._highest)
-        in_threads(lambda rows: _values(u[rows], *program, out[rows], gradient[rows]), len(x), work)
-        return out
+    def _run(self, x: Floats, gradient: Floats = _NO_GRADIENT) -> Floats | None:
+        out = np.empty(len(x))
+
+        def part(rows: slice) -> bool:
+            return _values(x[rows], *self._program, out[rows], gradient[rows])
+
+        return out if in_threads(part, len(x), self._work) else None
+
+    def _gradient(self, x: Floats) -> Floats | None:
+        gradient = np.zeros(x.shape)
+        return None if self._run(x, gradient) is None else gradient
+
+    def _value(self, x: Floats) -> float:
+        out = np.empty(1)
+        return out.item() if _values(x[None], *self._program, out, _NO_GRADIENT) else math.nan
+
+    def _checked(self, run: Callable[[Floats], Floats | None], x: Floats) -> Floats:
+        result = run(x if self._variables.uniform else self._variables.to_unit(x))
+        if result is None:
+            raise ValueError("a point outside the bounds reached the polynomial kernel")
+        return result
 
     def values(self, x: Floats) -> Floats:
-        return self._run(x, np.empty((0, 0)))
+        return self._checked(self._run, x)
 
     def gradient(self, x: Floats) -> Floats:
-        gradient = np.zeros(x.shape)
-        self._run(x, gradient)
-        return gradient * self._variables.density(x)
+        density = 1.0 if self._variables.uniform else self._variables.density(x)
+        return self._checked(self._gradient, x) * density
+
+    def guarded(self) -> Guarded | None:
+        return Guarded(self._value, self._run, self._gradient) if self._variables.uniform else None
 
 
 @compiled
 def _values(
-    u: Floats,
+    x: Floats,
+    box: Floats,
     coefficients: Floats,
     ends: Ints,
     factors: Ints,
@@ -113,17 +137,25 @@ def _values(
     out: Floats,
     gradient: Floats,
 ) -> bool:
-    """Product k has the factors `ends[k]` to `ends[k + 1]`, each a column and a degree."""
+    """Product k has the factors `ends[k]` to `ends[k + 1]`, each a column and a degree.
+
+    False if a point is not inside `box`.
+    """
+    if x.shape[1] != len(box):
+        return False
     top = highest.max() + 1
     norms = np.sqrt(2.0 * np.arange(top) + 1.0)
     value, slope = np.empty((len(highest), top)), np.empty((len(highest), top))
-    for i in range(len(u)):
+    for i in range(len(x)):
         for d in range(len(highest)):
-            z, before, now, rise = 2.0 * u[i, d] - 1.0, 0.0, 1.0, 0.0
+            if not box[d, 0] <= x[i, d] <= box[d, 1]:
+                return False
+            width = box[d, 1] - box[d, 0]
+            z, before, now, rise = 2.0 * ((x[i, d] - box[d, 0]) / width) - 1.0, 0.0, 1.0, 0.0
             for k in range(1, highest[d] + 1):  # Bonnet's recursion
                 rise = z * rise + k * now
                 before, now = now, ((2 * k - 1) * z * now - (k - 1) * before) / k
-                value[d, k], slope[d, k] = norms[k] * now, 2.0 * norms[k] * rise
+                value[d, k], slope[d, k] = norms[k] * now, 2.0 * norms[k] * rise / width
         total = 0.0
         for k in range(len(coefficients)):
             product = coefficients[k]

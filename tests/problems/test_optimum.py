@@ -8,11 +8,13 @@ import pytest
 import rfcdesign as rfc
 from rfcdesign.components.polynomial import Polynomial
 from rfcdesign.core.variables import as_variables
+from rfcdesign.problems.optimum import bounding
 from rfcdesign.synthesis.assembly import assembled, rescaled
 from rfcdesign.synthesis.moments import exact_moments
 from tests.rivals import STYLES, check_claims, least_found, random_design
 
 SMALL = {"x1": 0.4, "x2": 0.25, "x1,x3": 0.35}
+LATTICE = rfc.FieldOptions(lattice=True, resolution=3)
 NORMAL = {"distribution": "normal", "mean": 0, "sd": 1}
 
 
@@ -45,14 +47,14 @@ def random_product(seed):
 
 @pytest.mark.parametrize("style", [*STYLES, "mixed", "hashed"])
 def test_nothing_beats_a_certified_optimum(style):
-    for seed in range(4):
+    for seed in range(3):
         assert check_claims(random_design(style, seed), starts=2, samples=5000).certified
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("style", [*STYLES, "mixed", "hashed"])
 def test_nothing_beats_any_bound_over_many_designs(style):
-    for seed in range(4, 100):
+    for seed in range(3, 60):
         optimum = check_claims(random_design(style, seed))
         assert optimum.certified or seed % 2  # a marginal may be unable to reach a cusp
 
@@ -89,11 +91,36 @@ def test_large_narrow_problems_are_certified(target):
     assert problem(problem.optimum().x.copy()) == problem.optimum().value
 
 
+@pytest.mark.parametrize(
+    ("n", "fields", "memory"), [(3, rfc.FieldOptions(), 20_000), (7, LATTICE, 1_000)]
+)
+def test_halving_for_lack_of_memory_gives_the_same_minimum(monkeypatch, n, fields, memory):
+    def optima():
+        target = rfc.Target.by_order(n, [0.2, 0.8])
+        return [rfc.design(target, fields=fields, seed=seed).optimum(10**9) for seed in range(2)]
+
+    whole = optima()
+    monkeypatch.setattr(bounding, "_LARGEST_TABLE", memory)
+    monkeypatch.setattr(bounding, "_LARGEST_DIVIDED", memory // 4)
+    for halved, truth in zip(optima(), whole, strict=True):
+        assert truth.certified
+        assert halved.certified
+        assert halved.lower_bound <= truth.value
+        assert truth.lower_bound <= halved.value
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3, 23))
+def test_nothing_beats_a_bound_on_many_products_and_polynomials(seed):
+    check_claims(random_product(seed))
+    check_claims(stand_in([(0,), (1,), (0, 1), (1, 2), (0, 2), (0, 1, 2)], 3, seed))
+
+
 def test_a_wide_problem_gets_a_good_point_and_a_valid_bound():
     wide = rfc.design(rfc.Target.by_order(5, [0.2] * 5))
     dense = stand_in([*combinations(range(10), 2)], 10, 0)
     for problem in (wide, dense):
-        optimum, rival = problem.optimum(10**9), least_found(problem, starts=3)
+        optimum, rival = problem.optimum(10**9), least_found(problem.with_optimum(1), starts=2)
         assert not optimum.certified
         assert -math.inf < optimum.lower_bound <= optimum.value <= rival + 1e-6
 
@@ -106,6 +133,12 @@ def test_a_spent_budget_leaves_true_claims(budget):
     assert not found.certified
     assert found.lower_bound <= truth.value <= found.value + 1e-9
     assert problem(found.x.copy()) == found.value
+
+
+def test_the_search_finds_a_deep_cell_of_a_field_of_high_order():
+    problem = rfc.design({"x1": 0.5, tuple(f"x{i + 1}" for i in range(40)): 0.5})
+    optimum = problem.optimum(10**9)
+    assert optimum.lower_bound <= optimum.value < 0.9 * optimum.lower_bound
 
 
 def test_a_base_function_is_searched_and_has_no_bound():

@@ -1,7 +1,8 @@
 """Closes in on the minimum of one connected part, from above and below.
 
 Each round minimises over the ends of all pieces, less what the function can dip between them.
-Pieces that cannot beat the best value are dropped, and the others are cut finer.
+Pieces that cannot beat the best value are dropped, and the others are cut finer. A region whose
+tables outgrow memory is halved.
 """
 
 import math
@@ -19,7 +20,7 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.marginals import Marginal
 from rfcdesign.core.subsets import Axes
 from rfcdesign.problems.optimum.budget import CALL, Budget
-from rfcdesign.problems.optimum.certificate import least_sum, rounding
+from rfcdesign.problems.optimum.certificate import least_sum
 from rfcdesign.problems.optimum.elimination import (
     Bucket,
     elimination_order,
@@ -34,6 +35,8 @@ _LARGEST_TABLE = 2**24
 _LARGEST_DIVIDED = 2**20  # if the result is only a bound
 _HELD = 2**25  # entries that are kept in memory, of the terms' tables and again of the buckets'
 _PROGRESS = 0.8  # a round that is not exact must shrink the gap by this factor to earn another
+_ROUNDS = 4  # large rounds that the budget must cover before halving begins
+_HOPE = 100  # budgets that an exact round on a lattice may cost, for halving to be tried
 _FINEST_CUT = 64
 
 
@@ -48,6 +51,12 @@ class Bracket:
     def offer(self, u: Floats, value: float) -> None:
         if value < self.value:
             self.u, self.value = u, value
+
+
+class _Region(NamedTuple):
+    pieces: list[Pieces]
+    floor: float
+    bound: float = -math.inf  # of the last round, which need not have been the best
 
 
 class _Plan(NamedTuple):
@@ -79,25 +88,87 @@ def tighten(
     subsets = [Part(terms) for terms in by_subset.values()]
     pieces = list(map(covering, profiles_by_axis(part), marginals))
     order = elimination_order(by_subset, _sizes(pieces))
-    margin, before = rounding(part.terms), math.inf
-    while True:
-        plan = _plan(subsets, _sizes(pieces), order, budget.left)
-        if not plan.tabled or not budget.spend(plan.work):
-            return
+    _Narrowing(bracket, part, subsets, order, gap, budget, [_Region(pieces, bracket.floor)]).run()
+
+
+@dataclass
+class _Narrowing:
+    """Whatever is in none of the `regions` lies above the best value, or above `closed`."""
+
+    bracket: Bracket
+    part: Part
+    subsets: list[Part]
+    order: list[int]
+    gap: float
+    budget: Budget
+    regions: list[_Region]
+    closed: float = math.inf
+
+    def run(self) -> None:
+        while self.regions:
+            region = self.regions.pop()
+            if self.bracket.value - region.floor <= self.gap:
+                self.closed = min(self.closed, region.floor)
+            elif not self._narrow(region):
+                break
+        floors = (region.floor for region in self.regions)
+        self.bracket.floor = min(self.closed, self.bracket.value, *floors)
+
+    def _narrow(self, region: _Region) -> bool:
+        """Put back what is left of the region after a round. Says whether to go on."""
+        bracket, pieces = self.bracket, region.pieces
+        plan = self._plan(pieces)
+        if not plan.exact and self._halve(region, self.budget.left / _ROUNDS):
+            return True
+        if not plan.tabled or not self.budget.spend(plan.work):
+            self.regions.append(region)
+            return False
         slacks = _slacks(plan.tabled, pieces)
-        floor, u, least = _relaxed(plan, pieces, slacks)
-        bracket.offer(u, float(part.values(u[None])[0]))
-        bracket.floor = min(max(bracket.floor, floor), bracket.value)
-        left = bracket.value - floor
-        if bracket.value - bracket.floor <= gap or not (plan.exact or left < _PROGRESS * before):
-            return
-        alive = [own <= max(bracket.value + margin, own.min()) for own in least]
-        pieces = [own.kept(which) for own, which in zip(pieces, alive, strict=True)]
+        bound, u, least = _relaxed(plan, pieces, slacks)
+        bracket.offer(u, float(self.part.values(u[None])[0]))
+        floor = max(region.floor, bound)
+        if bracket.value - floor <= self.gap:
+            self.closed = min(self.closed, floor)
+            return True
+        alive = [own <= bracket.value + self.gap for own in least]
+        if not all(which.any() for which in alive):
+            return True
+        kept = [own.kept(which) for own, which in zip(pieces, alive, strict=True)]
         slacks = [own[which] for own, which in zip(slacks, alive, strict=True)]
-        finer = _refined(pieces, slacks, plan.buckets, gap)
-        if _sizes(finer) == _sizes(pieces) and all(which.all() for which in alive):
-            return
-        pieces, before = finer, left
+        finer = _refined(kept, slacks, plan.buckets, self.gap)
+        changed = not _sizes(finer) == _sizes(kept) == _sizes(pieces)
+        progressed = bracket.value - bound < _PROGRESS * (bracket.value - region.bound)
+        if changed and (plan.exact or progressed or self._plan(kept).exact):
+            self.regions.append(_Region(finer if plan.exact or progressed else kept, floor, bound))
+            return True
+        # Without slack, most halves fall to their bounds long before an exact round.
+        region, discrete = _Region(kept, floor, bound), not any(map(np.any, slacks))
+        if not plan.exact and discrete and self._halve(region, _HOPE * self.budget.left):
+            return True
+        self.regions.append(region)
+        return False
+
+    def _plan(self, pieces: Sequence[Pieces]) -> _Plan:
+        return _plan(self.subsets, _sizes(pieces), self.order, self.budget.left)
+
+    def _halve(self, region: _Region, affordable: float) -> bool:
+        """Put back two halves, if only memory forbids an exact round. The likelier goes on top."""
+        pieces, sizes = region.pieces, _sizes(region.pieces)
+        if max(entries(subset.axes, sizes) for subset in self.subsets) > affordable:
+            return False
+        buckets = planned(_scopes(self.subsets, len(sizes)), sizes, self.order, affordable)
+        widest = max((bucket.scope for bucket in buckets), key=lambda own: entries(own, sizes))
+        axis = max(widest, key=lambda axis: len(pieces[axis].low))
+        own, copies = pieces[axis], entries(widest, sizes) / _LARGEST_TABLE
+        work = _work(self.subsets, buckets, sizes) + copies * CALL * len(self.subsets)
+        if len(buckets) > len(sizes) or work > affordable or copies <= 1 or len(own.low) < 2:
+            return False
+        upper = np.arange(len(own.low)) >= len(own.low) // 2
+        likelier = upper if self.bracket.u[axis] >= own.low[upper][0] else ~upper
+        for side in (~likelier, likelier):
+            half = [*pieces[:axis], own.kept(side), *pieces[axis + 1 :]]
+            self.regions.append(region._replace(pieces=half))
+        return True
 
 
 def _sizes(pieces: Sequence[Pieces]) -> list[int]:
@@ -116,12 +187,16 @@ def _plan(subsets: list[Part], sizes: list[int], order: list[int], affordable: f
         tabled = [subset for subset in subsets if entries(subset.axes, sizes) <= limit]
         buckets = planned(_scopes(tabled, len(sizes)), sizes, order, limit)
         exact = len(tabled) == len(subsets) and len(buckets) == len(sizes)
-        work = sum(subset.work * (entries(subset.axes, sizes) + CALL) for subset in tabled)
-        work += sum((2 + len(b.children)) * (entries(b.scope, sizes) + CALL) for b in buckets)
+        work = _work(tabled, buckets, sizes)
         if exact and work <= affordable and sum(entries(b.rest, sizes) for b in buckets) <= _HELD:
             break
     constant = math.fsum(least_sum(s.terms) for s in subsets if entries(s.axes, sizes) > limit)
     return _Plan(tabled, constant, buckets, exact, work)
+
+
+def _work(tabled: Sequence[Part], buckets: Sequence[Bucket], sizes: Sequence[int]) -> float:
+    filling = sum(subset.work * (entries(subset.axes, sizes) + CALL) for subset in tabled)
+    return filling + sum((2 + len(b.children)) * (entries(b.scope, sizes) + CALL) for b in buckets)
 
 
 def _slacks(subsets: Sequence[Part], pieces: Sequence[Pieces]) -> list[Floats]:

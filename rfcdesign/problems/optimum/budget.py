@@ -6,7 +6,7 @@ from rfcdesign.core.errors import whole_number
 from rfcdesign.core.progress import Advance
 
 # One unit is one entry of a table, or one value of a component along one axis.
-DEFAULT_BUDGET = 4_000_000_000
+DEFAULT_BUDGET = 10**10
 CALL = 20_000  # what a small step costs in the interpreter, whatever its size
 
 

@@ -17,6 +17,7 @@ _TRIED = 24  # values of a variable at each step
 _SWEEPS = 200
 _CHAINS = 64
 _ANNEALING = 0.75  # of the budget
+_EDGE_HEAT = 0.07
 _DESCENT_STEPS = 500
 _INSIDE = 1e-12  # a user's function need not be finite on the very bounds
 
@@ -59,7 +60,9 @@ def _annealed(part: Part, start: Floats, budget: Budget) -> Floats:
             key = streams.derive(sweep, axis)
             draws, noise = streams.uniforms(key, 2 * chains * _TRIED).reshape(2, chains, _TRIED)
             if (states := lattices[axis]) is not None:
-                draws = states[(draws * len(states)).astype(np.int64)]
+                # The edge comes late: a field that is zero there hides all its other variables.
+                offered = len(states) - (heat > _EDGE_HEAT)
+                draws = states[(draws * offered).astype(np.int64)]
             draws[:, 0] = u[:, axis]
             local = nearby(tuple(touching[axis]))
             points = np.repeat(u[:, local.axes], _TRIED, axis=0)

@@ -17,7 +17,7 @@ from rfcdesign.problems.optimum.search import search
 from rfcdesign.problems.structure import connected
 
 _AIM = 0.25  # of the certified gap; the rest is left for rounding
-_SEARCH = 0.2  # of the budget, kept for the parts that are not certified
+_SEARCH = 0.1  # of the budget, kept for the parts that are not certified
 
 
 def find_optimum(definition: Definition, budget: int | None) -> Optimum:
