@@ -82,7 +82,8 @@ def analyze_runs(
     )
 
 
-def _informative(expansion: Expansion) -> bool:
+def informative(expansion: Expansion) -> bool:
+    """Whether the fit explains enough for its indices to be given."""
     return expansion.q2 >= _INFORMATIVE_Q2 and len(expansion.coefficients) > 0
 
 
@@ -91,7 +92,7 @@ def fit_note(expansion: Expansion) -> str:
     fit = expansion.fit
     q2 = f"nested cross-validation on {fit.runs} runs gives Q2 = {math.floor(fit.q2 * 1e4) / 1e4:g}"
     remedy = "Add runs, or check whether the output is noisy, rough or driven by other inputs."
-    if not _informative(expansion):
+    if not informative(expansion):
         return f"No usable fit: {q2}, so no indices are given. {remedy}"
     if not fit.usable:
         return (
@@ -106,7 +107,7 @@ def fit_note(expansion: Expansion) -> str:
 
 
 def _estimate(expansion: Expansion, member: Floats, level: float) -> tuple[float, float, float]:
-    if not _informative(expansion):
+    if not informative(expansion):
         return math.nan, 0.0, 1.0
     freedom = len(expansion.residuals) - len(expansion.coefficients) - 1
     return expansion.estimate(member, -float(special.stdtrit(freedom, level / 2)))
@@ -120,7 +121,7 @@ def expansion_indices(expansion: Expansion) -> Indices:
     """The indices of a fit, with 95% intervals; NaN where it explains under half the variance."""
     names = expansion.variables.names
     subsets: set[Axes] = {(axis,) for axis in range(len(names))}
-    subsets |= set(expansion.supports) if _informative(expansion) else set()
+    subsets |= set(expansion.supports) if informative(expansion) else set()
     shares = {u: _estimate(expansion, _among(expansion, {u}), _LEVEL) for u in subsets}
     involved = (expansion.multi_indices > 0).T.astype(float)
     totals = np.array([_estimate(expansion, member, _LEVEL) for member in involved])

@@ -1,0 +1,39 @@
+"""The runs that the chaos route makes of an expensive function."""
+
+import numpy as np
+
+from rfcdesign.core import progress, streams
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.errors import whole_number
+from rfcdesign.core.functions import checked_values
+from rfcdesign.core.variables import Variables
+from rfcdesign.sensitivity.black_box import TRIAL_POINTS, BlackBox
+from rfcdesign.sensitivity.dependence import dependent_columns
+from rfcdesign.sensitivity.run_tables import MAX_CELLS, MAX_INPUTS, MAX_RUNS
+from rfcdesign.sensitivity.runs import LEAST_RUNS
+from rfcdesign.sensitivity.sampling import points_at
+
+CHAOS_BUDGET = 300
+
+
+def designed_runs(
+    box: BlackBox, variables: Variables, budget: int | None, seed: int
+) -> tuple[Floats, Floats, int]:
+    """A Latin hypercube, its values and the evaluations spent. What can be refused is, first."""
+    from scipy.stats import qmc
+
+    n = whole_number("the number of variables for the chaos route", len(variables), 1, MAX_INPUTS)
+    least, most = max(LEAST_RUNS, n + 2) + TRIAL_POINTS, min(MAX_RUNS, MAX_CELLS // n)
+    budget = min(max(CHAOS_BUDGET, 10 * n), most) if budget is None else budget
+    budget = whole_number("the budget of the chaos route", budget, least, most)
+    engine = qmc.LatinHypercube(n, rng=streams.generator(seed, "chaos design"))
+    while dependent_columns(x := points_at(variables, engine.random(budget))):
+        pass  # by chance, about once in a thousand designs
+    values = [box.start(x)]
+    x = x[: budget - box.evaluations + len(values[0])]
+    size = max(len(x) // 20, TRIAL_POINTS + 1) if box.vectorized else 1
+    with progress.task("Running the function", len(x) - len(values[0])) as advance:
+        for first in range(len(values[0]), len(x), size):
+            values.append(checked_values(box, x[first : first + size], variables.names))
+            advance(len(values[-1]))
+    return x, np.concatenate(values), budget

@@ -1,0 +1,227 @@
+"""From a simulator's runs to cheap problems that are like it."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from rfcdesign.components.component import Component
+from rfcdesign.components.options import FieldOptions, Recipe, recipes
+from rfcdesign.core import streams
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.errors import RfcError, one_of, whole_number
+from rfcdesign.core.indices import Indices
+from rfcdesign.core.subsets import Axes
+from rfcdesign.core.variables import as_variables
+from rfcdesign.problems.problem import Problem
+from rfcdesign.sensitivity.black_box import BlackBox
+from rfcdesign.sensitivity.chaos import expansion_indices, fit_note, informative
+from rfcdesign.sensitivity.expansion import Expansion, fit_expansion
+from rfcdesign.sensitivity.experiment import designed_runs
+from rfcdesign.sensitivity.report import Fit
+from rfcdesign.sensitivity.runs import Runs, prepare_runs
+from rfcdesign.synthesis.assembly import assembled, checked_moments, rescaled
+from rfcdesign.synthesis.moments import exact_moments
+from rfcdesign.synthesis.roughness import CHOICES, Unexplained, assigned
+from rfcdesign.synthesis.warping import Trend
+from rfcdesign.synthesis.weights import solve_weights
+from rfcdesign.targets.target import Target
+
+MOST_RESOLUTION = 200
+
+_LEAST_ROUGH_SHARE = 1e-3  # an interaction with less gets no field
+_SUMMED_CELLS = 2**14  # a field has at most so many independent cells, so its moments are exact
+_RUNS_PER_INPUT = 10
+
+
+def represent(
+    X: Any,
+    y: Any = None,
+    *,
+    variables: Any = None,
+    budget: int | None = None,
+    vectorized: bool | None = None,
+    unexplained: str = "auto",
+    resolution: int | None = None,
+    allow_dependent: bool = False,
+    seed: int = 0,
+) -> "Representation":
+    """Problems like the simulator behind inputs `X` (N, n) and outputs `y` (N,).
+
+    `X` may be the simulator itself. It is then run at `budget` points within `variables`, the
+    same that `analyze(method="chaos")` takes, and `vectorized` is as there.
+
+    variables: bounds or distributions. An input without one is uniform on the range of its runs.
+    unexplained: what becomes of the variance that the fit misses. "fields" makes it ruggedness,
+        "smooth" scales the polynomial up, "noise" leaves it out, and "auto" chooses between the
+        first two by the residuals.
+    resolution: the fields' cells per axis, in place of those that the residuals suggest.
+    """
+    seed, unexplained = streams.checked_seed(seed), one_of("unexplained", unexplained, CHOICES)
+    if resolution is not None:
+        resolution = whole_number("resolution", resolution, 2, MOST_RESOLUTION)
+        if unexplained in ("smooth", "noise"):
+            raise RfcError(f"unexplained is {unexplained!r}, without fields: leave resolution out")
+    if callable(X):
+        if y is not None:
+            raise RfcError("a function has no y: give its bounds as variables=, and a budget=")
+        if variables is None and not isinstance(X, Problem):
+            raise RfcError("a function needs variables: give bounds such as {'a': (0, 1)}")
+        if not isinstance(vectorized, bool | None):
+            raise RfcError(f"vectorized is {vectorized!r}: give True or False")
+        variables = as_variables(X.definition.variables if variables is None else variables)
+        X, y, _ = designed_runs(BlackBox(X, variables, vectorized), variables, budget, seed)
+    elif y is None:
+        raise RfcError("y is missing: give the runs' outputs, or a function in place of X")
+    elif budget is not None or vectorized is not None:
+        raise RfcError("budget and vectorized are for a function: with runs, leave them out")
+    runs = prepare_runs(
+        X, y, variables=variables, allow_dependent=allow_dependent, command="represent"
+    )
+    expansion = fit_expansion(runs.variables, runs.x, runs.y, seed)
+    plan = assigned(runs, expansion, unexplained, resolution)
+    # The fit's own variance has none of the sampling error that the variance of `y` has.
+    missed = 0.0 if unexplained == "noise" else np.mean((runs.y - expansion.predict(runs.x)) ** 2)
+    mean, variance = checked_moments(expansion.mean, expansion.variance + float(missed))
+    return Representation(runs, expansion, plan, mean, variance, seed)
+
+
+@dataclass(frozen=True, eq=False)
+class Representation:
+    """What the runs say of a simulator, and the source of problems like it. It is picklable."""
+
+    runs: Runs
+    expansion: Expansion
+    unexplained: Unexplained
+    mean: float
+    variance: float
+    seed: int
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.runs.variables.names
+
+    @property
+    def bounds(self) -> Floats:
+        return self.runs.variables.bounds
+
+    @property
+    def fit(self) -> Fit:
+        return self.expansion.fit
+
+    @cached_property
+    def indices(self) -> Indices:
+        """The simulator's estimated indices, as `analyze_runs` gives them."""
+        return expansion_indices(self.expansion)
+
+    @cached_property
+    def target(self) -> Target:
+        """The indices of every instance: the estimated ones, wherever there are estimates."""
+        named = {self.runs.variables.named(axes): share for axes, share in self._shares.items()}
+        return Target(named, names=self.names, normalize=True, notes=self.warnings)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Why the instances may be unlike the simulator. Empty if there is no such sign."""
+        runs, n, found = self.fit.runs, len(self.names), []
+        if not self.fit.usable:
+            found.append(
+                f"The data are too few for this output: {runs:,} runs predict only "
+                f"{math.floor(100 * max(self.fit.q2, 0))}% of its variance, so the instances "
+                "may behave unlike the simulator."
+            )
+        elif runs < _RUNS_PER_INPUT * max(n, 3):
+            found.append(
+                f"The data are too few to be sure of the fit: {runs} runs, where about "
+                f"{_RUNS_PER_INPUT * max(n, 3)} are needed."
+            )
+        if not informative(self.expansion) and self.unexplained.fields:
+            found.append(
+                "The instances' indices are an assumption: the unexplained variance is shared "
+                "equally among the inputs' main effects."
+            )
+        return tuple(found)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The warnings, then how good the fit is and what was assumed, left out and merged."""
+        return *self.warnings, fit_note(self.expansion), self.unexplained.note, *self.runs.notes
+
+    def instance(self, seed: int = 0) -> Problem:
+        """The problem of this number. Each has the same indices, mean and variance."""
+        seed = streams.checked_seed(seed)
+        key = streams.derive(self.seed, "instance", seed)
+        smooth = [p for p in self.trend.variant(key) if p.axes in self._smooth]
+        components: list[Component] = [*smooth, *(r.draw(key, key) for r in self._recipes)]
+        subsets = [component.axes for component in components]
+        parts = [*(self._smooth[p.axes] for p in smooth), *(r.share for r in self._recipes)]
+        ratios = [part / self._shares[axes] for part, axes in zip(parts, subsets, strict=True)]
+        moments, _ = exact_moments(components)
+        weights = solve_weights(moments, self._shares, subsets, ratios)
+        definition = assembled(self.runs.variables, components, weights, moments, subsets, key)
+        made = {
+            "made_by": "represent",
+            "seed": self.seed,
+            "instance": seed,
+            "output": self.runs.output,
+            "runs": self.fit.runs,
+            "q2": self.fit.q2,
+            "unexplained": self.unexplained.note,
+            "rfcdesign": version("rfcdesign"),
+        }
+        definition = rescaled(definition, self.mean, self.variance)
+        return Problem(replace(definition, target=self.target, provenance=made))
+
+    @cached_property
+    def trend(self) -> Trend:
+        return Trend(self.expansion)
+
+    @cached_property
+    def _recipes(self) -> list[Recipe]:
+        """The fields, each with its share of the whole variance."""
+        variables = self.runs.variables
+        carriers: dict[Axes, float] = {(i,): 1 / len(variables) for i in range(len(variables))}
+        if informative(self.expansion):
+            shares = self.trend.shares.items()
+            carriers = {u: s for u, s in shares if len(u) == 1 or s >= _LEAST_ROUGH_SHARE}
+        return [
+            replace(recipe, layer=layer, share=share * part)
+            for axes, share in carriers.items()
+            for layer, (cells, part) in enumerate(self.unexplained.fields.items())
+            if part
+            for recipe in recipes(FieldOptions(resolution=_capped(cells, axes)), axes, variables)
+        ]
+
+    @cached_property
+    def _smooth(self) -> dict[Axes, float]:
+        """The share of the whole variance that each polynomial has."""
+        kept = 1 - sum(self.unexplained.fields.values())
+        rough = {recipe.axes for recipe in self._recipes}
+        # A subset without a field keeps its estimated share in its polynomial.
+        whole = informative(self.expansion)
+        return {
+            axes: share if whole and axes not in rough else share * kept
+            for axes, share in self.trend.shares.items()
+            if kept > 1e-9
+        }
+
+    @cached_property
+    def _shares(self) -> dict[Axes, float]:
+        shares = defaultdict(float, self._smooth)
+        for recipe in self._recipes:
+            shares[recipe.axes] += recipe.share
+        return dict(shares)
+
+    def __repr__(self) -> str:
+        return f"Representation({self.fit.runs} runs, Q2 = {self.fit.q2:.4g}, {self.indices})"
+
+
+def _capped(cells: int, axes: Axes) -> int:
+    """The resolution, lowered at a high order, and even if the cells have to come in pairs."""
+    if cells ** len(axes) <= _SUMMED_CELLS:
+        return cells
+    return 2 * max(1, min(cells // 2, int(_SUMMED_CELLS ** (1 / len(axes)))))

@@ -1,0 +1,110 @@
+"""What becomes of the variance that a fit leaves unexplained."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+from scipy.spatial import distance
+
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.errors import RfcError
+from rfcdesign.sensitivity.chaos import informative
+from rfcdesign.sensitivity.expansion import Expansion
+from rfcdesign.sensitivity.runs import Runs
+
+CHOICES = ("auto", "fields", "smooth", "noise")
+FINE = 24  # cells per axis, for what varies faster than the runs can resolve
+
+_TRUNCATION = 1e-3  # a residual share below this is taken for the end of a smooth series
+_MOST_RUNS = 600
+_LENGTHS = np.geomspace(0.02, 0.8, 10)  # of the correlation, on the unit cube
+_NUGGETS = np.array([0.005, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9])
+_EVIDENCE = 4.0  # the gain in log likelihood that shows a correlation
+_AS_LIKELY = 2.0
+_CELL_LENGTH = 0.31  # a field's correlation length, in cells
+_LEAST_CELLS = 3  # a broader variation is the polynomial's to carry
+
+
+@dataclass(frozen=True)
+class Unexplained:
+    """Shares of the simulator's variance: all that is unexplained, and the part in fields."""
+
+    choice: str
+    share: float
+    fields: dict[int, float]  # by their resolution
+    note: str
+
+
+def assigned(runs: Runs, fit: Expansion, choice: str, resolution: int | None) -> Unexplained:
+    """The plan for one of `CHOICES`. `resolution` replaces the ones that the runs suggest."""
+    share = min(1.0, 1 - fit.q2) if len(fit.coefficients) else 1.0
+    amount = f"{100 * share:.2g}%" if 1e-4 <= share < 0.995 else f"{share:.0%}"
+    amount = "under 0.01%" if share < 1e-4 else amount
+    start = f"The fit leaves {amount} of the variance unexplained."
+    if choice in ("smooth", "noise"):
+        if share == 1:
+            raise RfcError(
+                f"unexplained is {choice!r}, but the fit explains nothing, so no function would "
+                "be left: use 'auto' or 'fields', or add runs"
+            )
+        outcome = {
+            "smooth": "the polynomial is scaled up to carry it",
+            "noise": "it counts as noise, and the instances' variance is without it",
+        }
+        return Unexplained(choice, share, {}, f"{start} As asked, {outcome[choice]}.")
+    parts, reason = _scales(runs, fit)
+    fields: dict[int, float] = {}
+    for cells, part in parts.items():
+        if cells >= _LEAST_CELLS or choice == "fields" or not informative(fit):
+            cells = resolution or (max(cells, 2) if cells else FINE)
+            fields[cells] = fields.get(cells, 0.0) + part * share
+    carriers = [f"fields of {r} cells per axis {v / share:.0%}" for r, v in fields.items() if share]
+    if (rest := share - sum(fields.values())) > 1e-9 * share:
+        carriers.append(f"the scaled-up polynomial {rest / share:.0%}")
+    reason = "Fields were asked for." if choice == "fields" else reason
+    carried = f" It is carried by {' and '.join(carriers)}." if carriers else ""
+    return Unexplained(choice, share, fields, f"{start} {reason}{carried}")
+
+
+def _scales(runs: Runs, fit: Expansion) -> tuple[dict[int, float], str]:
+    """The residuals' variance by the resolution that suits it (0 for none), and the reason."""
+    residuals = runs.y - fit.predict(runs.x)
+    residuals /= linalg.norm(runs.y - runs.y.mean()) / math.sqrt(len(residuals))
+    freedom = len(residuals) - len(fit.coefficients) - 1
+    if informative(fit) and residuals @ residuals < _TRUNCATION * freedom:
+        return {0: 1.0}, "The residuals are small enough to be the tail of a smooth series."
+    active = fit.multi_indices.any(axis=0) if informative(fit) else slice(None)
+    rows = slice(None, None, math.ceil(len(residuals) / _MOST_RUNS))
+    found = correlation(runs.variables.to_unit(runs.x[rows])[:, active], residuals[rows])
+    if found is None:
+        return {FINE: 1.0}, (
+            "Neighbouring runs have unrelated residuals, which means noise or detail finer than "
+            "the runs resolve."
+        )
+    length, nugget = found
+    parts = {math.ceil(_CELL_LENGTH / length - 0.5) or 1: 1 - nugget, FINE: nugget}
+    return {cells: part for cells, part in parts.items() if part}, (
+        f"The residuals are correlated over about {length:.2g} of an input's range."
+    )
+
+
+def correlation(u: Floats, residuals: Floats) -> tuple[float, float] | None:
+    """The correlation length of residuals at points in the unit cube, and the share without any.
+
+    They are those of the likeliest Gaussian process, with the least nugget that does as well.
+    None if it is not clearly likelier than independent residuals.
+    """
+    squared = distance.cdist(u, u, "sqeuclidean")
+    gains = np.empty((len(_NUGGETS), len(_LENGTHS)))
+    for column, length in enumerate(_LENGTHS):
+        kernel = np.exp(-np.minimum(squared / (2 * length**2), 60))  # subnormal numbers are slow
+        spectrum, modes = linalg.eigh(kernel, driver="evd")
+        power = (residuals @ modes) ** 2
+        expected = _NUGGETS[:, None] + (1 - _NUGGETS[:, None]) * spectrum
+        scale = (power / expected).mean(axis=1) / power.mean()
+        gains[:, column] = -(np.log(expected).sum(axis=1) + len(u) * np.log(scale)) / 2
+    if gains.max() < _EVIDENCE:
+        return None
+    row = int(np.argmax(gains.max(axis=1) >= gains.max() - _AS_LIKELY))
+    return float(_LENGTHS[np.argmax(gains[row])]), float(_NUGGETS[row]) if row else 0.0
