@@ -56,7 +56,7 @@ def study(
         store.remove(out / store.SCALING)
         if plots.has_scaling(shown):
             save_figure(results.plot_scaling(reference=reference), out / store.SCALING)
-    if ioh or (out / store.IOH).exists():
+    if ioh:
         store.remove(out / store.IOH)
         results.write_ioh(out / store.IOH)
     if as_json:

@@ -53,12 +53,6 @@ class ProblemEntry(Schema):
     def kind(self) -> str:
         return next(kind for kind in _KINDS if kind in self.model_fields_set)
 
-    @property
-    def least_size(self) -> int:
-        """A count that the entry's problems will not fall below."""
-        swept = max(map(len, self.sweep.values()), default=1)
-        return self.instances * swept * max(len(self.suite), 1)
-
     @pydantic.model_validator(mode="after")
     def _fits_together(self) -> Self:
         if len(self.model_fields_set & _KINDS.keys()) != 1:
@@ -70,21 +64,21 @@ class ProblemEntry(Schema):
         return self
 
 
-def builders(entry: ProblemEntry, folder: Path, seed: int) -> list[Builder]:
+def builders(entry: ProblemEntry, folder: Path, seed: int) -> Iterator[Builder]:
     """One per problem. Instances come last, so that the first few meet most mistakes."""
     if entry.suite:
         suites = [suite(n, entry.instances, classes=entry.classes) for n in entry.suite]
-        return [partial(_from_suite, own, place) for own in suites for place in range(len(own))]
+        return (partial(_from_suite, own, place) for own in suites for place in range(len(own)))
     if entry.files:
         base = named_function(entry.base, folder) if entry.base else None
         paths = enumerate(_matching(entry.files, folder), 1)
-        return [partial(_from_file, entry.name, number, path, base) for number, path in paths]
+        return (partial(_from_file, entry.name, number, path, base) for number, path in paths)
     makers = list(_swept(entry, folder))
-    return [
+    return (
         partial(_instance, make, labels, instance, streams.derive(seed, "instance", instance))
         for instance in range(1, entry.instances + 1)
         for make, labels in makers
-    ]
+    )
 
 
 def _from_suite(problems: Suite, place: int) -> Case:

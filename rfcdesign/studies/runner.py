@@ -105,9 +105,8 @@ def _carry_out(plan: Plan, store: Store, execute: Execute, travels: bool) -> int
         if store.records.get(keys[-1], {}).get("status") != "ok":
             failed = {"seed": seed} | _KILLED
             jobs[keys[-1]] = partial(_run, case, optimiser, *terms), failed
-    store.begin(
-        {"settings": vars(settings), "problems": problems, "optimisers": methods, "runs": keys}
-    )
+    content = {"settings": vars(settings), "problems": problems, "optimisers": methods}
+    store.begin(content | {"runs": keys}, complete=not jobs)
     _gather("Running optimisers", jobs, store, execute)
     return sum(key not in jobs for key in keys)
 

@@ -46,10 +46,10 @@ class Store:
         if self.manifest is None:
             self.begin({})
 
-    def begin(self, content: Record) -> None:
-        """Say what the study now consists of. What was derived from another version goes."""
+    def begin(self, content: Record, complete: bool = False) -> None:
+        """Say what the study now consists of. Tables and plots that will be out of date go."""
         manifest = json.loads(json.dumps({"format": FORMAT, "version": VERSION} | content))
-        if self.folder is not None and manifest != self.manifest:
+        if self.folder is not None and (manifest != self.manifest or not complete):
             with self._explained():
                 self.folder.mkdir(parents=True, exist_ok=True)
                 for name in _DERIVED:

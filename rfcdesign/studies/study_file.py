@@ -43,14 +43,13 @@ def read_study(path: PathLike, **overrides: Any) -> Plan:
             with _placed(place):
                 listed.append(_optimiser(table, folder))
         optimisers = as_optimisers(listed)
-        entries = {p: validated(ProblemEntry, t, p) for p, t in _entries("problems", file.problems)}
-        least = sum(entry.least_size for entry in entries.values())
-        check_size(least, len(optimisers) * settings.repeats)
         work = []
-        for place, entry in entries.items():
+        for place, table in _entries("problems", file.problems):
+            entry = validated(ProblemEntry, table, place)
             with _placed(place):
-                work += [(place, build) for build in builders(entry, folder, settings.seed)]
-        check_size(len(work), len(optimisers) * settings.repeats)
+                for build in builders(entry, folder, settings.seed):
+                    work.append((place, build))
+                    check_size(len(work), len(optimisers) * settings.repeats)
         cases = []
         with progress.task("Building problems", len(work)) as advance:
             for place, build in work:
