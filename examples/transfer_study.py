@@ -1,6 +1,6 @@
 """Does a ranking of optimisers on representative problems hold on the function itself?
 
-    python examples/transfer_study.py --picture transfer.png     about 10 minutes of CPU
+    python examples/transfer_study.py --picture transfer.png     some minutes of CPU
     python examples/transfer_study.py --quick                    a few seconds, and no evidence
 
 Needs the packages uqtestfuns, ioh and cma. docs/transfer.md has the results.
@@ -157,7 +157,7 @@ def main(arguments):
     parser.add_argument("--picture", help="where to draw the results")
     options = parser.parse_args(arguments)
     cases = [*map(model, MODELS), *map(bbob, BBOB, BBOB.values())]
-    cases, repeats, budget = (cases[5:7], 2, 20) if options.quick else (cases, 20, 100)
+    cases, repeats, budget = (cases[5:7], 2, 20) if options.quick else (cases, 20, 60)
     rng = np.random.default_rng(0)
     fixed = {
         "generic fields": rfc.design(rfc.Target.by_order(BBOB_DIMENSION, [0.7, 0.3])),

@@ -89,7 +89,9 @@ def _candidates(best: Selection, caps: Sequence[int], degree: int) -> list[Term]
         parents = [best.terms[1 + i] for i in np.argsort(-np.abs(best.coefficients[1:]))]
         pool += islice(_neighbours(parents, n, degree), _GROWN)
     chosen = set(best.terms)
-    fresh = (term for term in dict.fromkeys(pool) if term not in chosen)
+    fresh = [term for term in dict.fromkeys(pool) if term not in chosen]
+    if degree <= min(caps):
+        return fresh
     return [term for term in fresh if all(d <= caps[axis] for axis, d in term)]
 
 

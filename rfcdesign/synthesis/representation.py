@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
@@ -25,10 +26,9 @@ from rfcdesign.sensitivity.experiment import designed_runs
 from rfcdesign.sensitivity.report import Fit
 from rfcdesign.sensitivity.runs import Runs, prepare_runs
 from rfcdesign.synthesis.assembly import assembled, checked_moments, rescaled
-from rfcdesign.synthesis.moments import exact_moments
+from rfcdesign.synthesis.moments import Moments, exact_moments
 from rfcdesign.synthesis.roughness import CHOICES, Unexplained, assigned
 from rfcdesign.synthesis.warping import Trend
-from rfcdesign.synthesis.weights import solve_weights
 from rfcdesign.targets.target import Target
 
 MOST_RESOLUTION = 200
@@ -155,14 +155,11 @@ class Representation:
         """The problem of this number. Each has the same indices, mean and variance."""
         seed = streams.checked_seed(seed)
         key = streams.derive(self.seed, "instance", seed)
-        smooth = [p for p in self.trend.variant(key) if p.axes in self._smooth]
+        smooth = [p for p in self.trend.variant(key) if p.axes in self.smooth_shares]
         components: list[Component] = [*smooth, *(r.draw(key, key) for r in self._recipes)]
-        subsets = [component.axes for component in components]
-        parts = [*(self._smooth[p.axes] for p in smooth), *(r.share for r in self._recipes)]
-        ratios = [part / self._shares[axes] for part, axes in zip(parts, subsets, strict=True)]
         moments, _ = exact_moments(components)
-        weights = solve_weights(moments, self._shares, subsets, ratios)
-        definition = assembled(self.runs.variables, components, weights, moments, subsets, key)
+        weights = _weights(moments, [p.axes for p in smooth], self.smooth_shares, self._recipes)
+        definition = assembled(self.runs.variables, components, weights, moments, (), key)
         made = {
             "made_by": "represent",
             "seed": self.seed,
@@ -192,12 +189,11 @@ class Representation:
             replace(recipe, layer=layer, share=share * part)
             for axes, share in carriers.items()
             for layer, (cells, part) in enumerate(self.unexplained.fields.items())
-            if part
             for recipe in recipes(FieldOptions(resolution=_capped(cells, axes)), axes, variables)
         ]
 
     @cached_property
-    def _smooth(self) -> dict[Axes, float]:
+    def smooth_shares(self) -> dict[Axes, float]:
         """The share of the whole variance that each polynomial has."""
         kept = 1 - sum(self.unexplained.fields.values())
         rough = {recipe.axes for recipe in self._recipes}
@@ -211,7 +207,7 @@ class Representation:
 
     @cached_property
     def _shares(self) -> dict[Axes, float]:
-        shares = defaultdict(float, self._smooth)
+        shares = defaultdict(float, self.smooth_shares)
         for recipe in self._recipes:
             shares[recipe.axes] += recipe.share
         return dict(shares)
@@ -225,3 +221,31 @@ def _capped(cells: int, axes: Axes) -> int:
     if cells ** len(axes) <= _SUMMED_CELLS:
         return cells
     return 2 * max(1, min(cells // 2, int(_SUMMED_CELLS ** (1 / len(axes)))))
+
+
+def _weights(
+    moments: Moments, smooth: Sequence[Axes], shares: Mapping[Axes, float], rough: Sequence[Recipe]
+) -> Floats:
+    """For polynomials on the subsets `smooth`, followed by the fields of `rough`.
+
+    By chance a field follows its subset's polynomial a little. That part counts as polynomial,
+    so that every instance has the same trend, and the same ruggedness on top of it.
+    """
+    subsets = [*smooth, *(recipe.axes for recipe in rough)]
+    wanted = np.array([*(shares[axes] for axes in smooth), *(recipe.share for recipe in rough)])
+    weights = np.sqrt(wanted / moments.variances(len(subsets)))
+    members = defaultdict(list)
+    for k, axes in enumerate(subsets):
+        members[axes].append(k)
+    for axes, own in members.items():
+        if own[-1] < len(smooth):
+            continue
+        pairs = [[moments.listed[min(k, m), max(k, m)].get(axes, 0.0) for k in own] for m in own]
+        covariance = np.outer(weights[own], weights[own]) * pairs
+        first = int(own[0] < len(smooth))  # the place of the first field
+        along = covariance[0, 1:].sum() / covariance[0, 0] if first else 0.0
+        apart = covariance[first:, first:].sum() - along**2 * covariance[0, 0]
+        scale = math.sqrt(wanted[own[first:]].sum() / apart)
+        weights[own[first:]] *= scale
+        weights[own[0]] *= 1 - scale * along
+    return np.asarray(weights)

@@ -39,9 +39,8 @@ class Unexplained:
 def assigned(runs: Runs, fit: Expansion, choice: str, resolution: int | None) -> Unexplained:
     """The plan for one of `CHOICES`. `resolution` replaces the ones that the runs suggest."""
     share = min(1.0, 1 - fit.q2) if len(fit.coefficients) else 1.0
-    amount = f"{100 * share:.2g}%" if 1e-4 <= share < 0.995 else f"{share:.0%}"
-    amount = "under 0.01%" if share < 1e-4 else amount
-    start = f"The fit leaves {amount} of the variance unexplained."
+    percent = "under 0.01" if share < 1e-4 else f"{float(f'{100 * share:.2g}'):g}"
+    start = f"The fit leaves {percent}% of the variance unexplained."
     if choice in ("smooth", "noise"):
         if share == 1:
             raise RfcError(
@@ -56,15 +55,18 @@ def assigned(runs: Runs, fit: Expansion, choice: str, resolution: int | None) ->
     parts, reason = _scales(runs, fit)
     fields: dict[int, float] = {}
     for cells, part in parts.items():
-        if cells >= _LEAST_CELLS or choice == "fields" or not informative(fit):
+        if share and (cells >= _LEAST_CELLS or choice == "fields" or not informative(fit)):
             cells = resolution or (max(cells, 2) if cells else FINE)
             fields[cells] = fields.get(cells, 0.0) + part * share
-    carriers = [f"fields of {r} cells per axis {v / share:.0%}" for r, v in fields.items() if share]
-    if (rest := share - sum(fields.values())) > 1e-9 * share:
-        carriers.append(f"the scaled-up polynomial {rest / share:.0%}")
+    carriers = {f"fields of {cells} cells per axis": part for cells, part in fields.items()}
+    if not fields or 1 - sum(fields.values()) / share > 1e-9:
+        carriers["the polynomial, which is scaled up"] = share - sum(fields.values())
+    where = " and ".join(
+        f"{name} ({part / share:.0%})" if len(carriers) > 1 else name
+        for name, part in carriers.items()
+    )
     reason = "Fields were asked for." if choice == "fields" else reason
-    carried = f" It is carried by {' and '.join(carriers)}." if carriers else ""
-    return Unexplained(choice, share, fields, f"{start} {reason}{carried}")
+    return Unexplained(choice, share, fields, f"{start} {reason} That variance goes to {where}.")
 
 
 def _scales(runs: Runs, fit: Expansion) -> tuple[dict[int, float], str]:
@@ -83,7 +85,7 @@ def _scales(runs: Runs, fit: Expansion) -> tuple[dict[int, float], str]:
             "the runs resolve."
         )
     length, nugget = found
-    parts = {math.ceil(_CELL_LENGTH / length - 0.5) or 1: 1 - nugget, FINE: nugget}
+    parts = {max(1, round(_CELL_LENGTH / length)): 1 - nugget, FINE: nugget}
     return {cells: part for cells, part in parts.items() if part}, (
         f"The residuals are correlated over about {length:.2g} of an input's range."
     )

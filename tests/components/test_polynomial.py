@@ -4,6 +4,7 @@ from scipy.special import eval_sh_legendre
 
 from rfcdesign.components.bases import Basis, Legendre
 from rfcdesign.components.polynomial import Polynomial
+from rfcdesign.core.variables import as_variables
 
 POLYNOMIAL = Polynomial((0, 1), ((1, 1), (2, 1), (7, 12)), (0.5, -2.0, 0.3))
 
@@ -28,3 +29,16 @@ def test_values_gradient_and_range():
 def test_quadrature_finds_the_basis_orthonormal(degree):
     basis = Legendre(tuple(range(1, degree + 1)))
     np.testing.assert_allclose(Basis.gram(basis, basis), np.eye(degree), atol=1e-12)
+
+
+def test_the_guarded_way_in_scales_and_checks_points():
+    low, width = np.array([-3.0, 10.0]), np.array([4.0, 0.5])
+    total = Polynomial.summed([(2.0, POLYNOMIAL)], as_variables([(-3, 1), (10, 10.5)]))
+    u = np.random.default_rng(0).random((20, 2))
+    x, guarded = low + width * u, total.guarded()
+    np.testing.assert_allclose(guarded.values(x), 2 * plain(u), atol=1e-11)
+    np.testing.assert_allclose(guarded.gradient(x), 2 * POLYNOMIAL.gradient(u) / width, atol=1e-9)
+    assert [guarded.value(point) for point in x] == total.values(x).tolist()
+    for bad in ([0, 11], [np.nan, 10], [0], [0, 10, 0]):
+        assert np.isnan(guarded.value(np.array(bad, float)))
+        assert guarded.values(np.array([bad], float)) is None

@@ -1,0 +1,206 @@
+"""How like a simulator's runs the instances of its representation are, in numbers."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rfcdesign.components.component import Component
+from rfcdesign.components.polynomial import Polynomial
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.subsets import Axes
+from rfcdesign.problems.problem import Problem
+from rfcdesign.reports import text
+from rfcdesign.reports.data import indices_dict, strict
+from rfcdesign.reports.tables import Table, leading
+from rfcdesign.synthesis.representation import Representation
+from rfcdesign.synthesis.warping import skew
+
+FORMAT = "rfcdesign representation"
+DEGREES = ("1", "2", "3", "4", "5 to 8", "over 8", "rest")
+
+_DEGREE_ENDS = (1, 2, 3, 4, 8)
+_STATISTICS = ("mean", "standard deviation", "skew", "least", "greatest")
+_SKEW_GAP = 0.3  # and that share of the skew itself
+_RANGE_GAP = 0.2  # of the runs' range, at either end
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    """In each array, row 0 is the simulator's and the others are the instances'."""
+
+    original: Representation
+    instances: Sequence[Problem]
+
+    @cached_property
+    def values(self) -> Floats:
+        """Outputs at the points of the runs, so that all have the same design."""
+        runs = self.original.runs
+        return np.array([runs.y, *(problem(runs.x) for problem in self.instances)])
+
+    @cached_property
+    def statistics(self) -> Floats:
+        return np.array([(y.mean(), y.std(), skew(y), y.min(), y.max()) for y in self.values])
+
+    @cached_property
+    def by_order(self) -> Floats:
+        """NaN for a simulator without estimates."""
+        estimate = self.original.indices
+        shares = np.array([estimate.by_order, *(p.indices.by_order for p in self.instances)])
+        shares[0] = math.nan if np.isnan(estimate.total).all() else shares[0]
+        return shares[:, : max(len(axes) for axes in self.instances[0].indices.shares)]
+
+    @cached_property
+    def by_degree(self) -> Floats:
+        """Shares per class of `DEGREES`. The rest is unexplained, or in an instance its fields."""
+        original = self.original
+        explained = {
+            u: s * (1 - original.unexplained.share) for u, s in original.trend.shares.items()
+        }
+        terms = ([term for _, term in p.definition.terms] for p in self.instances)
+        own = (_by_degree(components, original.smooth_shares) for components in terms)
+        return np.array([_by_degree(original.trend.fitted, explained), *own])
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """The representation's own, and what the instances fail to keep."""
+        found = list(self.original.warnings)
+        runs, typical = self.statistics[0], np.median(self.statistics[1:], axis=0)
+        if abs(typical[2] - runs[2]) > _SKEW_GAP * (1 + abs(runs[2])):
+            found.append(f"The skew is not kept: {typical[2]:.2f} for the runs' {runs[2]:.2f}.")
+        if np.abs(typical[3:] - runs[3:]).max() > _RANGE_GAP * np.ptp(runs[3:]):
+            ends = [self._value(end) for end in (*typical[3:], *runs[3:])]
+            found.append("The range is not kept: {} to {} for the runs' {} to {}.".format(*ends))
+        return tuple(found)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.original.notes[len(self.original.warnings) :]
+
+    @property
+    def headline(self) -> str:
+        if self.original.warnings:
+            return "Too few data"
+        return f"Problems {'partly ' * bool(self.warnings)}like {self.output}"
+
+    @property
+    def output(self) -> str:
+        return self.original.runs.output or "the output"
+
+    @property
+    def summary(self) -> list[str]:
+        original, fit = self.original, self.original.fit
+        return [
+            *self.warnings,
+            f"{text.counted(len(original.names), 'input')} and {fit.runs:,} distinct runs, against "
+            f"{text.counted(len(self.instances), 'instance')} with mean "
+            f"{self._value(original.mean)} and variance {original.variance:.4g}. The fit has "
+            f"{text.counted(fit.terms, 'term')}, up to degree {fit.degree}.",
+        ]
+
+    def _value(self, value: float) -> str:
+        """With enough digits to place it within the output's spread."""
+        ratio = abs(self.original.mean) / math.sqrt(self.original.variance)
+        return f"{value:.{4 + int(math.log10(max(ratio, 1)))}g}"
+
+    def tables(self, most: int) -> list[Table]:
+        """The table of indices has at most `most` variables."""
+        orders = [str(order + 1) for order in range(self.by_order.shape[1])]
+        degrees = (
+            "Total degree in the inputs' CDF values. The rest is what the fit does not explain, "
+            "and what an instance has in fields."
+        )
+        values = [
+            _compared(name, column, "{:.2f}".format if name == "skew" else self._value)
+            for name, column in zip(_STATISTICS, self.statistics.T, strict=True)
+        ]
+        return [
+            self._indices(most),
+            _shares("order", orders, self.by_order, ""),
+            _shares("degree", DEGREES, self.by_degree, degrees),
+            Table("Output", _header("statistic", "runs"), values, "All at the points of the runs."),
+        ]
+
+    def _indices(self, most: int) -> Table:
+        estimate, own = self.original.indices, self.instances[0].indices
+        kinds = (
+            (estimate.first, estimate.first_interval, own.first),
+            (estimate.total, estimate.total_interval, own.total),
+        )
+        rows = [[text.visible(name)] for name in own.names]
+        for values, ends, exact in kinds:
+            for row, value, (low, high), share in zip(rows, values, ends, exact, strict=True):
+                row += [text.estimate(value, low, high), text.share(share)]
+        caption = "Estimates with 95% intervals, beside the exact indices of every instance."
+        caption += f" The {most} largest of {len(rows)} are shown." if len(rows) > most else ""
+        header = ["variable", "first-order", "exact", "total", "exact"]
+        return Table(
+            "Sobol indices", header, [rows[i] for i in leading([*-own.total], most)], caption
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        """Strict JSON. A compared figure has the simulator's value and one per instance."""
+        original, runs = self.original, self.original.runs
+
+        def compared(names: Iterable[object], table: Floats) -> dict[str, Any]:
+            columns = zip(names, table.T, strict=True)
+            return {str(name): {"original": c[0], "instances": c[1:]} for name, c in columns}
+
+        content = {
+            "format": FORMAT,
+            "output": runs.output,
+            "seed": original.seed,
+            "variables": [
+                {"name": name, "bounds": marginal.bounds, "marginal": marginal.saved()}
+                for name, marginal in zip(original.names, runs.variables.marginals, strict=True)
+            ],
+            "rows": {"given": runs.rows, "left_out": runs.left_out, "merged": runs.merged},
+            "mean": original.mean,
+            "variance": original.variance,
+            "fit": asdict(original.fit),
+            "unexplained": {
+                "choice": original.unexplained.choice,
+                "share": original.unexplained.share,
+                "fields": [
+                    {"resolution": cells, "share": share}
+                    for cells, share in original.unexplained.fields.items()
+                ],
+            },
+            "indices": indices_dict(original.indices),
+            "realised": indices_dict(self.instances[0].indices),
+            "by_order": compared(range(1, self.by_order.shape[1] + 1), self.by_order),
+            "by_degree": compared(DEGREES, self.by_degree),
+            "statistics": compared(_STATISTICS, self.statistics),
+            "warnings": self.warnings,
+            "notes": self.notes,
+        }
+        return {key: strict(value) for key, value in content.items()}
+
+
+def _by_degree(terms: Iterable[Component], smooth: Mapping[Axes, float]) -> Floats:
+    """`smooth` is the share of the whole variance that each subset's polynomial has."""
+    shares = np.zeros(len(DEGREES))
+    for term in terms:
+        if isinstance(term, Polynomial):
+            classes = np.searchsorted(_DEGREE_ENDS, np.sum(term.degrees, axis=1))
+            squares = np.square(term.coefficients)
+            np.add.at(shares, classes, smooth[term.axes] * squares / squares.sum())
+    shares[-1] = max(0.0, round(1 - shares.sum(), 12))
+    return shares
+
+
+def _header(first: str, original: str) -> list[str]:
+    return [first, original, "instances: median", "least", "most"]
+
+
+def _compared(name: str, column: Floats, shown: Callable[[float], str]) -> list[str]:
+    return [name, *map(shown, (column[0], *np.quantile(column[1:], [0.5, 0, 1])))]
+
+
+def _shares(kind: str, names: Sequence[str], table: Floats, caption: str) -> Table:
+    columns = zip(names, table.T, strict=True)
+    rows = [_compared(name, column, text.share) for name, column in columns if column.any()]
+    return Table(f"Variance by {kind}", _header(kind, "fit"), rows, caption)

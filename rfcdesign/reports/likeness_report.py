@@ -1,0 +1,69 @@
+"""The report of a simulator against its instances: as a page, as JSON and in the terminal."""
+
+import json
+import sys
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from rfcdesign.core.errors import RfcError, whole_number
+from rfcdesign.core.files import PathLike, write_atomically
+from rfcdesign.reports import text
+from rfcdesign.reports.likeness import Likeness
+from rfcdesign.reports.likeness_figures import figures
+from rfcdesign.reports.pages import picture, render
+from rfcdesign.reports.report_page import inputs_table
+from rfcdesign.reports.terminal import print_table
+from rfcdesign.synthesis.representation import Representation
+
+COMPARED = 20  # instances, by default
+
+_MOST_COMPARED = 200
+_PAGE_ROWS = 200
+_TERMINAL_ROWS = 20
+
+
+def save_report(original: Representation, path: PathLike, instances: int = COMPARED) -> None:
+    """Hold the instances 1 to `instances` against the runs, in an .html or .json file."""
+    report_format(path)
+    if not isinstance(original, Representation):
+        raise RfcError(f"cannot report on a {type(original).__name__}: give what represent returns")
+    count = whole_number("instances", instances, 1, _MOST_COMPARED)
+    save(Likeness(original, [original.instance(k + 1) for k in range(count)]), path)
+
+
+def report_format(path: PathLike) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".html", ".htm", ".json"):
+        raise RfcError(f"cannot write this report to {path}: end the name with .html or .json")
+    return suffix
+
+
+def save(likeness: Likeness, path: PathLike) -> None:
+    if report_format(path) == ".json":
+        write_atomically(path, json.dumps(likeness.as_dict(), indent=2, allow_nan=False) + "\n")
+        return
+    page = render(
+        "likeness.html",
+        outcome=likeness.headline,
+        sentences=likeness.summary,
+        tone="inconclusive" if likeness.warnings else "none",
+        notes=likeness.notes,
+        pictures=[picture(*figure) for figure in figures(likeness)],
+        tables=[*likeness.tables(_PAGE_ROWS), inputs_table(likeness.original.runs.variables)],
+    )
+    write_atomically(path, page)
+
+
+def show(likeness: Likeness) -> None:
+    """Print the outcome, the tables and the notes to standard output."""
+    console = Console(file=sys.stdout, force_jupyter=False)
+    console.print(Text(text.visible(likeness.headline), "bold"))
+    for sentence in likeness.summary:
+        console.print(Text(sentence))
+    for table in likeness.tables(_TERMINAL_ROWS):
+        print_table(table, console)
+    console.print(Text("\nNotes", "bold"))
+    for note in likeness.notes:
+        console.print(Text(f"- {text.visible(note)}"), soft_wrap=True)

@@ -1,0 +1,79 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rfcdesign as rfc
+
+DATA = Path(__file__).parents[3] / "shared" / "data"
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the outside data are absent")
+X = np.random.default_rng(0).random((40, 2)).round(4)
+Y = (X[:, 0] ** 2 + X[:, 0] * X[:, 1]).round(8)
+LINES = ["a,b,cost", *(f"{a},{b},{y}" for (a, b), y in zip(X, Y, strict=True))]
+QUICK = ("--instances", 2, "--report", "report.json")
+
+
+@pytest.fixture
+def table(run):
+    Path("runs.csv").write_text("\n".join([*LINES, "0.5,0.5,failed", "0.2,0.1,"]))
+    return "runs.csv"
+
+
+def test_file_k_is_instance_k(run, table):
+    done = run("represent", table, "--out", "a/b", "--bounds", "0:1", "--json", *QUICK)
+    found = json.loads(done.out)
+    assert found["rows"] == {"given": 42, "left_out": 2, "merged": 0}
+    assert sorted(Path("a/b").iterdir()) == [*map(Path, found["problems"])]
+    assert json.loads(Path("report.json").read_text())["indices"] == found["indices"]
+    expected = rfc.represent(X, Y, variables=[(0, 1)] * 2).instance(2)
+    assert np.array_equal(rfc.load("a/b/instance-02.json")(X), expected(X))
+
+
+def test_a_spreadsheets_export_reads_as_the_clean_table(run):
+    Path("clean.csv").write_text("\n".join(LINES))
+    rows = (line.replace(",", ";").replace(".", ",") for line in LINES)
+    Path("saved.csv").write_text("\r\n".join(["Crash runs;;", ";;", *rows, ";;"]), "utf-8-sig")
+    for name in ("clean", "saved"):
+        assert run("represent", f"{name}.csv", "--out", name, *QUICK).status == 0
+    assert Path("saved/instance-01.json").read_text() == Path("clean/instance-01.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("--out", "."), "already holds files"),
+        (("--out", "runs.csv"), "no writable folder"),
+        (("--out", "runs.csv/new"), "no writable folder"),
+        (("--out", "new", "--instances", 0), "--instances is 0"),
+        (("--out", "new", "--report", "runs.csv"), ".html or .json"),
+        (("--out", "new", "--report", "new/instance-01.json"), "taken for an instance"),
+        (("--out", "new", "--output", "cots"), "did you mean 'cost'"),
+        (("--out", "new", "--unexplained", "rough"), "unknown unexplained"),
+    ],
+)
+def test_a_refusal_leaves_nothing_behind(run, table, options, message):
+    done = run("represent", table, *options)
+    assert (done.status, message in done.err) == (2, True), done.err
+    assert [*Path().iterdir()] == [Path(table)]
+
+
+@needs_data
+def test_crashbox_in_one_command(run):
+    columns = ("--inputs", "Thickness,Velocity", "--output", "Peak_Impact_Force_KN")
+    done = run("represent", DATA / "crashbox_runs.csv", *columns, "--out", "out")
+    assert done.status == 0
+    assert "333 distinct" in done.out
+    assert len([*Path("out").glob("instance-*.json")]) == 20
+    assert "Problems like Peak_Impact_Force_KN" in Path("out/report.html").read_text("utf-8")
+
+
+@needs_data
+def test_dependent_inputs_are_named_with_a_way_on(run):
+    done = run("represent", DATA / "building_energy.csv", "--out", "out")
+    assert done.status == 2
+    assert "surface area (on relative compactness)" in done.err
+    assert "--inputs 'relative compactness,orientation,glazing area'" in done.err
+    inputs = "relative compactness,orientation,glazing area"
+    again = run("represent", DATA / "building_energy.csv", "--inputs", inputs, "--out", "o", *QUICK)
+    assert again.status == 0

@@ -1,0 +1,45 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import rfcdesign as rfc
+from rfcdesign.reports.likeness import Likeness
+from rfcdesign.reports.likeness_report import save_report
+
+X = np.random.default_rng(0).uniform(-1, 1, (60, 2))
+
+
+def test_the_figures_are_those_of_the_closed_form(tmp_path):
+    y = X[:, 0] + 3 * X[:, 0] * X[:, 1]  # variances of 1/3 and 1
+    like = rfc.represent(X, y, variables=[(-1, 1)] * 2)
+    save_report(like, tmp_path / "report.json", instances=3)
+    found = json.loads((tmp_path / "report.json").read_text())
+    assert found["by_order"]["2"]["original"] == pytest.approx(0.75)
+    assert found["by_order"]["2"]["instances"] == pytest.approx([0.75] * 3)
+    assert [found["by_degree"][d]["original"] for d in "123"] == pytest.approx([0.25, 0.75, 0])
+    skews = found["statistics"]["skew"]
+    assert skews["original"] == pytest.approx(stats.skew(y))
+    assert skews["instances"][2] == pytest.approx(stats.skew(like.instance(3)(X)))
+
+
+def test_a_lost_skew_is_stated():
+    like = rfc.represent(X, np.random.default_rng(1).lognormal(0, 1.5, len(X)))
+    likeness = Likeness(like, [like.instance(k) for k in range(3)])
+    assert likeness.headline == "Too few data"
+    assert any("skew is not kept" in sentence for sentence in likeness.summary)
+    assert any("range is not kept" in sentence for sentence in likeness.summary)
+
+
+@pytest.mark.parametrize("columns", [1, 2])
+def test_a_page_of_noise_keeps_names_as_text(columns, tmp_path):
+    x = pd.DataFrame(X, columns=["<i>a", r"$\b$"]).iloc[:, :columns]
+    y = pd.Series(np.random.default_rng(1).random(len(X)), name="<script>$_^$")
+    save_report(rfc.represent(x, y), tmp_path / "report.html", instances=1)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "The data are too few" in page
+    assert "&lt;i&gt;a" in page
+    assert "<i>" not in page
+    assert "<script" not in page

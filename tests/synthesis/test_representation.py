@@ -1,0 +1,226 @@
+import pickle
+from itertools import combinations, product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import uqtestfuns
+from scipy import stats
+from uqtestfuns.test_functions.borehole import evaluate as borehole
+
+import rfcdesign as rfc
+from rfcdesign.sensitivity.run_tables import read_runs
+
+DATA = Path(__file__).parents[3] / "shared" / "data"
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the outside data are absent")
+BOX = {"a": (1, 3), "b": (-2, 0), "c": (10, 20)}
+LOW, HIGH = np.array(list(BOX.values()), float).T
+
+
+def smooth(x):
+    return x[:, 0] ** 2 * np.exp(x[:, 1]) + 0.1 * x[:, 2]
+
+
+def rippled(x):
+    return smooth(x) + 0.3 * np.sin(97 * x[:, 0] + 71 * x[:, 1] + 13 * x[:, 2])
+
+
+def points(count, seed=0):
+    return np.random.default_rng(seed).uniform(LOW, HIGH, (count, 3))
+
+
+def represented(function, runs=100, **options):
+    x = points(runs)
+    return rfc.represent(x, function(x), variables=BOX, **options)
+
+
+def sample(variables, count=2**14):
+    return variables.from_unit(stats.qmc.Sobol(len(variables), rng=1).random(count))
+
+
+def turns(problem):
+    """How often it changes direction along `a`."""
+    line = np.linspace([1, -1, 15], [3, -1, 15], 1000)
+    return np.count_nonzero(np.diff(np.sign(np.diff(problem(line)))))
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return represented(smooth)
+
+
+@pytest.fixture(scope="module")
+def rough():
+    return represented(rippled)
+
+
+@needs_data
+def test_every_wing_weight_instance_has_the_published_indices():
+    wing = uqtestfuns.WingWeight()
+    x = wing.prob_input.get_sample(400, np.random.default_rng(0))
+    like = rfc.represent(x, wing(x))
+    published = pd.read_csv(DATA / "published_indices.csv").query("function == 'wing_weight'")
+    for problem in map(like.instance, range(8)):
+        assert problem.indices.first == pytest.approx(published["S"].to_numpy(), abs=0.01)
+        assert problem.indices.total == pytest.approx(published["ST"].to_numpy(), abs=0.01)
+
+
+@pytest.mark.parametrize("spread", ["uniform", "published"])
+def test_borehole_instances_keep_the_skew(spread):
+    inputs = [(0.05, 0.15), (100, 50_000), (63_070, 115_600), (990, 1100), (63.1, 116), (700, 820)]
+    inputs += [(1120, 1680), (9985, 12_045)]
+    if spread == "published":
+        inputs[:2] = stats.norm(0.1, 0.0161812), stats.lognorm(1.0056, scale=np.exp(7.71))
+    like = rfc.represent(borehole, variables=inputs, budget=200)
+    x = sample(like.runs.variables)
+    skews = [stats.skew(like.instance(k)(x)) for k in range(5)]
+    assert stats.skew(borehole(x)) > 0.7
+    assert np.median(skews) == pytest.approx(stats.skew(borehole(x)), abs=0.3)
+
+
+@needs_data
+def test_crashbox_indices():
+    x, y = read_runs(DATA / "crashbox_runs.csv", "Thickness,Velocity", "Peak_Impact_Force_KN")
+    found = rfc.represent(x, y).instance().indices
+    assert found.first == pytest.approx([0.967, 0.016], abs=0.025)
+    assert found.total == pytest.approx([0.984, 0.033], abs=0.025)
+
+
+@pytest.mark.parametrize("kind", ["plain", "rough"])
+def test_an_instance_is_an_ordinary_problem(kind, request, tmp_path):
+    like = request.getfixturevalue(kind)
+    problem, x = like.instance(3), sample(like.runs.variables)
+    assert problem.names == like.names == tuple(BOX)
+    assert np.array_equal(problem.bounds, np.c_[LOW, HIGH])
+    assert problem.indices.exact
+    for subset, share in like.indices.items():
+        assert problem.indices[subset] == pytest.approx(share, abs=1e-12)
+    assert rfc.verify(problem).verdict == "pass"
+    y, error = problem(x), 4 / np.sqrt(len(x))
+    assert y.mean() == pytest.approx(like.mean, abs=error * y.std())
+    assert y.var() == pytest.approx(like.variance, rel=2 * error)
+    inner = x[:20].clip(LOW + 0.01, HIGH - 0.01)
+    slopes = [(problem(inner + h) - problem(inner - h)) / 2e-6 for h in 1e-6 * np.eye(3)]
+    np.testing.assert_allclose(problem.gradient(inner), np.transpose(slopes), atol=1e-5)
+    best = problem.optimum()
+    assert best.lower_bound <= best.value == problem(best.x) <= y.min()
+    problem.save(tmp_path / "problem.json")
+    assert np.array_equal(rfc.load(tmp_path / "problem.json")(x), y)
+
+
+def test_moments_skew_and_range_are_the_functions(plain):
+    x = sample(plain.runs.variables)
+    y = smooth(x)
+    assert (plain.mean, plain.variance) == pytest.approx((y.mean(), y.var()), rel=1e-3)
+    for values in (plain.instance(k)(x) for k in range(8)):
+        assert stats.skew(values) == pytest.approx(stats.skew(y), abs=0.3)
+        assert [values.min(), values.max()] == pytest.approx(
+            [y.min(), y.max()], abs=0.15 * np.ptp(y)
+        )
+
+
+def test_instances_differ_by_more_than_mirroring(plain):
+    problems, x = [plain.instance(k) for k in range(10)], points(2000)
+    mirrors = [np.where(flip, LOW + HIGH - x, x) for flip in product([False, True], repeat=3)]
+    gaps = [min(np.std(p(x) - q(m)) for m in mirrors) for p, q in combinations(problems, 2)]
+    assert np.median(gaps) > 0.1 * np.sqrt(plain.variance)
+    assert min(gaps) > 0.01 * np.sqrt(plain.variance)
+    assert len({tuple(x[np.argmin(p(x))] > (LOW + HIGH) / 2) for p in problems}) >= 4
+
+
+def test_an_interior_optimum_moves():
+    like = represented(lambda x: (((x - LOW) / (HIGH - LOW) - 0.3) ** 2).sum(axis=1), 30)
+    places = np.array([(like.instance(k).optimum().x - LOW) / (HIGH - LOW) for k in range(8)])
+    assert (np.ptp(np.minimum(places, 1 - places), axis=0) > 0.05).all()
+
+
+def test_seeds_alone_decide_an_instance(rough):
+    x = points(5)
+    expected = rough.instance(2)(x)
+    assert np.array_equal(represented(rippled).instance(2)(x), expected)
+    assert np.array_equal(pickle.loads(pickle.dumps(rough)).instance(2)(x), expected)
+    assert not np.allclose(represented(rippled, seed=1).instance(2)(x), expected)
+
+
+def test_monotone_stays_monotone_and_ripples_stay_ripples(plain, rough):
+    assert np.median([turns(plain.instance(k)) for k in range(5)]) == 0
+    assert min(turns(rough.instance(k)) for k in range(5)) > 15
+    assert "goes to the polynomial" in plain.unexplained.note
+    assert "goes to fields of 24 cells" in rough.unexplained.note
+
+
+def test_the_user_chooses_what_carries_the_unexplained_variance(rough):
+    scaled, noise = (represented(rippled, unexplained=choice) for choice in ("smooth", "noise"))
+    assert turns(scaled.instance()) == turns(noise.instance()) <= 1
+    assert scaled.variance == rough.variance
+    assert rough.variance - noise.variance == pytest.approx(0.3**2 / 2, rel=0.3)
+    assert turns(represented(rippled, resolution=100).instance()) > 2 * turns(rough.instance())
+
+
+def test_fields_hold_their_share_in_every_instance(rough):
+    x = sample(rough.runs.variables)
+    for problem in map(rough.instance, range(3)):
+        unit = rough.runs.variables.to_unit(x)
+        terms = [term for _, term in problem.definition.terms if term.kind == "polynomial"]
+        trend = np.transpose([np.ones(len(x)), *(t.values(unit[:, t.axes]) for t in terms)])
+        left = np.linalg.lstsq(trend, problem(x))[1][0] / len(x) / problem.variance
+        assert left == pytest.approx(rough.unexplained.share, rel=8 / np.sqrt(len(x)))
+
+
+def test_pure_noise_is_called_too_few_data():
+    x, y = points(60), np.random.default_rng(1).normal(5, 2, 60)
+    like = rfc.represent(x, y)
+    assert np.isnan(like.indices.total).all()
+    assert "too few" in like.warnings[0]
+    assert "assumption" in like.warnings[1]
+    assert like.instance().indices.first == pytest.approx([1 / 3] * 3)
+    assert like.instance().variance == pytest.approx(y.var())
+    with pytest.raises(rfc.RfcError, match="explains nothing"):
+        rfc.represent(x, y, unexplained="noise")
+
+
+def test_a_good_fit_to_very_few_runs_is_flagged(plain):
+    assert "too few" in represented(lambda x: x.sum(axis=1), 12).warnings[0]
+    assert not plain.warnings
+
+
+def test_a_function_gets_the_runs_that_analyze_makes():
+    calls = [], []
+    for route, seen in zip(("represent", "analyze"), calls, strict=True):
+
+        def counted(x, seen=seen):
+            seen.extend(x.tolist())
+            return smooth(x)
+
+        options = {"method": "chaos"} if route == "analyze" else {}
+        getattr(rfc, route)(counted, variables=BOX, budget=40, seed=4, **options)
+    assert len(calls[0]) == 40
+    assert calls[0] == calls[1]
+
+
+def test_failed_runs_are_left_out_and_counted():
+    x = points(50)
+    like = rfc.represent(x, np.r_[np.nan, np.inf, smooth(x)[2:]])
+    assert (like.runs.left_out, like.fit.runs) == (2, 48)
+    assert any("Left out 2 of 50" in note for note in like.notes)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "message"),
+    [
+        ((points(8), np.arange(8)), {}, "too few"),
+        ((points(30), np.ones(30)), {}, "no variance"),
+        ((points(30),), {}, "y is missing"),
+        ((points(30), np.arange(30)), {"budget": 30}, "for a function"),
+        ((smooth,), {"budget": 30}, "needs variables"),
+        ((smooth, BOX), {}, "variables="),
+        ((smooth,), {"variables": BOX, "budget": 5}, "budget"),
+        ((smooth,), {"variables": BOX, "unexplained": "field"}, "did you mean 'fields'"),
+        ((smooth,), {"variables": BOX, "resolution": 1}, "resolution is 1"),
+        ((smooth,), {"unexplained": "noise", "resolution": 5}, "leave resolution out"),
+    ],
+)
+def test_bad_input(arguments, options, message):
+    with pytest.raises(rfc.RfcError, match=message):
+        rfc.represent(*arguments, **options)
