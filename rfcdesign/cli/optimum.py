@@ -36,7 +36,8 @@ def optimum(
     files = [file for file in (problem if store else None, out) if file]
     shared.check_outputs([*files], [])
     work = None if budget is None else checked_budget(budget)
-    solved = shared.load_problem(problem, base, allow_import).with_optimum(work)
+    loaded = shared.load_problem(problem, base, allow_import)
+    solved = loaded.with_optimum(work)
     for file in files:
         solved.save(file)
     found = solved.optimum()
@@ -56,8 +57,10 @@ def optimum(
             say(f"{len(x) - _LISTED} more variables are not shown: add --json.")
     if not found.certified:
         say(f"This is the best point found, and a lower one may exist. {_obstacle(solved)}")
-    saved = " and ".join(map(str, files))
-    say(f"Stored the optimum in {saved}." if files else "To keep it in the file, add --store.")
+    if files:
+        say(f"Stored the optimum in {' and '.join(map(str, files))}.")
+    elif found is not loaded.definition.optimum:
+        say("To keep it in the file, add --store.")
 
 
 def _obstacle(problem: "Problem") -> str:

@@ -58,7 +58,11 @@ def test_every_class_is_pinned_and_documented():
     suite = rfc.suite(2)
     page = (Path(__file__).parents[2] / "docs" / "suite.md").read_text("utf-8")
     assert suite.version == 1
-    assert list(suite.classes) == list(PINNED) == re.findall(r"^\| `([a-z-]+)` \|", page, re.M)
+    assert (
+        list(suite.classes)
+        == list(PINNED)
+        == re.findall(r"^\| `([a-z-]+)` \| [a-z]+ \|", page, re.M)
+    )
 
 
 @pytest.mark.parametrize("name", PINNED)
