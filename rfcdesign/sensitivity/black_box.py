@@ -3,7 +3,7 @@
 import math
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,7 +39,12 @@ class BlackBox:
         self._names = variables.names
 
     def __call__(self, x: Floats) -> Any:
-        return self._function(x) if self.vectorized else [self._value(point) for point in x]
+        if not self.vectorized:
+            return [self._value(point) for point in x]
+        result = self._function(x)
+        if isinstance(result, tuple | list) and len(result) != len(x):
+            raise _several(result)
+        return result
 
     def _value(self, point: Floats) -> float:
         result = self._function(point.copy())
@@ -78,6 +83,8 @@ class BlackBox:
             failure.add_note(f"rfcdesign passed points of shape {x.shape}. {_FORMS}.")
         else:
             shape = real_array(result).shape
+            if isinstance(result, tuple) and len(shape) > 1 and shape[1:] != (1,):
+                raise _several(result)
             if shape in ((len(x),), (len(x), 1)):
                 self.vectorized = True
                 return checked_values(lambda x: result, x, self._names)
@@ -109,6 +116,13 @@ class BlackBox:
                 "would pass for interactions; make each value depend on its own point alone, or "
                 'for a noisy function use method="chaos"'
             )
+
+
+def _several(result: Sequence[Any]) -> RfcError:
+    return RfcError(
+        f"the function returned a {type(result).__name__} of {len(result)}: it must return one "
+        "number per point; of several outputs, pick one, as in lambda x: f(x)[0]"
+    )
 
 
 def _is_the_cause(on_one: Exception, on_many: Exception) -> bool:

@@ -9,11 +9,10 @@ import numpy as np
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.subsets import Axes
 from rfcdesign.core.variables import Variables
+from rfcdesign.sensitivity.caution import Cautious, CautiousContrasts, CautiousWalsh
 from rfcdesign.sensitivity.estimators import (
     ContrastEstimator,
-    Estimator,
     Statistic,
-    WalshEstimator,
     first_and_total,
     interval,
     prefers_walsh,
@@ -25,7 +24,7 @@ from rfcdesign.sensitivity.sampling import power_of_two
 NO_SEARCH = Search((), 0, ("Interactions were not searched for.",))
 
 _LEAST_REPLICATES = 16
-_SOUND_ROWS = 256  # over all replicates; with fewer, the intervals miss too often
+_SOUND_ROWS = 256  # over all replicates; with fewer, the estimates are of little use
 _WALSH_ROWS = 2**14  # with fewer, the mixes of subsets that do not matter are too costly
 _SEARCH_SHARE = 4  # the search gets at most one part in so many of the budget
 _EARLY_STAGES = 3
@@ -77,7 +76,7 @@ def survey(
         search = search_within(function, variables, budget, seed)
     left = budget - search.evaluations
     everything = all_subsets(search.subsets, left)
-    kind = WalshEstimator if everything else ContrastEstimator
+    kind = CautiousWalsh if everything else CautiousContrasts
     wanted = first_and_total(n) + [Statistic("subset", axes) for axes in search.subsets]
     # Sobol' points come in powers of two, so the number of replicates takes up the rest.
     rows = left // kind(function, variables, seed, 1).cost(wanted, 1)
@@ -91,11 +90,19 @@ def survey(
 
     estimator.refine(undecided, left, _EARLY_STAGES)
     notes = []
-    if rows < _SOUND_ROWS:
-        enough = (search.evaluations + left * _SOUND_ROWS // rows) // 100 * 100 + 100
+    if estimator.spiky:
         notes.append(
-            f"With only {rows} rows per index the intervals are rough: give a budget of about "
-            f'{enough:,} or more, or for a smooth function use method="chaos".'
+            f"Rare extreme values hold the variance (kurtosis {estimator.kurtosis:,.0f} in this "
+            "sample), and the sample has few of them, so the intervals were widened. Raise the "
+            "budget; if the kurtosis keeps growing, the variance may be infinite and the indices "
+            "undefined: narrow the bounds, or analyse the logarithm."
+        )
+    elif rows < _SOUND_ROWS:
+        enough = (search.evaluations + left * _SOUND_ROWS // rows) // 100 * 100 + 100
+        other = ', or for a smooth function use method="chaos"' if n <= _MANY_VARIABLES else ""
+        notes.append(
+            f"With only {rows} rows per index the estimates are rough: give a budget of about "
+            f"{enough:,} or more{other}."
         )
     elif precision and undecided():
         notes.append(
@@ -123,9 +130,10 @@ def after(report: Report, evaluations: int) -> Report:
     return replace(report, evaluations=report.evaluations + evaluations, stages=stages)
 
 
-def _wide(estimator: Estimator, statistics: list[Statistic], precision: float) -> list[Statistic]:
+def _wide(estimator: Cautious, statistics: list[Statistic], precision: float) -> list[Statistic]:
     """Among many variables, a small index must be known to a tenth of its variables' totals."""
-    low, high = interval(estimator.samples(statistics))
+    ends = np.column_stack(interval(estimator.samples(statistics)))
+    low, high = estimator.widened(statistics, ends).T
     floor = precision * min(1, _MANY_VARIABLES / len(estimator.variables))
     total = estimator.indices().total.tolist()
     scale = np.array([min(total[axis] for axis in axes) for _, axes in statistics])

@@ -188,6 +188,21 @@ def test_a_faulty_function_is_named(function, message):
         rfc.analyze(function, 4, budget=50_000)
 
 
+@pytest.mark.parametrize("n", [3, 4])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: (x[:, 0], x[:, 1]),
+        lambda x: (x[:, 0], x[:, 1], x[:, 2]),
+        lambda x: (x.sum(), x.prod()),
+        lambda x: [x.sum(), x.prod(), x.max()],
+    ],
+)
+def test_the_advice_on_a_tuple_of_outputs_works(function, n):
+    with pytest.raises(rfc.RfcError, match=r"lambda x: f\(x\)\[0\]"):
+        rfc.analyze(function, n, budget=500)
+
+
 @pytest.mark.parametrize("kind", [ValueError, KeyError, type("Own", (ValueError,), {})])
 @pytest.mark.parametrize("first", [lambda x: x[:, 0], lambda x: math.sin(x[0])])
 def test_the_users_exception_arrives_intact(kind, first):
