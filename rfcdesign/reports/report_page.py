@@ -38,11 +38,10 @@ def fragment(report: Report) -> str:
 
 def _outcome(report: Report, most: int) -> dict[str, Any]:
     outcome, reason = text.headline(report)
-    doubtful = report.fit is not None and not report.fit.usable
     return {
         "outcome": outcome,
         "sentences": [reason, *text.summary(report)],
-        "tone": report.verdict or ("inconclusive" if doubtful else "none"),
+        "tone": report.verdict or ("inconclusive" if text.doubt(report) else "none"),
         "tables": tables(report, most),
         "unchecked": report.unchecked,
         "notes": report.notes,

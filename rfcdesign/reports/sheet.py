@@ -64,4 +64,5 @@ def _estimates(report: Report) -> Iterator[dict[str, Any]]:
             | {c: indices[subset] for c, indices in sources.items()}
             | {"low": low, "high": high}
         )
-    yield {"section": "index", "kind": "remainder", "estimate": found.remainder}
+    rest = dict(zip(("low", "high"), found.remainder_interval, strict=True))
+    yield {"section": "index", "kind": "remainder", "estimate": found.remainder, **rest}

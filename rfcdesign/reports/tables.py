@@ -137,7 +137,7 @@ def interactions_table(report: Report, most: int) -> Table:
     ]
     caption = "Intervals are 95%, each on its own." if rows else ""
     caption += _left_out(len(found) - len(shown), "interaction", "with smaller shares")
-    if report.checks:
+    if report.checks or (len(indices.names) == 1 and not report.fit):
         return Table("Other interactions found", ["subset", "estimate"], rows, caption)
     if faint := [axes for axes in others if axes not in distinct]:
         name = f"{text.counted(len(faint), 'subset')} not distinct from 0"

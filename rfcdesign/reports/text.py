@@ -9,19 +9,23 @@ from rfcdesign.sensitivity.report import Report
 
 UNRESOLVED = "n/a"
 _ROUNDING = 1e-14  # an estimate below this is only rounding error
+_ROUGH_WIDTH = 0.1  # half-widths of the widest interval
+_USELESS_WIDTH = 0.5
 
 
 def _scientific(value: float, decimals: int) -> str:
     return re.sub(r"e-0", "e-", f"{value:.{decimals}e}")
 
 
-def share(value: float) -> str:
-    """An index to four decimals, or to three significant digits if that is more."""
+def share(value: float, decimals: int = 4) -> str:
+    """An index to so many decimals, or to three significant digits if that is more."""
     if math.isnan(value):
         return UNRESOLVED
-    if abs(value) >= 0.001:
-        return f"{value:.4f}" if abs(value) >= 0.01 else f"{value:.5f}"
-    return _scientific(value, 2) if value else "0"
+    if not value:
+        return "0"
+    power = math.floor(math.log10(abs(value)))
+    decimals = max(decimals, 2 - power)
+    return f"{value:.{decimals}f}" if power >= -3 else _scientific(value, decimals + power)
 
 
 def estimate(value: float, low: float, high: float) -> str:
@@ -32,22 +36,34 @@ def estimate(value: float, low: float, high: float) -> str:
     half = (high - low) / 2
     if half < _ROUNDING:
         return share(value)
+    # Rounding must not move an interval off the value that it holds.
+    decimals = max(4, 1 - math.floor(math.log10(1.01 * half)))
+    shown = share(value, decimals)
     if abs(low + half - value) > 1e-3 * half:
-        return f"{share(value)} [{share(low)}, {share(high)}]"
+        return f"{shown} [{share(low, decimals)}, {share(high, decimals)}]"
     if half < 1e-4 or max(half, abs(value)) < 0.001:
-        return f"{share(value)} ±{_scientific(half, 1)}"
-    return f"{share(value)} ±{half:.{4 if half >= 0.001 else 5}f}"
+        return f"{shown} ±{_scientific(half, 1)}"
+    return f"{shown} ±{half:.{decimals}f}"
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def doubt(report: Report) -> str:
+    """Why the estimates should not be taken at face value, in a few words; or nothing."""
+    if report.fit and not report.fit.usable:
+        return "No usable fit"
+    return "Too uncertain" if report.indices.uncertainty >= _USELESS_WIDTH else ""
+
+
 def headline(report: Report) -> tuple[str, str]:
     """The outcome in a word or three, and a sentence that says what it rests on."""
     if report.verdict is None:
-        if report.fit and not report.fit.usable:
-            return "No usable fit", "Do not trust these indices."
+        if doubt(report):
+            return doubt(report), "Do not trust these indices."
+        if (width := report.indices.uncertainty) > _ROUGH_WIDTH:
+            return "Rough Sobol indices", f"They may be off by {width:.2g}. No target was given."
         return "Sobol indices", "Estimates only: no target was given."
     counts = Counter(check.verdict for check in report.checks)
     checks = counted(len(report.checks), "check")
@@ -74,6 +90,8 @@ def summary(report: Report) -> list[str]:
         f"{size}, {spent}, seed {report.seed}. "
         f"Estimated mean {report.mean:.{digits}g}, variance {report.variance:.4g}."
     ]
+    if "output" in report.settings:
+        lines.append(f"Output: {visible(str(report.settings['output']))}.")
     if fit:
         lines.append(
             f"Polynomial chaos of degree {fit.degree} with {counted(fit.terms, 'term')}: "

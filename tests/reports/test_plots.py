@@ -90,6 +90,35 @@ def test_what_was_not_estimated_is_not_drawn_as_zero(unresolved):
     assert "unexplained: 0.2000" in plots.orders(unresolved).get_xlabel()
 
 
+def test_the_few_that_interact_among_a_thousand_are_named():
+    shares = {f"x{i}": 0.0005 for i in range(1, 1001)} | {"x5,x700": 0.3, "x5,x999": 0.2}
+    ax = plots.interactions(rfc.Target(shares))
+    assert [tick.get_text() for tick in ax.get_yticklabels()] == ["x5", "x700", "x999"]
+    wanted = [[0.0005, 0.3, 0.2], [0.3, 0.0005, 0], [0.2, 0, 0.0005]]
+    np.testing.assert_allclose(ax.images[0].get_array(), wanted)
+    assert "other 997" in ax.get_xlabel()
+
+
+def test_noise_below_zero_does_not_take_the_ranked_plot():
+    report = rfc.analyze(
+        lambda x: x @ 0.9 ** np.arange(50) + x[:, 0] * x[:, 49] * 9, 50, budget=3000
+    )
+    assert report.indices.first_interval.min() < -0.01
+    ax = plots.indices(report)
+    assert ax.dataLim.ymin == 0
+    assert "cut off at 0" in ax.get_ylabel()
+
+
+def test_of_many_failures_the_largest_misses_are_shown(large):
+    checks = [replace(check, verdict="fail") for check in large.checks]
+    ax = plots.comparison(replace(large, checks=tuple(checks)))
+    assert "x778" in [tick.get_text() for tick in ax.get_yticklabels()]
+
+
+def test_an_unusable_fit_is_marked_beside_its_checks(verified, unfitted):
+    assert "No usable fit" in plots.comparison(replace(verified, fit=unfitted.fit)).get_xlabel()
+
+
 def test_convergence_of_stages_and_of_several_reports(verified):
     truth = verified.realised
     stages = [Stage(n, truth.first, truth.total + 1 / n, 2 / n) for n in (100, 400)]

@@ -77,6 +77,13 @@ def test_csv_has_exact_numbers_and_no_formula(verified, tmp_path):
     assert not any(cell.startswith("=") for row in rows for cell in row.values())
 
 
+def test_csv_has_the_interval_of_the_unexplained_share(tmp_path):
+    report = rfc.analyze(lambda x: x.prod(axis=1), 8, budget=2000, interactions=False)
+    rows = csv.DictReader(saved(report, tmp_path / "r.csv").splitlines())
+    (row,) = (row for row in rows if row["kind"] == "remainder")
+    assert (float(row["low"]), float(row["high"])) == report.indices.remainder_interval
+
+
 def test_csv_leaves_unknown_numbers_empty(unfitted, tmp_path):
     rows = list(csv.DictReader(saved(unfitted, tmp_path / "r.csv").splitlines()))
     assert {row["estimate"] for row in rows} == {""}

@@ -57,6 +57,10 @@ def test_chance_findings_among_many_subsets_are_not_listed(noisy):
     assert row(str(noisy), "56 subsets")[-1] == "0.0340"
 
 
+def test_one_variable_has_no_table_of_interactions(single):
+    assert "nteractions" not in str(single)
+
+
 def test_an_unusable_fit_shows_no_indices(unfitted):
     assert str(unfitted).startswith("No usable fit")
     assert "total" not in str(unfitted)

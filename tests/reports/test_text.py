@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rfcdesign.reports import text
+import rfcdesign as rfc
+from rfcdesign.reports import plots, text
 
 
 @settings(derandomize=True, database=None)
@@ -19,7 +20,7 @@ def test_a_share_keeps_three_significant_digits(power):
     ("numbers", "shown"),
     [
         ((0.4, 0.39, 0.41), "0.4000 ±0.0100"),
-        ((0.4, 0.399999, 0.400001), "0.4000 ±1.0e-6"),
+        ((0.4, 0.399999, 0.400001), "0.4000000 ±1.0e-6"),
         ((2e-6, 1e-6, 3e-6), "2.00e-6 ±1.0e-6"),
         ((0.01, 0.0, 0.05), "0.0100 [0, 0.0500]"),
         ((1e-17, -1e-17, 3e-17), "0"),
@@ -28,6 +29,27 @@ def test_a_share_keeps_three_significant_digits(power):
 )
 def test_an_estimate_shows_its_interval(numbers, shown):
     assert text.estimate(*numbers) == shown
+
+
+@settings(derandomize=True, database=None)
+@given(st.floats(-6, 0), st.floats(-12, -1), st.sampled_from([1, 3]))
+def test_the_printed_interval_is_the_interval(power, width, skew):
+    value, half = 10**power, 10**width
+    low, high = value - half, value + skew * half
+    shown = text.estimate(value, low, high)
+    centre, *rest = map(float, re.findall(r"-?\d[\d.e-]*", shown))
+    ends = [centre - rest[0], centre + rest[0]] if "±" in shown else rest
+    assert ends == pytest.approx([low, high], abs=0.11 * half)
+
+
+@pytest.mark.parametrize(
+    ("half", "outcome"), [(0.05, "Sobol indices"), (0.2, "Rough"), (0.6, "Too uncertain")]
+)
+def test_wide_intervals_reach_the_headline(single, half, outcome):
+    wide = rfc.Indices(["x1"], {(0,): 1.0}, intervals={(0,): (1 - half, 1 + half)})
+    report = replace(single, indices=wide)
+    assert text.headline(report)[0].startswith(outcome)
+    assert ("do not trust" in plots.orders(report).get_xlabel()) == (half > 0.5)
 
 
 def test_a_large_mean_is_placed_within_the_spread(single):

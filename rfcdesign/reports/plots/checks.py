@@ -10,6 +10,7 @@ from rfcdesign.core.errors import RfcError
 from rfcdesign.reports import colours
 from rfcdesign.reports.figures import axes_for, legend
 from rfcdesign.reports.plots.rows import MOST_ROWS, named_rows, whiskers
+from rfcdesign.reports.plots.shares import caveat
 from rfcdesign.reports.tables import WORST_FIRST, leading
 from rfcdesign.sensitivity.report import Check, Report
 
@@ -37,7 +38,8 @@ def comparison(report: Report, *, ax: Axes | None = None) -> Axes:
         # Sums over many subsets would dwarf the single ones, so they stay only if they fail.
         most = max((c.target for c in checks if c.subset), default=1.0)
         single = [c for c in checks if c.target <= most or c.verdict == "fail"]
-        ranks = [(WORST_FIRST.index(c.verdict), -c.target) for c in single]
+        sizes = [c.target if c.verdict == "pass" else abs(c.estimate - c.target) for c in single]
+        ranks = [(WORST_FIRST.index(c.verdict), -s) for c, s in zip(single, sizes, strict=True)]
         shown = [single[i] for i in leading(ranks, MOST_ROWS // 2)]
     ax, rows = named_rows(ax, [check.label for check in shown]), np.arange(len(shown))
     ax.barh(rows, [c.target for c in shown], 0.75, color=colours.FAINT, label="target")
@@ -46,7 +48,8 @@ def comparison(report: Report, *, ax: Axes | None = None) -> Axes:
         ax.plot(realised, rows, "|", color=colours.INK, markersize=11, label="realised")
     _estimates(ax, shown, np.zeros(len(shown)), np.ones(len(shown)))
     part = f"{len(shown)} checks shown; " if len(shown) < len(checks) else ""
-    ax.set_xlabel(f"share of variance\n({part}{_intervals(checks)})", fontsize="small")
+    title = f"share of variance\n({part}{_intervals(checks)}){caveat(report)}"
+    ax.set_xlabel(title, fontsize="small")
     ax.use_sticky_edges = False
     legend(ax)
     return ax

@@ -10,6 +10,7 @@ from matplotlib.patches import Patch
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.indices import Indices
+from rfcdesign.core.spreads import Spread
 from rfcdesign.reports import colours
 from rfcdesign.reports.figures import axes_for, extra_room, plain
 from rfcdesign.reports.plots.shares import Source, caveat, indices_of
@@ -51,12 +52,38 @@ def joint_shares(indices: Indices, size: int) -> Floats:
     return joint
 
 
+def _interacting(indices: Indices) -> list[int]:
+    """The variables to draw: of many, only those in an interaction, if these can all be named."""
+    n = len(indices.names)
+    subsets = [axes for axes, share in indices.shares.items() if len(axes) > 1 and share]
+    members = sorted(set().union(*subsets, *(spread.axes for spread in indices.spreads)))
+    return members if 0 < len(members) <= _MOST_NAMES < n else list(range(n))
+
+
+def _among(indices: Indices, kept: list[int]) -> Indices:
+    """The shares of the subsets of these variables."""
+    places = {axis: place for place, axis in enumerate(kept)}
+
+    def moved(axes: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(places[axis] for axis in axes)
+
+    return Indices(
+        [indices.names[axis] for axis in kept],
+        {moved(u): share for u, share in indices.shares.items() if places.keys() >= set(u)},
+        spreads=[Spread(moved(s.axes), s.scale, s.inside, s.outside) for s in indices.spreads],
+        complete=indices.complete,
+        total=indices.total[kept],
+    )
+
+
 def interactions(source: Source, *, ax: Axes | None = None) -> Axes:
     """For each two variables, the share of all subsets that hold both.
 
-    The diagonal has the first-order indices. Over 100 variables are pooled in blocks.
+    The diagonal has the first-order indices. Of many variables, the few that interact are shown
+    alone; otherwise over 100 are pooled in blocks.
     """
-    found = indices_of(source)
+    whole = indices_of(source)
+    found = _among(whole, _interacting(whole))
     n = len(found.names)
     size = math.ceil(n / _MOST_CELLS)
     joint = joint_shares(found, size)
@@ -66,7 +93,7 @@ def interactions(source: Source, *, ax: Axes | None = None) -> Axes:
     ax, end = axes_for(ax, height + room, 6.6 + room), len(joint) * size - 0.5
     top = float(np.nan_to_num(joint).max())
     # The least exact share must stand out from none; an estimate's noise must not.
-    shades = matplotlib.colormaps[colours.SHARES](np.linspace(0.25 * found.exact, 1, 1024))
+    shades = matplotlib.colormaps[colours.SHARES](np.linspace(0.25 * whole.exact, 1, 1024))
     shades[0] = 1
     image = ax.imshow(
         np.maximum(joint, 0),
@@ -91,6 +118,8 @@ def interactions(source: Source, *, ax: Axes | None = None) -> Axes:
     meaning = "diagonal: first-order index"
     if size > 1:
         meaning = f"blocks of {size} variables; main effects left out"
+    if n < len(whole.names):
+        meaning += f"\n(no interaction is listed for the other {len(whole.names) - n:,} variables)"
     ax.set_xlabel(meaning + caveat(source), fontsize="small")
     title = f"share of the {'' if found.complete else 'estimated '}subsets that hold both"
     ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.04, 1)), label=title)

@@ -35,8 +35,8 @@ def indices_of(source: Source) -> Indices:
 
 def caveat(source: Source) -> str:
     """A last line for the label of a plot that should not be taken at face value."""
-    unusable = isinstance(source, Report) and source.fit and not source.fit.usable
-    return "\nNo usable fit: do not trust these indices" if unusable else ""
+    doubt = text.doubt(source) if isinstance(source, Report) else ""
+    return doubt and f"\n{doubt}: do not trust these indices"
 
 
 def indices(source: Source, *, ax: Axes | None = None) -> Axes:
@@ -58,11 +58,11 @@ def indices(source: Source, *, ax: Axes | None = None) -> Axes:
     else:
         ax, ranked = axes_for(ax), np.argsort(-found.total, kind="stable")
         for (name, values, ends, colour), marker in zip(series, ".+", strict=True):
-            ax.plot(rows + 1, values[ranked], marker, color=colour, markersize=4, label=name)
+            # On a logarithmic axis, noise below 0 would take half the picture.
+            heights, (low, high) = values[ranked].clip(0), ends[ranked].clip(0).T
+            ax.plot(rows + 1, heights, marker, color=colour, markersize=4, label=name)
             if not found.exact:
-                ax.vlines(
-                    rows + 1, ends[ranked, 0], ends[ranked, 1], colour, linewidth=0.8, alpha=0.4
-                )
+                ax.vlines(rows + 1, low, high, colour, linewidth=0.8, alpha=0.4)
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter("{x:g}")
         typical = np.quantile(found.total[found.total > 1e-14], 0.1)
@@ -74,7 +74,8 @@ def indices(source: Source, *, ax: Axes | None = None) -> Axes:
         leaders = ", ".join(plain(found.names[axis]) for axis in ranked[:3])
         ranks = f"rank by total index, of {len(rows):,} variables\n(from the left: {leaders})"
         ax.set_xlabel(ranks, usetex=False)
-        ax.set_ylabel(title)
+        cut = min(found.first_interval.min(), found.total_interval.min()) < -1e-14
+        ax.set_ylabel(title + "\n(cut off at 0)" * bool(cut))
     legend(ax)
     return ax
 
