@@ -8,6 +8,7 @@ import typer
 from rfcdesign.cli import shared
 from rfcdesign.cli.console import say, users_code
 from rfcdesign.core.errors import RfcError
+from rfcdesign.core.files import files_read
 
 
 def design(
@@ -42,16 +43,16 @@ def design(
     from rfcdesign.sensitivity import verification
     from rfcdesign.synthesis import design as synthesis
 
-    shared.check_outputs([out, report], [spec, second, variables])
     if report and not verify:
         raise RfcError("--report shows the verification: leave out --no-verify")
     chosen = shared.given(seed=seed, method=method, normalize=normalize or None)
     chosen |= {"variables": str(variables.resolve())} if variables else {}
     chosen |= {"base": None} if base else {}
-    with users_code():
+    with users_code(), files_read() as inputs:
         arguments = _arguments(
             spec, shared.given(second=second, output=output), chosen, allow_import
         )
+        shared.check_outputs([out, report], inputs)
         arguments |= {"base": import_function(base)} if base else {}
         problem, target = synthesis.design(**arguments), arguments["target"]
         for note in target.notes:

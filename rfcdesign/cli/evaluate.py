@@ -8,6 +8,7 @@ import typer
 
 from rfcdesign.cli import shared
 from rfcdesign.cli.console import users_code
+from rfcdesign.core.errors import RfcError
 
 
 def evaluate(
@@ -27,8 +28,12 @@ def evaluate(
 
     shared.check_outputs([out], [problem, points])
     loaded = shared.load_problem(problem, base, allow_import)
-    with users_code():
-        values = loaded(read_points(points, loaded.names)).tolist()
+    x = read_points(points, loaded.names)
+    try:
+        with users_code():
+            values = loaded(x).tolist()
+    except RfcError as error:
+        raise RfcError(f"{points}: {error}") from error
     if out:
         write_atomically(out, csv_text(["value"], zip(values)))
     if as_json:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,11 +11,13 @@ import typer
 
 from rfcdesign.cli.console import users_code
 from rfcdesign.core.errors import RfcError
+from rfcdesign.core.files import files_read
 from rfcdesign.reports.saving import check_suffix
 
 if TYPE_CHECKING:
     from rfcdesign.problems.problem import Problem
     from rfcdesign.sensitivity.report import Report
+    from rfcdesign.targets.target import Target
 
 
 def _report_name(path: Path | None) -> Path | None:
@@ -49,7 +52,7 @@ def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None:
+def check_outputs(outputs: list[Path | None], inputs: Iterable[Path | None]) -> None:
     """Refuse, before any work, an output that cannot be written or would replace an input."""
     taken = [path.resolve() for path in inputs if path]
     for path in filter(None, outputs):
@@ -58,6 +61,16 @@ def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None
         if path.is_dir() or not os.access(path.resolve().parent, os.W_OK):
             raise RfcError(f"cannot write {path}: give a file name in a folder that exists")
         taken.append(path.resolve())
+
+
+def load_target(path: Path | None, outputs: list[Path | None]) -> "Target | None":
+    """The target in a spec or table, if none of the files behind it is among the outputs."""
+    from rfcdesign.synthesis.spec import read_target
+
+    with files_read() as inputs:
+        target = read_target(path) if path else None
+    check_outputs(outputs, inputs)
+    return target
 
 
 def load_problem(path: Path, base: str | None, allow_import: bool) -> "Problem":

@@ -24,11 +24,10 @@ def verify(
 ) -> None:
     """Check a saved problem's indices by sampling alone."""
     from rfcdesign.sensitivity import verification
-    from rfcdesign.synthesis.spec import read_target
 
-    shared.check_outputs([report], [problem, target])
+    shared.check_outputs([report], [problem])
     loaded = shared.load_problem(problem, base, allow_import)
-    options = shared.given(target=read_target(target) if target else None, budget=budget)
+    options = shared.given(target=shared.load_target(target, [report]), budget=budget)
     with users_code():
         found = verification.verify(loaded, tolerance=tolerance, seed=seed, **options)
     shared.present(shared.about(found, problem=problem, target=target), as_json, report)

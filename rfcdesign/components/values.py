@@ -78,6 +78,16 @@ class ValueSet:
 
 def as_value_set(given: Any) -> ValueSet:
     """A value set from a family's name, a list of values, or a mapping that describes either."""
+    values = _parsed(given)
+    if values.range[0] < values.range[1] and abs(values.mean) > 1e3 * math.sqrt(values.variance):
+        raise RfcError(
+            f"the values vary too little about their mean of {values.mean:g} for exact moments: "
+            "bring them nearer to 0, and set the problem's mean instead"
+        )
+    return values
+
+
+def _parsed(given: Any) -> ValueSet:
     if isinstance(given, ValueSet):
         return given
     if isinstance(given, str):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from numbers import Integral, Real
+from typing import cast
 
 
 class RfcError(ValueError):
@@ -44,8 +45,9 @@ def one_of(what: str, value: object, choices: Sequence[str]) -> str:
 
 def whole_number(what: str, value: object, least: int = 0, most: int | None = None) -> int:
     """`value` as an int, which must lie in the given range."""
-    if isinstance(value, Integral) and not isinstance(value, bool):
-        number = int(value)
+    whole = isinstance(value, float) and value.is_integer()  # as in 1e6
+    if whole or (isinstance(value, Integral) and not isinstance(value, bool)):
+        number = int(cast(float, value))
         if least <= number and (most is None or number <= most):
             return number
     span = f"of at least {least}" if most is None else f"from {least} to {most:,}"

@@ -4,6 +4,9 @@ import os
 import shutil
 import tomllib
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +16,24 @@ from rfcdesign.core.limits import MAX_FILE_BYTES
 PathLike = str | os.PathLike[str]
 
 
+_read: ContextVar[list[Path] | None] = ContextVar("files read", default=None)
+
+
+@contextmanager
+def files_read() -> Iterator[list[Path]]:
+    """Lists the files read inside this context, so that a command need not overwrite one."""
+    paths: list[Path] = []
+    token = _read.set(paths)
+    try:
+        yield paths
+    finally:
+        _read.reset(token)
+
+
 def read_bytes(path: PathLike) -> bytes:
     """The content of a file of at most `MAX_FILE_BYTES`."""
+    if (paths := _read.get()) is not None:
+        paths.append(Path(path))
     try:
         with Path(path).open("rb") as file:
             too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES

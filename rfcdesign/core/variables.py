@@ -1,6 +1,7 @@
 """The named, independent inputs of a function."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -78,12 +79,28 @@ def default_names(mentioned: Iterable[str]) -> tuple[str, ...]:
                 f"{name!r} and {following!r} differ only in letter case: spell them alike or, "
                 "if they are two variables, list the variables"
             )
+    known = set(names)
+    for name in names:
+        _refuse_if_a_subset(name, known)
     digits = [name[1:] for name in names]
     if all(n[0] == "x" for n in names) and all(
         d.isascii() and d.isdigit() and d[0] != "0" and len(d) < 18 for d in digits
     ):
         return numbered(int(digits[-1]))
     return tuple(names)
+
+
+def _refuse_if_a_subset(name: str, names: set[str]) -> None:
+    """An interaction in another notation must not silently become one more variable."""
+    parts = [part for part in re.split(r"[\s:;*&+|\u00d7()\[\]{}]+", name) if part]
+    numbered_only = all(re.fullmatch(r"[xX][0-9]+", part) for part in parts)
+    joined = len(parts) > 1 and (numbered_only or all(part in names for part in parts))
+    marked = len(parts) > 1 and re.search(r"[:;*]", name) and any(p in names for p in parts)
+    if joined or marked or sum(map(name.count, "([{")) != sum(map(name.count, ")]}")):
+        raise RfcError(
+            f"{name!r} looks like part of an interaction: write that with commas alone, as in "
+            "'x1,x3' or, if it is one variable, list the variables"
+        )
 
 
 def checked_names(names: Iterable[object]) -> tuple[str, ...]:

@@ -1,13 +1,13 @@
 """A constant plus weighted components, evaluated at users' points."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from rfcdesign.components.component import Component
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.errors import RfcError
+from rfcdesign.core.errors import RfcError, abridged
 from rfcdesign.core.variables import Variables
 
 # Kinds without a guarded kernel get a batch in pieces of about this many numbers.
@@ -15,9 +15,9 @@ _PIECE = 2**20
 
 
 def as_points(x: Any, variables: Variables) -> Floats:
-    """`x` as a float array of shape (n,) or (N, n). A data frame's columns go by name."""
-    if hasattr(x, "columns") and set(variables.names) <= set(x.columns):
-        x = x[list(variables.names)]
+    """`x` as a float array of shape (n,) or (N, n)."""
+    if hasattr(x, "columns") or hasattr(x, "keys"):
+        x = _by_label(x, variables)
     n = len(variables)
     try:
         points = np.asarray(x)
@@ -32,6 +32,22 @@ def as_points(x: Any, variables: Variables) -> Floats:
             f"or (N, {n}) for many{hint}"
         )
     return points.astype(np.float64, copy=False)
+
+
+def _by_label(x: Any, variables: Variables) -> Any:
+    """A data frame, series or mapping in variable order, if any of its labels names a variable."""
+    labels = list(x.columns if hasattr(x, "columns") else x.keys())
+    folded = {str(key).strip().casefold(): key for key in labels}
+    exact = set(labels)
+    found = [name if name in exact else folded.get(name.casefold()) for name in variables.names]
+    if not any(found) and not isinstance(x, Mapping):
+        return x
+    if None in found or len(set(found)) < len(found):
+        missing = [name for name in variables.names if name not in exact]
+        raise RfcError(
+            f"the points are labelled, but have no {abridged(missing)}: rename, or add it"
+        )
+    return [x[key] for key in found] if isinstance(x, Mapping) else x[found]
 
 
 def check_inside(x: Floats, variables: Variables, first_row: int = 0) -> None:

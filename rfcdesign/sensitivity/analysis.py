@@ -63,8 +63,6 @@ def analyze(
     for name, flag in (("vectorized", vectorized or False), ("interactions", interactions)):
         if not isinstance(flag, bool):
             raise RfcError(f"{name} is {flag!r}: give True or False")
-    if isinstance(budget, float) and budget.is_integer():  # as in 1e6
-        budget = int(budget)
     budget = None if budget is None else whole_number("budget", budget, least=1)
     claimed = None
     if target is not None:

@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, graded, label
 from rfcdesign.sensitivity.contrasts import swaps
-from rfcdesign.sensitivity.estimators import RESOLVED_ORDER, Statistic
+from rfcdesign.sensitivity.estimators import Statistic
 from rfcdesign.sensitivity.report import Kind
 
 _SUM_FACTOR = 3  # sums of many shares get this multiple of the tolerance
 _RELATIVE_FACTOR = 25  # at a tolerance of 0.01, a total index may be off by a quarter of itself
 _MANY_SUBSETS = 100
 _POOLED_SUBSETS = 10
-_MANY_VARIABLES = 50
 
 
 @dataclass(frozen=True)
@@ -55,17 +54,16 @@ class Implied:
 
 
 def plan_claims(
-    target: Indices, tolerance: float, most_mixes: int | None
+    target: Indices, tolerance: float, most_mixes: int | None, direct: Sequence[Axes] | None = None
 ) -> tuple[list[Claim], list[str]]:
     """The claims to check, and sentences on what they leave out.
 
     `most_mixes` limits the evaluations per row; None says that every subset comes for free.
+    Only the subsets in `direct`, by default all, are checked one by one.
     """
     n = len(target.names)
-    listed = [*target.shares]
-    order = n if most_mixes is None else RESOLVED_ORDER
-    low = [axes for axes in listed if len(axes) <= order]
-    high = [axes for axes in listed if len(axes) > order] + [s.axes for s in target.spreads]
+    low = dict.fromkeys(target.shares if direct is None else direct)
+    high = [axes for axes in target.shares if axes not in low] + [s.axes for s in target.spreads]
     groups = [axes for axes in dict.fromkeys(high) if len(axes) < n and target.complete]
     wanted = [Statistic("subset", axes) for axes in low] + [Statistic("closed", g) for g in groups]
     kept = _affordable(wanted, target, most_mixes)
@@ -92,8 +90,8 @@ def plan_claims(
         closed, total = (Statistic("closed", axes),), (Statistic("total", axes),)
         claims.append(Claim("closed", axes, f"closed {name(axes)}", closed, tolerance))
         claims.append(Claim("group total", axes, f"total {name(axes)}", total, tolerance))
-    # One member's total pins a high-order subset's share; the others show that they belong to it.
-    witnesses = {axes[0] for axes in high}
+    # Two members' totals pin a high-order subset's share; the others show that they belong to it.
+    witnesses = {axis for axes in high for axis in (axes[0], axes[-1])}
     for axis, index in enumerate(target.total.tolist()):
         total, allowed = (Statistic("total", (axis,)),), _total_tolerance(index, n, tolerance)
         allowed = min(allowed, tolerance) if axis in witnesses else allowed
@@ -102,8 +100,8 @@ def plan_claims(
     unchecked = []
     if high:
         unchecked.append(
-            f"Subsets of order above {order} were not estimated one by one, but through closed "
-            "and total indices."
+            "The high-order subsets were not checked one by one, but through closed and total "
+            "indices; they count among all other subsets."
         )
     if len(kept) < len(wanted):
         unchecked.append(
@@ -121,7 +119,7 @@ def plan_claims(
 def _total_tolerance(total: float, n: int, tolerance: float) -> float:
     """Relative, since among many variables every index is below an absolute tolerance."""
     allowed = max(_RELATIVE_FACTOR * total, min(1.0, (10 / n) ** 2))
-    return tolerance * (allowed if n > _MANY_VARIABLES else min(allowed, _SUM_FACTOR))
+    return tolerance * min(allowed, _SUM_FACTOR)
 
 
 def _affordable(wanted: list[Statistic], target: Indices, most: int | None) -> list[Statistic]:

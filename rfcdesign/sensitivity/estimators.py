@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ REPLICATES = 32
 RESOLVED_ORDER = 6  # above this, a subset's 2^(q + 1) evaluations per row are too many
 
 _WALSH_VARIABLES = 12
+_RESOLVED_SHARES = dict.fromkeys(range(1, 5), math.inf) | {5: 0.25, RESOLVED_ORDER: 0.1}
 _HELD_VALUES = 2**22
 _LEAST_VARIANCE = 1e-14  # of the rescaled values; below it, only rounding is left
 _FIRST_EVALUATIONS = 2**21
@@ -297,6 +298,14 @@ class ContrastEstimator(Estimator):
         return [axes for axes, grouped in self._sums if not grouped]
 
 
+def resolvable(shares: Mapping[Axes, float]) -> list[Axes]:
+    """The subsets whose own share sampling can pin down to 0.01.
+
+    A contrast's tails grow heavier with each order, and its error grows with the share.
+    """
+    return [u for u, share in shares.items() if share <= _RESOLVED_SHARES.get(len(u), -1)]
+
+
 def prefers_walsh(n: int, subsets: Iterable[Axes]) -> bool:
     """Whether all 2^n mixes cost little more than those of these subsets alone."""
     if n > _WALSH_VARIABLES:
@@ -315,10 +324,11 @@ def estimate(
     seed: int,
 ) -> Estimator:
     """Sample until the intervals of these subsets and of each variable are within `precision`."""
+    subsets = [axes for axes in subsets if len(axes) <= RESOLVED_ORDER]
     kind = WalshEstimator if prefers_walsh(len(variables), subsets) else ContrastEstimator
     estimator = kind(function, variables, seed, REPLICATES)
     wanted = first_and_total(len(variables))
-    wanted += [Statistic("subset", axes) for axes in subsets if len(axes) <= RESOLVED_ORDER]
+    wanted += [Statistic("subset", axes) for axes in subsets]
 
     def undecided() -> list[Statistic]:
         if not estimator.evaluations:

@@ -23,6 +23,7 @@ from rfcdesign.sensitivity.estimators import (
     first_and_total,
     interval,
     prefers_walsh,
+    resolvable,
 )
 from rfcdesign.sensitivity.report import Check, Report, Verdict
 from rfcdesign.sensitivity.salib_check import MOST_VARIABLES, salib_check, salib_rows
@@ -67,7 +68,7 @@ def least_budget(n: int) -> int:
 def covers_every_subset(target: Indices, budget: int) -> bool:
     """Whether a verdict on this target estimates all subsets, named or not."""
     n, most_mixes = len(target.names), budget // (_LEAST_ROWS * REPLICATES)
-    return prefers_walsh(n, target.shares) and 2**n <= max(most_mixes, 2 * n + 2)
+    return prefers_walsh(n, resolvable(target.shares)) and 2**n <= max(most_mixes, 2 * n + 2)
 
 
 def verdict_on(
@@ -93,7 +94,8 @@ def verdict_on(
     everything = covers_every_subset(target, budget)
     kind = WalshEstimator if everything else ContrastEstimator
     estimator = kind(function, variables, seed, REPLICATES)
-    claims, unchecked = plan_claims(target, tolerance, None if everything else most_mixes)
+    direct = resolvable(target.shares)
+    claims, unchecked = plan_claims(target, tolerance, None if everything else most_mixes, direct)
     targets = list(map(Implied(target), claims))
 
     def undecided() -> list[Statistic]:

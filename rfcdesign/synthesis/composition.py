@@ -148,9 +148,12 @@ def compose(
     if not terms or not 1e-80 < np.abs(weights).max() < 1e80:
         raise RfcError("the fields cancel, or their weights are extreme: keep them near 1")
     exact, unfactored = exact_moments(components)
-    low = (c.axes for c in components if unfactored and len(c.axes) <= RESOLVED_ORDER)
+    # Fields with one seed share their cell values, which moments in expectation do not allow for.
+    fields = {field for factors in weighted for field in factors}
+    sampled = unfactored or (exact.errors and len({f.key for f in fields}) < len(fields))
+    low = (c.axes for c in components if sampled and len(c.axes) <= RESOLVED_ORDER)
     subsets = sorted({subset for axes in low for subset in subsets_of(axes)})
-    summed = assembled(inputs, components, weights, None if unfactored else exact, subsets, seed)
+    summed = assembled(inputs, components, weights, None if sampled else exact, subsets, seed)
     made = {"made_by": "compose", "seed": seed, "rfcdesign": version("rfcdesign")}
     summed = replace(summed, constant=constant, mean=summed.mean + constant, provenance=made)
     if mean is None and variance is None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from rfcdesign.components.base import Base
 from rfcdesign.core import streams
-from rfcdesign.core.errors import UnreachableTarget, abridged
+from rfcdesign.core.errors import RfcError, UnreachableTarget, abridged
 from rfcdesign.core.subsets import Axes, label
 from rfcdesign.sensitivity.estimators import RESOLVED_ORDER, Statistic, estimate, interval
 from rfcdesign.synthesis.assembly import BUDGET, PRECISION
@@ -20,6 +20,8 @@ def check_base_fits(base: Base, target: Mapping[Axes, float], seed: int) -> None
     found = estimate(
         base.function, variables, [*target], precision=PRECISION, budget=BUDGET // 4, seed=seed
     )
+    if not 1e-100 < found.variance < 1e100:
+        raise RfcError(f"the base has a variance of {found.variance:g}: scale it nearer to 1")
     indices = found.indices()
     inside = [Statistic("subset", axes) for axes in target if axes in indices.shares]
     outside = 1 - found.samples(inside).sum(axis=0)
@@ -31,10 +33,15 @@ def check_base_fits(base: Base, target: Mapping[Axes, float], seed: int) -> None
         if axes not in target and indices.intervals[axes][0] > _NEGLIGIBLE / 2
     ]
     where = f"such as {abridged(culprits, 5)}" if culprits else "which analyze can find"
-    limit = "" if indices.complete else f" (above order {RESOLVED_ORDER} a base is not resolved)"
+    if not culprits and any(axes not in indices.shares for axes in target):
+        raise UnreachableTarget(
+            f"the base has {outside.mean():.3f} of its variance outside the target's subsets up to "
+            f"order {RESOLVED_ORDER}, and a higher order of a base cannot be resolved: give its "
+            "other low-order subsets a share, or use a base without high-order interactions"
+        )
     raise UnreachableTarget(
         f"the base has {outside.mean():.3f} of its variance in subsets that the target lacks, "
-        f"{where}{limit}: fields cannot take variance away, so give those subsets a share"
+        f"{where}: fields cannot take variance away, so give those subsets a share"
     )
 
 

@@ -44,6 +44,8 @@ def read_spec(path: PathLike, *, allow_import: bool = False, **overrides: Any) -
 
 def is_spec(path: PathLike) -> bool:
     """Whether a file is a TOML spec, and not a table of indices."""
+    if Path(path).suffix.casefold() == ".json":
+        raise RfcError(f"{path} holds no target: give a spec (.toml) or a table of indices")
     return Path(path).suffix.casefold() == ".toml"
 
 
@@ -82,10 +84,11 @@ def design_arguments(
 def _target(spec: _Spec, names: tuple[str, ...] | None, folder: Path) -> Target:
     if spec.indices is not None and spec.target is None:
         for key, value in spec.indices.items():
-            if key.casefold() in _Spec.model_fields and key not in (names or ()):
+            place = "under [fields]" if key.casefold() in OPTION_NAMES else "above [indices]"
+            if key.casefold() in (*_Spec.model_fields, *OPTION_NAMES) and key not in (names or ()):
                 raise RfcError(
                     f"{key} = {value!r} stands under [indices], so it would be a variable: "
-                    "move it above [indices], or, if it is one, list it in variables"
+                    f"move it {place}, or, if it is one, list it in variables"
                 )
         return Target(spec.indices, names=names, normalize=spec.normalize)
     if spec.target is None or spec.indices is not None:

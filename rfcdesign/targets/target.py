@@ -31,6 +31,7 @@ class Target(Mapping[tuple[str, ...], float]):
         normalize: bool = False,
         names: Iterable[str] | None = None,
         notes: Iterable[str] = (),
+        adjustments: Iterable[Adjustment] = (),
     ) -> None:
         if not isinstance(shares, Mapping):
             raise RfcError(
@@ -43,7 +44,7 @@ class Target(Mapping[tuple[str, ...], float]):
         self._names = known or checked_names(default_names(n for u in given for n in u))
         self._columns = {name: column for column, name in enumerate(self._names)}
         self._notes = tuple(notes)
-        self._adjustments: tuple[Adjustment, ...] = ()
+        self._adjustments = tuple(adjustments)
         if abs(total - 1) <= 1e-12:
             total = 1.0
         elif not normalize:
@@ -112,13 +113,14 @@ class Target(Mapping[tuple[str, ...], float]):
         output: str | None = None,
         seed: int = 0,
         max_order: int | None = None,
+        normalize: bool = False,
     ) -> "Target":
         """The target nearest to the indices in a file, a data frame or a SALib result.
 
         `second` adds second-order estimates, and `output` picks one of several outputs.
-        `adjustments` lists what had to move.
+        `adjustments` lists what had to move. `normalize` is for a plain table of shares.
         """
-        return cls._of(reading.read(path, second, output, seed, max_order))
+        return cls._of(reading.read(path, second, output, seed, max_order), normalize)
 
     @classmethod
     def groups(
@@ -184,15 +186,19 @@ class Target(Mapping[tuple[str, ...], float]):
         return cls._of(families.sparse(n, interactions, order, Sharing(main, skew, seed)))
 
     @classmethod
-    def _of(cls, draft: Draft) -> "Target":
+    def _of(cls, draft: Draft, normalize: bool = False) -> "Target":
         shares = {
             tuple(draft.names[axis] for axis in axes): share
             for axes, share in draft.shares.items()
             if draft.stated or share > 0
         }
-        target = cls(shares, normalize=not draft.stated, names=draft.names, notes=draft.notes)
-        target._adjustments = draft.adjustments
-        return target
+        return cls(
+            shares,
+            normalize=normalize or not draft.stated,
+            names=draft.names,
+            notes=draft.notes,
+            adjustments=draft.adjustments,
+        )
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -247,5 +253,5 @@ def as_target(
 ) -> Target:
     """A `Target` from what `design` and `verify` accept as one, for the variables `names`."""
     if is_result(given) or isinstance(given, os.PathLike):
-        return Target._of(reading.read(given, None, None, seed, None, names))
+        return Target._of(reading.read(given, None, None, seed, None, names), normalize)
     return given if isinstance(given, Target) else Target(given, names=names, normalize=normalize)

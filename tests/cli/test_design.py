@@ -48,6 +48,15 @@ def test_design_from_a_noisy_table_says_what_moved(run):
     assert rfc.load("p.json").bounds.tolist() == [[0, 10], [-1, 1]]
 
 
+def test_a_file_that_the_spec_names_is_never_overwritten(run, saved):
+    Path("t.csv").write_text("subset,share\nx1,4\nx2,5\n")
+    Path("s.toml").write_text('normalize = true\n[target]\nfamily = "read"\npath = "t.csv"')
+    assert "overwritten" in run("design", "s.toml", "--out", "t.csv").err
+    assert "overwritten" in run("verify", saved, "--target", "s.toml", "--report", "t.csv").err
+    assert run("design", "t.csv", "--normalize", "--out", "q.json", "--no-verify").status == 0
+    assert rfc.load("q.json").indices["x1"] == pytest.approx(4 / 9)
+
+
 def test_verify_exits_with_1_on_another_target(run, saved):
     assert run("verify", saved).status == 0
     Path("other.toml").write_text('[indices]\nx1 = 0.45\nx2 = 0.2\n"x1,x3" = 0.35')

@@ -157,6 +157,7 @@ def test_a_draw_without_variance_is_redrawn():
         ({"values": {"low": 2, "high": 1}}, "low below high"),
         ({"values": {"set": [1, 2], "probabilities": [0.5, 0.4]}}, "sum to 1"),
         ({"values": {"set": [1, 2], "probability": [0.5, 0.5]}}, "did you mean 'probabilities'"),
+        ({"values": {"low": 1e7, "high": 1e7 + 1}}, "vary too little"),
         ({"values": []}, "list of numbers"),
         ({"values": [3.0]}, "without variance"),
         ({"layers": 3}, "give a list"),

@@ -119,6 +119,11 @@ def test_a_data_frame_is_read_by_its_column_names():
     problem = multiplied()
     frame = pd.DataFrame(points(problem, 5), columns=problem.names)
     assert (problem(frame[["c", "a", "b"]]) == problem(points(problem, 5))).all()
+    shuffled = frame[["c", "a", "b"]].rename(columns=str.upper)
+    for row in (shuffled.iloc[2], dict(shuffled.iloc[2]), pd.Series(frame.to_numpy()[2])):
+        assert problem(row) == problem(shuffled)[2] == problem(frame.to_numpy())[2]
+    with pytest.raises(rfc.RfcError, match="have no b"):
+        problem(frame.rename(columns={"b": "bb"}))
 
 
 def test_interactions_and_groups_are_the_true_ones():

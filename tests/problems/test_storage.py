@@ -56,7 +56,11 @@ def test_the_file_alone_gives_the_values():
 def test_reformatting_does_no_harm(path):
     expected = rfc.load(path)([0.3, 0.4])
     text = json.dumps(json.loads(path.read_text()), indent=4, sort_keys=True)
-    path.write_bytes(("\ufeff" + text.replace("1.0,", "1,").replace("\n", "\r\n")).encode())
+    path.write_bytes(
+        (
+            "\ufeff" + text.replace("1.0,", "1,").replace(" 5\n", " 5.0\n").replace("\n", "\r\n")
+        ).encode()
+    )
     assert rfc.load(path)([0.3, 0.4]) == expected
 
 

@@ -105,6 +105,19 @@ def test_an_interaction_of_order_20():
     assert rfc.verify(problem, target=wrong).verdict == "fail"
 
 
+@pytest.mark.parametrize("lower", [["x1"], names(19), [*names(9), *names(20)[10:]]])
+def test_a_share_moved_inside_a_high_order_subset_fails_among_many_variables(lower):
+    target = rfc.Target({tuple(names(20)): 0.3, "x21": 0.7}, names=names(60))
+    problem = rfc.design(moved(target, {",".join(names(20)): -0.05, ",".join(lower): 0.05}))
+    assert rfc.verify(problem, target=target).verdict == "fail"
+
+
+@pytest.mark.parametrize("order", [4, 5, 6, 8, pytest.param(12, marks=pytest.mark.slow)])
+def test_a_large_share_of_middling_order_passes(order):
+    problem = rfc.design({"x1": 0.3, "x2": 0.3, tuple(names(order)): 0.4})
+    assert rfc.verify(problem).verdict == "pass"
+
+
 def test_among_many_variables_a_doubled_total_fails():
     problem = rfc.design(rfc.Target.chain(150))
     shares = dict(problem.target) | {("x70",): problem.target["x70"] + problem.indices.total[69]}

@@ -35,6 +35,15 @@ def test_two_fields_are_independent_and_one_field_twice_is_not():
     assert rfc.compose(one, seed=1).variance != alone
 
 
+def test_large_fields_with_one_seed_are_not_taken_for_independent():
+    options = {"seed": 1, "resolution": 3000, "pure": False}
+    one, twice = (
+        rfc.Field("x1,x2", **options),
+        rfc.Field("x1,x2", values={"low": -2, "high": 2}, **options),
+    )
+    assert rfc.compose(one + twice).variance == pytest.approx(9 * rfc.compose(one).variance, 0.01)
+
+
 def test_mean_and_variance_can_be_prescribed():
     problem = rfc.compose(np.float64(3) * F + 7, mean=-2, variance=9)
     assert grid_anova(problem, problem.bounds, 120)[:2] == pytest.approx((-2, 9))

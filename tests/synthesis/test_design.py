@@ -91,6 +91,16 @@ def test_default_variables():
     assert rfc.design({"a": 0.5, "A": 0.5}, variables=["a", "A"]).dimension == 2
 
 
+@pytest.mark.parametrize("subset", ["x1:x3", "x1*x3", "x1;x3", "x1 x3", "(x1,x3)", "load:speed"])
+def test_an_interaction_in_another_notation_is_not_a_new_variable(subset):
+    with pytest.raises(rfc.RfcError, match="with commas alone"):
+        rfc.design({"x1": 0.4, "load": 0.25, subset: 0.35})
+
+
+def test_names_with_spaces_and_units_are_variables():
+    assert rfc.design({"area": 0.4, "wall area": 0.3, "mass (kg)": 0.3}).dimension == 3
+
+
 def test_the_same_spec_gives_the_same_file_in_any_process(tmp_path):
     program = """if True:
         import sys, rfcdesign as rfc

@@ -69,6 +69,7 @@ def test_families(tmp_path, table, target):
         ("seed = 1.5\n" + SHARES, r"seed is 1\.5"),
         ("seed = 1\nSEED = 2\n" + SHARES, "given twice"),
         (SHARES + "seed = 0\n", r"move it above \[indices\]"),
+        (SHARES + "resolution = 5\n", r"move it under \[fields\]"),
         (SHARES + '"x2,x1" = 0.1\n', "given twice"),
         (SHARES + "x1,x3 = 0.1\n", "line 4.*quotes"),
         (SHARES + "x3 = nan\n", "share of x3 is nan"),
