@@ -13,7 +13,7 @@ from rfcdesign.core.indices import Indices
 from rfcdesign.core.streams import checked_seed
 from rfcdesign.core.subsets import Axes
 from rfcdesign.sensitivity.claims import Claim, Implied, plan_claims
-from rfcdesign.sensitivity.expansion import FOLDS, USABLE_Q2, Expansion, fit_expansion
+from rfcdesign.sensitivity.expansion import FOLDS, Expansion, fit_expansion, usable_q2
 from rfcdesign.sensitivity.report import Check, Report, Verdict
 from rfcdesign.sensitivity.runs import prepare_runs
 from rfcdesign.sensitivity.verification import overall
@@ -96,8 +96,8 @@ def fit_note(expansion: Expansion) -> str:
         return f"No usable fit: {q2}, so no indices are given. {remedy}"
     if not fit.usable:
         return (
-            f"No usable fit: {q2}, below {USABLE_Q2}. Do not trust the indices; only their "
-            f"intervals mean anything. {remedy}"
+            f"No usable fit: {q2}, below {usable_q2(fit.runs)}. Do not trust the indices; only "
+            f"their intervals mean anything. {remedy}"
         )
     missed = "under 0.01" if fit.q2 > 0.9999 else f"{100 * (1 - fit.q2):.2g}"
     return (

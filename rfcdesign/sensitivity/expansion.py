@@ -17,7 +17,13 @@ from rfcdesign.sensitivity.report import Fit
 from rfcdesign.sensitivity.sparse_fit import Term, select, term_values
 
 FOLDS = 5
-USABLE_Q2 = 0.8
+_USABLE_Q2 = 0.8
+_BY_LUCK = 1e-6  # about the chance that one term explains noise well enough to be usable
+
+
+def usable_q2(runs: int) -> float:
+    """The least Q2 of a usable fit. Among few runs, some term follows even noise closely."""
+    return max(_USABLE_Q2, round(1 - math.pow(_BY_LUCK, 2 / (runs - 2)), 2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +55,7 @@ class Expansion:
     @property
     def fit(self) -> Fit:
         degree = int(self.multi_indices.sum(axis=1).max(initial=0))
-        usable = self.q2 >= USABLE_Q2 and degree > 0
+        usable = self.q2 >= usable_q2(len(self.residuals)) and degree > 0
         return Fit(self.q2, degree, len(self.coefficients), len(self.residuals), usable)
 
     @cached_property

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import rfcdesign as rfc
 from rfcdesign.sensitivity.chaos import analyze_runs
 from rfcdesign.sensitivity.run_tables import read_runs
 
@@ -66,6 +67,15 @@ def test_pure_noise_gives_no_indices_and_no_pass(seed):
     assert (report.fit.usable, report.verdict) == (False, "inconclusive")
     assert np.isnan(both(report)).all()
     assert report.notes[0].startswith("No usable fit")
+
+
+def test_ten_lucky_runs_of_noise_are_no_fit_but_ten_of_a_line_are():
+    rng = np.random.default_rng(4273)  # among the luckiest of 20,000 seeds
+    x, y = rng.random((10, 3)), rng.normal(size=10)
+    fit = analyze_runs(x, y).fit
+    assert fit.q2 > 0.8
+    assert not fit.usable
+    assert analyze_runs(x, x[:, 0] + 0.01 * y).fit.usable
 
 
 def test_a_poor_fit_has_wide_intervals_and_no_verdict():
@@ -140,11 +150,16 @@ def test_the_crash_box():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("function", ["ishigami", "sobol_g"])
+@pytest.mark.parametrize("function", ["ishigami", "sobol_g", "designed"])
 def test_intervals_cover_the_exact_indices(function):
+    shares = {"x1": 0.5, "x2": 0.3, "x3": 0.15, "x1,x3": 0.05}
+    problem = rfc.design(shares, fields=rfc.FieldOptions(resolution=4))
     hits = []
     for seed in range(200):
-        if function == "ishigami":
+        if function == "designed":
+            x, bounds = np.random.default_rng(seed).random((200, 3)), problem.bounds
+            y, exact = problem(x), both(problem)
+        elif function == "ishigami":
             (x, y), exact, bounds = ishigami(80, seed), ISHIGAMI, BOX
         else:
             (x, y, exact), bounds = sobol_g(100, np.array([0, 1, 4.5]), seed), [(0, 1)] * 3
