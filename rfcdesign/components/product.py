@@ -80,7 +80,7 @@ class Product(Component):
 
     @classmethod
     def restored(cls, axes: Axes, saved: dict[str, Any]) -> Self:
-        factors = (RandomField.restored(tuple(f["places"]), f) for f in saved["factors"])
+        factors = (RandomField.restored(tuple(map(int, f["places"])), f) for f in saved["factors"])
         return cls(axes, tuple(factors))
 
 

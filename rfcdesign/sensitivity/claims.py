@@ -76,14 +76,16 @@ def plan_claims(
         return tuple(Statistic("subset", axes) for axes in members)
 
     claims = [Claim("subset", axes, name(axes), shares([axes]), tolerance) for axes in subsets]
-    if subsets and len(subsets) < 2**n - 1:
+    if subsets and len(subsets) + len(high) < 2**n - 1:
         allowed = tolerance * (_SUM_FACTOR if high or len(subsets) > _MANY_SUBSETS else 1)
         claims.append(Claim("outside", (), "all other subsets", shares(subsets), allowed))
     by_order = defaultdict(list)
     for axes in subsets:
         by_order[len(axes)].append(axes)
+    highest = max(map(len, [*subsets, *high]), default=0)
     for q, members in by_order.items():
-        if len(members) > _POOLED_SUBSETS:
+        # In between, the noise from common supersets adds up beyond any budget.
+        if len(members) > _POOLED_SUBSETS and (q <= 2 or q == highest):
             text = f"sum of {len(members)} subsets of order {q}"
             claims.append(Claim("order", (), text, shares(members), _SUM_FACTOR * tolerance))
     for axes in (axes for kind, axes in kept if kind == "closed"):
@@ -101,7 +103,7 @@ def plan_claims(
     if high:
         unchecked.append(
             "The high-order subsets were not checked one by one, but through closed and total "
-            "indices; they count among all other subsets."
+            "indices."
         )
     if len(kept) < len(wanted):
         unchecked.append(

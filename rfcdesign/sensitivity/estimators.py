@@ -184,10 +184,15 @@ class Estimator(ABC):
     def variance(self) -> float:
         return self._unit * (self._unit * float(self._moments()[1].mean()))
 
-    def indices(self) -> Indices:
-        """The estimates so far, with 95% intervals."""
-        subsets, n = self._subsets(), len(self.variables)
+    def indices(self, known: Mapping[Axes, float] | None = None) -> Indices:
+        """The estimates so far, with 95% intervals. `known` variances replace estimated ones."""
+        known, n = known or {}, len(self.variables)
+        subsets = [axes for axes in self._subsets() if axes not in known]
         shares = self.samples([Statistic("subset", axes) for axes in subsets])
+        variance = self._moments()[1]
+        inverse = (2 - variance / variance.mean()) / self.variance
+        shares = np.vstack([shares, np.outer([*known.values()], inverse)])
+        subsets += known
         total = self.samples([Statistic("total", (axis,)) for axis in range(n)])
         complete = len(subsets) == 2**n - 1
         return Indices(

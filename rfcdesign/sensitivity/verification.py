@@ -29,7 +29,7 @@ from rfcdesign.sensitivity.report import Check, Report, Verdict
 from rfcdesign.sensitivity.salib_check import MOST_VARIABLES, salib_check, salib_rows
 from rfcdesign.targets.target import as_target
 
-BUDGET = 50_000_000
+BUDGET = 100_000_000
 _PASS_LEVEL = 0.05
 _FAIL_LEVEL = 1e-6
 # A statistic is worth starting on only if the budget has this many rows for it per replicate.

@@ -1,7 +1,7 @@
 """From weighted components to a definition with its indices, mean and variance."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -30,8 +30,12 @@ def assembled(
     exact: Moments | None,
     subsets: Sequence[Axes],
     seed: int,
+    known: Mapping[Axes, float] | None = None,
 ) -> Definition:
-    """The weighted sum. Without `exact` moments, `subsets` are estimated on fresh points."""
+    """The weighted sum. Without `exact` moments, `subsets` are estimated on fresh points.
+
+    The shares of the `known` variances then rest on the estimate of the total variance alone.
+    """
     terms = tuple((w, c) for w, c in zip(weights.tolist(), components, strict=True) if w)
     if exact is not None:
         return Definition(variables, 0.0, terms, *exact.indices(weights, variables.names))
@@ -39,7 +43,7 @@ def assembled(
     draft = Problem(Definition(variables, 0.0, terms, unknown, math.nan, math.nan))
     seed = streams.derive(seed, "realised")
     found = estimate(draft, variables, subsets, precision=PRECISION, budget=BUDGET, seed=seed)
-    return Definition(variables, 0.0, terms, found.indices(), found.mean, found.variance)
+    return Definition(variables, 0.0, terms, found.indices(known), found.mean, found.variance)
 
 
 def checked_moments(mean: object, variance: object) -> tuple[float, float]:

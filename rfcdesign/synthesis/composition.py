@@ -149,8 +149,8 @@ def compose(
         raise RfcError("the fields cancel, or their weights are extreme: keep them near 1")
     exact, unfactored = exact_moments(components)
     # Fields with one seed share their cell values, which moments in expectation do not allow for.
-    fields = {field for factors in weighted for field in factors}
-    sampled = unfactored or (exact.errors and len({f.key for f in fields}) < len(fields))
+    drawn = {field for factors in weighted for field in factors}
+    sampled = unfactored or (exact.errors and len({f.key for f in drawn}) < len(drawn))
     low = (c.axes for c in components if sampled and len(c.axes) <= RESOLVED_ORDER)
     subsets = sorted({subset for axes in low for subset in subsets_of(axes)})
     summed = assembled(inputs, components, weights, None if sampled else exact, subsets, seed)

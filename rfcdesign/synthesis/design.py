@@ -17,7 +17,12 @@ from rfcdesign.core.variables import Variables, as_variables
 from rfcdesign.problems.definition import Definition
 from rfcdesign.problems.problem import Problem
 from rfcdesign.synthesis.assembly import assembled, checked_moments, rescaled
-from rfcdesign.synthesis.enrichment import base_share, check_base_fits
+from rfcdesign.synthesis.enrichment import (
+    base_share,
+    check_base_fits,
+    check_settled,
+    known_variances,
+)
 from rfcdesign.synthesis.layout import laid_out
 from rfcdesign.synthesis.moments import Moments, exact_moments, overlapping
 from rfcdesign.synthesis.planting import check_plantable, drawn_point, plant, planted_optimum
@@ -58,7 +63,8 @@ def design(
     tolerance: the largest error of an index. Past it, `UnreachableTarget` is raised.
     """
     given = None if variables is None else as_variables(variables)
-    target = as_target(target, given.names if given else None, normalize)
+    seed = streams.checked_seed(seed)
+    target = as_target(target, given.names if given else None, normalize, seed)
     inputs = given or as_variables(target.names)
     shares = target.on(inputs.columns)
     mean, variance = checked_moments(mean, variance)
@@ -71,9 +77,8 @@ def design(
         None if base is None else Base(tuple(range(len(inputs))), base, inputs),
         None if base_share is None else positive_number("base_share", base_share, most=1),
         positive_number("tolerance", tolerance, most=1),
-        drawn_point(inputs, streams.checked_seed(seed)) if planted else None,
+        drawn_point(inputs, seed) if planted else None,
     )
-    seed = streams.checked_seed(seed)
     job.check(seed)
     misses = []
     for draw in range(_DRAWS):
@@ -89,7 +94,12 @@ def design(
             return Problem(
                 replace(
                     definition,
-                    target=Target(named, names=inputs.names, notes=target.notes),
+                    target=Target(
+                        named,
+                        names=inputs.names,
+                        notes=target.notes,
+                        adjustments=target.adjustments,
+                    ),
                     provenance=made | {"rfcdesign": version("rfcdesign")},
                 )
             )
@@ -151,8 +161,13 @@ class _Job:
             shares.append(base_share(own, self.target, self.base_share, self.tolerance))
         weights = solve_weights(moments, self.target, subsets, shares)
         # Sampled moments would flatter the weights that were fitted to them.
-        judge = None if unfactored else exact
-        return assembled(self.variables, components, weights, judge, [*self.target], seed)
+        if not unfactored:
+            return assembled(self.variables, components, weights, exact, (), seed)
+        known = known_variances(exact, moments, weights)
+        sampled = [axes for axes in self.target if axes not in known]
+        definition = assembled(self.variables, components, weights, None, sampled, seed, known)
+        check_settled(definition.indices, self.target, self.tolerance)
+        return definition
 
     def _errors(self, indices: Indices) -> dict[Axes, float]:
         """How far each resolved subset is from its target, beyond its sampling error."""

@@ -1,17 +1,20 @@
-"""How much of the variance a user's base function gets."""
+"""What a user's base function asks of a design: its share, and indices by sampling."""
 
 from collections.abc import Mapping
 
 from rfcdesign.components.base import Base
 from rfcdesign.core import streams
+from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, UnreachableTarget, abridged
+from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, label
 from rfcdesign.sensitivity.estimators import RESOLVED_ORDER, Statistic, estimate, interval
 from rfcdesign.synthesis.assembly import BUDGET, PRECISION
-from rfcdesign.synthesis.moments import UNRESOLVED
+from rfcdesign.synthesis.moments import UNRESOLVED, Moments
 
 _LEVEL = 1e-6
 _NEGLIGIBLE = 1e-3
+_QUIET_ORDER = 4  # up to here, a subset's estimate is good enough to report
 
 
 def check_base_fits(base: Base, target: Mapping[Axes, float], seed: int) -> None:
@@ -62,3 +65,28 @@ def base_share(
             f"give at most {most:.3f}, or leave it out"
         )
     return most if asked is None else min(asked, most)
+
+
+def known_variances(exact: Moments, sampled: Moments, weights: Floats) -> dict[Axes, float]:
+    """The variances of the high-order subsets that only fields have. The base comes last."""
+    base = len(weights) - 1
+    own = sampled.listed[base, base]
+    variances, spreads = exact.combined(weights)
+    return {
+        axes: variance + sum(spread.share(axes) for spread in spreads)
+        for axes, variance in variances.items()
+        if len(axes) > _QUIET_ORDER and weights[base] ** 2 * abs(own.get(axes, 0)) < _NEGLIGIBLE**2
+    }
+
+
+def check_settled(indices: Indices, target: Mapping[Axes, float], tolerance: float) -> None:
+    """Refuse estimates too uncertain to show whether the target was met."""
+    widths = {u: (high - low) / 2 for u, (low, high) in indices.intervals.items() if u in target}
+    worst = max(widths, key=widths.__getitem__)
+    if widths[worst] > 2 * tolerance:
+        subset = label(indices.names[axis] for axis in worst)
+        raise UnreachableTarget(
+            f"sampling leaves the share of {subset} uncertain "
+            f"by {widths[worst]:.2g}, as happens when a base has heavy tails: transform the base "
+            f"(by its logarithm, say), truncate its inputs, or raise tolerance from {tolerance:g}"
+        )

@@ -145,6 +145,20 @@ def test_a_base_is_enriched_to_the_target(share):
     assert held == pytest.approx(share or 0.3 / 0.4424, abs=0.004)
 
 
+@pytest.mark.parametrize("order", [6, 14])
+def test_a_base_beside_a_high_order_field(order):
+    target = {"x1": 0.3, "x2": 0.3, tuple(names(order)): 0.4}
+    problem = rfc.design(target, base=lambda x: x[:, 0] + x[:, 1])
+    assert largest_error(problem) < problem.indices.uncertainty + 0.005 < 0.02
+    assert problem.indices[names(order)] == pytest.approx(0.4, abs=0.004)
+
+
+def test_a_heavy_tailed_base_is_refused():
+    variables = {"x1": stats.lognorm(2.5), "x2": (0, 1)}
+    with pytest.raises(rfc.UnreachableTarget, match="heavy tails"):
+        rfc.design({"x1": 0.5, "x2": 0.5}, base=lambda x: x[:, 0], variables=variables)
+
+
 def test_a_base_of_many_variables():
     def base(x):
         return x.sum(axis=1) + 4 * (x[:, 0] - 0.5) * (x[:, 1] - 0.5)
