@@ -54,7 +54,7 @@ def distributions():
     figure = Figure(figsize=(6.4, 6.4), layout="constrained")
     for ax, k in zip(figure.subplots(3, sharex=True), (0, 1, 10), strict=True):
         problem = rfc.design(rfc.Target.power_law(10, k), fields=rfc.FieldOptions(resolution=20))
-        report = rfc.verify(problem, budget=500_000)
+        report = rfc.verify(problem)
         ax.bar(problem.names, problem.indices.first, color="#56B4E9", label="realised")
         ax.plot(problem.names, report.indices.first, "k.", label="estimated by sampling")
         ax.set(title=f"k = {k} (verdict: {report.verdict})", ylabel="first-order index")

@@ -56,7 +56,6 @@ def analyze(
     """Estimate the Sobol indices of a saved problem, a function or a table of runs."""
     from rfcdesign.core.functions import import_function
     from rfcdesign.sensitivity import analysis
-    from rfcdesign.synthesis.spec import read_target
 
     path = Path(source)
     is_function = not path.exists() and ":" in source.removeprefix(path.drive)
@@ -77,7 +76,7 @@ def analyze(
         _refuse("a function or a problem", **calling | ({"method": None} if chaos else {}))
     shared.check_outputs([report], [path, target, Path(variables) if variables else None])
     options: dict[str, Any] = {
-        "target": target and read_target(target),
+        "target": shared.load_target(target, [report]),
         "tolerance": tolerance,
         "seed": seed,
     }
@@ -102,6 +101,10 @@ def analyze(
         if path.suffix.casefold() in (".py", ".toml"):
             remedy = f"{path.stem}:FUNCTION" if path.suffix == ".py" else "the problem it designs"
             raise RfcError(f"{source} is not a problem or a table of runs: give {remedy}")
+        if not path.exists():
+            raise RfcError(
+                f"there is no file {source}: check the path, or write a function as MODULE:FUNCTION"
+            )
         x, y = read_runs(path, inputs, output)
         given = _variables(variables, bounds, x.shape[1])
         result = analyze_runs(x, y, variables=given, allow_dependent=allow_dependent, **options)
@@ -127,4 +130,9 @@ def _variables(variables: str | None, bounds: list[str] | None, count: int | Non
         return given if bounds else len(given)
     if bounds:
         raise RfcError(f"{variables} has bounds of its own: give it or --bounds, not both")
+    if not Path(variables).exists():
+        raise RfcError(
+            f"--variables is {variables!r}, and there is no such file: give a number or a SALib "
+            "parameter file, or name the variables as in --bounds a=0:1,b=0:1"
+        )
     return Path(variables)

@@ -6,13 +6,14 @@ leaves too few such rows, and then the replicates agree with each other, but not
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.indices import Indices
+from rfcdesign.core.subsets import Axes
 from rfcdesign.sensitivity.contrasts import Contrast
 from rfcdesign.sensitivity.estimators import (
     ContrastEstimator,
@@ -46,7 +47,8 @@ class Cautious(Estimator):
         return super()._add(statistics, rows)
 
     def rows(self, statistic: Statistic) -> int:
-        return self._rows_of[statistic.contrast]
+        """A share that is known, and so not sampled, rests on the variance's rows."""
+        return self._rows_of[statistic.contrast] or max(self._rows_of.values())
 
     @property
     def kurtosis(self) -> float:
@@ -72,8 +74,8 @@ class Cautious(Estimator):
         more = (stretch - 1) * np.diff(ends)[:, 0] / 2 + self._unseen(rows)
         return np.asarray(ends + np.outer(more, (-1, 1)))
 
-    def indices(self) -> Indices:
-        plain = super().indices()
+    def indices(self, known: Mapping[Axes, float] | None = None) -> Indices:
+        plain = super().indices(known)
         subsets = [Statistic("subset", axes) for axes in plain.intervals]
         totals = [Statistic("total", (axis,)) for axis in range(len(plain.names))]
         ends = self.widened(subsets, np.array([*plain.intervals.values()]))

@@ -69,6 +69,7 @@ def test_a_table_of_runs(run):
     columns = ["--inputs", "A,B", "--output", "Y"]
     result = run("analyze", "runs.csv", *columns, "--bounds", "A=0:1,B=0:1", "--json")
     assert first(result) == pytest.approx([0.2, 0.8], abs=1e-6)
+    assert "Output: Y." in run("analyze", "runs.csv").out
 
 
 @pytest.mark.slow
@@ -99,6 +100,8 @@ def test_the_users_exception_is_shown_whole(run):
         ("user_model:line --bounds 0:1,0:1 --variables 3", "one each"),
         ("user_model:line --variables 2 --output Y", "only for a table"),
         ("runs.csv --budget 100", "only for a function"),
+        ("user_model.line --variables 2", "MODULE:FUNCTION"),
+        ("user_model:line --variables a,b", "--bounds a=0:1"),
         ("missing.csv", "missing.csv"),
     ],
 )

@@ -1,3 +1,4 @@
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,11 @@ def run(script, folder):
 def test_the_gallery_draws_its_pictures(tmp_path):
     pictures = {path.stem for path in run("gallery.py", tmp_path).glob("*.png")}
     assert pictures == {"fig1", "fig2", "fig3", "overview"}
+
+
+def test_the_gallerys_designs_pass_their_verification():
+    figure = runpy.run_path(str(EXAMPLES / "gallery.py"))["distributions"]()
+    assert [ax.get_title().endswith("(verdict: pass)") for ax in figure.axes] == [True] * 3
 
 
 def test_the_scores_tell_the_estimators_apart(tmp_path):

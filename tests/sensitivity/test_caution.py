@@ -1,4 +1,4 @@
-"""Coverage where few rows matter. Without the widening, these cases have 11% to 80%."""
+"""Coverage where few rows matter."""
 
 import numpy as np
 import pytest
