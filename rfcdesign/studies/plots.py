@@ -17,7 +17,7 @@ from rfcdesign.reports.figures import plain
 from rfcdesign.studies.reference import SUFFIX
 
 _MOST_PANELS = 30
-_MARKERS = "osD^vP*"
+_MARKERS = "osDXvP*"
 
 
 def ecdf(runs: pd.DataFrame) -> Figure:
@@ -45,7 +45,7 @@ def has_scaling(table: pd.DataFrame) -> bool:
 
 
 def scaling(summary: pd.DataFrame) -> Figure:
-    """From the summary's rows for one target. An open triangle: no success, and a lower limit."""
+    """From the summary's rows for one target. An open triangle at the top marks no success."""
     panels = _series(summary)
     if not panels:
         raise RfcError("no problem comes in several sizes: sweep a parameter or the dimension")
@@ -58,23 +58,29 @@ def scaling(summary: pd.DataFrame) -> Figure:
             own = rows.assign(x=rows[along].map(places)).sort_values("x")
             x, ert, low, high = own[["x", "ert", "ert_low", "ert_high"]].to_numpy(float).T
             solved, colour = np.isfinite(ert), styles[name]["color"]
-            limits = np.abs(np.array([low[solved], np.minimum(high, 1e18)[solved]]) - ert[solved])
+            arms = np.abs(np.array([low[solved], np.minimum(high, 1e18)[solved]]) - ert[solved])
             drawn = [
                 *ax.plot(x, np.where(solved, ert, np.nan), **styles[name]),
-                *ax.errorbar(x[solved], ert[solved], limits, fmt="none", ecolor=colour, lw=0.8)[2],
-                *ax.plot(x[~solved], low[~solved], "^", color=colour, markerfacecolor="none"),
+                *ax.errorbar(x[solved], ert[solved], arms, fmt="none", ecolor=colour, lw=0.8)[2],
             ]
             points = 3 * (
                 number - (len(groups) - 1) / 2
             )  # aside, so that no interval hides another
             for artist in drawn:
                 artist.set_transform(offset_copy(ax.transData, figure, points, units="points"))
+            top = offset_copy(ax.get_xaxis_transform(), figure, points, units="points")
+            ax.plot(x[~solved], [0.96] * sum(~solved), "^", c=colour, mfc="none", transform=top)
         label = panel["parameter"].iloc[0] if along == "value" else along
         ax.set(yscale="log", xlabel=plain(label), title=_marked(plain(title), panel))
+        limits = panel.loc[np.isfinite(panel["ert"]), ["ert_low", "ert_high"]].to_numpy(float)
+        shown = limits[np.isfinite(limits)] if limits.size else panel["ert_low"]
+        ax.set_ylim(shown.min() / 2, min(shown.max(), 1e18) * 3)
+        ax.update_datalim([(place, 1) for place in places.values()], updatey=False)
+        ax.margins(x=0.1)
     figure.supylabel("expected running time (evaluations)", fontsize="medium")
     heading = f"Target: {summary['target'].iloc[0]:g}{_unit(summary)} above the optimum"
     if not np.isfinite(summary["ert"]).all():
-        heading += "\n△ no success: the lower limit"
+        heading += "\n△ no run succeeded"
     _finish(figure, styles, heading, summary, len(panels))
     return figure
 
