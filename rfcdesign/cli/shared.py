@@ -36,7 +36,7 @@ ReportFile = Annotated[
 ]
 Seed = Annotated[int, typer.Option(help="The seed of the sample.")]
 Tolerance = Annotated[float, typer.Option(help="How far an index may be from its target.")]
-Budget = Annotated[int | None, typer.Option(help="The most evaluations to spend.")]
+Budget = Annotated[float | None, typer.Option(help="The most evaluations to spend, as in 1e6.")]
 BaseFunction = Annotated[
     str | None,
     typer.Option("--base", metavar="MODULE:FUNCTION", help="The base function, which is imported."),

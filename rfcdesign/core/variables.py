@@ -35,10 +35,14 @@ class Variables:
     def columns(self) -> dict[str, int]:
         return {name: column for column, name in enumerate(self.names)}
 
+    @cached_property
+    def _ends(self) -> Floats:
+        return np.array([marginal.bounds for marginal in self.marginals], dtype=float).T.copy()
+
     @property
     def bounds(self) -> Floats:
         """Shape (n, 2); infinite for an unbounded input."""
-        return frozen([marginal.bounds for marginal in self.marginals])
+        return frozen(self._ends.T)
 
     @cached_property
     def uniform(self) -> bool:
@@ -53,10 +57,18 @@ class Variables:
 
     def to_unit(self, x: Floats) -> Floats:
         """Points (N, n) inside the bounds, mapped to the unit cube by each input's CDF."""
+        if self.uniform:
+            return np.asarray((x - self._ends[0]) / (self._ends[1] - self._ends[0]), order="C")
         return np.column_stack([m.cdf(x[:, i]) for i, m in enumerate(self.marginals)])
 
     def from_unit(self, u: Floats) -> Floats:
         """The inverse of `to_unit`."""
+        if self.uniform:
+            low, high = self._ends
+            x: Floats = np.multiply(u, high - low, order="C")
+            x += low
+            np.minimum(x, high, out=x)
+            return x
         return np.column_stack([m.ppf(u[:, i]) for i, m in enumerate(self.marginals)])
 
     def density(self, x: Floats) -> Floats:

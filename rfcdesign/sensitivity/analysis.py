@@ -7,23 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from rfcdesign.core import progress, streams
+from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number, one_of, positive_number, whole_number
-from rfcdesign.core.functions import checked_values
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.variables import Variables, as_variables
 from rfcdesign.problems.problem import Problem
 from rfcdesign.sensitivity import survey, verification
 from rfcdesign.sensitivity.black_box import TRIAL_POINTS, BlackBox
+from rfcdesign.sensitivity.claims import as_claimed
 from rfcdesign.sensitivity.interactions import Search
 from rfcdesign.sensitivity.report import Report
-from rfcdesign.sensitivity.sampling import points_at
 from rfcdesign.targets.target import as_target
 
 BUDGET = 20_000_000
 SLOW_BUDGET = 500_000  # for a function of one point, or one that is as slow
-CHAOS_BUDGET = 300
 _SLOW_SECONDS = 5e-5  # per point, for up to 500 variables
 _PATIENCE_SECONDS = 600  # a default budget that would take longer has to be asked for
 _TRIAL_EVALUATIONS = 3 * TRIAL_POINTS - 1  # in both forms, and all but one point again
@@ -67,7 +65,7 @@ def analyze(
     claimed = None
     if target is not None:
         target = as_target(target, inputs.names)
-        claimed = Indices(inputs.names, target.on(inputs.columns))
+        claimed = as_claimed(target, inputs)
     box = BlackBox(function, inputs, vectorized)
     notes: list[str] = []
     if method == "chaos":
@@ -84,6 +82,7 @@ def analyze(
             report = survey.survey(called, inputs, budget=left, seed=seed, **options)
         else:
             report = _judged(called, inputs, claimed, interactions, tolerance, left, seed)
+        notes += target.notes if target else ()
         _check_resolution(report)
         settings = {**report.settings, "interactions": str(interactions)}
         report = replace(survey.after(report, box.evaluations), settings=settings)
@@ -142,7 +141,7 @@ def _prepare(
         box.vectorized = True
         return budget or max(BUDGET, 4 * least), []
     u = streams.generator(seed, "trial").random((TRIAL_POINTS + _MOST_REPEATS, n))
-    x = points_at(variables, u.clip(2.0**-53))
+    x = variables.from_unit(u.clip(2.0**-53))
     y = box.start(x)
     box.check_repeatable(x[: len(y)], y)
     slow_budget = max(SLOW_BUDGET, 4 * least)
@@ -209,28 +208,9 @@ def _by_chaos(
     budget: int | None,
     seed: int,
 ) -> Report:
-    """Evaluate a Latin hypercube, and fit the runs. All that can be refused is refused first."""
-    from scipy.stats import qmc
-
     from rfcdesign.sensitivity.chaos import analyze_runs
-    from rfcdesign.sensitivity.dependence import dependent_columns
-    from rfcdesign.sensitivity.run_tables import MAX_CELLS, MAX_INPUTS, MAX_RUNS
-    from rfcdesign.sensitivity.runs import LEAST_RUNS
+    from rfcdesign.sensitivity.experiment import designed_runs
 
-    n = whole_number("the number of variables for the chaos route", len(variables), 1, MAX_INPUTS)
-    least, most = max(LEAST_RUNS, n + 2) + TRIAL_POINTS, min(MAX_RUNS, MAX_CELLS // n)
-    budget = budget or min(max(CHAOS_BUDGET, 10 * n), most)
-    budget = whole_number("the budget of the chaos route", budget, least, most)
-    engine = qmc.LatinHypercube(n, rng=streams.generator(seed, "chaos design"))
-    while dependent_columns(x := points_at(variables, engine.random(budget))):
-        pass  # by chance, about once in a thousand designs
-    values = [box.start(x)]
-    x = x[: budget - box.evaluations + len(values[0])]
-    size = max(len(x) // 20, TRIAL_POINTS + 1) if box.vectorized else 1
-    with progress.task("Running the function", len(x) - len(values[0])) as advance:
-        for first in range(len(values[0]), len(x), size):
-            values.append(checked_values(box, x[first : first + size], variables.names))
-            advance(len(values[-1]))
-    options: dict[str, Any] = {"target": target, "tolerance": tolerance, "seed": seed}
-    report = analyze_runs(x, np.concatenate(values), variables=variables, **options)
-    return replace(report, evaluations=budget)
+    x, y, spent = designed_runs(box, variables, budget, seed)
+    report = analyze_runs(x, y, variables=variables, target=target, tolerance=tolerance, seed=seed)
+    return replace(report, evaluations=spent)

@@ -12,7 +12,7 @@ from rfcdesign.core.errors import positive_number
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.streams import checked_seed
 from rfcdesign.core.subsets import Axes
-from rfcdesign.sensitivity.claims import Claim, Implied, plan_claims
+from rfcdesign.sensitivity.claims import Claim, Implied, as_claimed, plan_claims
 from rfcdesign.sensitivity.expansion import FOLDS, Expansion, fit_expansion, usable_q2
 from rfcdesign.sensitivity.report import Check, Report, Verdict
 from rfcdesign.sensitivity.runs import prepare_runs
@@ -45,9 +45,10 @@ def analyze_runs(
     names = runs.variables.names
     wanted = None
     if target is not None:
-        wanted = Indices(names, as_target(target, names).on(runs.variables.columns))
+        target = as_target(target, names)
+        wanted = as_claimed(target, runs.variables)
     expansion = fit_expansion(runs.variables, runs.x, runs.y, seed)
-    notes = [fit_note(expansion), *runs.notes]
+    notes = [fit_note(expansion), *runs.notes, *(target.notes if target else ())]
     checks: tuple[Check, ...] = ()
     unchecked: list[str] = []
     verdict: Verdict | None = None

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, graded, label
+from rfcdesign.core.variables import Variables
 from rfcdesign.sensitivity.contrasts import swaps
 from rfcdesign.sensitivity.estimators import Statistic
 from rfcdesign.sensitivity.report import Kind
+from rfcdesign.targets.target import Target
 
 _SUM_FACTOR = 3  # sums of many shares get this multiple of the tolerance
 _RELATIVE_FACTOR = 25  # at a tolerance of 0.01, a total index may be off by a quarter of itself
@@ -51,6 +53,15 @@ class Implied:
         if len(axes) == 1:
             return float(self._total[axes[0]])
         return 1 - self._indices.closed(tuple(set(range(len(self._total))) - set(axes)))
+
+
+def as_claimed(target: Target, variables: Variables) -> Indices:
+    """What a target claims of a function that was not made from it: no assumed interaction."""
+    whole = Indices(variables.names, target.on(variables.columns))
+    if not target.assumed:
+        return whole
+    first = {(axis,): share for axis, share in enumerate(whole.first)}
+    return Indices(variables.names, first, complete=False, total=whole.total)
 
 
 def plan_claims(
@@ -96,10 +107,12 @@ def plan_claims(
     witnesses = {axis for axes in high for axis in (axes[0], axes[-1])}
     for axis, index in enumerate(target.total.tolist()):
         total, allowed = (Statistic("total", (axis,)),), _total_tolerance(index, n, tolerance)
-        allowed = min(allowed, tolerance) if axis in witnesses else allowed
+        allowed = min(allowed, tolerance) if axis in witnesses or not target.complete else allowed
         claims.append(Claim("total", (axis,), f"total {name((axis,))}", total, allowed))
 
     unchecked = []
+    if not target.complete:
+        unchecked.append("The target does not list every interaction; totals stand for the rest.")
     if high:
         unchecked.append(
             "The high-order subsets were not checked one by one, but through closed and total "
@@ -112,8 +125,8 @@ def plan_claims(
         )
     if small := sum(target.share(axes) < tolerance for axes in subsets):
         unchecked.append(
-            f"{small:,} subsets have a target below the tolerance of {tolerance:g}, so their own "
-            "checks cannot tell them from 0; they also count in sums and total indices."
+            f"The tolerance of {tolerance:g} cannot tell {small:,} of the target's shares from 0; "
+            "those also count in sums and total indices."
         )
     return claims, unchecked
 

@@ -17,7 +17,7 @@ from rfcdesign.core.variables import Variables
 from rfcdesign.problems.problem import Problem
 from rfcdesign.sensitivity.contrasts import Contrast, Contrasts, swaps
 from rfcdesign.sensitivity.report import Stage
-from rfcdesign.sensitivity.sampling import Stream, from_walsh, points_at, power_of_two, walsh
+from rfcdesign.sensitivity.sampling import Stream, from_walsh, power_of_two, walsh
 
 REPLICATES = 32
 RESOLVED_ORDER = 6  # above this, a subset's 2^(q + 1) evaluations per row are too many
@@ -109,7 +109,7 @@ class Estimator(ABC):
     def _pairs(self, rows: int, mixes: int) -> Iterable[tuple[slice, Floats, Floats]]:
         n = len(self.variables)
         for covered, u in self._stream.blocks(rows, max(_HELD_VALUES // mixes, 64)):
-            yield covered, points_at(self.variables, u[:, :n]), points_at(self.variables, u[:, n:])
+            yield covered, self.variables.from_unit(u[:, :n]), self.variables.from_unit(u[:, n:])
 
     def _add(self, statistics: Sequence[Statistic], rows: int) -> bool:
         """Add `rows` (a power of two) to each replicate; whether there is a variance to share."""
@@ -277,7 +277,7 @@ class ContrastEstimator(Estimator):
         plan = Contrasts(statistic.contrast for statistic in statistics)
         mixes = 2 * len(plan.swaps)
         for covered, u in self._plain.blocks(self._plain_rows(mixes, rows), _HELD_VALUES):
-            y = self._values(points_at(self.variables, u))
+            y = self._values(self.variables.from_unit(u))
             self._plain_sums[:, covered] += _per_replicate(np.array([y**0, y, y**2]), covered)
         sums = np.zeros((len(plan.contrasts), 3, self.replicates))
         sums[:, 0] = rows

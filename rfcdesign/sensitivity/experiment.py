@@ -11,7 +11,6 @@ from rfcdesign.sensitivity.black_box import TRIAL_POINTS, BlackBox
 from rfcdesign.sensitivity.dependence import dependent_columns
 from rfcdesign.sensitivity.run_tables import MAX_CELLS, MAX_INPUTS, MAX_RUNS
 from rfcdesign.sensitivity.runs import LEAST_RUNS
-from rfcdesign.sensitivity.sampling import points_at
 
 CHAOS_BUDGET = 300
 
@@ -27,7 +26,7 @@ def designed_runs(
     budget = min(max(CHAOS_BUDGET, 10 * n), most) if budget is None else budget
     budget = whole_number("the budget of the chaos route", budget, least, most)
     engine = qmc.LatinHypercube(n, rng=streams.generator(seed, "chaos design"))
-    while dependent_columns(x := points_at(variables, engine.random(budget))):
+    while dependent_columns(x := variables.from_unit(engine.random(budget))):
         pass  # by chance, about once in a thousand designs
     values = [box.start(x)]
     x = x[: budget - box.evaluations + len(values[0])]

@@ -23,7 +23,7 @@ from rfcdesign.core.subsets import Axes, graded, subsets_of
 from rfcdesign.core.variables import Variables
 from rfcdesign.sensitivity.contrasts import Contrast, Contrasts, swaps
 from rfcdesign.sensitivity.estimators import RESOLVED_ORDER
-from rfcdesign.sensitivity.sampling import Stream, points_at, power_of_two
+from rfcdesign.sensitivity.sampling import Stream, power_of_two
 
 _ROWS = (8, 512)
 _MARGIN = 4  # a branch is dropped only if its estimate is this many times below the threshold
@@ -77,7 +77,7 @@ def find_interactions(
     rows = min(max(power_of_two(budget / (8 * n * math.log2(2 * n))), _ROWS[0]), _ROWS[1])
     stream = Stream(2 * n, 1, seed, "interaction search")
     u = np.vstack([block for _, block in stream.blocks(4 * rows, 4 * rows)])
-    a, b = points_at(variables, u[:, :n]), points_at(variables, u[:, n:])
+    a, b = variables.from_unit(u[:, :n]), variables.from_unit(u[:, n:])
     plain = checked_values(function, np.vstack([a, b]), variables.names)
     spent, origin, span = len(plain), plain[0], np.ptp(plain)
     if not span:

@@ -9,7 +9,6 @@ import numpy as np
 
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.variables import Variables
 
 # Beyond this, pairs of Sobol' columns are too alike at the sample sizes that one can afford.
 _SOBOL_COLUMNS = 256
@@ -20,17 +19,6 @@ _BLOCK_NUMBERS = 2**18
 def power_of_two(at_most: float) -> int:
     """The largest power of two that is at most the argument, and at least 1."""
     return 1 << max(int(at_most).bit_length() - 1, 0)
-
-
-def points_at(variables: Variables, u: Floats) -> Floats:
-    """`variables.from_unit(u)`, without its loop over the columns where all are uniform."""
-    if not variables.uniform:
-        return variables.from_unit(u)
-    low, high = np.ascontiguousarray(variables.bounds.T)
-    x: Floats = u * (high - low)
-    x += low
-    np.minimum(x, high, out=x)
-    return x
 
 
 class Stream:

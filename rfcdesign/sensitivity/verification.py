@@ -13,13 +13,11 @@ from rfcdesign.core.streams import checked_seed
 from rfcdesign.core.subsets import Axes
 from rfcdesign.core.variables import Variables
 from rfcdesign.problems.problem import Problem
-from rfcdesign.sensitivity.claims import Claim, Implied, plan_claims
+from rfcdesign.sensitivity.caution import Cautious, CautiousContrasts, CautiousWalsh
+from rfcdesign.sensitivity.claims import Claim, Implied, as_claimed, plan_claims
 from rfcdesign.sensitivity.estimators import (
     REPLICATES,
-    ContrastEstimator,
-    Estimator,
     Statistic,
-    WalshEstimator,
     first_and_total,
     interval,
     prefers_walsh,
@@ -55,8 +53,9 @@ def verify(
             "for any other function use analyze(function, variables, target=...)"
         )
     variables = problem.definition.variables
-    target = problem.target if target is None else as_target(target, variables.names)
-    claimed = Indices(variables.names, target.on(variables.columns)) if target else problem.indices
+    claimed = problem.indices if problem.target is None else problem.target.indices
+    if target is not None and (target := as_target(target, variables.names)) != problem.target:
+        claimed = as_claimed(target, variables)
     return verdict_on(problem, variables, claimed, problem.indices, tolerance, budget, seed)
 
 
@@ -92,7 +91,7 @@ def verdict_on(
     with_salib = n <= MOST_VARIABLES and 4 * salib_cost <= budget
     most_mixes = budget // (_LEAST_ROWS * REPLICATES)
     everything = covers_every_subset(target, budget)
-    kind = WalshEstimator if everything else ContrastEstimator
+    kind = CautiousWalsh if everything else CautiousContrasts
     estimator = kind(function, variables, seed, REPLICATES)
     direct = resolvable(target.shares)
     claims, unchecked = plan_claims(target, tolerance, None if everything else most_mixes, direct)
@@ -153,7 +152,7 @@ def overall(verdicts: Iterable[Verdict]) -> Verdict:
 
 
 def _judge(
-    estimator: Estimator, claims: Sequence[Claim], targets: Sequence[float]
+    estimator: Cautious, claims: Sequence[Claim], targets: Sequence[float]
 ) -> tuple[list[float], list[float], list[float], list[Verdict]]:
     """Per claim: the estimate, the ends of its interval, and the verdict."""
     statistics = list(dict.fromkeys(s for claim in claims for s in claim.statistics))
@@ -161,8 +160,11 @@ def _judge(
     samples = np.array([c.of_sum(sum(rows[s] for s in c.statistics)) for c in claims])
     allowed = np.array([claim.tolerance for claim in claims])
     least, most = np.array(targets) - allowed, np.array(targets) + allowed
-    low, high = interval(samples, _PASS_LEVEL / len(claims))
-    far_low, far_high = interval(samples, _FAIL_LEVEL / len(claims))
+    weakest = [min(claim.statistics, key=estimator.rows) for claim in claims]
+    (low, high), (far_low, far_high) = (
+        estimator.widened(weakest, np.column_stack(interval(samples, level / len(claims)))).T
+        for level in (_PASS_LEVEL, _FAIL_LEVEL)
+    )
     passed, failed = (least <= low) & (high <= most), (far_high < least) | (most < far_low)
     verdicts = np.select([failed, passed], ["fail", "pass"], "inconclusive")
     return samples.mean(axis=1).tolist(), low.tolist(), high.tolist(), verdicts.tolist()

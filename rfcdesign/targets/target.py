@@ -11,7 +11,7 @@ from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, Subset, axes_of, graded, label
 from rfcdesign.core.variables import checked_names, default_names, numbered
 from rfcdesign.targets import families, graphs, reading, totals
-from rfcdesign.targets.drafts import Adjustment, Draft
+from rfcdesign.targets.drafts import ASSUMED, Adjustment, Draft
 from rfcdesign.targets.families import Sharing
 from rfcdesign.targets.salib_results import is_result
 from rfcdesign.targets.shares import check_size, checked_sum, parsed
@@ -209,6 +209,11 @@ class Target(Mapping[tuple[str, ...], float]):
     def notes(self) -> tuple[str, ...]:
         """What was assumed or changed in making this target."""
         return self._notes
+
+    @property
+    def assumed(self) -> bool:
+        """Whether its interactions were chosen to fit first-order and total indices."""
+        return ASSUMED in self._notes
 
     @property
     def adjustments(self) -> tuple[Adjustment, ...]:

@@ -242,3 +242,24 @@ def test_bad_arguments_cost_no_evaluation(options):
     with pytest.raises(rfc.RfcError):
         rfc.analyze(function, **{"variables": 3} | options)
     assert function.points == 0
+
+
+def test_assumed_interactions_are_not_held_against_a_function():
+    problem = rfc.design({"x1,x3": 0.5, "x2,x4": 0.5})
+    seeds = (rfc.Target.from_totals([0] * 4, [0.5] * 4, seed=seed) for seed in range(20))
+    true = next(target for target in seeds if "x1,x3" not in target)
+    false = rfc.Target.from_totals([0] * 4, [0.52, 0.48, 0.52, 0.48])
+    for check in (rfc.analyze, rfc.verify):
+        assert check(problem, target=true).verdict == "pass"
+        assert check(problem, target=false).verdict == "fail"
+    x = np.random.default_rng(0).random((60, 4)) - 0.5
+    y = x[:, 0] * x[:, 2] + x[:, 1] * x[:, 3]
+    assert rfc.analyze_runs(x, y, variables=[(-0.5, 0.5)] * 4, target=true).verdict == "pass"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_true_claim_on_a_rare_event_does_not_fail(seed):
+    subsets = ["x1", "x2", "x3", "x1,x2", "x1,x3", "x2,x3", "x1,x2,x3"]
+    exact = {subset: 19 ** subset.count("x") / 7999 for subset in subsets}
+    report = rfc.analyze(lambda x: (x < 0.05).all(axis=1), 3, target=exact, seed=seed, budget=1e5)
+    assert report.verdict == "inconclusive"
