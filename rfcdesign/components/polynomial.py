@@ -18,6 +18,7 @@ from rfcdesign.core.subsets import Axes
 from rfcdesign.core.variables import Variables
 
 _NO_GRADIENT = np.empty((0, 0))
+_BLOCK = 64  # points that go through each product together, so that its loops vectorise
 
 
 @dataclass(frozen=True)
@@ -143,29 +144,44 @@ def _values(
     """
     if x.shape[1] != len(box):
         return False
-    top = highest.max() + 1
+    top, block = highest.max() + 1, max(1, min(len(x), _BLOCK))
     norms = np.sqrt(2.0 * np.arange(top) + 1.0)
-    value, slope = np.empty((len(highest), top)), np.empty((len(highest), top))
-    for i in range(len(x)):
-        for d in range(len(highest)):
-            if not box[d, 0] <= x[i, d] <= box[d, 1]:
-                return False
-            width = box[d, 1] - box[d, 0]
-            z, before, now, rise = 2.0 * ((x[i, d] - box[d, 0]) / width) - 1.0, 0.0, 1.0, 0.0
-            for k in range(1, highest[d] + 1):  # Bonnet's recursion
-                rise = z * rise + k * now
-                before, now = now, ((2 * k - 1) * z * now - (k - 1) * before) / k
-                value[d, k], slope[d, k] = norms[k] * now, 2.0 * norms[k] * rise / width
-        total = 0.0
+    value, slope = np.empty((len(box), top, block)), np.empty((len(box), top, block))
+    products = np.empty(block)
+    for start in range(0, len(x), block):
+        count = min(block, len(x) - start)
+        for i in range(count):
+            for d in range(len(box)):
+                if not box[d, 0] <= x[start + i, d] <= box[d, 1]:
+                    return False
+                width = box[d, 1] - box[d, 0]
+                z = 2.0 * ((x[start + i, d] - box[d, 0]) / width) - 1.0
+                before, now, rise = 0.0, 1.0, 0.0
+                for k in range(1, highest[d] + 1):  # Bonnet's recursion
+                    rise = z * rise + k * now
+                    before, now = now, ((2 * k - 1) * z * now - (k - 1) * before) / k
+                    value[d, k, i], slope[d, k, i] = norms[k] * now, 2.0 * norms[k] * rise / width
+        totals = out[start : start + count]
+        totals[:] = 0.0
         for k in range(len(coefficients)):
-            product = coefficients[k]
-            for f in range(ends[k], ends[k + 1]):
-                product *= value[factors[f, 0], factors[f, 1]]
-            total += product
-            for g in range(ends[k], ends[k + 1] if gradient.size else 0):
+            if count == 1:  # the same operations, without the cost of starting loops
                 product = coefficients[k]
                 for f in range(ends[k], ends[k + 1]):
-                    product *= (slope if f == g else value)[factors[f, 0], factors[f, 1]]
-                gradient[i, factors[g, 0]] += product
-        out[i] = total
+                    product *= value[factors[f, 0], factors[f, 1], 0]
+                totals[0] += product
+                continue
+            products[:] = coefficients[k]
+            for f in range(ends[k], ends[k + 1]):
+                d, degree = factors[f, 0], factors[f, 1]
+                for i in range(count):
+                    products[i] *= value[d, degree, i]
+            for i in range(count):
+                totals[i] += products[i]
+        for k in range(len(coefficients) if gradient.size else 0):
+            for g in range(ends[k], ends[k + 1]):
+                for i in range(count):
+                    product = coefficients[k] * slope[factors[g, 0], factors[g, 1], i]
+                    for f in range(ends[k], ends[k + 1]):
+                        product *= 1.0 if f == g else value[factors[f, 0], factors[f, 1], i]
+                    gradient[start + i, factors[g, 0]] += product
     return True

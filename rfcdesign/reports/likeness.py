@@ -24,8 +24,8 @@ DEGREES = ("1", "2", "3", "4", "5 to 8", "over 8", "rest")
 
 _DEGREE_ENDS = (1, 2, 3, 4, 8)
 _STATISTICS = ("mean", "standard deviation", "skew", "least", "greatest")
-_SKEW_GAP = 0.3  # and that share of the skew itself
-_RANGE_GAP = 0.2  # of the runs' range, at either end
+_SKEW_GAP = 0.3
+_RANGE_GAP = 0.1  # of the runs' range, at either end
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +69,12 @@ class Likeness:
         """The representation's own, and what the instances fail to keep."""
         found = list(self.original.warnings)
         runs, typical = self.statistics[0], np.median(self.statistics[1:], axis=0)
-        if abs(typical[2] - runs[2]) > _SKEW_GAP * (1 + abs(runs[2])):
+        # One run in a tail moves these statistics, so only a gap to all the instances counts.
+        own = self.statistics[1:]
+        gaps = np.abs(runs - runs.clip(own.min(axis=0), own.max(axis=0)))
+        if gaps[2] > _SKEW_GAP:
             found.append(f"The skew is not kept: {typical[2]:.2f} for the runs' {runs[2]:.2f}.")
-        if np.abs(typical[3:] - runs[3:]).max() > _RANGE_GAP * np.ptp(runs[3:]):
+        if gaps[3:].max() > _RANGE_GAP * np.ptp(runs[3:]):
             ends = [self._value(end) for end in (*typical[3:], *runs[3:])]
             found.append("The range is not kept: {} to {} for the runs' {} to {}.".format(*ends))
         return tuple(found)

@@ -36,6 +36,7 @@ MOST_RESOLUTION = 200
 _LEAST_ROUGH_SHARE = 1e-3  # an interaction with less gets no field
 _SUMMED_CELLS = 2**14  # a field has at most so many independent cells, so its moments are exact
 _RUNS_PER_INPUT = 10
+_TRUSTED_Q2 = 0.9  # below this, rankings did not carry over in docs/transfer.md
 
 
 def represent(
@@ -128,7 +129,7 @@ class Representation:
     def warnings(self) -> tuple[str, ...]:
         """Why the instances may be unlike the simulator. Empty if there is no such sign."""
         runs, n, found = self.fit.runs, len(self.names), []
-        if not self.fit.usable:
+        if self.fit.q2 < _TRUSTED_Q2:
             found.append(
                 f"The data are too few for this output: {runs:,} runs predict only "
                 f"{math.floor(100 * max(self.fit.q2, 0))}% of its variance, so the instances "

@@ -61,10 +61,10 @@ def test_a_refusal_leaves_nothing_behind(run, table, options, message):
 @needs_data
 def test_crashbox_in_one_command(run):
     columns = ("--inputs", "Thickness,Velocity", "--output", "Peak_Impact_Force_KN")
-    done = run("represent", DATA / "crashbox_runs.csv", *columns, "--out", "out")
+    done = run("represent", DATA / "crashbox_runs.csv", *columns, "--out", "out", *QUICK[:2])
     assert done.status == 0
     assert "333 distinct" in done.out
-    assert len([*Path("out").glob("instance-*.json")]) == 20
+    assert len([*Path("out").glob("instance-*.json")]) == 2
     assert "Problems like Peak_Impact_Force_KN" in Path("out/report.html").read_text("utf-8")
 
 

@@ -16,6 +16,11 @@ DATA = Path(__file__).parents[3] / "shared" / "data"
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the outside data are absent")
 BOX = {"a": (1, 3), "b": (-2, 0), "c": (10, 20)}
 LOW, HIGH = np.array(list(BOX.values()), float).T
+_AQUIFERS = [(63_070, 115_600), (990, 1100), (63.1, 116), (700, 820), (1120, 1680), (9985, 12_045)]
+BOREHOLE = {
+    "uniform": [(0.05, 0.15), (100, 50_000), *_AQUIFERS],
+    "normal": [stats.norm(0.1, 0.0161812), stats.lognorm(1.0056, scale=np.exp(7.71)), *_AQUIFERS],
+}
 
 
 def smooth(x):
@@ -66,12 +71,8 @@ def test_every_wing_weight_instance_has_the_published_indices():
         assert problem.indices.total == pytest.approx(published["ST"].to_numpy(), abs=0.01)
 
 
-@pytest.mark.parametrize("spread", ["uniform", "published"])
-def test_borehole_instances_keep_the_skew(spread):
-    inputs = [(0.05, 0.15), (100, 50_000), (63_070, 115_600), (990, 1100), (63.1, 116), (700, 820)]
-    inputs += [(1120, 1680), (9985, 12_045)]
-    if spread == "published":
-        inputs[:2] = stats.norm(0.1, 0.0161812), stats.lognorm(1.0056, scale=np.exp(7.71))
+@pytest.mark.parametrize("inputs", BOREHOLE.values(), ids=BOREHOLE)
+def test_borehole_instances_keep_the_skew(inputs):
     like = rfc.represent(borehole, variables=inputs, budget=200)
     x = sample(like.runs.variables)
     skews = [stats.skew(like.instance(k)(x)) for k in range(5)]
