@@ -10,12 +10,22 @@ if TYPE_CHECKING:
     from rfcdesign.core.indices import Indices as Indices
     from rfcdesign.problems.problem import Problem as Problem
     from rfcdesign.problems.problem import load as load
+    from rfcdesign.reports import plots as plots
+    from rfcdesign.sensitivity.analysis import analyze as analyze
+    from rfcdesign.sensitivity.chaos import analyze_runs as analyze_runs
     from rfcdesign.sensitivity.report import Report as Report
     from rfcdesign.sensitivity.verification import verify as verify
+    from rfcdesign.studies.runner import study as study
+    from rfcdesign.studies.suite import suite as suite
     from rfcdesign.synthesis.composition import Field as Field
     from rfcdesign.synthesis.composition import compose as compose
+    from rfcdesign.synthesis.deception import deceptive as deceptive
     from rfcdesign.synthesis.design import design as design
+    from rfcdesign.synthesis.representation import represent as represent
+    from rfcdesign.synthesis.spec import read_spec as read_spec
     from rfcdesign.targets.target import Target as Target
+
+    __version__: str
 
 # Names are imported on first use, so that `import rfcdesign` loads neither Numba nor SciPy.
 _HOMES = {
@@ -29,14 +39,14 @@ _HOMES = {
     "UnreachableTarget": "core.errors",
     "analyze": "sensitivity.analysis",
     "analyze_runs": "sensitivity.chaos",
+    "compose": "synthesis.composition",
     "deceptive": "synthesis.deception",
+    "design": "synthesis.design",
+    "load": "problems.problem",
     "read_spec": "synthesis.spec",
     "represent": "synthesis.representation",
     "study": "studies.runner",
     "suite": "studies.suite",
-    "compose": "synthesis.composition",
-    "design": "synthesis.design",
-    "load": "problems.problem",
     "verify": "sensitivity.verification",
 }
 __all__ = list(_HOMES)
@@ -54,4 +64,4 @@ if not TYPE_CHECKING:
         return globals()[name]
 
     def __dir__() -> list[str]:
-        return __all__
+        return [*__all__, "plots"]

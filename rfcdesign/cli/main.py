@@ -2,24 +2,29 @@
 
 import io
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
+from rfcdesign.cli.analyze import analyze
 from rfcdesign.cli.console import progress_bars, say
+from rfcdesign.cli.design import design
+from rfcdesign.cli.evaluate import evaluate
+from rfcdesign.cli.optimum import optimum
+from rfcdesign.cli.plot import plot
+from rfcdesign.cli.represent import represent
+from rfcdesign.cli.study import study
+from rfcdesign.cli.verify import verify
 from rfcdesign.core.errors import RfcError, UnreachableTarget
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for name in ("design", "verify", "evaluate", "optimum", "analyze", "represent", "study", "plot"):
-    if find_spec(f"rfcdesign.cli.{name}"):
-        app.command(name)(getattr(import_module(f"rfcdesign.cli.{name}"), name))
+for command in (design, verify, evaluate, optimum, analyze, represent, study, plot):
+    app.command()(command)
 
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from rfcdesign import __version__  # type: ignore[attr-defined]
+        from rfcdesign import __version__
 
         print(f"rfcdesign {__version__}")
         raise typer.Exit

@@ -52,6 +52,12 @@ def _hashed(code: Any, source: int, real: Floats, start: int, count: int) -> flo
 
 
 @inlined
+def _joined(code: Any, word: int, source: int) -> Any:
+    """A cell's code with one more axis. Over 64 axes an exclusive or can cancel a needle's."""
+    return code | np.uint64(word) if source == NEEDLE else code ^ np.uint64(word)
+
+
+@inlined
 def _locate(u: float, resolution: float, shift: float) -> tuple[float, float]:
     """The cell that holds u, and the place in it."""
     t = fma(resolution, u, shift)
@@ -98,7 +104,7 @@ def one_value(x: Floats, whole: Any, real: Floats) -> float:
             if source == TABLE:
                 index = fma(index, resolution, cell)
             else:
-                code ^= np.uint64(whole[_at(whole[_at(w + 1)] + np.int64(cell))])
+                code = _joined(code, whole[_at(whole[_at(w + 1)] + np.int64(cell))], source)
             if _rescales(axis, exponent):
                 product, moved = split(product)
                 scale += moved
@@ -170,7 +176,7 @@ def many_values(x: Floats, whole: Any, real: Floats, out: Floats, gradient: Floa
                         product[i] *= window(t)
                         cells[i] = np.int32(cell)
                     for i in range(size):
-                        codes[i] ^= np.uint64(whole[_at(code_start + cells[i])])
+                        codes[i] = _joined(codes[i], whole[_at(code_start + cells[i])], source)
                 if _rescales(axis, exponent):
                     for i in range(size):
                         product[i], moved = split(product[i])

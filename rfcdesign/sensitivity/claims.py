@@ -60,7 +60,7 @@ def as_claimed(target: Target, variables: Variables) -> Indices:
     whole = Indices(variables.names, target.on(variables.columns))
     if not target.assumed:
         return whole
-    first = {(axis,): share for axis, share in enumerate(whole.first)}
+    first: dict[Axes, float] = {(axis,): share for axis, share in enumerate(whole.first)}
     return Indices(variables.names, first, complete=False, total=whole.total)
 
 

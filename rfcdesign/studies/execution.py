@@ -32,7 +32,7 @@ class Parcel:
     """An object for jobs to use. If it `travels` it is pickled once, and each job gets a copy."""
 
     def __init__(self, content: Any, label: str, travels: bool) -> None:
-        import cloudpickle  # type: ignore[import-untyped,unused-ignore]
+        import cloudpickle
 
         self._label, self._travels = label, travels
         self._folders = [path for path in sys.path if path and not in_library(path)]

@@ -98,7 +98,7 @@ def _target(spec: _Spec, names: tuple[str, ...] | None, folder: Path) -> Target:
         raise RfcError(f"[target] has no family: give one of {', '.join(_FAMILIES)}")
     family = one_of("family", str(given.pop("family")).casefold(), _FAMILIES)
     parameters = inspect.signature(getattr(Target, family)).parameters
-    inherited = {"seed": spec.seed, "normalize": spec.normalize}
+    inherited: dict[str, Any] = {"seed": spec.seed, "normalize": spec.normalize}
     inherited |= {"names": names} if names and family == "from_totals" else {}
     for key in given:
         if key not in parameters:

@@ -115,7 +115,9 @@ def analysis():
     cube = {"num_vars": n, "names": [f"x{i}" for i in range(n)], "bounds": [[0, 1]] * n}
 
     def ours():
-        return rfc.analyze(lambda x: x @ weights, n, **ANALYSIS, budget=rows * (n + 2))
+        return rfc.analyze(
+            lambda x: x @ weights, n, interactions=False, precision=0, budget=rows * (n + 2)
+        )
 
     def salib():
         generator = np.random.default_rng(0)
@@ -163,7 +165,6 @@ def start():
         row(f"{name}, `import scipy.stats`", times, at_least=1)
 
 
-ANALYSIS = {}
 SECTIONS = (batch, single, two_threads, variants, gradient, analysis, scaling, start)
 
 if __name__ == "__main__":

@@ -95,3 +95,24 @@ def test_it_survives_saving(tmp_path):
 def test_bad_arguments_are_refused(arguments, cause):
     with pytest.raises(rfc.RfcError, match=cause):
         rfc.deceptive(TREND, **arguments)
+
+
+def test_a_basin_in_many_variables_has_no_copy():
+    """Among 65 words of 64 bits some cancel: find them, and visit the cell that they name."""
+    n = 80
+    problem = rfc.deceptive(rfc.Target.power_law(n, 0), width=0.5, basins="one")
+    needle = next(field for _, field in problem.definition.terms if field.form == "needle")
+    basis = {}
+    for axis, code in enumerate(needle._codes()):
+        word, moved = int(code[1]), {axis}
+        while word and word.bit_length() in basis:
+            other, axes = basis[word.bit_length()]
+            word, moved = word ^ other, moved ^ axes
+        if not word:
+            break
+        basis[word.bit_length()] = word, moved
+    assert not word
+    centre = problem.optimum().x
+    ghost = np.where(np.isin(np.arange(n), list(moved)), (centre + 0.5) % 1, centre)
+    assert needle.values(np.array([centre, ghost])).tolist() == pytest.approx([-1, 0])
+    assert problem(ghost) == pytest.approx(trend_of(problem)(ghost))
