@@ -1,1 +1,37 @@
-"""Running optimisers on problems: runner, suite and adapters."""
+"""Running optimisers on problems: what `rfcdesign.study` takes, and tools for your own loop."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rfcdesign.studies.adapters import to_ioh as to_ioh
+    from rfcdesign.studies.adapters import to_pymoo as to_pymoo
+    from rfcdesign.studies.box import Penalised as Penalised
+    from rfcdesign.studies.cases import Case as Case
+    from rfcdesign.studies.optimisers import Optimiser as Optimiser
+    from rfcdesign.studies.recorder import Recorder as Recorder
+    from rfcdesign.studies.reference import reference_runs as reference_runs
+    from rfcdesign.studies.results import load_study as load_study
+
+# Names are imported on first use, so that the suite and a study's workers do not load them all.
+_HOMES = {
+    "Case": "cases",
+    "Optimiser": "optimisers",
+    "Penalised": "box",
+    "Recorder": "recorder",
+    "load_study": "results",
+    "reference_runs": "reference",
+    "to_ioh": "adapters",
+    "to_pymoo": "adapters",
+}
+__all__ = list(_HOMES)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__
