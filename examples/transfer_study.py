@@ -19,8 +19,7 @@ import rfcdesign as rfc
 from rfcdesign.reports import colours
 from rfcdesign.reports.figures import figure_of, legend, save_figure
 from rfcdesign.reports.plots.rows import named_rows, whiskers
-from rfcdesign.studies.cases import Case
-from rfcdesign.studies.optimisers import Optimiser
+from rfcdesign.studies import Case, Optimiser
 
 MODELS = ("WingWeight", "Borehole", "Piston", "Sulfur", "Flood", "Ishigami")
 BBOB = {

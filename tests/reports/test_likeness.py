@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -6,10 +8,15 @@ import pytest
 from scipy import stats
 
 import rfcdesign as rfc
+from rfcdesign.reports import save_report
 from rfcdesign.reports.likeness import Likeness
-from rfcdesign.reports.likeness_report import save_report
 
 X = np.random.default_rng(0).uniform(-1, 1, (60, 2))
+
+
+def test_the_package_alone_loads_no_matplotlib():
+    code = "import sys, rfcdesign.reports; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 def test_the_figures_are_those_of_the_closed_form(tmp_path):
