@@ -18,7 +18,7 @@ def to_pymoo(problem: Function) -> Any:
     require("pymoo")
     from pymoo.core.problem import Problem as PymooProblem
 
-    low, high = (problem if isinstance(problem, Recorder) else boxed(problem)).bounds.T.copy()
+    low, high = _limits(problem)
 
     class Adapted(PymooProblem):  # type: ignore[misc]
         def _evaluate(self, x: Floats, out: dict[str, Any], *_: Any, **__: Any) -> None:
@@ -27,7 +27,7 @@ def to_pymoo(problem: Function) -> Any:
     return Adapted(n_var=len(low), n_obj=1, xl=low, xu=high, vtype=float)
 
 
-def to_ioh(problem: Problem | Penalised, name: str, *, instance: int = 1) -> Any:
+def to_ioh(problem: Problem | Penalised | Recorder, name: str, *, instance: int = 1) -> Any:
     """An ioh problem with the same bounds, and with the optimum if that is certified.
 
     ioh does not enforce bounds: hand over a `Penalised` problem for optimisers that leave them.
@@ -38,7 +38,7 @@ def to_ioh(problem: Problem | Penalised, name: str, *, instance: int = 1) -> Any
 
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name):
         raise RfcError(f"name is {name!r}: ioh puts it in paths, so use letters, digits, _ . and -")
-    low, high = boxed(problem).bounds.T.copy()
+    low, high = _limits(problem)
     inner = problem.function if isinstance(problem, Penalised) else problem
     found = inner.optimum() if isinstance(inner, Problem) else None
     known = (found.x.tolist(), found.value) if found and found.certified else None
@@ -53,3 +53,8 @@ def to_ioh(problem: Problem | Penalised, name: str, *, instance: int = 1) -> Any
     )
     adapted.bounds.lb, adapted.bounds.ub = low, high
     return adapted
+
+
+def _limits(problem: Function) -> Floats:
+    """The lower and the upper bounds."""
+    return (problem if isinstance(problem, Recorder) else boxed(problem)).bounds.T.copy()

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError, positive_number
 from rfcdesign.core.functions import checked_values
-from rfcdesign.core.variables import as_variables
+from rfcdesign.core.variables import Variables, as_variables
 from rfcdesign.problems.evaluation import as_points, check_inside
 from rfcdesign.problems.problem import Problem
 
@@ -42,16 +42,16 @@ class Boxed:
             raise RfcError(f"{function!r:.60} is not a problem: give a Problem or a function")
         self.function = function
         self.bounds = finite_bounds(bounds)
-        self._variables = as_variables([tuple(pair) for pair in self.bounds.tolist()])
+        self.variables = as_variables([tuple(pair) for pair in self.bounds.tolist()])
 
     def __call__(self, x: ArrayLike) -> Any:
-        points = as_points(x, self._variables)
+        points = as_points(x, self.variables)
         values = self._values(np.atleast_2d(points))
         return values if points.ndim == 2 else float(values[0])
 
     def _values(self, x: Floats) -> Floats:
-        check_inside(x, self._variables)
-        return checked_values(self.function, x, self._variables.names)
+        check_inside(x, self.variables)
+        return checked_values(self.function, x, self.variables.names)
 
 
 def boxed(function: Function, bounds: ArrayLike | None = None) -> Problem | Boxed:
@@ -62,6 +62,11 @@ def boxed(function: Function, bounds: ArrayLike | None = None) -> Problem | Boxe
         raise RfcError("bounds differs from the problem's own bounds: leave it out")
     finite_bounds(function.bounds)
     return function
+
+
+def variables_of(problem: Problem | Boxed) -> Variables:
+    """By which labelled points are put in order."""
+    return problem.definition.variables if isinstance(problem, Problem) else problem.variables
 
 
 class Penalised(Boxed):
@@ -78,6 +83,7 @@ class Penalised(Boxed):
     ) -> None:
         inner = boxed(problem, bounds)
         super().__init__(inner, inner.bounds)
+        self.variables = variables_of(inner)
         if weight is None:
             weight = math.sqrt(inner.variance) if isinstance(inner, Problem) else 1.0
         self.weight = positive_number("weight", weight)

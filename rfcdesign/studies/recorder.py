@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number, whole_number
-from rfcdesign.studies.box import Function, boxed
+from rfcdesign.problems.evaluation import as_points
+from rfcdesign.studies.box import Function, boxed, variables_of
 
 
 class Finished(BaseException):
@@ -55,6 +56,7 @@ class Recorder:
         stop_at: float | None = None,
     ) -> None:
         self._problem = boxed(problem, bounds)
+        self._variables = variables_of(self._problem)
         self._budget = math.inf if budget is None else whole_number("budget", budget, 1)
         self._stop_at = -math.inf if stop_at is None else finite_number("stop_at", stop_at)
         self._counts: list[int] = []
@@ -83,7 +85,7 @@ class Recorder:
         return Trace(tuple(self._counts), tuple(self._values))
 
     def __call__(self, x: ArrayLike) -> Any:
-        points = np.asarray(x)
+        points = as_points(x, self._variables)
         with self._lock:
             if self.done:
                 self._finish()

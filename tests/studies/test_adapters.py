@@ -67,3 +67,12 @@ def test_ioh_does_not_confuse_two_problems_of_one_name(problem):
     assert (first.optimum.y, second.optimum.y) == (problem.optimum().value, other.optimum().value)
     with pytest.raises(rfc.RfcError, match="paths"):
         to_ioh(problem, "a/b")
+
+
+def test_ioh_takes_a_recorder_and_keeps_to_its_budget():
+    pytest.importorskip("ioh")
+    with Recorder(rfc.design({"x1": 1}), budget=3) as recorder:
+        adapted = to_ioh(recorder, "recorded")
+        for _ in range(5):
+            adapted([0.5])
+    assert recorder.evaluations == adapted.state.evaluations == 3

@@ -1,8 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import rfcdesign as rfc
 from rfcdesign.studies.box import Penalised, boxed
+from rfcdesign.studies.recorder import Recorder
 
 VARIABLES = {"a": (-2, 6), "b": (10, 11)}
 
@@ -46,3 +48,13 @@ def test_an_unbounded_problem_is_refused():
 
     with pytest.raises(rfc.RfcError, match="needs finite bounds"):
         boxed(rfc.design({"a": 1}, variables={"a": norm()}))
+
+
+@pytest.mark.parametrize("wrap", [Penalised, Recorder, lambda one: Recorder(Penalised(one))])
+def test_labelled_points_are_put_in_order_as_the_problem_does(wrap):
+    problem = rfc.design({"a": 0.7, "b": 0.3})
+    table = pd.DataFrame({"b": [0.2, 0.4], "a": [0.9, 0.1]})
+    expected = problem([[0.9, 0.2], [0.1, 0.4]])
+    assert np.array_equal(wrap(problem)(table), expected)
+    for point in (table.iloc[0], {"b": 0.2, "a": 0.9}):
+        assert wrap(problem)(point) == problem([0.9, 0.2])
