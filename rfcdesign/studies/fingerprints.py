@@ -1,5 +1,6 @@
 """Digests of what a run depends on. A stored run is used again only if its digest is the same."""
 
+import dis
 import hashlib
 import io
 import json
@@ -7,6 +8,11 @@ import pickle
 import site
 import sys
 import sysconfig
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -19,6 +25,8 @@ _LIBRARIES = (
     *site.getsitepackages(),
     str(Path(__file__).parents[1]),
 )
+
+_distributions = cache(metadata.packages_distributions)
 
 
 def digest(*parts: Any) -> str:
@@ -69,7 +77,9 @@ class _Describer(pickle.Pickler):
         if item is tuple:
             return NotImplemented
         if isinstance(item, CodeType):
-            return tuple, (item.co_code, item.co_consts, item.co_names)
+            parameters = item.co_varnames[: item.co_argcount + item.co_kwonlyargcount]
+            steps = item.co_code, item.co_exceptiontable
+            return tuple, (steps, item.co_consts, item.co_names, parameters)
         if isinstance(item, ModuleType | FunctionType | type):
             return tuple, self._described(item)
         if hasattr(type(item), "__call__") and "__wrapped__" in getattr(item, "__dict__", ()):  # noqa: B004
@@ -94,7 +104,8 @@ class _Describer(pickle.Pickler):
             used = [
                 (n, item.__globals__[n]) for n in _names(item.__code__) if n in item.__globals__
             ]
-            return item.__code__, item.__defaults__, item.__kwdefaults__, bound, used
+            defaults = item.__defaults__, item.__kwdefaults__
+            return item.__code__, defaults, bound, used, _imported_inside(item)
         kept = [(k, v) for k, v in vars(item).items() if k[:2] != "__" or callable(v)]
         return name, getattr(item, "__bases__", ()), kept
 
@@ -108,5 +119,47 @@ def _installed(name: str) -> bool:
 
 
 def _names(code: CodeType) -> list[str]:
-    inner = (name for c in code.co_consts if isinstance(c, CodeType) for name in _names(c))
-    return sorted({*code.co_names, *inner} - {"__file__", "__name__"})
+    names = {name for part in _nested(code) for name in part.co_names}
+    return sorted(names - {"__file__", "__name__"})
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
+
+
+def _imported_inside(function: FunctionType) -> list[tuple[str, Any]]:
+    """The code of the user's modules that a function imports, and the releases of libraries.
+
+    Nothing is imported to find them: the function may do so only on a worker, or never.
+    """
+    waiting = _imports(function.__code__)
+    if waiting and (package := function.__globals__.get("__package__")):
+        waiting.add(package.partition(".")[0])  # an import may be relative
+    found: dict[str, Any] = {}
+    while waiting := waiting - found.keys() - {"", "__main__", *sys.stdlib_module_names}:
+        name = waiting.pop()
+        spec = (
+            getattr(sys.modules[name], "__spec__", None) if name in sys.modules else find_spec(name)
+        )
+        places = list(spec.submodule_search_locations or [spec.origin or ""]) if spec else []
+        if any(map(in_library, places)):
+            found[name] = sorted(map(metadata.version, _distributions().get(name, ())))
+        else:
+            found[name] = [code for place in places for code in _compiled(Path(place))]
+            waiting.update(*map(_imports, found[name]))
+    return sorted(found.items())
+
+
+def _imports(code: CodeType) -> set[str]:
+    steps = (step for part in _nested(code) for step in dis.get_instructions(part))
+    return {step.argval.partition(".")[0] for step in steps if step.opname == "IMPORT_NAME"}
+
+
+def _compiled(place: Path) -> Iterator[CodeType]:
+    """A module, or all modules of a package. One that does not compile cannot be part of a run."""
+    for file in sorted(place.rglob("*.py")) if place.is_dir() else [place]:
+        with suppress(OSError, SyntaxError, ValueError):
+            yield compile(file.read_bytes(), file, "exec")

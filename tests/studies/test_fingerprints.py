@@ -62,3 +62,29 @@ def test_a_problem_is_known_by_its_function(tmp_path):
     assert problem_digest(rfc.load(tmp_path / "p.json")) == problem_digest(problem)
     for change in ({"seed": 1}, {"mean": 1}, {"variables": {"x1": (0, 1), "x2": (0, 2)}}):
         assert problem_digest(rfc.design(problem.target, **change)) != problem_digest(problem)
+
+
+def test_modules_that_are_imported_inside_the_function_count(tmp_path, monkeypatch):
+    (tmp_path / "late_package").mkdir()
+    (tmp_path / "late_package" / "__init__.py").touch()
+    (tmp_path / "late_package" / "steps.py").write_text("import late_constants, not_there")
+    (tmp_path / "late_constants.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    digests = []
+    for text in ("STEP = 1", "STEP = 2", "# a comment\nSTEP = 1"):
+        (tmp_path / "late_constants.py").write_text(text)
+        digests.append(digest_of("def search():\n    from late_package.steps import step"))
+    assert digests[0] == digests[2] != digests[1]
+    assert "late_package" not in sys.modules
+
+
+def test_a_library_that_is_imported_inside_the_function_counts_by_release(monkeypatch):
+    source = "def search():\n    import scipy.optimize"
+    before = digest_of(source)
+    monkeypatch.setattr("importlib.metadata.version", lambda name: "0.0")
+    assert digest_of(source) != before
+
+
+def test_the_names_of_options_count():
+    source = "def search({0}, {1}):\n    return {0} - {1}"
+    assert digest_of(source.format("a", "b")) != digest_of(source.format("b", "a"))
