@@ -1,8 +1,10 @@
 """The problems of a study, each with the labels that its rows carry."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number, whole_number
 from rfcdesign.problems.problem import Problem
-from rfcdesign.studies.box import Function, boxed
+from rfcdesign.studies.box import Function, Penalised, boxed
 from rfcdesign.studies.fingerprints import code_digest, digest, problem_digest
 
 _CHECK_POINTS = 8
@@ -42,6 +44,11 @@ class Case:
             raise RfcError(f"a problem's name is {self.name!r}: give some text")
         if bool(self.parameter) == (self.value is None):
             raise RfcError(f"{self.name} has only one of parameter and value: give both or neither")
+        if isinstance(self.problem, Penalised) and isinstance(self.problem.function, Problem):
+            raise RfcError(
+                f"{self.name} is Penalised, which hides its optimum: give the problem itself, "
+                'and give the optimiser outside="penalise"'
+            )
         try:
             checked: dict[str, Any] = {"problem": boxed(self.problem, self.bounds)}
             checked["bounds"] = checked["problem"].bounds
@@ -84,22 +91,20 @@ class Case:
             return problem_digest(self.problem)
         return digest(code_digest(self.problem), self._sampled(_CHECK_POINTS).tolist())
 
-    def _sampled(self, count: int) -> Floats:
+    def _sampled(self, size: int) -> Floats:
         low, high = np.asarray(self.bounds).T
-        unit = streams.uniforms(streams.derive(0, "study"), count * len(low)).reshape(count, -1)
+        unit = streams.uniforms(streams.derive(0, "study"), size * len(low)).reshape(size, -1)
         return np.asarray(self.problem(np.minimum(low + (high - low) * unit, high)))
+
+
+def swept(parameter: str, value: float | str) -> str:
+    return f"{parameter} = {value if isinstance(value, str) else f'{value:.15g}'}"
 
 
 def as_cases(given: Any) -> list[Case]:
     """From one problem or case, several, or a mapping from name to one or to its instances."""
     if isinstance(given, Mapping):
-        cases = [
-            replace(item, name=name, instance=instance if item.instance == 1 else item.instance)
-            if isinstance(item, Case)
-            else Case(item, name=name, instance=instance)
-            for name, items in given.items()
-            for instance, item in enumerate(_listed(items), 1)
-        ]
+        cases = [case for name, items in given.items() for case in _instances(name, items)]
     else:
         cases = [_labelled(item, number) for number, item in enumerate(_listed(given), 1)]
     if not cases:
@@ -107,8 +112,9 @@ def as_cases(given: Any) -> list[Case]:
     seen = set()
     for case in cases:
         if (labels := tuple(case.labels.values())) in seen:
+            at = f" at {swept(case.parameter, case.value)}" if case.value is not None else ""
             raise RfcError(
-                f"instance {case.instance} of {case.name!r} is given twice: remove one, "
+                f"instance {case.instance} of {case.name!r}{at} is given twice: remove one, "
                 "or give it another name"
             )
         seen.add(labels)
@@ -117,6 +123,18 @@ def as_cases(given: Any) -> list[Case]:
 
 def _listed(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _instances(name: str, given: Any) -> list[Case]:
+    """Numbered from 1 at each swept value, unless they bring numbers of their own."""
+    cases = [
+        replace(item, name=name) if isinstance(item, Case) else Case(item, name=name)
+        for item in _listed(given)
+    ]
+    if any(case.instance != 1 for case in cases):
+        return cases
+    numbers: defaultdict[object, Iterator[int]] = defaultdict(lambda: count(1))
+    return [replace(case, instance=next(numbers[case.parameter, case.value])) for case in cases]
 
 
 def _labelled(item: Any, number: int) -> Case:

@@ -8,7 +8,8 @@ from typing import Any
 
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.files import write_atomically
-from rfcdesign.studies.run_table import Run, swept
+from rfcdesign.studies.cases import swept
+from rfcdesign.studies.run_table import Run
 
 _IOH_VERSION = "0.3.18"  # the release of IOHexperimenter whose format this is
 

@@ -31,6 +31,7 @@ class Optimiser:
 
     def __init__(
         self,
+        /,
         method: str | Callable[..., object],
         *,
         name: str | None = None,
@@ -74,6 +75,11 @@ class Optimiser:
         with recorder:
             if not isinstance(self.method, str):
                 self.method(recorder, recorder.bounds.copy(), budget, seed, **self.options)
+                if not recorder.evaluations:
+                    raise RfcError(
+                        f"{self.name} returned without calling its objective: let it evaluate "
+                        "points, as a plain function with no yield or async"
+                    )
                 return
             method: Method = METHODS[self.method][0](**self.options)
             rng = streams.generator(seed, "optimiser")

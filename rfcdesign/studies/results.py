@@ -63,8 +63,8 @@ class Results:
         for name, count in failures.items():
             first = next(r.record["error"] for r in self._runs if r.optimiser == name and not r.ok)
             notes.append(
-                f"{name} failed in {count:,} of its runs, which miss every target that they had "
-                f"not reached and are charged their whole budget. The first: {first}"
+                f"{name} failed in {count:,} of its runs, which miss every target that they are "
+                f"not known to have reached, and are charged their whole budget. The first: {first}"
             )
         goals = {run.labels[:-2]: run.goal for run in self._runs if self.targets}
         if doubtful := [labels[0] for labels, goal in goals.items() if not goal.certified]:

@@ -53,10 +53,6 @@ class Run:
         return bool(self.record["status"] == "ok")
 
 
-def swept(parameter: str, value: float | str) -> str:
-    return f"{parameter} = {value if isinstance(value, str) else f'{value:.15g}'}"
-
-
 def stored_runs(manifest: Record, records: dict[str, Record]) -> Iterator[Run]:
     """The finished runs, by problem, then optimiser, then repeat."""
     settings, keys = manifest["settings"], iter(manifest["runs"])
@@ -76,13 +72,19 @@ def is_certified(problem: Record, distance: float) -> bool:
     return bool(problem["certified"] and problem["optimum"] - problem["lower_bound"] <= distance)
 
 
+def is_refuted(problem: Record, best: float, targets: Sequence[float]) -> bool:
+    """Whether a run's `best` value lies below what was taken for the problem's lower bound."""
+    bound, least = problem["lower_bound"], min(targets, default=0.0) * problem["scale"]
+    return bound is not None and bool(best < bound - _ROUNDING * least)
+
+
 def _goal(problem: Record, best: float, targets: Sequence[float]) -> Goal:
     known = problem["optimum"]
     if known is None:
         return Goal(best if targets and best < math.inf else math.nan, False, False)
     least = min(targets, default=0.0) * problem["scale"]
     beaten = best < known - _ROUNDING * least
-    if is_certified(problem, least) and best >= problem["lower_bound"] - _ROUNDING * least:
+    if is_certified(problem, least) and not is_refuted(problem, best, targets):
         return Goal(known, True, False)
     return Goal(min(known, best), False, beaten)
 

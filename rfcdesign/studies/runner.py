@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import fields
 from functools import partial
@@ -21,8 +21,9 @@ from rfcdesign.studies.fingerprints import code_digest, digest
 from rfcdesign.studies.methods import METHODS
 from rfcdesign.studies.optimisers import Optimiser
 from rfcdesign.studies.plan import Plan, Settings, as_optimisers
+from rfcdesign.studies.recorder import Trace
 from rfcdesign.studies.results import Results
-from rfcdesign.studies.run_table import is_certified
+from rfcdesign.studies.run_table import is_certified, is_refuted
 from rfcdesign.studies.store import Record, Store
 from rfcdesign.studies.study_file import read_study
 
@@ -89,26 +90,41 @@ def _carry_out(plan: Plan, store: Store, execute: Execute, travels: bool) -> int
     store.claim()
     if settings.targets:
         _add_optima(plan, problems, cases, store, execute)
-    keys, jobs = [], {}
-    for (problem, case), (method, optimiser), repeat in product(
-        zip(problems, cases, strict=True),
-        zip(methods, optimisers, strict=True),
-        range(1, settings.repeats + 1),
-    ):
-        labels = [str(problem[key]) for key in ("problem", "dimension", "value", "instance")]
-        # Between 1 and 2^31 - 1: every library takes that, and none reads it as "no seed".
-        seed = 1 + streams.derive(settings.seed, "run", *labels, method["name"], repeat) % (
-            2**31 - 1
-        )
-        terms = seed, problem["budget"], _stop_at(problem, settings)
-        keys.append(digest(problem["fingerprint"], method["fingerprint"], *terms))
-        if store.records.get(keys[-1], {}).get("status") != "ok":
-            failed = {"seed": seed} | _KILLED
-            jobs[keys[-1]] = partial(_run, case, optimiser, *terms), failed
     content = {"settings": vars(settings), "problems": problems, "optimisers": methods}
-    store.begin(content | {"runs": keys}, complete=not jobs)
-    _gather("Running optimisers", jobs, store, execute)
-    return sum(key not in jobs for key in keys)
+    had = {key for key, record in store.records.items() if record["status"] == "ok"}
+    tried = set(had)
+    while True:
+        runs = [
+            list(_runs(problem, case, zip(methods, optimisers, strict=True), settings))
+            for problem, case in zip(problems, cases, strict=True)
+        ]
+        keys = [key for own in runs for key, _ in own]
+        jobs = {key: job for own in runs for key, job in own if key not in tried}
+        store.begin(content | {"runs": keys}, complete=not jobs)
+        _gather("Running optimisers", jobs, store, execute)
+        tried.update(jobs)
+        refuted = False
+        for problem, own in zip(problems, runs, strict=True):
+            best = min(Trace(*store.records[key]["trace"]).best() for key, _ in own)
+            if settings.targets and is_refuted(problem, best, settings.targets):
+                # Its runs stopped too soon, at a false optimum. They are done again, to the end.
+                problem |= {"lower_bound": None, "certified": False}
+                refuted = True
+        if not refuted:
+            return sum(key in had for key in keys)
+
+
+def _runs(
+    problem: Record, case: Parcel, optimisers: Iterable[tuple[Record, Parcel]], settings: Settings
+) -> Iterator[tuple[str, tuple[Job, Record]]]:
+    """Each run on one problem: its key, its job, and its record in case its process dies."""
+    labels = [str(problem[key]) for key in ("problem", "dimension", "value", "instance")]
+    for (method, optimiser), repeat in product(optimisers, range(1, settings.repeats + 1)):
+        drawn = streams.derive(settings.seed, "run", *labels, method["name"], repeat)
+        seed = 1 + drawn % (2**31 - 1)  # every library takes that, and none reads it as "no seed"
+        terms = seed, problem["budget"], _stop_at(problem, settings)
+        key = digest(problem["fingerprint"], method["fingerprint"], *terms)
+        yield key, (partial(_run, case, optimiser, *terms), {"seed": seed} | _KILLED)
 
 
 def _gather(

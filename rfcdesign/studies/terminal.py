@@ -11,7 +11,7 @@ from rich.text import Text
 from rfcdesign.reports.tables import Table
 from rfcdesign.reports.terminal import print_table
 from rfcdesign.reports.text import counted, visible
-from rfcdesign.studies.run_table import swept
+from rfcdesign.studies.cases import swept
 
 if TYPE_CHECKING:
     from rfcdesign.studies.results import Results

@@ -14,10 +14,7 @@ import pytest
 import rfcdesign as rfc
 from rfcdesign.core import progress
 from rfcdesign.problems.definition import Optimum
-from rfcdesign.studies import execution
-from rfcdesign.studies.cases import Case
-from rfcdesign.studies.optimisers import Optimiser
-from rfcdesign.studies.results import load_study
+from rfcdesign.studies import Case, Optimiser, Penalised, execution, load_study
 
 SETTINGS = {"budget": 300, "repeats": 2, "targets": [1, 0.1, 0.001]}
 BUILT_IN = [("ga", {"population": 20}), "de", "dual-annealing", "cma-es", "random-search"]
@@ -173,6 +170,38 @@ def test_a_stated_optimum_that_a_run_refutes_is_not_called_certified():
     for stated, certified in ((1, True), (5, False), (None, False)):
         runs = rfc.study(line(optimum=stated), walker([8], [1]), **settings).runs
         assert (runs["certified"][0], runs["optimum"][0]) == (certified, 1)
+
+
+def test_runs_that_stopped_at_a_refuted_optimum_are_done_again_to_the_end(tmp_path):
+    gradual = Optimiser(walker([5], [1.05], [0]), name="gradual")
+    optimisers = [gradual, walker([5], [5], [5], [0])]
+    settings = {"budget": 9, "targets": 0.1, "unit": "absolute", "workers": 0, "out": tmp_path}
+    for reused in (0, 2):
+        results = rfc.study(line(optimum=1), optimisers, **settings)
+        assert list(results.runs["first_hit"]) == [3, 4]
+        assert results.reused == reused
+        assert "went below" in results.notes[1]
+    assert load_study(tmp_path).runs.equals(results.runs)
+
+
+def test_an_optimiser_that_evaluates_nothing_has_failed():
+    def asking(objective, bounds, budget, seed):
+        yield objective([1])
+
+    results = rfc.study(line(optimum=0), asking, budget=9, workers=0)
+    assert "without calling its objective" in results.notes[0]
+
+
+def test_a_penalised_problem_is_refused_since_it_hides_its_optimum(problems):
+    with pytest.raises(rfc.RfcError, match='outside="penalise"'):
+        rfc.study(Penalised(problems["pair"][0]), "random", budget=9, workers=0)
+
+
+@pytest.mark.parametrize("numbers", [[1, 1], [2, 1], [1, 2]])
+def test_instances_under_one_name_match_across_a_sweep(numbers):
+    cases = [line(parameter="k", value=k, instance=i) for k in (1, 2) for i in numbers]
+    runs = rfc.study({"line": cases}, "random", budget=1, targets=[], workers=0).runs
+    assert list(runs["instance"]) == 2 * ([1, 2] if numbers == [1, 1] else numbers)
 
 
 def test_the_best_value_at_a_fixed_budget():
