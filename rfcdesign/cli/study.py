@@ -1,15 +1,13 @@
 """`rfcdesign study`."""
 
 import math
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from rfcdesign.cli import shared
-from rfcdesign.cli.console import say
+from rfcdesign.cli.console import say, users_code
 from rfcdesign.core.errors import RfcError
 
 
@@ -39,7 +37,7 @@ def study(
     from rfcdesign.studies.reference import beside_reference
 
     try:
-        with redirect_stdout(sys.stderr):  # what a user's code prints is not the result
+        with users_code():
             results = runner.study(file, out=out, workers=workers, scheduler=scheduler)
     except KeyboardInterrupt:
         say("Interrupted. Finished runs are stored: the same command resumes the study.")

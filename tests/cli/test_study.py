@@ -87,6 +87,13 @@ def test_a_study_killed_midway_resumes_to_the_same_table(study, tmp_path, capfd,
     assert (out / "runs.csv").read_bytes() == (tmp_path / "whole" / "runs.csv").read_bytes()
 
 
+def test_what_an_optimiser_prints_below_python_stays_out_of_the_json(study, tmp_path, capfd):
+    noisy = OPTIMISER.replace('print("searching")', 'import os; os.write(1, b"as C would")')
+    (tmp_path / "mine.py").write_text(noisy)
+    assert status(study, "--out", tmp_path / "out", "--workers", 0, "--json") == 0
+    assert json.loads(capfd.readouterr().out)["failed"] == 0
+
+
 def test_a_mistake_gives_one_line_and_status_2(study, tmp_path, capsys):
     study.write_text(STUDY.replace("k = 1", "k = -1"))
     assert status(study, "--out", tmp_path / "out") == 2
