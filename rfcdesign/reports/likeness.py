@@ -85,7 +85,7 @@ class Likeness:
 
     @property
     def headline(self) -> str:
-        if self.original.warnings:
+        if self.original.too_few:
             return "Too few data"
         return f"Problems {'partly ' * bool(self.warnings)}like {self.output}"
 
@@ -116,6 +116,10 @@ class Likeness:
             "Total degree in the inputs' CDF values. The rest is what the fit does not explain, "
             "and what an instance has in fields."
         )
+        points = (
+            "All at the points of the runs. The mean and variance at the top hold for the inputs' "
+            "distributions instead."
+        )
         values = [
             _compared(name, column, "{:.2f}".format if name == "skew" else self._value)
             for name, column in zip(_STATISTICS, self.statistics.T, strict=True)
@@ -124,7 +128,7 @@ class Likeness:
             self._indices(most),
             _shares("order", orders, self.by_order, ""),
             _shares("degree", DEGREES, self.by_degree, degrees),
-            Table("Output", _header("statistic", "runs"), values, "All at the points of the runs."),
+            Table("Output", _header("statistic", "runs"), values, points),
         ]
 
     def _indices(self, most: int) -> Table:
@@ -139,7 +143,7 @@ class Likeness:
                 row += [text.estimate(value, low, high), text.share(share)]
         caption = "Estimates with 95% intervals, beside the exact indices of every instance."
         caption += f" The {most} largest of {len(rows)} are shown." if len(rows) > most else ""
-        header = ["variable", "first-order", "exact", "total", "exact"]
+        header = ["variable", "first-order", "instances", "total", "instances"]
         return Table(
             "Sobol indices", header, [rows[i] for i in leading([*-own.total], most)], caption
         )

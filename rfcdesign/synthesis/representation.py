@@ -34,9 +34,11 @@ from rfcdesign.targets.target import Target
 MOST_RESOLUTION = 200
 
 _LEAST_ROUGH_SHARE = 1e-3  # an interaction with less gets no field
-_SUMMED_CELLS = 2**14  # a field has at most so many independent cells, so its moments are exact
+_MOST_CELLS = 2**14  # a field has at most so many independent cells, so its moments are exact
 _RUNS_PER_INPUT = 10
 _TRUSTED_Q2 = 0.9  # below this, rankings did not carry over in docs/transfer.md
+_MEAN_GAP = 0.5  # from the runs' mean, in their standard deviations
+_VARIANCE_GAP = 2.0  # as a factor on their variance
 
 
 def represent(
@@ -87,7 +89,14 @@ def represent(
     plan = assigned(runs, expansion, unexplained, resolution)
     # The fit's own variance has none of the sampling error that the variance of `y` has.
     missed = 0.0 if unexplained == "noise" else np.mean((runs.y - expansion.predict(runs.x)) ** 2)
-    mean, variance = checked_moments(expansion.mean, expansion.variance + float(missed))
+    mean, variance = expansion.mean, expansion.variance + float(missed)
+    try:
+        checked_moments(mean, variance)
+    except RfcError:
+        raise RfcError(
+            f"the output has a mean of {mean:g} and a variance of {variance:g}, which a problem "
+            "cannot hold accurately: subtract a constant from it, or change its unit"
+        ) from None
     return Representation(runs, expansion, plan, mean, variance, seed)
 
 
@@ -126,19 +135,41 @@ class Representation:
         return Target(named, names=self.names, normalize=True, notes=self.warnings)
 
     @property
-    def warnings(self) -> tuple[str, ...]:
-        """Why the instances may be unlike the simulator. Empty if there is no such sign."""
-        runs, n, found = self.fit.runs, len(self.names), []
+    def too_few(self) -> str | None:
+        """The statement that the data are too few, if they are."""
+        runs, needed = self.fit.runs, _RUNS_PER_INPUT * max(len(self.names), 3)
         if self.fit.q2 < _TRUSTED_Q2:
-            found.append(
-                f"The data are too few for this output: {runs:,} runs predict only "
+            return (
+                f"The data are too few for this output, or too noisy: {runs:,} runs predict only "
                 f"{math.floor(100 * max(self.fit.q2, 0))}% of its variance, so the instances "
                 "may behave unlike the simulator."
             )
-        elif runs < _RUNS_PER_INPUT * max(n, 3):
-            found.append(
+        if runs < needed:
+            return (
                 f"The data are too few to be sure of the fit: {runs} runs, where about "
-                f"{_RUNS_PER_INPUT * max(n, 3)} are needed."
+                f"{needed} are needed."
+            )
+        return None
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Why the instances may be unlike the simulator. Empty if there is no such sign."""
+        found = [self.too_few] if self.too_few else []
+        if self.runs.dependent:
+            found.append(
+                "The inputs of the runs are not independent, so the instances extend the fit to "
+                "designs unlike any that was run."
+            )
+        # Cross-validation cannot show this: it tests the fit only where there are runs.
+        y = self.runs.y
+        shift, ratio = abs(self.mean - y.mean()) / y.std(), self.variance / y.var()
+        moved = shift > _MEAN_GAP or not 1 / _VARIANCE_GAP <= ratio <= _VARIANCE_GAP
+        if moved and self.fit.q2 >= _TRUSTED_Q2:
+            found.append(
+                f"The runs' mean and variance are not kept: the instances have {ratio:.3g} times "
+                f"the variance, and a mean {shift:.1f} standard deviations away. The runs cover "
+                "the inputs unevenly or at few levels: give the distributions that they were "
+                "drawn from, or add runs in the gaps."
             )
         if not informative(self.expansion) and self.unexplained.fields:
             found.append(
@@ -214,14 +245,15 @@ class Representation:
         return dict(shares)
 
     def __repr__(self) -> str:
-        return f"Representation({self.fit.runs} runs, Q2 = {self.fit.q2:.4g}, {self.indices})"
+        head = f"Representation({self.fit.runs} runs, Q2 = {self.fit.q2:.4g}, {self.indices})"
+        return "\n".join([head, *self.warnings])
 
 
 def _capped(cells: int, axes: Axes) -> int:
     """The resolution, lowered at a high order, and even if the cells have to come in pairs."""
-    if cells ** len(axes) <= _SUMMED_CELLS:
+    if cells ** len(axes) <= _MOST_CELLS:
         return cells
-    return 2 * max(1, min(cells // 2, int(_SUMMED_CELLS ** (1 / len(axes)))))
+    return 2 * max(1, min(cells // 2, int(_MOST_CELLS ** (1 / len(axes)))))
 
 
 def _weights(

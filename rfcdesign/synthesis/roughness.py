@@ -65,7 +65,7 @@ def assigned(runs: Runs, fit: Expansion, choice: str, resolution: int | None) ->
         f"{name} ({part / share:.0%})" if len(carriers) > 1 else name
         for name, part in carriers.items()
     )
-    reason = "Fields were asked for." if choice == "fields" else reason
+    reason = "Fields were asked for." if choice == "fields" and fields else reason
     return Unexplained(choice, share, fields, f"{start} {reason} That variance goes to {where}.")
 
 

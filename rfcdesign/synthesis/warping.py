@@ -38,12 +38,6 @@ def skew(values: Floats) -> float:
     return float(np.mean(standard**3))
 
 
-def unit_sample(dimension: int) -> Floats:
-    """The fixed points in the unit cube at which distributions of values are compared."""
-    key = streams.derive(0, "shape")
-    return streams.uniforms(key, _SAMPLE * dimension).reshape(_SAMPLE, dimension)
-
-
 @dataclass(frozen=True, eq=False)
 class Trend:
     """The smooth part of a simulator. Its polynomials are scaled to a variance of 1 in all."""
@@ -87,9 +81,11 @@ class Trend:
         return self._shape(self.fitted)
 
     def _shape(self, polynomials: list[Polynomial]) -> Floats:
+        """The skew and the ends of the values at fixed points."""
         n = len(self.expansion.variables)
+        points = streams.uniforms(streams.derive(0, "shape"), _SAMPLE * n).reshape(_SAMPLE, n)
         terms = [(1.0, polynomial) for polynomial in polynomials]
-        values = Polynomial.summed(terms, as_variables(n)).values(unit_sample(n))
+        values = Polynomial.summed(terms, as_variables(n)).values(points)
         return np.array([skew(values), values.min(), values.max()])
 
     def _bent(self, bends: Floats) -> list[Polynomial]:

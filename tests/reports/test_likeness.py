@@ -40,6 +40,12 @@ def test_a_lost_skew_is_stated():
     assert any("range is not kept" in sentence for sentence in likeness.summary)
 
 
+def test_a_warning_with_enough_data_is_no_shortage():
+    x = np.c_[X, X[:, 0] ** 3]
+    like = rfc.represent(x, x.sum(axis=1), allow_dependent=True)
+    assert Likeness(like, [like.instance()]).headline == "Problems partly like the output"
+
+
 @pytest.mark.parametrize("columns", [1, 2])
 def test_a_page_of_noise_keeps_names_as_text(columns, tmp_path):
     x = pd.DataFrame(X, columns=["<i>a", r"$\b$"]).iloc[:, :columns]

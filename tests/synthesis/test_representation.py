@@ -76,7 +76,7 @@ def test_borehole_instances_keep_the_skew(inputs):
     like = rfc.represent(borehole, variables=inputs, budget=200)
     x = sample(like.runs.variables)
     skews = [stats.skew(like.instance(k)(x)) for k in range(5)]
-    assert stats.skew(borehole(x)) > 0.7
+    assert stats.skew(borehole(x)) > 2 * 0.3  # so instances without skew would clearly fail
     assert np.median(skews) == pytest.approx(stats.skew(borehole(x)), abs=0.3)
 
 
@@ -186,6 +186,28 @@ def test_a_good_fit_to_very_few_runs_is_flagged(plain):
     assert not plain.warnings
 
 
+def test_allowed_dependent_inputs_are_flagged_wherever_the_result_goes(tmp_path):
+    x = points(100)
+    x[:, 2] = 10 + x[:, 0] ** 2
+    like = rfc.represent(x, smooth(x), allow_dependent=True)
+    assert not like.too_few
+    assert "not independent" in like.warnings[0]
+    assert like.warnings[0] in repr(like)
+    like.instance().save(tmp_path / "problem.json")
+    assert like.warnings[0] in rfc.load(tmp_path / "problem.json").target.notes
+
+
+@pytest.mark.parametrize(
+    ("drawn_from", "function"),
+    [(stats.norm(), lambda x: x.sum(axis=1)), (stats.beta(1, 4), lambda x: -((1 - x[:, 0]) ** 2))],
+    ids=["variance", "mean"],
+)
+def test_moments_far_from_the_runs_are_flagged_until_the_inputs_are_described(drawn_from, function):
+    x = drawn_from.ppf(stats.qmc.LatinHypercube(2, rng=0).random(200))
+    assert "mean and variance are not kept" in rfc.represent(x, function(x)).warnings[0]
+    assert not rfc.represent(x, function(x), variables=[drawn_from] * 2).warnings
+
+
 def test_a_function_gets_the_runs_that_analyze_makes():
     calls = [], []
     for route, seen in zip(("represent", "analyze"), calls, strict=True):
@@ -212,6 +234,8 @@ def test_failed_runs_are_left_out_and_counted():
     [
         ((points(8), np.arange(8)), {}, "too few"),
         ((points(30), np.ones(30)), {}, "no variance"),
+        ((points(30), 1e13 + points(30)[:, 0]), {}, "subtract a constant"),
+        ((points(30), 1e-120 * points(30)[:, 0]), {}, "change its unit"),
         ((points(30),), {}, "y is missing"),
         ((points(30), np.arange(30)), {"budget": 30}, "for a function"),
         ((smooth,), {"budget": 30}, "needs variables"),
