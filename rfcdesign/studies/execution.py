@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
@@ -63,7 +63,15 @@ def executor(workers: int | None, scheduler: str | None) -> Iterator[Execute]:
         if workers is not None:
             raise RfcError("both workers and scheduler are given: a cluster has its own workers")
         with _connected(scheduler) as client:
-            yield partial(_on_cluster, client)
+            try:
+                yield partial(_on_cluster, client)
+            except Exception as error:
+                if client.status == "running" and not isinstance(error, CancelledError):
+                    raise
+                raise RfcError(
+                    f"the Dask scheduler at {scheduler} was lost, or cancelled the runs: start "
+                    "it again; a study that has a folder resumes from its finished runs"
+                ) from error
     elif workers is not None and whole_number("workers", workers, 0, _MOST_WORKERS) == 0:
         yield lambda jobs: ((number, job()) for number, job in enumerate(jobs))
     else:

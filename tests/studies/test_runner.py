@@ -4,7 +4,7 @@ import os
 import signal
 import socket
 import threading
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -88,6 +88,25 @@ def test_on_dask_a_run_that_kills_its_worker_costs_no_other(problems, here):
     others = runs.query("optimiser != 'kill'").reset_index(drop=True)
     expected = here.runs.query("instance == 1 and repeat == 1").reset_index(drop=True)
     pd.testing.assert_frame_equal(others, expected, check_exact=True)
+
+
+@pytest.mark.slow
+def test_a_scheduler_that_is_lost_midway_is_named_and_the_study_resumes(
+    problems, here, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(execution, "_CONNECT_SECONDS", 2)
+    monkeypatch.setattr(execution, "_DASK_WINDOW", 2)
+    with ExitStack() as running:
+        address = running.enter_context(cluster(n_workers=1, threads_per_worker=1))
+
+        def listener(description, total):
+            return nullcontext(lambda done: "Running" in description and running.close())
+
+        with progress.listening(listener), pytest.raises(rfc.RfcError, match="was lost"):
+            rfc.study(problems, BUILT_IN, scheduler=address, out=tmp_path, **SETTINGS)
+    resumed = rfc.study(problems, BUILT_IN, workers=0, out=tmp_path, **SETTINGS)
+    assert resumed.reused
+    pd.testing.assert_frame_equal(resumed.runs, here.runs, check_exact=True)
 
 
 def test_an_unreachable_scheduler_is_named(problems, monkeypatch, tmp_path):
