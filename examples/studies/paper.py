@@ -12,6 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import rfcdesign as rfc
+from rfcdesign.cli.console import progress_bars
 
 NAMES = ("exponent", "order", "resolution", "dimension")
 EPSILON = 0.001
@@ -91,9 +92,13 @@ def report(name, results, ax):
 
 
 if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
     out = Path(sys.argv[1])
     figure = Figure(figsize=(8, 5.5), layout="constrained")
     for name, ax in zip(NAMES, figure.subplots(2, 2).flat, strict=True):
-        report(name, rfc.study(Path(__file__).with_name(f"paper_{name}.toml"), out=out / name), ax)
+        with progress_bars():
+            results = rfc.study(Path(__file__).with_name(f"paper_{name}.toml"), out=out / name)
+        report(name, results, ax)
     figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=2)
     figure.savefig(out / "paper.png", dpi=100)
