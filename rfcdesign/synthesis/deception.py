@@ -3,7 +3,8 @@
 Every field of the trend has its highest cell centred on one point, with the height `a_k`, and a
 needle of size D is centred there too. The needle's cell lies inside theirs and its window W is
 nowhere above their `W_k`. Within it `sum a_k W_k - D W >= (sum a_k - D) W`, which is least at
-the centre. Outside it only the trend is left.
+the centre if `D >= sum a_k`. Outside it only the trend is left. A discrete field is constant in
+the needle's cell, and takes no part in that sum.
 """
 
 import math
@@ -19,11 +20,11 @@ from rfcdesign.components.profiles import Window
 from rfcdesign.components.values import ValueSet
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number, one_of
-from rfcdesign.core.limits import MAX_RESOLUTION
+from rfcdesign.core.limits import MAX_RESOLUTION, MAX_STORED_CELLS
 from rfcdesign.problems.definition import Definition
 from rfcdesign.problems.optimum.certificate import judged, least_sum
 from rfcdesign.problems.optimum.parts import Part
-from rfcdesign.problems.optimum.solver import independent_parts
+from rfcdesign.problems.optimum.solver import find_optimum, independent_parts
 from rfcdesign.problems.problem import Problem
 from rfcdesign.synthesis.assembly import assembled, checked_moments, rescaled
 from rfcdesign.synthesis.design import design
@@ -32,6 +33,7 @@ from rfcdesign.synthesis.planting import centred_on
 
 _TREND = FieldOptions(resolution=2, pure=True, lattice=True)  # one hill and one valley per axis
 _DEPTHS = 1e-6, 1e3
+_BUDGET = 10**9
 
 
 def deceptive(
@@ -45,6 +47,7 @@ def deceptive(
     fields: FieldOptions | Mapping[Any, FieldOptions] | None = None,
     mean: float = 0.0,
     variance: float = 1.0,
+    normalize: bool = False,
 ) -> Problem:
     """A coarse trend that slopes away from a narrow basin, which holds the known minimum.
 
@@ -63,24 +66,32 @@ def deceptive(
     mean, variance = checked_moments(mean, variance)
     cells = round(1 / width)
     fields = _TREND if fields is None else fields
-    planted = design(trend, variables=variables, seed=seed, fields=fields, optimum="planted")
+    planted = design(
+        trend, variables=variables, seed=seed, fields=fields, optimum="planted", normalize=normalize
+    )
     summit, inputs = planted.optimum().x, planted.definition.variables
     upturned = tuple((-weight, term) for weight, term in planted.definition.terms)
     hill = replace(planted.definition, terms=upturned, constant=0.0, optimum=None)
     parts = independent_parts(hill) if basins == "per_group" else [Part(upturned)]
+    if cells * sum(len(part.axes) for part in parts) > MAX_STORED_CELLS:
+        raise RfcError(
+            f"a width of 1/{cells} in so many variables needs more than {MAX_STORED_CELLS:,} "
+            "cells: give a larger width"
+        )
     unit = inputs.to_unit(summit[None])[0]
     needles = [_needle(part, cells, unit) for part in parts]
-    bottoms = _lowest(hill, parts) - depth * np.sqrt([_variance(part) for part in parts])
+    bottoms = _bottoms(hill, parts, depth)
     sizes = [part.values(unit[None, part.axes])[0] for part in parts] - bottoms
     components = [*(term for _, term in upturned), *needles]
     weights = np.array([*(weight for weight, _ in upturned), *sizes])
     whole = assembled(inputs, components, weights, exact_moments(components)[0], (), seed)
     made = {"made_by": "deceptive", "width": 1 / cells, "depth": float(depth), "basins": basins}
-    whole = replace(
-        whole,
-        optimum=judged(whole, summit, math.fsum(bottoms)),
-        provenance={**hill.provenance, **made},
-    )
+    if (bottoms <= [_level(part, unit) for part in parts]).all():
+        optimum = judged(whole, summit, math.fsum(bottoms))
+    else:  # D < sum a_k, which takes a trend whose smooth fields never add up to 0 or less
+        known = judged(whole, summit, least_sum(whole.terms))
+        optimum = find_optimum(replace(whole, optimum=known), _BUDGET)
+    whole = replace(whole, optimum=optimum, provenance={**hill.provenance, **made})
     return Problem(rescaled(whole, mean, variance))
 
 
@@ -100,13 +111,21 @@ def _needle(part: Part, cells: int, unit: Floats) -> RandomField:
     return centred_on(needle, [0] * order, unit)
 
 
-def _lowest(trend: Definition, parts: Sequence[Part]) -> Floats:
-    """The minimum of each part, or a bound on it where the trend is too wide to certify."""
-    found = Problem(trend).optimum(budget=10**9)
-    if not found.certified:
-        return np.array([least_sum(part.terms) for part in parts])
+def _bottoms(trend: Definition, parts: Sequence[Part], depth: float) -> Floats:
+    """`depth` below each part's minimum, or below a bound where that is not known well enough."""
+    found = find_optimum(trend, _BUDGET)
+    drops = depth * np.sqrt([_variance(part) for part in parts])
+    known = found.certified & (drops >= found.value - found.lower_bound)
     unit = trend.variables.to_unit(found.x[None])
-    return np.array([part.values(unit[:, part.axes])[0] for part in parts])
+    minima = [part.values(unit[:, part.axes])[0] for part in parts]
+    return np.asarray(np.where(known, minima, [least_sum(part.terms) for part in parts]) - drops)
+
+
+def _level(part: Part, unit: Floats) -> float:
+    """What the part's discrete fields add at the CDF values `unit`."""
+    own = unit[None, part.axes]
+    flat = ((w, term) for w, term in part.terms if all(p.flat for p in term.profiles() or ()))
+    return math.fsum(w * term.values(own[:, term.axes])[0] for w, term in flat)
 
 
 def _variance(part: Part) -> float:

@@ -116,3 +116,32 @@ def test_a_basin_in_many_variables_has_no_copy():
     ghost = np.where(np.isin(np.arange(n), list(moved)), (centre + 0.5) % 1, centre)
     assert needle.values(np.array([centre, ghost])).tolist() == pytest.approx([-1, 0])
     assert problem(ghost) == pytest.approx(trend_of(problem)(ghost))
+
+
+def test_a_negligible_group_is_not_lower_elsewhere():
+    """Its whole range lies within the gap of the trend's certificate, which then says nothing."""
+    problem = rfc.deceptive({"x1": 1, "x2": 1e-21}, basins="per_group", depth=0.01)
+    optimum = problem.optimum()
+    line = np.column_stack([np.full(1000, optimum.x[0]), np.linspace(0, 1, 1000)])
+    assert optimum.certified
+    assert problem(line).min() >= optimum.value
+
+
+def test_a_trend_that_never_falls_to_zero_has_its_depth_and_a_searched_bound():
+    fields = rfc.FieldOptions(layers=(2, 3), values=[-1, -0.9], exponent=0.5)
+    problem = rfc.deceptive({"x1": 1}, fields=fields, width=1 / 3, depth=0.1)
+    trend, optimum = trend_of(problem), check_claims(problem, starts=1)
+    deviation = trend((np.arange(10_000)[:, None] + 0.5) / 10_000).std()
+    assert optimum.value > problem.definition.constant
+    assert optimum.certified
+    assert (trend.optimum().value - optimum.value) / deviation == pytest.approx(0.1, rel=1e-3)
+
+
+def test_a_trend_can_be_normalized():
+    problem = rfc.deceptive({"x1": 2, "x2": 2, "x1,x2": 1}, normalize=True)
+    assert problem.optimum().value == pytest.approx(rfc.deceptive(TREND).optimum().value)
+
+
+def test_a_basin_of_too_many_cells_is_refused():
+    with pytest.raises(rfc.RfcError, match="give a larger width"):
+        rfc.deceptive(rfc.Target.power_law(7000, 0), width=1e-4)
