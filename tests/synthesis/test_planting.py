@@ -67,3 +67,13 @@ def test_a_field_that_drew_no_negative_value_is_given_one():
 def test_what_cannot_be_planted_is_refused(arguments, cause):
     with pytest.raises(rfc.RfcError, match=cause):
         rfc.design(SMALL, optimum="planted", **arguments)
+
+
+@pytest.mark.parametrize(("order", "resolution", "pure"), [(3, 206, True), (15, 2, False)])
+def test_a_planted_cell_may_not_outweigh_a_field_that_is_not_summed(order, resolution, pure):
+    """The one cell would hold over 90 times the variance that is expected of all of them."""
+    values = {-1e4: 1e-12, -1: 0.5, 1: 0.5}
+    fields = rfc.FieldOptions(resolution=resolution, pure=pure, values=values)
+    whole = tuple(f"x{i + 1}" for i in range(order))
+    with pytest.raises(rfc.RfcError, match="too rare"):
+        rfc.design({whole: 1}, fields=fields, optimum="planted", tolerance=1)
