@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rfcdesign.cli import shared
-from rfcdesign.cli.console import say
+from rfcdesign.cli.console import say, users_code
 
 if TYPE_CHECKING:
     from rfcdesign.problems.problem import Problem
@@ -37,9 +37,10 @@ def optimum(
     shared.check_outputs([*files], [])
     work = None if budget is None else checked_budget(budget)
     loaded = shared.load_problem(problem, base, allow_import)
-    solved = loaded.with_optimum(work)
-    for file in files:
-        solved.save(file)
+    with users_code():
+        solved = loaded.with_optimum(work)
+        for file in files:
+            solved.save(file)
     found = solved.optimum()
     x = dict(zip(solved.names, found.x.tolist(), strict=True))
     if as_json:
@@ -64,12 +65,16 @@ def optimum(
 
 
 def _obstacle(problem: "Problem") -> str:
+    from rfcdesign.problems.optimum.certificate import rounding
+
     found, deviation = problem.optimum(), math.sqrt(problem.variance)
     gap = found.value - found.lower_bound
     if math.isinf(gap):
         return "A base function gives no lower bound."
     if gap <= 4 * math.ulp(found.value):
         return "The mean is so large that rounding exceeds 1e-9 standard deviations."
+    if gap <= 4 * rounding(problem.definition.terms):
+        return "The terms reach so far that their rounding exceeds 1e-9 standard deviations."
     return (
         f"The bound is {gap / deviation:.2g} standard deviations below it. A larger --budget may "
         "close that; else design the problem with lattice = true or optimum = 'planted'."

@@ -53,3 +53,20 @@ def test_a_base_function_has_no_bound(run, monkeypatch):
 def test_bad_input_exits_with_2(run, arguments):
     rfc.design(SMALL).save("p.json")
     assert run("optimum", "p.json", *arguments).status == 2
+
+
+def test_what_a_base_function_prints_stays_out_of_the_json(run, monkeypatch):
+    Path("optimum_loud.py").write_text("def f(x):\n    print('solving')\n    return x[:, 0]\n")
+    monkeypatch.syspath_prepend(Path.cwd())
+    rfc.design({"x1": 1}, base=lambda x: x[:, 0], base_share=0.5).save("p.json")
+    done = run("optimum", "p.json", "--base", "optimum_loud:f", "--json", "--store")
+    assert not json.loads(done.out)["certified"]
+    assert "solving" in done.err
+
+
+def test_a_minimum_too_deep_for_the_gap_is_put_down_to_rounding(run):
+    whole = tuple(f"x{i + 1}" for i in range(30))
+    rfc.design({whole: 1}, fields=rfc.FieldOptions(exponent=4), optimum="planted").save("p.json")
+    done = run("optimum", "p.json")
+    assert "rounding" in done.err
+    assert "--budget" not in done.err
