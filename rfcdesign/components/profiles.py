@@ -163,6 +163,9 @@ class Multiplied(Profile):
     def turns(self) -> Floats:
         return np.concatenate([factor.turns() for factor in self.factors])
 
+    def lattice(self) -> Floats | None:
+        return self.factors[0].lattice() if len(set(self.factors)) == 1 else None
+
     def variation(self, low: Floats, high: Floats) -> Variation:
         return reduce(_times, (factor.variation(low, high) for factor in self.factors))
 

@@ -66,6 +66,15 @@ def test_products_and_narrow_polynomials_are_certified(seed):
     assert check_claims(stand_in(chain, 10, seed), starts=1).certified
 
 
+def test_a_power_of_a_field_is_certified_at_once():
+    """The square is least all along the cells' edges, which no cutting would ever close in on."""
+    field = rfc.Field("x1,x2")
+    square = rfc.compose(field * field).with_optimum(10**7)
+    assert square.optimum().certified
+    assert square.optimum().value == pytest.approx(square.definition.constant, abs=1e-12)
+    assert check_claims(rfc.compose(field * field * field).with_optimum(10**7), starts=2).certified
+
+
 def test_a_polynomial_has_its_closed_form_minimum():
     # P_4 has the least value -3/7, at z^2 = 3/7.
     optimum = summed(1, [Polynomial((0,), ((4,),), (1.0,))], np.ones(1)).optimum()

@@ -12,8 +12,7 @@ CALL = 20_000  # what a small step costs in the interpreter, whatever its size
 
 def checked_budget(given: object) -> int:
     """A user's budget as an int. It may be written as 1e10."""
-    whole = int(given) if isinstance(given, float) and given.is_integer() else given
-    return whole_number("budget", whole, 1, 10**18)
+    return whole_number("budget", given, 1, 10**18)
 
 
 @dataclass
