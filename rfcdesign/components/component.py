@@ -55,11 +55,15 @@ class Sum(ABC):
 
 @dataclass(frozen=True)
 class Guarded:
-    """Kernels that take unchecked points, and give NaN or None if one is not inside the bounds."""
+    """Kernels that take unchecked points, and give NaN or None if one is not inside the bounds.
+
+    The first two take one point (n,), and the others points (N, n).
+    """
 
     value: Callable[[Floats], float]
-    values: Callable[[Floats], Floats | None]
     gradient: Callable[[Floats], Floats | None]
+    values: Callable[[Floats], Floats | None]
+    gradients: Callable[[Floats], Floats | None]
 
 
 class Component(ABC):

@@ -54,6 +54,7 @@ _P = (
 _DERIVATIVE = (*(k * _P[k] for k in range(1, 20)), 0.0)
 _ATANH = tuple(2 / math.log(2) / (2 * k + 1) for k in range(12))
 _EXP2 = (*(math.prod([math.log(2)] * k) / math.factorial(k) for k in range(14)), 0.0, 0.0)
+_SINE = tuple(math.prod([-math.pi * math.pi] * k) / math.factorial(2 * k + 1) for k in range(12))
 
 _SHIFT = np.uint64(52)
 _MANTISSA = np.uint64(2**52 - 1)
@@ -66,6 +67,12 @@ _FIRST, _SECOND = map(np.uint64, MULTIPLIERS)
 @inlined
 def _cubic(c: tuple[float, ...], k: int, v: float) -> float:
     return fma(fma(fma(c[k + 3], v, c[k + 2]), v, c[k + 1]), v, c[k])
+
+
+@inlined
+def _degree_11(c: tuple[float, ...], v: float) -> float:
+    v4 = (v * v) * (v * v)
+    return fma(fma(_cubic(c, 8, v), v4, _cubic(c, 4, v)), v4, _cubic(c, 0, v))
 
 
 @inlined
@@ -103,10 +110,13 @@ def split(value: float) -> tuple[float, float]:
 def log2(value: float) -> float:
     m, exponent = split(value)
     z = (m - 1.0) / (m + 1.0)
-    v = z * z
-    v4 = (v * v) * (v * v)
-    series = fma(fma(_cubic(_ATANH, 8, v), v4, _cubic(_ATANH, 4, v)), v4, _cubic(_ATANH, 0, v))
-    return fma(z, series, exponent)
+    return fma(z, _degree_11(_ATANH, z * z), exponent)
+
+
+@inlined
+def sin_pi(t: float) -> float:
+    """sin(pi t), for t in [-1/2, 1/2]."""
+    return math.pi * t * _degree_11(_SINE, t * t)
 
 
 @inlined

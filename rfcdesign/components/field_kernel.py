@@ -15,7 +15,16 @@ from typing import Any
 
 import numpy as np
 
-from rfcdesign.components.elementary import exp2, fma, log2, mix, split, window, window_log_slope
+from rfcdesign.components.elementary import (
+    exp2,
+    fma,
+    log2,
+    mix,
+    sin_pi,
+    split,
+    window,
+    window_log_slope,
+)
 from rfcdesign.core.arrays import Floats, Words
 from rfcdesign.core.compiled import compiled, inlined
 
@@ -37,8 +46,8 @@ def _hashed(code: Any, source: int, real: Floats, start: int, count: int) -> flo
         value = fma(u, real[_at(start + 1)], real[_at(start)])
     elif source == NORMAL:  # Box and Muller, arranged so that the word 0 gives the least value
         radius = log2((np.int64(word >> np.uint64(32)) + 0.5) * 2.0**-32) * (-2 * math.log(2))
-        angle = (np.int64(word & np.uint64(2**32 - 1)) + 0.5) * (math.pi * 2.0**-32)
-        value = fma(-math.sqrt(radius) * math.cos(angle), real[_at(start + 1)], real[_at(start)])
+        turn = (np.int64(word & np.uint64(2**32 - 1)) + 0.5) * 2.0**-32 - 0.5
+        value = fma(math.sqrt(radius) * sin_pi(turn), real[_at(start + 1)], real[_at(start)])
     elif source == FINITE:  # `count` values, then their cumulative probabilities
         low, high = 0, count - 1
         while low < high:
@@ -80,9 +89,29 @@ def cell_values(codes: Words, source: int, real: Floats, count: int) -> Floats:
     return values
 
 
+@inlined
+def _unit(x: Floats, d: int, real: Floats) -> Any:
+    return (x[_at(d)] - real[_at(d)]) / (real[_at(x.size + d)] - real[_at(d)])
+
+
 @compiled
 def one_value(x: Floats, whole: Any, real: Floats) -> float:
     """The sum at one point of shape (n,), by the same operations as `many_values`."""
+    return _one_point(x, whole, real, None)
+
+
+@compiled
+def one_gradient(x: Floats, whole: Any, real: Floats, gradient: Floats) -> bool:
+    """Write the gradient at one point to an array of zeros."""
+    if math.isnan(_one_point(x, whole, real, gradient)):
+        return False
+    for d in range(x.size):
+        gradient[d] /= real[x.size + d] - real[d]
+    return True
+
+
+@inlined
+def _one_point(x: Floats, whole: Any, real: Floats, slopes: Floats | None) -> float:
     n = whole[0]
     if x.size != n:
         return math.nan
@@ -97,9 +126,8 @@ def one_value(x: Floats, whole: Any, real: Floats) -> float:
         w, r = w + 4, r + 2
         product, scale, index, code = 1.0, 0.0, 0.0, np.uint64(0)
         for axis in range(order):
-            d, resolution = whole[_at(w)], real[_at(r)]
-            u = (x[_at(d)] - real[_at(d)]) / (real[_at(n + d)] - real[_at(d)])
-            cell, t = _locate(u, resolution, real[_at(r + 1)])
+            resolution = real[_at(r)]
+            cell, t = _locate(_unit(x, whole[_at(w)], real), resolution, real[_at(r + 1)])
             product *= window(t)
             if source == TABLE:
                 index = fma(index, resolution, cell)
@@ -115,7 +143,13 @@ def one_value(x: Floats, whole: Any, real: Floats) -> float:
             value = real[_at(start + np.int64(index))]
         else:
             value = _hashed(code, source, real, start, count)
-        total += weight * value * product
+        value = weight * value * product
+        total += value
+        if slopes is not None:
+            for back in range(2 * order, 0, -2):
+                d, resolution = whole[_at(w - back)], real[_at(r - back)]
+                t = _locate(_unit(x, d, real), resolution, real[_at(r - back + 1)])[1]
+                slopes[_at(d)] += value * window_log_slope(t) * (exponent * resolution)
     return total
 
 
@@ -160,12 +194,20 @@ def many_values(x: Floats, whole: Any, real: Floats, out: Floats, gradient: Floa
             order, source, start, count = whole[w], whole[w + 1], whole[w + 2], whole[w + 3]
             weight, exponent = real[r], real[r + 1]
             w, r = w + 4, r + 2
-            for i in range(size):
-                product[i], scale[i], index[i], codes[i] = 1.0, 0.0, 0.0, 0
+            if source != TABLE:
+                for i in range(size):
+                    product[i], codes[i] = 1.0, 0
+            if exponent != 1.0:
+                for i in range(size):
+                    scale[i] = 0.0
             for axis in range(order):
                 row, code_start = whole[w + 2 * axis] * _ROW, whole[w + 2 * axis + 1]
                 resolution, shift = real[r + 2 * axis], real[r + 2 * axis + 1]
-                if source == TABLE:
+                if source == TABLE and axis == 0:
+                    for i in range(size):
+                        index[i], t = _locate(unit[_at(row + i)], resolution, shift)
+                        product[i] = window(t)
+                elif source == TABLE:
                     for i in range(size):
                         cell, t = _locate(unit[_at(row + i)], resolution, shift)
                         product[i] *= window(t)
@@ -189,6 +231,9 @@ def many_values(x: Floats, whole: Any, real: Floats, out: Floats, gradient: Floa
             if source == TABLE:
                 for i in range(size):
                     value[i] = real[_at(start + np.int64(index[i]))]
+            elif source == NORMAL:  # named, so that the loop has no branch and vectorises
+                for i in range(size):
+                    value[i] = _hashed(codes[i], NORMAL, real, start, count)
             else:
                 for i in range(size):
                     value[i] = _hashed(codes[i], source, real, start, count)

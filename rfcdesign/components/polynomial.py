@@ -1,23 +1,22 @@
 """A sum of products of orthonormal Legendre polynomials, all on one subset."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from rfcdesign.components.bases import Legendre
-from rfcdesign.components.component import Component, Factored, Guarded, Sum
+from rfcdesign.components.component import Component, Factored, Sum
+from rfcdesign.components.kernel_sum import KernelSum
 from rfcdesign.components.profiles import Degrees
 from rfcdesign.core.arrays import Floats, Ints
-from rfcdesign.core.compiled import compiled, in_threads
+from rfcdesign.core.compiled import compiled
 from rfcdesign.core.errors import RfcError, finite_number, whole_number
 from rfcdesign.core.limits import MAX_DEGREE
 from rfcdesign.core.subsets import Axes
 from rfcdesign.core.variables import Variables
 
-_NO_GRADIENT = np.empty((0, 0))
 _BLOCK = 64  # points that go through each product together, so that its loops vectorise
 
 
@@ -81,7 +80,7 @@ class Polynomial(Component):
         return cls(axes, degrees, coefficients)
 
 
-class _PolynomialSum(Sum):
+class _PolynomialSum(KernelSum):
     def __init__(self, terms: Sequence[tuple[float, Polynomial]], variables: Variables) -> None:
         rows = [(term.axes, row) for _, term in terms for row in term.degrees]
         coefficients = np.array([w * c for w, term in terms for c in term.coefficients])
@@ -89,42 +88,11 @@ class _PolynomialSum(Sum):
         factors = np.array([pair for row in rows for pair in zip(*row, strict=True)])
         highest = np.zeros(len(variables), np.int64)
         np.maximum.at(highest, *factors.T)
-        box = variables.bounds if variables.uniform else [(0.0, 1.0)] * len(variables)
-        self._variables = variables
-        self._work = len(factors) + len(highest)
-        self._program = np.array(box), coefficients, ends, factors, highest
+        super().__init__(variables, len(factors) + len(highest))
+        self._program = np.array(self._box), coefficients, ends, factors, highest
 
-    def _run(self, x: Floats, gradient: Floats = _NO_GRADIENT) -> Floats | None:
-        out = np.empty(len(x))
-
-        def part(rows: slice) -> bool:
-            return _values(x[rows], *self._program, out[rows], gradient[rows])
-
-        return out if in_threads(part, len(x), self._work) else None
-
-    def _gradient(self, x: Floats) -> Floats | None:
-        gradient = np.zeros(x.shape)
-        return None if self._run(x, gradient) is None else gradient
-
-    def _value(self, x: Floats) -> float:
-        out = np.empty(1)
-        return out.item() if _values(x[None], *self._program, out, _NO_GRADIENT) else math.nan
-
-    def _checked(self, run: Callable[[Floats], Floats | None], x: Floats) -> Floats:
-        result = run(x if self._variables.uniform else self._variables.to_unit(x))
-        if result is None:
-            raise ValueError("a point outside the bounds reached the polynomial kernel")
-        return result
-
-    def values(self, x: Floats) -> Floats:
-        return self._checked(self._run, x)
-
-    def gradient(self, x: Floats) -> Floats:
-        density = 1.0 if self._variables.uniform else self._variables.density(x)
-        return self._checked(self._gradient, x) * density
-
-    def guarded(self) -> Guarded | None:
-        return Guarded(self._value, self._run, self._gradient) if self._variables.uniform else None
+    def _kernel(self, x: Floats, out: Floats, gradient: Floats) -> bool:
+        return _values(x, *self._program, out, gradient)
 
 
 @compiled

@@ -80,7 +80,7 @@ class Evaluator:
         return self._checked("values", x, np.zeros(len(x))) if values is None else values
 
     def gradient(self, x: Floats) -> Floats:
-        gradient = self.guarded.gradient(x) if self.guarded else None
+        gradient = self.guarded.gradients(x) if self.guarded else None
         return self._checked("gradient", x, np.zeros(x.shape)) if gradient is None else gradient
 
     def _checked(self, ability: str, x: Floats, out: Floats) -> Floats:

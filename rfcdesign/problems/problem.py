@@ -59,6 +59,9 @@ class Problem:
     def gradient(self, x: ArrayLike) -> Floats:
         """The analytic gradient, in the shape of `x`. On a cell's edge a field adds 0 to it."""
         points = as_points(x, self._definition.variables)
+        guarded = self._evaluator.guarded
+        if points.ndim == 1 and guarded and (gradient := guarded.gradient(points)) is not None:
+            return gradient
         return self._evaluator.gradient(np.atleast_2d(points)).reshape(points.shape)
 
     def optimum(self, budget: int | None = None) -> Optimum:

@@ -37,7 +37,7 @@ def test_the_guarded_way_in_scales_and_checks_points():
     u = np.random.default_rng(0).random((20, 2))
     x, guarded = low + width * u, total.guarded()
     np.testing.assert_allclose(guarded.values(x), 2 * plain(u), atol=1e-11)
-    np.testing.assert_allclose(guarded.gradient(x), 2 * POLYNOMIAL.gradient(u) / width, atol=1e-9)
+    np.testing.assert_allclose(guarded.gradients(x), 2 * POLYNOMIAL.gradient(u) / width, atol=1e-9)
     assert [guarded.value(point) for point in x] == total.values(x).tolist()
     for bad in ([0, 11], [np.nan, 10], [0], [0, 10, 0]):
         assert np.isnan(guarded.value(np.array(bad, float)))
