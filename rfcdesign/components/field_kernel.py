@@ -49,11 +49,11 @@ def _hashed(code: Any, source: int, real: Floats, start: int, count: int) -> flo
         turn = (np.int64(word & np.uint64(2**32 - 1)) + 0.5) * 2.0**-32 - 0.5
         value = fma(math.sqrt(radius) * sin_pi(turn), real[_at(start + 1)], real[_at(start)])
     elif source == FINITE:  # `count` values, then their cumulative probabilities
-        low, high = 0, count - 1
-        while low < high:
-            middle = (low + high) >> 1
-            below = u < real[_at(start + count + middle)]
-            low, high = (low, middle) if below else (middle + 1, high)
+        low, left = 0, count
+        while left > 1:  # a bisection without a branch to mispredict
+            half = left >> 1
+            low += half * (u >= real[_at(start + count + low + half - 1)])
+            left -= half
         value = real[_at(start + low)]
     else:
         value = 0.0 if code else -1.0
@@ -164,20 +164,36 @@ def _load(x: Floats, real: Floats, unit: Floats) -> bool:
             unit[_at(row + i)] = x[i, _at(d)]
         low, high = real[_at(d)], real[_at(n + d)]
         for i in range(size):
-            value = unit[_at(row + i)]
-            inside &= (low <= value) & (value <= high)
-            unit[_at(row + i)] = (value - low) / (high - low)
+            inside &= (low <= unit[_at(row + i)]) & (unit[_at(row + i)] <= high)
+        if low != 0.0 or high != 1.0:
+            for i in range(size):
+                unit[_at(row + i)] = (unit[_at(row + i)] - low) / (high - low)
     return inside
 
 
 @compiled
+def _unload(slopes: Floats, real: Floats, gradient: Floats) -> None:
+    """Copy one row of `slopes` per variable to a block of gradients, and clear the rows."""
+    size, n = gradient.shape
+    for d in range(n):
+        row, width = d * _ROW, real[_at(n + d)] - real[_at(d)]
+        for i in range(size):
+            slopes[_at(row + i)] /= width
+        for i in range(size):
+            gradient[i, _at(d)], slopes[_at(row + i)] = slopes[_at(row + i)], 0.0
+
+
+@compiled
 def many_values(x: Floats, whole: Any, real: Floats, out: Floats, gradient: Floats) -> bool:
-    """Write the sum at points (N, n) to `out`, and its gradient unless that array is empty."""
+    """Write the sum at points (N, n) to `out`, and its gradient unless that array is empty.
+
+    The loops over a block are kept short and apart: processors overlap their turns better so.
+    """
     n = whole[0]
     unit = np.empty(n * _ROW)
-    slopes = np.empty(n * _ROW if gradient.size else 0)
+    slopes = np.zeros(n * _ROW if gradient.size else 0)
     product, scale, index = np.empty(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK)
-    value, total = np.empty(_BLOCK), np.empty(_BLOCK)
+    place, value, total = np.empty(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK)
     cells, codes = np.empty(_BLOCK, np.int32), np.empty(_BLOCK, np.uint64)
     for first in range(0, x.shape[0], _BLOCK):
         size = min(_BLOCK, x.shape[0] - first)
@@ -185,40 +201,35 @@ def many_values(x: Floats, whole: Any, real: Floats, out: Floats, gradient: Floa
             return False
         for i in range(size):
             total[i] = 0.0
-        if gradient.size:
-            for d in range(n):
-                for i in range(size):
-                    slopes[_at(d * _ROW + i)] = 0.0
         w, r = 2, 2 * n
         for _ in range(whole[1]):
             order, source, start, count = whole[w], whole[w + 1], whole[w + 2], whole[w + 3]
             weight, exponent = real[r], real[r + 1]
             w, r = w + 4, r + 2
-            if source != TABLE:
-                for i in range(size):
-                    product[i], codes[i] = 1.0, 0
-            if exponent != 1.0:
-                for i in range(size):
-                    scale[i] = 0.0
+            for i in range(size if source != TABLE or exponent != 1.0 else 0):
+                scale[i], codes[i] = 0.0, 0
             for axis in range(order):
                 row, code_start = whole[w + 2 * axis] * _ROW, whole[w + 2 * axis + 1]
                 resolution, shift = real[r + 2 * axis], real[r + 2 * axis + 1]
-                if source == TABLE and axis == 0:
+                if source != TABLE:
                     for i in range(size):
-                        index[i], t = _locate(unit[_at(row + i)], resolution, shift)
-                        product[i] = window(t)
-                elif source == TABLE:
-                    for i in range(size):
-                        cell, t = _locate(unit[_at(row + i)], resolution, shift)
-                        product[i] *= window(t)
-                        index[i] = fma(index[i], resolution, cell)
-                else:
-                    for i in range(size):
-                        cell, t = _locate(unit[_at(row + i)], resolution, shift)
-                        product[i] *= window(t)
+                        cell, place[i] = _locate(unit[_at(row + i)], resolution, shift)
                         cells[i] = np.int32(cell)
                     for i in range(size):
                         codes[i] = _joined(codes[i], whole[_at(code_start + cells[i])], source)
+                elif axis == 0:
+                    for i in range(size):
+                        index[i], place[i] = _locate(unit[_at(row + i)], resolution, shift)
+                else:
+                    for i in range(size):
+                        cell, place[i] = _locate(unit[_at(row + i)], resolution, shift)
+                        index[i] = fma(index[i], resolution, cell)
+                if axis == 0:
+                    for i in range(size):
+                        product[i] = window(place[i])
+                else:
+                    for i in range(size):
+                        product[i] *= window(place[i])
                 if _rescales(axis, exponent):
                     for i in range(size):
                         product[i], moved = split(product[i])
@@ -244,12 +255,13 @@ def many_values(x: Floats, whole: Any, real: Floats, out: Floats, gradient: Floa
                 row = whole[w + 2 * axis] * _ROW
                 resolution, shift = real[r + 2 * axis], real[r + 2 * axis + 1]
                 for i in range(size):
-                    slope = window_log_slope(_locate(unit[_at(row + i)], resolution, shift)[1])
+                    place[i] = _locate(unit[_at(row + i)], resolution, shift)[1]
+                for i in range(size):
+                    slope = window_log_slope(place[i])
                     slopes[_at(row + i)] += value[i] * slope * (exponent * resolution)
             w, r = w + 2 * order, r + 2 * order
         for i in range(size):
             out[_at(first + i)] = total[i]
-        for i in range(size if gradient.size else 0):
-            for d in range(n):
-                gradient[_at(first + i), d] = slopes[_at(d * _ROW + i)] / (real[n + d] - real[d])
+        if gradient.size:
+            _unload(slopes, real, gradient[first : first + size])
     return True
