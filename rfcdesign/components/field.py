@@ -12,7 +12,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from rfcdesign.components import field_kernel as kernel
+from rfcdesign.components import cell_kernel as kernel
 from rfcdesign.components.bases import Cells, window_moment
 from rfcdesign.components.component import Component, Factored, Sum
 from rfcdesign.components.field_sum import FieldSum, Layout
@@ -108,8 +108,9 @@ class RandomField(Component):
 
     def _tabulate(self, codes: Sequence[Words]) -> Floats:
         combined = reduce(lambda a, b: np.bitwise_xor.outer(a, b).ravel(), codes)
-        drawn = self._drawn_set
-        return kernel.cell_values(combined, self._source, drawn.packed(), len(drawn.numbers))
+        drawn, values = self._drawn_set, np.empty(combined.size)
+        kernel.many_cells(combined, self._source, drawn.packed(), 0, len(drawn.numbers), values)
+        return values
 
     @cached_property
     def table(self) -> Floats | None:

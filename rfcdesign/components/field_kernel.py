@@ -15,55 +15,21 @@ from typing import Any
 
 import numpy as np
 
+from rfcdesign.components.cell_kernel import TABLE, joined, many_cells, one_cell
 from rfcdesign.components.elementary import (
     exp2,
     fma,
     log2,
-    mix,
-    sin_pi,
     split,
     window,
     window_log_slope,
 )
-from rfcdesign.core.arrays import Floats, Words
+from rfcdesign.core.arrays import Floats
 from rfcdesign.core.compiled import compiled, inlined
-
-# Where a cell's value comes from.
-TABLE, UNIFORM, NORMAL, FINITE, NEEDLE = range(5)
 
 _BLOCK = 128
 _ROW = _BLOCK + 8  # padded, so that a point's coordinates do not compete for one cache set
-_ONE = np.uint64(1)
 _at = np.uint64  # an unsigned index spares the test for a negative one, which stops vectorising
-
-
-@inlined
-def _hashed(code: Any, source: int, real: Floats, start: int, count: int) -> float:
-    """The value of the cell with this code. The lowest bit of a code is the cell's sign."""
-    word = mix(code & ~_ONE)
-    u = (np.int64(word >> np.uint64(12)) + 0.5) * 2.0**-52
-    if source == UNIFORM:
-        value = fma(u, real[_at(start + 1)], real[_at(start)])
-    elif source == NORMAL:  # Box and Muller, arranged so that the word 0 gives the least value
-        radius = log2((np.int64(word >> np.uint64(32)) + 0.5) * 2.0**-32) * (-2 * math.log(2))
-        turn = (np.int64(word & np.uint64(2**32 - 1)) + 0.5) * 2.0**-32 - 0.5
-        value = fma(math.sqrt(radius) * sin_pi(turn), real[_at(start + 1)], real[_at(start)])
-    elif source == FINITE:  # `count` values, then their cumulative probabilities
-        low, left = 0, count
-        while left > 1:  # a bisection without a branch to mispredict
-            half = left >> 1
-            low += half * (u >= real[_at(start + count + low + half - 1)])
-            left -= half
-        value = real[_at(start + low)]
-    else:
-        value = 0.0 if code else -1.0
-    return -value if code & _ONE else value
-
-
-@inlined
-def _joined(code: Any, word: int, source: int) -> Any:
-    """A cell's code with one more axis. Over 64 axes an exclusive or can cancel a needle's."""
-    return code | np.uint64(word) if source == NEEDLE else code ^ np.uint64(word)
 
 
 @inlined
@@ -78,15 +44,6 @@ def _locate(u: float, resolution: float, shift: float) -> tuple[float, float]:
 def _rescales(axis: int, exponent: float) -> bool:
     """Whether to move the binary exponent out of the windows' product, lest it underflow."""
     return axis & 7 == 7 and exponent != 1.0
-
-
-@compiled
-def cell_values(codes: Words, source: int, real: Floats, count: int) -> Floats:
-    """The values of the cells with these codes, for filling a table."""
-    values = np.empty(codes.size)
-    for i in range(codes.size):
-        values[i] = _hashed(codes[i], source, real, 0, count)
-    return values
 
 
 @inlined
@@ -132,7 +89,7 @@ def _one_point(x: Floats, whole: Any, real: Floats, slopes: Floats | None) -> fl
             if source == TABLE:
                 index = fma(index, resolution, cell)
             else:
-                code = _joined(code, whole[_at(whole[_at(w + 1)] + np.int64(cell))], source)
+                code = joined(code, whole[_at(whole[_at(w + 1)] + np.int64(cell))], source)
             if _rescales(axis, exponent):
                 product, moved = split(product)
                 scale += moved
@@ -142,7 +99,7 @@ def _one_point(x: Floats, whole: Any, real: Floats, slopes: Floats | None) -> fl
         if source == TABLE:
             value = real[_at(start + np.int64(index))]
         else:
-            value = _hashed(code, source, real, start, count)
+            value = one_cell(code, source, real, start, count)
         value = weight * value * product
         total += value
         if slopes is not None:
@@ -216,7 +173,7 @@ def many_values(x: Floats, whole: Any, real: Floats, out: Floats, gradient: Floa
                         cell, place[i] = _locate(unit[_at(row + i)], resolution, shift)
                         cells[i] = np.int32(cell)
                     for i in range(size):
-                        codes[i] = _joined(codes[i], whole[_at(code_start + cells[i])], source)
+                        codes[i] = joined(codes[i], whole[_at(code_start + cells[i])], source)
                 elif axis == 0:
                     for i in range(size):
                         index[i], place[i] = _locate(unit[_at(row + i)], resolution, shift)
@@ -242,12 +199,8 @@ def many_values(x: Floats, whole: Any, real: Floats, out: Floats, gradient: Floa
             if source == TABLE:
                 for i in range(size):
                     value[i] = real[_at(start + np.int64(index[i]))]
-            elif source == NORMAL:  # named, so that the loop has no branch and vectorises
-                for i in range(size):
-                    value[i] = _hashed(codes[i], NORMAL, real, start, count)
             else:
-                for i in range(size):
-                    value[i] = _hashed(codes[i], source, real, start, count)
+                many_cells(codes[:size], source, real, start, count, value)
             for i in range(size):
                 value[i] = weight * value[i] * product[i]
                 total[i] += value[i]

@@ -66,7 +66,7 @@ class ValueSet:
         """The numbers as the kernel reads them."""
         if self.family == "uniform":
             return np.array([self.numbers[0], self.numbers[1] - self.numbers[0]])
-        return np.concatenate([self.numbers, np.cumsum(self.probabilities)])
+        return np.concatenate([self.numbers, np.cumsum(self.probabilities).clip(max=1.0)])
 
     def saved(self) -> dict[str, Any]:
         """The JSON form, which `as_value_set` reads back."""

@@ -87,6 +87,7 @@ def variants():
         "hashed pairs (resolution 1000)": reference(40, resolution=1000),
         "hashed pairs, normal values": reference(40, resolution=1000, values="normal"),
         "hashed pairs, 3 values": reference(40, resolution=1000, values=[-1, 0, 2]),
+        "hashed pairs, 100 values": reference(40, resolution=1000, values=list(range(-50, 50))),
         "one hashed field of order 40": rfc.design({tuple(tabulated.names): 1}),
     }
     for name, other in others.items():
@@ -111,13 +112,12 @@ def analysis():
     from scipy import stats
 
     n, rows = 100, 4096
+    budget = rows * (n + 5)  # ours spends a little less than it may, and must spend no less
     weights = np.arange(1.0, n + 1)
     cube = {"num_vars": n, "names": [f"x{i}" for i in range(n)], "bounds": [[0, 1]] * n}
 
     def ours():
-        return rfc.analyze(
-            lambda x: x @ weights, n, interactions=False, precision=0, budget=rows * (n + 2)
-        )
+        return rfc.analyze(lambda x: x @ weights, n, interactions=False, precision=0, budget=budget)
 
     def salib():
         generator = np.random.default_rng(0)
@@ -128,7 +128,7 @@ def analysis():
         laws = [stats.uniform()] * n
         return stats.sobol_indices(func=lambda x: weights @ x, n=rows, dists=laws, rng=0)
 
-    assert ours().evaluations >= 0.97 * rows * (n + 2)
+    assert ours().evaluations >= rows * (n + 2)
     measure = f"First-order and total indices, n = 100, {rows * (n + 2):,} evaluations: ours"
     row(f"{measure}, SALib", compare(ours, salib, rounds=5), at_least=3)
     row(f"{measure}, SciPy", compare(ours, scipy, rounds=5), at_least=1)
