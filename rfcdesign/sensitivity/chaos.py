@@ -15,7 +15,7 @@ from rfcdesign.core.subsets import Axes
 from rfcdesign.sensitivity.claims import Claim, Implied, as_claimed, plan_claims
 from rfcdesign.sensitivity.expansion import FOLDS, Expansion, fit_expansion, usable_q2
 from rfcdesign.sensitivity.report import Check, Report, Verdict
-from rfcdesign.sensitivity.runs import prepare_runs
+from rfcdesign.sensitivity.runs import FEW_LEVELS, Runs, prepare_runs
 from rfcdesign.sensitivity.verification import overall
 from rfcdesign.targets.target import as_target
 
@@ -53,12 +53,11 @@ def analyze_runs(
     unchecked: list[str] = []
     verdict: Verdict | None = None
     if wanted is not None:
-        trusted = expansion.fit.usable and not runs.dependent
+        cause = _doubt(runs, expansion)
         claims, unchecked = plan_claims(wanted, tolerance, None)
-        checks = tuple(_checks(expansion, claims, Implied(wanted), trusted))
+        checks = tuple(_checks(expansion, claims, Implied(wanted), trusted=not cause))
         verdict = overall(check.verdict for check in checks)
-        if not trusted:
-            cause = "the inputs are dependent" if runs.dependent else "the fit is not usable"
+        if cause:
             unchecked = [f"The target could not be judged, because {cause}."]
         elif verdict == "inconclusive":
             notes.append("The intervals are too wide to decide: add runs, or raise the tolerance.")
@@ -81,6 +80,15 @@ def analyze_runs(
         notes=tuple(notes),
         settings=settings,
     )
+
+
+def _doubt(runs: Runs, expansion: Expansion) -> str | None:
+    """Why the fit cannot give a verdict, if so."""
+    if runs.dependent:
+        return "the inputs are dependent"
+    if any(0 < len(p.levels) <= FEW_LEVELS for p in expansion.polynomials):
+        return "an input was run at too few levels"
+    return None if expansion.fit.usable else "the fit is not usable"
 
 
 def informative(expansion: Expansion) -> bool:

@@ -12,7 +12,7 @@ from rfcdesign.core.progress import task
 from rfcdesign.core.streams import derive, permutation
 from rfcdesign.core.subsets import Axes
 from rfcdesign.core.variables import Variables
-from rfcdesign.sensitivity.polynomials import MAX_DEGREE, Polynomials
+from rfcdesign.sensitivity.polynomials import Polynomials
 from rfcdesign.sensitivity.report import Fit
 from rfcdesign.sensitivity.sparse_fit import Term, select, term_values
 
@@ -64,13 +64,13 @@ class Expansion:
         return tuple(tuple(np.flatnonzero(row).tolist()) for row in self.multi_indices)
 
     @cached_property
-    def _extrapolated(self) -> float:
-        """The part of the polynomial's variance that rests on the inputs' unseen tails."""
+    def _unseen(self) -> float:
+        """The part of the polynomial's variance that rests on tails and gaps without runs."""
         unit, part = self.coefficients / linalg.norm(self.coefficients), 0.0
         for axis, polynomials in enumerate(self.polynomials):
             degrees = self.multi_indices[:, axis]
-            form = polynomials.extrapolated[np.ix_(degrees, degrees)]
-            if degrees.any() and form.any():
+            for whole in polynomials.unseen if degrees.any() else ():
+                form = whole[np.ix_(degrees, degrees)]
                 rest = np.delete(self.multi_indices, axis, axis=1)
                 _, kin = np.unique(rest, axis=0, return_inverse=True)
                 part += abs(float(unit @ (form * (kin.reshape(-1, 1) == kin.ravel())) @ unit))
@@ -89,7 +89,7 @@ class Expansion:
         """The share of the terms where `member` is 1, and the ends of its interval.
 
         The interval spans `z` standard errors (by the delta method), and allows for the
-        unexplained and the extrapolated variance lying wholly in these terms' subsets, or outside.
+        unexplained and the unseen variance lying wholly in these terms' subsets, or outside.
         """
         norm = float(linalg.norm(self.coefficients))
         unit = self.coefficients / norm
@@ -98,7 +98,7 @@ class Expansion:
         # Both the missed and the explained variance are estimates: take each at its worse end.
         squares = (self.residuals / norm) ** 2
         missed = float(squares.mean() + z * squares.std() / math.sqrt(len(squares)))
-        missed += self._extrapolated
+        missed += self._unseen
         explained = max(0.0, 1 - z * float(linalg.norm(unit @ self.error_factor)) / norm) ** 2
         unexplained = missed / (explained + missed)
         margin = z * error + 1e-9  # the search stops at about this level
@@ -115,12 +115,12 @@ def fit_expansion(variables: Variables, x: Floats, y: Floats, seed: int = 0) -> 
     centre = float(y.mean())
     scale = float(linalg.norm(y - centre)) / math.sqrt(len(y))
     standard = (y - centre) / scale
-    polynomials = tuple(Polynomials(marginal, len(y)) for marginal in variables.marginals)
+    polynomials = tuple(map(Polynomials.for_column, variables.marginals, x.T))
 
     def basis_at(rows: Ints, seen: Ints) -> list[Floats]:
         """A column with L levels among the runs seen supports degree L - 1."""
         return [
-            p(x[rows, i], min(MAX_DEGREE, len(np.unique(x[seen, i])) - 1))
+            p(x[rows, i], min(p.highest, len(np.unique(x[seen, i])) - 1))
             for i, p in enumerate(polynomials)
         ]
 

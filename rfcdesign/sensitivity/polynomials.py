@@ -15,6 +15,9 @@ MAX_DEGREE = 20
 _SCORES = np.linspace(-7, 7, 4001)  # the trapezoidal rule over normal scores integrates here
 _ROOT_WEIGHTS = np.exp(-(_SCORES**2) / 4) / math.sqrt(np.exp(-(_SCORES**2) / 2).sum())
 _CROWDED = 0.12  # the middle half of a long-tailed input takes less than this of its core
+_LEVEL_WIDTH = 0.002  # in probability: runs that are nearer than this share a level
+_MOST_LEVELS = 50
+_LEAST_SEEN = 0.1  # of any polynomial's mean square, the part that must show at the levels
 _FARTHEST = 10.0  # half-widths of the core; stopping there keeps the variance finite
 
 
@@ -29,6 +32,13 @@ class Polynomials:
 
     marginal: Marginal
     runs: int
+    levels: tuple[float, ...] = ()  # where the runs lie, if that is at few places, as on a grid
+
+    @classmethod
+    def for_column(cls, marginal: Marginal, x: Floats) -> "Polynomials":
+        _, first = np.unique(np.round(marginal.cdf(x) / _LEVEL_WIDTH), return_index=True)
+        gridded = len(first) <= min(len(x) / 2, _MOST_LEVELS)
+        return cls(marginal, len(x), tuple(x[first].tolist()) if gridded else ())
 
     def __call__(self, x: Floats, degree: int) -> Floats:
         """The functions of degrees 0 to `degree` at `x`, shape (degree + 1, N)."""
@@ -37,13 +47,33 @@ class Polynomials:
         return np.asarray(self._mixing[: degree + 1, : degree + 1] @ self._continued(x, degree))
 
     @cached_property
-    def extrapolated(self) -> Floats:
-        """The quadratic form, over degrees, of the variance owed to slopes beyond the core."""
-        if self._flat:
-            return np.zeros((MAX_DEGREE + 1, MAX_DEGREE + 1))
+    def highest(self) -> int:
+        """The highest degree that cannot swing between the levels.
+
+        Cross-validation does not see such swings, since a held-out run lies on a level too.
+        """
+        if not self.levels:
+            return MAX_DEGREE
+        degree = min(MAX_DEGREE, max(len(self.levels) - 1, 1))
+        values = self(np.array(self.levels), degree)
+        gram = values @ values.T / len(self.levels)
+        while degree > 1 and linalg.eigvalsh(gram[: degree + 1, : degree + 1])[0] < _LEAST_SEEN:
+            degree -= 1
+        return degree
+
+    @cached_property
+    def unseen(self) -> list[Floats]:
+        """Quadratic forms, over degrees, of the variance that rests on where no run lies.
+
+        That is what changes if a function is level beyond the core, or straight between levels.
+        """
         x = self.marginal.ppf(special.ndtr(_SCORES))
-        levelled = self(np.clip(x, *self._core), MAX_DEGREE) * _ROOT_WEIGHTS
-        return np.asarray(np.eye(MAX_DEGREE + 1) - levelled @ levelled.T)
+        plainer = [] if self._flat else [self(np.clip(x, *self._core), MAX_DEGREE)]
+        if self.levels:
+            at_levels = self(np.array(self.levels), MAX_DEGREE)
+            plainer.append(np.array([np.interp(x, self.levels, row) for row in at_levels]))
+        weighted = [values * _ROOT_WEIGHTS for values in plainer]
+        return [np.eye(MAX_DEGREE + 1) - values @ values.T for values in weighted]
 
     @property
     def _flat(self) -> bool:

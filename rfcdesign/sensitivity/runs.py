@@ -18,6 +18,7 @@ from rfcdesign.sensitivity.dependence import dependent_columns, one_at_a_time
 from rfcdesign.sensitivity.run_tables import Columns, as_columns
 
 LEAST_RUNS = 10
+FEW_LEVELS = 7  # up to here, too much can hide between an input's levels for a verdict
 _ROUNDING = 1e-3  # of the range: how far a printed value may lie outside its bounds
 
 
@@ -58,7 +59,7 @@ def prepare_runs(
             f"{len(kept)} inputs: give at least {least}, and about {max(30, 10 * len(kept))} "
             "for a useful fit"
         )
-    if np.ptp(outputs) <= 4 * np.spacing(np.abs(outputs).max()):
+    if _is_constant(outputs):
         raise RfcError(
             f"the output is {outputs[0]:g} at every design, so it has no variance to share: "
             "choose another output"
@@ -84,6 +85,10 @@ def prepare_runs(
     return Runs(
         inputs, frozen(x), frozen(outputs), table.output, *counts, bool(cause), tuple(notes)
     )
+
+
+def _is_constant(values: Floats) -> bool:
+    return bool(np.ptp(values) <= 4 * np.spacing(np.abs(values).max()))
 
 
 def _named(table: Columns, variables: Any) -> tuple[tuple[str, ...], dict[str, Marginal]]:
@@ -135,7 +140,7 @@ def _usable(table: Columns, names: Sequence[str], notes: list[str]) -> tuple[lis
         values = table.x[done & finite[:, i], i]
         if table.is_text[i] or not values.size:
             aside["text" if table.is_text[i] else "empty"].append(name)
-        elif np.ptp(values) == 0:
+        elif _is_constant(values):
             aside["constant"].append(name)
         else:
             kept.append(i)
@@ -143,7 +148,7 @@ def _usable(table: Columns, names: Sequence[str], notes: list[str]) -> tuple[lis
     gappy = abridged([names[i] for i in kept if not finite[done, i].all()])
     if complete.sum() < LEAST_RUNS <= done.sum():
         raise RfcError(f"too few rows have numbers for {gappy}: fill them in, or leave them out")
-    for i in [i for i in kept if complete.any() and np.ptp(table.x[complete, i]) == 0]:
+    for i in [i for i in kept if complete.any() and _is_constant(table.x[complete, i])]:
         kept.remove(i)
         aside["constant"].append(names[i])
     if not kept:
@@ -249,7 +254,7 @@ def _distribution_notes(inputs: Variables, stated: Mapping[str, Marginal], x: Fl
         distance = np.abs(marginal.cdf(levels) - below).max() - 1 / len(levels)
         if distance > 0.1 and special.kolmogorov(distance * math.sqrt(len(x))) * len(pairs) < 0.01:
             uneven.append(name)
-        if len(levels) <= 5:
+        if len(levels) <= FEW_LEVELS:
             coarse.append(f"{name} ({len(levels)})")
     if uneven:
         notes.append(

@@ -177,3 +177,26 @@ def test_5000_runs_of_30_inputs():
     report = analyze_runs(x, y)
     assert report.fit.usable
     assert covered(report, exact).all()
+
+
+def on_a_grid(function, levels, jitter=0.0):
+    """Runs of `function(x1)` plus a line in x2 of the same variance: both shares are 1/2."""
+    x = np.reshape(np.meshgrid(np.linspace(-1, 1, levels), np.linspace(-1, 1, 12)), (2, -1)).T
+    x = np.clip(x + np.random.default_rng(0).normal(0, jitter, x.shape), -1, 1)
+    slope = np.sqrt(3 * function(np.linspace(-1, 1, 100_001)).var())
+    return x, function(x[:, 0]) + slope * x[:, 1]
+
+
+@pytest.mark.parametrize("function", [np.abs, lambda x: 1 / (1 + 25 * x**2)])
+@pytest.mark.parametrize(("levels", "jitter"), [(13, 0), (21, 0), (21, 1e-5)])
+def test_a_fit_does_not_swing_between_the_levels_of_a_grid(function, levels, jitter):
+    indices = analyze_runs(*on_a_grid(function, levels, jitter)).indices
+    low, high = indices.interval("x1")
+    assert indices["x1"] == pytest.approx(0.5, abs=0.02)
+    assert low < 0.5 < high
+
+
+def test_a_true_claim_does_not_fail_on_a_coarse_grid():
+    report = analyze_runs(*on_a_grid(np.exp, 3), target={"x1": 0.5, "x2": 0.5})
+    assert report.verdict == "inconclusive"
+    assert "too few levels" in report.unchecked[0]
