@@ -30,8 +30,10 @@ def real_array(result: Any) -> Any:
     return np.where(result.mask, np.nan, values) if np.ma.isMaskedArray(result) else values
 
 
-def checked_values(function: Callable[[Floats], Any], x: Floats, names: Sequence[str]) -> Floats:
-    """One finite value per row of `x`. The function gets a copy, and its exceptions pass."""
+def checked_values(
+    function: Callable[[Floats], Any], x: Floats, names: Sequence[str], may_fail: bool = False
+) -> Floats:
+    """One value per row, finite unless it `may_fail`. It gets a copy, and its exceptions pass."""
     values: Floats = real_array(function(x.copy()))
     if values.shape not in ((len(x),), (len(x), 1)):
         raise RfcError(
@@ -39,7 +41,7 @@ def checked_values(function: Callable[[Floats], Any], x: Floats, names: Sequence
             "return one value per row; of several outputs, pick one, as in lambda x: f(x)[:, 0]"
         )
     values = values.astype(np.float64).reshape(len(x))
-    if not np.isfinite(values).all():
+    if not may_fail and not np.isfinite(values).all():
         row = int(np.argmin(np.isfinite(values)))
         raise RfcError(
             f"the function returned {values[row]} at {describe_point(x[row], names)}: "

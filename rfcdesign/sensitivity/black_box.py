@@ -27,16 +27,22 @@ class BlackBox:
     """A function of points (N, n), whichever form the user's function has.
 
     `start` comes first. `evaluations` counts the points of `start` and `check_repeatable`.
+    A value that is not finite is an error, unless runs `may_fail`.
     """
 
     def __init__(
-        self, function: Callable[[Floats], Any], variables: Variables, vectorized: bool | None
+        self,
+        function: Callable[[Floats], Any],
+        variables: Variables,
+        vectorized: bool | None,
+        may_fail: bool = False,
     ) -> None:
         self.vectorized = vectorized
         self.evaluations = 0
         self.seconds = math.inf  # per point, in the quickest trial
         self._function = function
         self._names = variables.names
+        self._may_fail = may_fail
 
     def __call__(self, x: Floats) -> Any:
         if not self.vectorized:
@@ -45,6 +51,12 @@ class BlackBox:
         if isinstance(result, tuple | list) and len(result) != len(x):
             raise _several(result)
         return result
+
+    def values(self, x: Floats) -> Floats:
+        return self._checked(self, x)
+
+    def _checked(self, function: Callable[[Floats], Any], x: Floats) -> Floats:
+        return checked_values(function, x, self._names, self._may_fail)
 
     def _value(self, point: Floats) -> float:
         result = self._function(point.copy())
@@ -56,12 +68,12 @@ class BlackBox:
                 f"the function returned shape {values.shape} for one point: it must return one "
                 "number; of several outputs, pick one, as in lambda x: f(x)[0]"
             )
-        return float(checked_values(lambda x: values.reshape(1), point[None], self._names)[0])
+        return float(self._checked(lambda x: values.reshape(1), point[None])[0])
 
     def _trial(self, x: Floats) -> Floats:
         self.evaluations += len(x)
         began = time.perf_counter()
-        values = checked_values(self, x, self._names)
+        values = self.values(x)
         self.seconds = min(self.seconds, (time.perf_counter() - began) / len(x))
         return values
 
@@ -87,7 +99,7 @@ class BlackBox:
                 raise _several(result)
             if shape in ((len(x),), (len(x), 1)):
                 self.vectorized = True
-                return checked_values(lambda x: result, x, self._names)
+                return self._checked(lambda x: result, x)
             found = f"the function returned shape {shape} for points of shape {x.shape}"
             if len(shape) > 1 and len(x) in shape:
                 pick = "f(x)[:, 0]" if shape[0] == len(x) else "f(x)[0]"

@@ -5,7 +5,6 @@ import numpy as np
 from rfcdesign.core import progress, streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import whole_number
-from rfcdesign.core.functions import checked_values
 from rfcdesign.core.variables import Variables
 from rfcdesign.sensitivity.black_box import TRIAL_POINTS, BlackBox
 from rfcdesign.sensitivity.dependence import dependent_columns
@@ -33,6 +32,6 @@ def designed_runs(
     size = max(len(x) // 20, TRIAL_POINTS + 1) if box.vectorized else 1
     with progress.task("Running the function", len(x) - len(values[0])) as advance:
         for first in range(len(values[0]), len(x), size):
-            values.append(checked_values(box, x[first : first + size], variables.names))
+            values.append(box.values(x[first : first + size]))
             advance(len(values[-1]))
     return x, np.concatenate(values), budget

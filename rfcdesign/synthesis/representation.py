@@ -77,7 +77,8 @@ def represent(
         if not isinstance(vectorized, bool | None):
             raise RfcError(f"vectorized is {vectorized!r}: give True or False")
         variables = as_variables(X.definition.variables if variables is None else variables)
-        X, y, _ = designed_runs(BlackBox(X, variables, vectorized), variables, budget, seed)
+        box = BlackBox(X, variables, vectorized, may_fail=True)
+        X, y, _ = designed_runs(box, variables, budget, seed)
     elif y is None:
         raise RfcError("y is missing: give the runs' outputs, or a function in place of X")
     elif budget is not None or vectorized is not None:

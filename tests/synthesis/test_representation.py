@@ -249,3 +249,17 @@ def test_failed_runs_are_left_out_and_counted():
 def test_bad_input(arguments, options, message):
     with pytest.raises(rfc.RfcError, match=message):
         rfc.represent(*arguments, **options)
+
+
+@pytest.mark.parametrize("vectorized", [True, False])
+def test_a_functions_failed_runs_are_left_out_and_counted(vectorized):
+    calls = []
+
+    def failing(x):
+        calls.extend(np.atleast_2d(x))
+        return np.where(x[..., 0] * 1e3 % 1 < 0.2, np.nan, x[..., 0] + 2 * x[..., 1])
+
+    like = rfc.represent(failing, variables=2, budget=60, vectorized=vectorized)
+    assert like.runs.left_out == sum(x[0] * 1e3 % 1 < 0.2 for x in calls) > 0
+    assert like.runs.left_out + len(like.runs.y) == 60
+    assert like.indices.first == pytest.approx([0.2, 0.8])
