@@ -11,6 +11,8 @@ import numpy as np
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number
 
+_LEAST_DOUBLES = 500_000  # between an input's quartiles: 100 to a cell at the highest resolution
+
 
 class Marginal(ABC):
     """A continuous distribution. Immutable and picklable."""
@@ -85,20 +87,33 @@ def comes_from(library: str, given: object) -> bool:
 
 def as_marginal(name: str, given: Any) -> Marginal:
     """The marginal of the variable `name`, from bounds, a distribution or a saved form."""
-    # The other kinds build on this module and load SciPy, so they are imported on use.
     try:
-        if isinstance(given, Marginal):
-            return given
-        if isinstance(given, tuple | list | np.ndarray) and getattr(given, "ndim", 1) == 1:
-            if len(given) != 2:
-                raise RfcError(f"{given!r:.60} is not a pair: give (low, high) or a distribution")
-            return uniform(*given)
-        if isinstance(given, Mapping):
-            from rfcdesign.core.named_marginals import from_mapping
-
-            return from_mapping(given)
-        from rfcdesign.core.foreign_marginals import from_library
-
-        return from_library(given)
+        return _resolvable(given if isinstance(given, Marginal) else _converted(given))
     except RfcError as error:
         raise RfcError(f"variable {name!r}: {error}") from error.__cause__
+
+
+def _converted(given: Any) -> Marginal:
+    # The other kinds build on this module and load SciPy, so they are imported on use.
+    if isinstance(given, tuple | list | np.ndarray) and getattr(given, "ndim", 1) == 1:
+        if len(given) != 2:
+            raise RfcError(f"{given!r:.60} is not a pair: give (low, high) or a distribution")
+        return uniform(*given)
+    if isinstance(given, Mapping):
+        from rfcdesign.core.named_marginals import from_mapping
+
+        return from_mapping(given)
+    from rfcdesign.core.foreign_marginals import from_library
+
+    return from_library(given)
+
+
+def _resolvable(marginal: Marginal) -> Marginal:
+    """On too few doubles an input is discrete, and the indices are not those of its density."""
+    low, high = marginal.ppf(np.array([0.25, 0.75])).tolist()
+    if high - low < _LEAST_DOUBLES * math.ulp(max(abs(low), abs(high))):
+        raise RfcError(
+            f"it varies too little about {low:g} for floating-point numbers to resolve it: "
+            "subtract that offset, or give a wider range"
+        )
+    return marginal

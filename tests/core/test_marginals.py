@@ -175,3 +175,9 @@ class Atom(stats.rv_continuous):
 def test_refusals_name_the_variable_and_the_cause(given, message):
     with pytest.raises(RfcError, match=f"variable 'load'.*{message}"):
         as_marginal("load", given)
+
+
+@pytest.mark.parametrize("given", [(1e15, 1e15 + 1), stats.norm(1e12, 1)])
+def test_an_input_that_doubles_cannot_resolve_is_refused(given):
+    with pytest.raises(RfcError, match="subtract that offset"):
+        as_marginal("x", given)
