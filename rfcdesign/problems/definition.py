@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rfcdesign.components.component import Component
-from rfcdesign.core.arrays import Floats
+from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.variables import Variables
 from rfcdesign.targets.target import Target
@@ -24,6 +24,9 @@ class Optimum:
     value: float
     lower_bound: float
     certified: bool
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, x=frozen(state["x"]))
 
     def __repr__(self) -> str:
         claim = "certified" if self.certified else f"not certified, bound {self.lower_bound:.12g}"

@@ -86,12 +86,13 @@ def deceptive(
     weights = np.array([*(weight for weight, _ in upturned), *sizes])
     whole = assembled(inputs, components, weights, exact_moments(components)[0], (), seed)
     made = {"made_by": "deceptive", "width": 1 / cells, "depth": float(depth), "basins": basins}
+    made = {key: value for key, value in hill.provenance.items() if key != "optimum"} | made
     if (bottoms <= [_level(part, unit) for part in parts]).all():
         optimum = judged(whole, summit, math.fsum(bottoms))
     else:  # D < sum a_k, which takes a trend whose smooth fields never add up to 0 or less
         known = judged(whole, summit, least_sum(whole.terms))
         optimum = find_optimum(replace(whole, optimum=known), _BUDGET)
-    whole = replace(whole, optimum=optimum, provenance={**hill.provenance, **made})
+    whole = replace(whole, optimum=optimum, provenance=made)
     return Problem(rescaled(whole, mean, variance))
 
 

@@ -177,3 +177,9 @@ def test_evaluation_where_no_compile_cache_can_be_written():
     environment = {k: v for k, v in os.environ.items() if not k.startswith("NUMBA_CACHE")}
     printed = subprocess.check_output([sys.executable, "-c", program], env=environment)
     assert float(printed) == rfc.design({"x1": 1})([0.5])
+
+
+def test_a_pickled_optimum_stays_read_only():
+    copy = pickle.loads(pickle.dumps(rfc.design({"x1": 1}).with_optimum()))
+    with pytest.raises(ValueError, match="read-only"):
+        copy.optimum().x[0] = 0
