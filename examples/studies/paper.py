@@ -12,7 +12,6 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import rfcdesign as rfc
-from rfcdesign.cli.console import progress_bars
 
 NAMES = ("exponent", "order", "resolution", "dimension")
 EPSILON = 0.001
@@ -97,8 +96,7 @@ if __name__ == "__main__":
     out = Path(sys.argv[1])
     figure = Figure(figsize=(8, 5.5), layout="constrained")
     for name, ax in zip(NAMES, figure.subplots(2, 2).flat, strict=True):
-        with progress_bars():
-            results = rfc.study(Path(__file__).with_name(f"paper_{name}.toml"), out=out / name)
+        results = rfc.study(Path(__file__).with_name(f"paper_{name}.toml"), out=out / name)
         report(name, results, ax)
     figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=2)
     figure.savefig(out / "paper.png", dpi=100)

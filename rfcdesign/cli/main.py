@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from rfcdesign.cli.analyze import analyze
-from rfcdesign.cli.console import progress_bars, say
+from rfcdesign.cli.console import say
 from rfcdesign.cli.design import design
 from rfcdesign.cli.evaluate import evaluate
 from rfcdesign.cli.optimum import optimum
@@ -16,6 +16,7 @@ from rfcdesign.cli.represent import represent
 from rfcdesign.cli.study import study
 from rfcdesign.cli.verify import verify
 from rfcdesign.core.errors import RfcError, UnreachableTarget
+from rfcdesign.reports.bars import progress_bars
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (design, verify, evaluate, optimum, analyze, represent, study, plot):

@@ -3,18 +3,20 @@
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import fields
 from functools import partial
 from importlib.metadata import version
 from itertools import product
 from typing import Any
 
-from rfcdesign.core import progress, streams
+from rfcdesign.core import streams
 from rfcdesign.core.errors import RfcError, unknown
 from rfcdesign.core.files import PathLike
+from rfcdesign.core.progress import task
 from rfcdesign.problems.definition import Optimum
 from rfcdesign.problems.problem import Problem
+from rfcdesign.reports.bars import progress_bars
 from rfcdesign.studies.cases import Case, as_cases
 from rfcdesign.studies.execution import Execute, Job, Parcel, executor
 from rfcdesign.studies.fingerprints import code_digest, digest
@@ -43,6 +45,7 @@ def study(
     out: PathLike | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    progress: bool = True,
     **settings: Any,
 ) -> Results:
     """Run optimisers on problems, and count their evaluations to targets above the optimum.
@@ -53,6 +56,7 @@ def study(
     out: the folder for the results. A study that is run into it again resumes.
     workers: local processes. The default is one per core, and 0 runs all in this process.
     scheduler: the address of a Dask scheduler, in place of `workers`.
+    progress: whether a long study shows its progress and time left, on standard error.
 
     The settings, which replace those of a study file:
     budget or budget_per_variable: the most evaluations in one run.
@@ -65,7 +69,7 @@ def study(
     for key in settings.keys() - known:
         raise unknown("setting", key, known)
     store = Store(out)
-    with executor(workers, scheduler) as execute:
+    with progress_bars() if progress else nullcontext(), executor(workers, scheduler) as execute:
         if not isinstance(problems, str | os.PathLike):
             checked = Settings(**settings)
             plan = Plan(as_cases(problems), as_optimisers(optimisers), checked)
@@ -134,7 +138,7 @@ def _gather(
     # In the order of the keys, slow and quick jobs mix, and the time left can be foretold.
     keys = sorted(jobs)
     with (
-        progress.task(description, len(keys)) as advance,
+        task(description, len(keys)) as advance,
         closing(execute([jobs[key][0] for key in keys])) as finished,
     ):
         for number, record in finished:
