@@ -10,8 +10,7 @@ from functools import cached_property
 from rfcdesign.core import cells
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, unknown
-from rfcdesign.core.files import PathLike
-from rfcdesign.core.grids import SAMPLE_ROWS, Grid, Row, read_grid
+from rfcdesign.core.grids import SAMPLE_ROWS, Grid, Row
 
 _COMMENT = re.compile(r"#+(?:\s+|$|(?=[^\W\d]))")
 
@@ -78,13 +77,11 @@ class Table:
         return sum(not cells.is_missing(cell) for cell in failed) > len(values) - len(failed)
 
 
-def read_table(path: PathLike) -> Table:
-    """The table in a text file or spreadsheet. Titles, comments and empty rows are left out."""
-    return as_table(read_grid(path))
-
-
 def as_table(grid: Grid, expected: Collection[str] = ()) -> Table:
-    """The table in a grid. Names that are `expected` in the header help to find it."""
+    """The table in a grid, without titles, comments and empty rows.
+
+    Names that are `expected` in the header help to find it.
+    """
     names, start = _layout(grid, {name.casefold() for name in expected})
     body = [i for i in range(start, len(grid.rows)) if not is_comment(grid.rows[i])]
     if not body:

@@ -10,9 +10,8 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from rfcdesign.core.errors import RfcError
+from rfcdesign.core.errors import RfcError, visible
 from rfcdesign.core.files import PathLike, write_atomically
-from rfcdesign.reports.text import visible
 
 # Without its date, a figure gives the same file every time.
 _METADATA: dict[str, dict[str, Any]] = {

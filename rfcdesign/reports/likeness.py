@@ -11,6 +11,7 @@ import numpy as np
 from rfcdesign.components.component import Component
 from rfcdesign.components.polynomial import Polynomial
 from rfcdesign.core.arrays import Floats
+from rfcdesign.core.errors import visible
 from rfcdesign.core.subsets import Axes
 from rfcdesign.problems.problem import Problem
 from rfcdesign.reports import text
@@ -137,7 +138,7 @@ class Likeness:
             (estimate.first, estimate.first_interval, own.first),
             (estimate.total, estimate.total_interval, own.total),
         )
-        rows = [[text.visible(name)] for name in own.names]
+        rows = [[visible(name)] for name in own.names]
         for values, ends, exact in kinds:
             for row, value, (low, high), share in zip(rows, values, ends, exact, strict=True):
                 row += [text.estimate(value, low, high), text.share(share)]

@@ -7,9 +7,8 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from rfcdesign.core.errors import RfcError, whole_number
+from rfcdesign.core.errors import RfcError, visible, whole_number
 from rfcdesign.core.files import PathLike, write_atomically
-from rfcdesign.reports import text
 from rfcdesign.reports.likeness import Likeness
 from rfcdesign.reports.likeness_figures import figures
 from rfcdesign.reports.pages import picture, render
@@ -59,11 +58,11 @@ def save(likeness: Likeness, path: PathLike) -> None:
 def show(likeness: Likeness) -> None:
     """Print the outcome, the tables and the notes to standard output."""
     console = Console(file=sys.stdout, force_jupyter=False)
-    console.print(Text(text.visible(likeness.headline), "bold"))
+    console.print(Text(visible(likeness.headline), "bold"))
     for sentence in likeness.summary:
         console.print(Text(sentence))
     for table in likeness.tables(_TERMINAL_ROWS):
         print_table(table, console)
     console.print(Text("\nNotes", "bold"))
     for note in likeness.notes:
-        console.print(Text(f"- {text.visible(note)}"), soft_wrap=True)
+        console.print(Text(f"- {visible(note)}"), soft_wrap=True)

@@ -10,9 +10,9 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
+from rfcdesign.core.errors import visible
 from rfcdesign.reports import colours
 from rfcdesign.reports.figures import rendered
-from rfcdesign.reports.text import visible
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rfcdesign.core.errors import visible
 from rfcdesign.core.subsets import label
 from rfcdesign.core.variables import Variables
 from rfcdesign.reports import plots, text
@@ -77,7 +78,7 @@ def _record(report: Report) -> Table:
         **report.settings,
         **{f"{name} version": version for name, version in report.versions.items()},
     }
-    rows = [(text.visible(name), text.visible(str(value))) for name, value in facts.items()]
+    rows = [(visible(name), visible(str(value))) for name, value in facts.items()]
     return Table("To repeat this", ["setting", "value"], rows)
 
 
@@ -85,7 +86,7 @@ def inputs_table(variables: Variables) -> Table:
     """The distribution of each input; neighbours with the same one share a row."""
     pairs = zip(variables.names, map(str, variables.marginals), strict=True)
     rows = [
-        (text.visible(label(name for name, _ in group)), distribution)
+        (visible(label(name for name, _ in group)), distribution)
         for distribution, group in groupby(pairs, key=lambda pair: pair[1])
     ]
     return Table("Inputs", ["variables", "distribution"], rows, "Inputs are taken as independent.")

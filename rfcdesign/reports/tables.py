@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rfcdesign.core.errors import visible
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, label
 from rfcdesign.reports import text
@@ -66,7 +67,7 @@ def checks_table(report: Report, most: int) -> Table:
     if len(checks) > _SEEN_AT_ONCE:
         kept.sort(key=lambda i: WORST_FIRST.index(checks[i].verdict))
     columns = {
-        "subset": [text.visible(checks[i].label) for i in kept],
+        "subset": [visible(checks[i].label) for i in kept],
         "target": [text.share(checks[i].target) for i in kept],
         "realised": [text.share(checks[i].realised) for i in kept],
         "estimate": [text.estimate(c.estimate, c.low, c.high) for c in (checks[i] for i in kept)],
@@ -86,7 +87,7 @@ def checks_table(report: Report, most: int) -> Table:
 def variables_table(report: Report, most: int) -> Table:
     indices, salib = report.indices, report.salib
     kept = _kept((-np.nan_to_num(indices.total)).tolist(), most)
-    columns = {"variable": [text.visible(indices.names[i]) for i in kept]}
+    columns = {"variable": [visible(indices.names[i]) for i in kept]}
     for name, values, ends, theirs in (
         (
             "first",
@@ -132,7 +133,7 @@ def interactions_table(report: Report, most: int) -> Table:
     found = sorted(distinct, key=lambda axes: (-indices.share(axes), axes))
     shown = found[: len(_kept(found, most))]
     rows = [
-        (text.visible(label(names)), text.estimate(indices[names], *indices.interval(names)))
+        (visible(label(names)), text.estimate(indices[names], *indices.interval(names)))
         for names in map(report.variables.named, shown)
     ]
     caption = "Intervals are 95%, each on its own." if rows else ""

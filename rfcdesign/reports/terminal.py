@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
+from rfcdesign.core.errors import visible
 from rfcdesign.reports import text
 from rfcdesign.reports.tables import Table, tables
 from rfcdesign.sensitivity.report import Report
@@ -44,7 +45,7 @@ def _print(report: Report, console: Console) -> None:
         if sentences:
             console.print(Text(f"\n{title}", "bold"))
         for sentence in sentences:  # unbroken, since one may hold a command to copy
-            console.print(Text(f"- {text.visible(sentence)}"), soft_wrap=True)
+            console.print(Text(f"- {visible(sentence)}"), soft_wrap=True)
 
 
 def print_table(table: Table, console: Console) -> None:

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 
-from rfcdesign.core.errors import visible as visible
+from rfcdesign.core.errors import visible
 from rfcdesign.sensitivity.report import Report
 
 UNRESOLVED = "n/a"

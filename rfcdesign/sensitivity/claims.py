@@ -9,8 +9,8 @@ from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, graded, label
 from rfcdesign.core.variables import Variables
 from rfcdesign.sensitivity.contrasts import swaps
-from rfcdesign.sensitivity.estimators import Statistic
 from rfcdesign.sensitivity.report import Kind
+from rfcdesign.sensitivity.statistics import Statistic
 from rfcdesign.targets.target import Target
 
 _SUM_FACTOR = 3  # sums of many shares get this multiple of the tolerance

@@ -15,16 +15,10 @@ from rfcdesign.core.variables import Variables
 from rfcdesign.problems.problem import Problem
 from rfcdesign.sensitivity.caution import Cautious, CautiousContrasts, CautiousWalsh
 from rfcdesign.sensitivity.claims import Claim, Implied, as_claimed, plan_claims
-from rfcdesign.sensitivity.estimators import (
-    REPLICATES,
-    Statistic,
-    first_and_total,
-    interval,
-    prefers_walsh,
-    resolvable,
-)
+from rfcdesign.sensitivity.estimators import REPLICATES, prefers_walsh
 from rfcdesign.sensitivity.report import Check, Report, Verdict
 from rfcdesign.sensitivity.salib_check import MOST_VARIABLES, salib_check, salib_rows
+from rfcdesign.sensitivity.statistics import Statistic, first_and_total, interval, resolvable
 from rfcdesign.targets.target import as_target
 
 BUDGET = 100_000_000

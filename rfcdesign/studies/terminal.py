@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 from rich.text import Text
 
+from rfcdesign.core.errors import visible
 from rfcdesign.reports.tables import Table
 from rfcdesign.reports.terminal import print_table
-from rfcdesign.reports.text import counted, visible
+from rfcdesign.reports.text import counted
 from rfcdesign.studies.cases import swept
 
 if TYPE_CHECKING:

@@ -4,8 +4,9 @@ import pytest
 
 from rfcdesign import RfcError
 from rfcdesign.core.cells import csv_text, number
+from rfcdesign.core.grids import read_grid
 from rfcdesign.core.points import read_points
-from rfcdesign.core.tables import read_table
+from rfcdesign.core.tables import as_table
 
 NAMES = ["débit", "x2"]
 POINTS = [[0.5, -1.25], [0.001, 2.0], [3.0, 0.75]]
@@ -34,6 +35,10 @@ FORMS = {
     "row numbers": "débit x2\n1 0.5 -1.25\n2 0.001 2\n3 3 0.75",
     "unicode minus": CLEAN.replace("-1", "\u22121"),
 }
+
+
+def read_table(path):
+    return as_table(read_grid(path))
 
 
 @pytest.fixture

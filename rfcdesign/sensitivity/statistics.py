@@ -1,0 +1,50 @@
+"""What sampling can be asked to estimate, and the interval of an estimate."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, NamedTuple
+
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.subsets import Axes
+from rfcdesign.sensitivity.contrasts import Contrast, swaps
+
+RESOLVED_ORDER = 6  # above this, a subset's 2^(q + 1) evaluations per row are too many
+
+_RESOLVED_SHARES = dict.fromkeys(range(1, 5), math.inf) | {5: 0.25, RESOLVED_ORDER: 0.1}
+
+
+class Statistic(NamedTuple):
+    """The share of the subsets that equal, contain, lie within, or meet `axes`."""
+
+    kind: Literal["subset", "superset", "closed", "total"]
+    axes: Axes
+
+    @property
+    def contrast(self) -> Contrast:
+        return self.axes, self.kind in ("closed", "total") and len(self.axes) > 1
+
+
+def first_and_total(n: int) -> list[Statistic]:
+    return [Statistic(kind, (axis,)) for axis in range(n) for kind in ("subset", "total")]
+
+
+def mixes_needed(statistics: Iterable[Statistic]) -> int:
+    """The evaluations per row that these statistics take by contrasts."""
+    return 2 * len({swap for statistic in statistics for swap, _ in swaps(statistic.contrast)})
+
+
+def interval(samples: Floats, level: float = 0.05) -> tuple[Any, Any]:
+    """Student's interval of the mean along the last axis, which misses with chance `level`."""
+    from scipy.special import stdtrit
+
+    count = samples.shape[-1]
+    width = -stdtrit(count - 1, level / 2) * samples.std(axis=-1, ddof=1) / math.sqrt(count)
+    return samples.mean(axis=-1) - width, samples.mean(axis=-1) + width
+
+
+def resolvable(shares: Mapping[Axes, float]) -> list[Axes]:
+    """The subsets whose own share sampling can pin down to 0.01.
+
+    A contrast's tails grow heavier with each order, and its error grows with the share.
+    """
+    return [u for u, share in shares.items() if share <= _RESOLVED_SHARES.get(len(u), -1)]
