@@ -27,8 +27,13 @@ def row(*cells):
     print("|", " | ".join(cells), "|", flush=True)
 
 
+def header(*cells):
+    row(*cells)
+    print("|" + "---|" * len(cells))
+
+
 def design():
-    row("Target", "Moments", "Largest error", "Design", "Verdict", "Evaluations", "Verify")
+    header("Target", "Moments", "Largest error", "Design", "Verdict", "Evaluations", "Verify")
     order_20 = Target(dict.fromkeys(names(20), 0.035) | {tuple(names(20)): 0.3})
     raw = {"fields": FieldOptions(pure=False)}
     for name, target, method, options in (
@@ -49,7 +54,7 @@ def design():
 
 
 def targets():
-    row("Call", "Time")
+    header("Call", "Time")
     true = Target.sparse(1000, 2000, order=[2, 3], skew=2).indices
     noise = np.random.default_rng(0).normal(0, 1e-4, (2, 1000))
     columns = {"S1": true.first + noise[0], "ST": true.total + noise[1]}
@@ -63,7 +68,7 @@ def targets():
 
 
 def optimum():
-    row("Problem", "Certified", "Time")
+    header("Problem", "Certified", "Time")
     additive = Target.power_law(1000, 1)
     for name, target, options in (
         ("`power_law(1000, 1)`, additive", additive, {}),
