@@ -5,9 +5,8 @@ import numpy as np
 import pytest
 
 import rfcdesign as rfc
+from tests.outside import DATA, needs_data
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
-needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the outside data are absent")
 X = np.random.default_rng(0).random((40, 2)).round(4)
 Y = (X[:, 0] ** 2 + X[:, 0] * X[:, 1]).round(8)
 LINES = ["a,b,cost", *(f"{a},{b},{y}" for (a, b), y in zip(X, Y, strict=True))]

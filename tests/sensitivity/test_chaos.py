@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -7,8 +5,7 @@ from scipy import stats
 import rfcdesign as rfc
 from rfcdesign.sensitivity.chaos import analyze_runs
 from rfcdesign.sensitivity.run_tables import read_runs
-
-DATA = Path(__file__).parents[3] / "shared" / "data"
+from tests.outside import DATA, needs_data
 
 _PARTS = np.array([(1 + 0.1 * np.pi**4 / 5) ** 2 / 2, 49 / 8, 0.01 * np.pi**8 * 8 / 225])
 S1, S2, S13 = _PARTS / _PARTS.sum()
@@ -141,7 +138,7 @@ def test_intervals_allow_for_variance_that_lies_in_unseen_tails():
     assert covered(report, np.tile(parts / parts.sum(), 2)).all()
 
 
-@pytest.mark.skipif(not DATA.is_dir(), reason="needs the outside data")
+@needs_data
 def test_the_crash_box():
     inputs = "Model,Width,Height,Thickness,Length,Velocity,Mass_Im"
     report = analyze_runs(*read_runs(DATA / "crashbox_runs.csv", inputs, "Peak_Impact_Force_KN"))

@@ -1,6 +1,5 @@
 import re
 import shlex
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,8 +9,8 @@ from scipy import stats
 from rfcdesign.core.errors import RfcError
 from rfcdesign.sensitivity.run_tables import read_runs
 from rfcdesign.sensitivity.runs import prepare_runs
+from tests.outside import DATA, needs_data
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
 X = np.random.default_rng(0).random((40, 2)).round(4)
 Y = (X[:, 0] + 2 * X[:, 1]).round(4)
 FRAME = pd.DataFrame(X, columns=["Width", "é"])
@@ -121,7 +120,7 @@ def test_a_file_without_a_header_and_wrong_column_names(tmp_path):
         read_runs(tmp_path / "runs.csv", "Width,Force", "Force")
 
 
-@pytest.mark.skipif(not DATA.is_dir(), reason="needs the outside data")
+@needs_data
 def test_the_command_suggested_for_dependent_buildings_works():
     x, y = read_runs(DATA / "building_energy.csv", output="heating load")
     with pytest.raises(RfcError, match=r"surface area \(on relative compactness") as refusal:

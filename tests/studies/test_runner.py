@@ -103,7 +103,9 @@ def test_a_scheduler_that_is_lost_midway_is_named_and_the_study_resumes(
             return nullcontext(lambda done: "Running" in description and running.close())
 
         with progress.listening(listener), pytest.raises(rfc.RfcError, match="was lost"):
-            rfc.study(problems, BUILT_IN, scheduler=address, out=tmp_path, **SETTINGS)
+            rfc.study(
+                problems, BUILT_IN, scheduler=address, out=tmp_path, progress=False, **SETTINGS
+            )
     resumed = rfc.study(problems, BUILT_IN, workers=0, out=tmp_path, **SETTINGS)
     assert resumed.reused
     pd.testing.assert_frame_equal(resumed.runs, here.runs, check_exact=True)

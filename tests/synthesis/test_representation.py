@@ -1,6 +1,5 @@
 import pickle
 from itertools import combinations, product
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,9 +10,8 @@ from uqtestfuns.test_functions.borehole import evaluate as borehole
 
 import rfcdesign as rfc
 from rfcdesign.sensitivity.run_tables import read_runs
+from tests.outside import DATA, needs_data
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
-needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the outside data are absent")
 BOX = {"a": (1, 3), "b": (-2, 0), "c": (10, 20)}
 LOW, HIGH = np.array(list(BOX.values()), float).T
 _AQUIFERS = [(63_070, 115_600), (990, 1100), (63.1, 116), (700, 820), (1120, 1680), (9985, 12_045)]

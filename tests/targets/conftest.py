@@ -1,17 +1,7 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 from rfcdesign import Target
-
-
-@pytest.fixture
-def data():
-    folder = Path(__file__).resolve().parents[3] / "shared" / "data"
-    if not folder.is_dir():
-        pytest.skip("the outside data is absent")
-    return folder
 
 
 @pytest.fixture

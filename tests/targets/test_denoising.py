@@ -6,6 +6,7 @@ from scipy.optimize import nnls
 
 import rfcdesign as rfc
 from rfcdesign import RfcError, Target
+from tests.outside import DATA, needs_data
 
 
 def columns(path, **options):
@@ -102,29 +103,32 @@ def test_estimates_that_say_too_little_are_refused(result, message):
         Target.read(result)
 
 
-def test_lignin(data):
-    first, first_width, total, total_width = columns(data / "lignin_indices.txt")
-    found = Target.read(data / "lignin_indices.txt").indices
+@needs_data
+def test_lignin():
+    first, first_width, total, total_width = columns(DATA / "lignin_indices.txt")
+    found = Target.read(DATA / "lignin_indices.txt").indices
     assert len(found.names) == 410
     assert (abs(found.total - total) <= np.maximum(total_width, 5e-7)).all()
     assert (abs(found.first - first) <= first_width)[total > 0.01].all()
     assert np.count_nonzero(found.first) <= 15
     with pytest.raises(RfcError, match="is NaN"):
-        Target.read(data / "lignin_all_nan.txt")
+        Target.read(DATA / "lignin_all_nan.txt")
 
 
-def test_ten_inputs(data):
-    path = data / "ten_inputs_indices.csv"
+@needs_data
+def test_ten_inputs():
+    path = DATA / "ten_inputs_indices.csv"
     first, first_width, total, total_width = columns(path, delimiter=",")
-    found = Target.read(path, second=data / "ten_inputs_second_order.csv")
+    found = Target.read(path, second=DATA / "ten_inputs_second_order.csv")
     assert (abs(found.indices.first - first) <= first_width).all()
     assert (abs(found.indices.total - total) <= total_width).all()
     assert found["x1,x4"] == pytest.approx(0.22, abs=0.01)
     assert found["x5,x6"] == pytest.approx(0.02, abs=0.002)
 
 
-def test_published_indices(data):
-    path = data / "published_indices.csv"
+@needs_data
+def test_published_indices():
+    path = DATA / "published_indices.csv"
     assert Target.read(path, output="Ishigami")["x1,x3"] == pytest.approx(0.2437, abs=1e-4)
     assert Target.read(path, output="wing_weight").indices.total[7] == pytest.approx(0.41965)
 
@@ -138,6 +142,7 @@ def test_published_indices(data):
         ("ten_inputs_indices.csv", "ten_inputs_second_order.csv"),
     ],
 )
-def test_real_tables_give_verified_problems(data, table, second):
-    problem = rfc.design(Target.read(data / table, second=second and data / second))
+@needs_data
+def test_real_tables_give_verified_problems(table, second):
+    problem = rfc.design(Target.read(DATA / table, second=second and DATA / second))
     assert rfc.verify(problem).verdict == "pass"
