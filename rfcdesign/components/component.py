@@ -65,6 +65,19 @@ class Guarded:
     values: Callable[[Floats], Floats | None]
     gradients: Callable[[Floats], Floats | None]
 
+    def __add__(self, other: "Guarded") -> "Guarded":
+        return Guarded(*map(_added, vars(self).values(), vars(other).values()))
+
+
+def _added(first: Callable[[Floats], Any], second: Callable[[Floats], Any]) -> Any:
+    """Both check the same bounds, so they decline the same points."""
+
+    def both(x: Floats) -> Any:
+        result = first(x)
+        return None if result is None else result + second(x)
+
+    return both
+
 
 class Component(ABC):
     """A function of the CDF values of some variables. Immutable and picklable."""

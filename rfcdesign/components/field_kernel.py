@@ -58,6 +58,16 @@ def one_value(x: Floats, whole: Any, real: Floats) -> float:
 
 
 @compiled
+def few_values(x: Floats, whole: Any, real: Floats, out: Floats) -> bool:
+    """`many_values` for so few points that its loops would take longer to start than to run."""
+    for i in range(len(x)):
+        out[i] = _one_point(x[i], whole, real, None)
+        if math.isnan(out[i]):
+            return False
+    return True
+
+
+@compiled
 def one_gradient(x: Floats, whole: Any, real: Floats, gradient: Floats) -> bool:
     """Write the gradient at one point to an array of zeros."""
     if math.isnan(_one_point(x, whole, real, gradient)):
@@ -142,7 +152,7 @@ def _unload(slopes: Floats, real: Floats, gradient: Floats) -> None:
 
 @compiled
 def many_values(x: Floats, whole: Any, real: Floats, out: Floats, gradient: Floats) -> bool:
-    """Write the sum at points (N, n) to `out`, and its gradient unless that array is empty.
+    """Write the sum at points (N, n) to `out` and its gradient to `gradient`, unless empty.
 
     The loops over a block are kept short and apart: processors overlap their turns better so.
     """
@@ -213,7 +223,7 @@ def many_values(x: Floats, whole: Any, real: Floats, out: Floats, gradient: Floa
                     slope = window_log_slope(place[i])
                     slopes[_at(row + i)] += value[i] * slope * (exponent * resolution)
             w, r = w + 2 * order, r + 2 * order
-        for i in range(size):
+        for i in range(size if out.size else 0):
             out[_at(first + i)] = total[i]
         if gradient.size:
             _unload(slopes, real, gradient[first : first + size])

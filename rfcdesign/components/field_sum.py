@@ -11,6 +11,8 @@ from rfcdesign.core.arrays import Floats, Words
 from rfcdesign.core.subsets import Axes
 from rfcdesign.core.variables import Variables
 
+_FEW = 7  # points that are quicker one by one
+
 
 class Layout(NamedTuple):
     """One field as the kernel sees it. `data` is its table, or else its value set."""
@@ -47,6 +49,8 @@ class FieldSum(KernelSum):
         self._real = np.concatenate([real, *(field.data for _, field in terms)])
 
     def _kernel(self, x: Floats, out: Floats, gradient: Floats) -> bool:
+        if 0 < len(out) <= _FEW:
+            return kernel.few_values(x, self._whole, self._real, out)
         return kernel.many_values(x, self._whole, self._real, out, gradient)
 
     def _one_value(self, x: Floats) -> float:

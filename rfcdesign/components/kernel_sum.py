@@ -10,7 +10,7 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.compiled import in_threads
 from rfcdesign.core.variables import Variables
 
-_NO_GRADIENT = np.empty((0, 0))
+_NO_VALUES, _NO_GRADIENT = np.empty(0), np.empty((0, 0))
 
 
 class KernelSum(Sum):
@@ -25,7 +25,7 @@ class KernelSum(Sum):
 
     @abstractmethod
     def _kernel(self, x: Floats, out: Floats, gradient: Floats) -> bool:
-        """Fill `out` and, unless it is empty, `gradient`. False if a point is outside the box."""
+        """Fill `out` and `gradient`, unless empty. False if a point is outside the box."""
 
     def _one_value(self, x: Floats) -> float:
         out = np.empty(1)
@@ -33,19 +33,15 @@ class KernelSum(Sum):
 
     def _one_gradient(self, x: Floats) -> Floats | None:
         gradient = np.zeros(len(x))
-        return gradient if self._kernel(x[None], np.empty(1), gradient[None]) else None
+        return gradient if self._kernel(x[None], _NO_VALUES, gradient[None]) else None
 
-    def _values(self, x: Floats, gradient: Floats = _NO_GRADIENT) -> Floats | None:
+    def _values(self, x: Floats) -> Floats | None:
         out = np.empty(len(x))
-
-        def part(rows: slice) -> bool:
-            return self._kernel(x[rows], out[rows], gradient[rows])
-
-        return out if in_threads(part, len(x), self._work) else None
+        return out if in_threads(self._kernel, self._work, x, out, _NO_GRADIENT) else None
 
     def _gradients(self, x: Floats) -> Floats | None:
         gradient = np.zeros(x.shape)
-        return None if self._values(x, gradient) is None else gradient
+        return gradient if in_threads(self._kernel, self._work, x, _NO_VALUES, gradient) else None
 
     def _scaled(self, x: Floats) -> Floats:
         return x if self._variables.uniform else self._variables.to_unit(x)

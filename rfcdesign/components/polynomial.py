@@ -131,7 +131,7 @@ def _values(
                     value[d, k, i], slope[d, k, i] = norms[k] * now, 2.0 * norms[k] * rise / width
         totals = out[start : start + count]
         totals[:] = 0.0
-        for k in range(len(coefficients)):
+        for k in range(len(coefficients) if out.size else 0):
             if count == 1:  # the same operations, without the cost of starting loops
                 product = coefficients[k]
                 for f in range(ends[k], ends[k + 1]):

@@ -7,6 +7,8 @@ from typing import TypeVar, cast
 
 import numba
 
+from rfcdesign.core.arrays import Floats
+
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
 # A thread is worth starting for about a millisecond of work.
@@ -26,15 +28,20 @@ def inlined(function: _Function) -> _Function:
     return cast(_Function, numba.njit(function, error_model="numpy", forceinline=True))
 
 
-def in_threads(run: Callable[[slice], bool], rows: int, work_per_row: int) -> bool:
-    """Call `run` on slices that cover the rows, and say whether all returned True.
+def in_threads(kernel: Callable[..., bool], work_per_row: int, *arrays: Floats) -> bool:
+    """Call `kernel` on slices of the arrays that cover the rows; say whether all returned True.
 
     The pool lives for one call, so there is nothing for a fork to inherit. Numba's own
     `parallel=True` is safe neither under fork nor under Python threads.
     """
+    rows = len(arrays[0])
     threads = min(numba.config.NUMBA_NUM_THREADS, rows * work_per_row // _WORK_PER_THREAD, rows)
     if threads < 2:
-        return run(slice(None))
+        return kernel(*arrays)
+
+    def run(part: slice) -> bool:
+        return kernel(*(array[part] for array in arrays))
+
     parts = [slice(rows * i // threads, rows * (i + 1) // threads) for i in range(threads)]
     with ThreadPoolExecutor(threads - 1) as pool:
         others = pool.map(run, parts[1:])

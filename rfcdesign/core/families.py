@@ -35,8 +35,10 @@ class Family(Marginal):
         return given.get("low", given.get("shift", -math.inf)), given.get("high", math.inf)
 
     def cdf(self, x: Floats) -> Floats:
-        with np.errstate(all="ignore"):
-            return np.asarray(np.clip(self._cdf(np.clip(x, *self.bounds)), 0, 1))
+        low, high = self.bounds
+        with np.errstate(all="ignore"):  # on one point, np.clip would take most of the time
+            u = self._cdf(np.minimum(np.maximum(x, low), high))
+            return np.asarray(np.minimum(np.maximum(u, 0.0), 1.0))
 
     def ppf(self, u: Floats) -> Floats:
         with np.errstate(all="ignore"):

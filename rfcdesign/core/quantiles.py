@@ -41,6 +41,8 @@ class QuantileTable(Marginal):
     def _tails(self, x: Floats) -> tuple[Floats, Floats]:
         """How far the density has decayed below the first knot, and above the last."""
         p, v, slopes = self._knots
+        if not ((x < v[0]) | (x > v[-1])).any():
+            return np.ones(x.shape), np.ones(x.shape)
         with np.errstate(all="ignore"):
             below = np.where(x < v[0], np.exp((x - v[0]) * slopes[0] / p[0]), 1.0)
             above = np.where(x > v[-1], np.exp((v[-1] - x) * slopes[-1] / (1 - p[-1])), 1.0)

@@ -59,7 +59,7 @@ class Variables:
         """Points (N, n) inside the bounds, mapped to the unit cube by each input's CDF."""
         if self.uniform:
             return np.asarray((x - self._ends[0]) / (self._ends[1] - self._ends[0]), order="C")
-        return np.column_stack([m.cdf(x[:, i]) for i, m in enumerate(self.marginals)])
+        return self._by_marginal("cdf", x)
 
     def from_unit(self, u: Floats) -> Floats:
         """The inverse of `to_unit`."""
@@ -73,7 +73,28 @@ class Variables:
 
     def density(self, x: Floats) -> Floats:
         """The derivative of `to_unit`, shape (N, n)."""
-        return np.column_stack([m.pdf(x[:, i]) for i, m in enumerate(self.marginals)])
+        return self._by_marginal("pdf", x)
+
+    @cached_property
+    def _alike(self) -> list[tuple[Marginal, Any]]:
+        """Each distinct marginal with its columns: a slice if they are neighbours."""
+        found: dict[Marginal, list[int]] = {}
+        for column, marginal in enumerate(self.marginals):
+            found.setdefault(marginal, []).append(column)
+        return [
+            (marginal, slice(own[0], own[-1] + 1) if own[-1] - own[0] < len(own) else np.array(own))
+            for marginal, own in found.items()
+        ]
+
+    def _by_marginal(self, method: str, x: Floats) -> Floats:
+        """A few points take one call per marginal. Many go by column, to stay in the cache."""
+        if len(x) > 1000:
+            columns = zip(self.marginals, x.T, strict=True)
+            return np.column_stack([getattr(m, method)(column) for m, column in columns])
+        out = np.empty(x.shape)
+        for marginal, own in self._alike:
+            out[:, own] = getattr(marginal, method)(x[:, own])
+        return out
 
 
 def numbered(count: object) -> tuple[str, ...]:

@@ -1,6 +1,8 @@
 """A constant plus weighted components, evaluated at users' points."""
 
+import operator
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -10,15 +12,20 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, abridged
 from rfcdesign.core.variables import Variables
 
-# Kinds without a guarded kernel get a batch in pieces of about this many numbers.
-_PIECE = 2**20
+_PIECE = 2**20  # numbers in the pieces of a batch that cannot be taken whole
+_FLOAT = np.dtype(np.float64)
 
 
 def as_points(x: Any, variables: Variables) -> Floats:
     """`x` as a float array of shape (n,) or (N, n)."""
-    if hasattr(x, "columns") or hasattr(x, "keys"):
+    return real_points(x, variables).astype(_FLOAT, copy=False)
+
+
+def real_points(x: Any, variables: Variables) -> Floats:
+    """Like `as_points`, but a batch keeps its type of number, so that it need not be copied."""
+    if type(x) is not list and (hasattr(x, "columns") or hasattr(x, "keys")):
         x = _by_label(x, variables)
-    n = len(variables)
+    n = len(variables.names)
     try:
         points = np.asarray(x)
     except ValueError:
@@ -31,7 +38,7 @@ def as_points(x: Any, variables: Variables) -> Floats:
             f"the points have shape {points.shape}: give ({n},) for one point, "
             f"or (N, {n}) for many{hint}"
         )
-    return points.astype(np.float64, copy=False)
+    return points if points.dtype is _FLOAT or points.ndim == 2 else points.astype(_FLOAT)
 
 
 def _by_label(x: Any, variables: Variables) -> Any:
@@ -71,23 +78,32 @@ class Evaluator:
         for term in terms:
             kinds.setdefault(type(term[1]), []).append(term)
         self._variables = variables
+        self._rows = max(1, _PIECE // len(variables))
         self._sums = [kind.summed(own, variables) for kind, own in kinds.items()]
-        self.guarded = self._sums[0].guarded() if len(self._sums) == 1 else None
+        guards = [guard for kind in self._sums if (guard := kind.guarded())]
+        self.guarded = reduce(operator.add, guards) if 0 < len(guards) == len(kinds) else None
 
     def values(self, x: Floats) -> Floats:
-        """The sum of the terms at points (N, n)."""
-        values = self.guarded.values(x) if self.guarded else None
-        return self._checked("values", x, np.zeros(len(x))) if values is None else values
+        """The sum of the terms at points (N, n) of any real type."""
+        return self._evaluate("values", self.guarded and self.guarded.values, x, x.shape[:1])
 
     def gradient(self, x: Floats) -> Floats:
-        gradient = self.guarded.gradients(x) if self.guarded else None
-        return self._checked("gradient", x, np.zeros(x.shape)) if gradient is None else gradient
+        return self._evaluate("gradient", self.guarded and self.guarded.gradients, x, x.shape)
 
-    def _checked(self, ability: str, x: Floats, out: Floats) -> Floats:
-        rows = max(1, _PIECE // x.shape[1])
-        for first in range(0, len(x), rows):
-            piece = np.ascontiguousarray(x[first : first + rows])
+    def _evaluate(self, ability: str, guarded: Any, x: Floats, shape: tuple[int, ...]) -> Floats:
+        """Only one kernel on doubles needs no memory of its own, and can take any batch whole."""
+        whole = guarded and x.dtype == _FLOAT and (len(self._sums) == 1 or len(x) <= self._rows)
+        result: Floats | None = guarded(x) if whole else None
+        if result is not None:
+            return result
+        out = np.zeros(shape)
+        for first in range(0, len(x), self._rows):
+            rows = slice(first, first + self._rows)
+            piece = np.ascontiguousarray(x[rows], _FLOAT)
+            if guarded and (result := guarded(piece)) is not None:
+                out[rows] = result
+                continue
             check_inside(piece, self._variables, first)
             for kind in self._sums:
-                out[first : first + rows] += getattr(kind, ability)(piece)
+                out[rows] += getattr(kind, ability)(piece)
         return out

@@ -13,7 +13,7 @@ from rfcdesign.core.files import PathLike
 from rfcdesign.core.indices import Indices
 from rfcdesign.problems import storage
 from rfcdesign.problems.definition import Definition, Optimum
-from rfcdesign.problems.evaluation import Evaluator, as_points
+from rfcdesign.problems.evaluation import Evaluator, real_points
 from rfcdesign.problems.optimum.budget import checked_budget
 from rfcdesign.problems.optimum.solver import find_optimum
 from rfcdesign.problems.structure import interaction_matrix, separable_groups
@@ -46,19 +46,19 @@ class Problem:
     def __call__(self, x: ArrayLike) -> Any: ...
     def __call__(self, x: Any) -> Any:
         if type(x) is not _ARRAY or x.dtype is not _FLOAT:
-            x = as_points(x, self._definition.variables)
+            x = real_points(x, self._definition.variables)
         if x.ndim == 1:
             value = self._one_value(x)
             if value == value:
                 return value + self._constant
-        x = as_points(x, self._definition.variables)
-        values = self._evaluator.values(np.atleast_2d(x))
+        x = real_points(x, self._definition.variables)
+        values = self._evaluator.values(x if x.ndim == 2 else x[None])
         values += self._constant
         return values if x.ndim == 2 else float(values[0])
 
     def gradient(self, x: ArrayLike) -> Floats:
         """The analytic gradient, in the shape of `x`. On a cell's edge a field adds 0 to it."""
-        points = as_points(x, self._definition.variables)
+        points = real_points(x, self._definition.variables)
         guarded = self._evaluator.guarded
         if points.ndim == 1 and guarded and (gradient := guarded.gradient(points)) is not None:
             return gradient

@@ -123,3 +123,12 @@ def dependent():
 def test_refusals(given, message):
     with pytest.raises(RfcError, match=message):
         as_variables(given)
+
+
+def test_columns_that_share_a_marginal_keep_their_places():
+    twins = [stats.norm(), stats.gamma(2), stats.gamma(2), stats.norm(), stats.uniform(0, 2)]
+    x, variables = np.random.default_rng(0).random((1500, 5)), as_variables(twins)
+    for ours, theirs in ((variables.to_unit, "cdf"), (variables.density, "pdf")):
+        expected = [getattr(twin, theirs)(column) for twin, column in zip(twins, x.T, strict=True)]
+        np.testing.assert_allclose(ours(x), np.transpose(expected), rtol=1e-12)
+        assert (ours(x[:7]) == ours(x)[:7]).all()

@@ -13,6 +13,7 @@ import pytest
 from scipy import stats
 
 import rfcdesign as rfc
+from rfcdesign.problems import evaluation
 from tests.twins import names, points
 
 
@@ -32,7 +33,17 @@ def multiplied():
     return rfc.compose(product, rfc.Field("a"), variables={"a": (1, 4), "b": (0, 1), "c": (-9, 0)})
 
 
-@pytest.fixture(scope="module", params=[wide, skewed, multiplied])
+def represented():
+    """Polynomials and fields, so two kernels."""
+    rng = np.random.default_rng(0)
+    x = rng.random((60, 3))
+    y = x[:, 0] * x[:, 1] + x[:, 2] + rng.normal(0, 0.05, 60)
+    problem = rfc.represent(x, y, variables=[(0, 1)] * 3, unexplained="fields").instance(1)
+    assert {term.kind for _, term in problem.definition.terms} == {"polynomial", "field"}
+    return problem
+
+
+@pytest.fixture(scope="module", params=[wide, skewed, multiplied, represented])
 def problem(request):
     return request.param()
 
@@ -47,6 +58,28 @@ def test_a_value_does_not_depend_on_its_batch(problem):
     assert (problem(np.asfortranarray(x)) == batch).all()
     assert (problem.gradient(x[9]) == problem.gradient(x)[9]).all()
     assert problem(x[:0]).shape == (0,)
+    assert all((problem(x[:count]) == batch[:count]).all() for count in range(1, 12))
+
+
+@pytest.mark.parametrize("make", [wide, represented])
+@pytest.mark.parametrize("kind", [np.float64, np.float32])
+def test_working_memory_does_not_grow_with_the_batch(make, kind, monkeypatch):
+    monkeypatch.setattr(evaluation, "_PIECE", 2**10)
+    problem = make()
+    x = points(problem, 30_000)
+    x = (0.9 * x + 0.1 * x.mean()).astype(kind)  # rounding must not leave the bounds
+    for call in (problem, problem.gradient):
+        expected = call(x.astype(float))
+        call(x[:999])
+        tracemalloc.start()
+        result = call(x)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert (result == expected).all()
+        assert peak - result.nbytes < 8 * len(x) / 2  # a double for each point would show
+    x[-1, 0] = 99
+    with pytest.raises(rfc.RfcError, match="in point 30000"):
+        problem(x)
 
 
 def test_gradient(problem):
@@ -85,6 +118,8 @@ def test_a_coordinate_that_is_not_finite_is_named(problem, bad):
             call(x)
         with pytest.raises(rfc.RfcError, match=f"{problem.names[0]} is {bad}:"):
             call(x[321])
+        with pytest.raises(rfc.RfcError, match=f"{problem.names[0]} is {bad} in point 2"):
+            call(x[320:323])
 
 
 def test_the_bounds_are_inside_and_the_next_number_is_not():
