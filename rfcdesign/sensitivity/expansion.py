@@ -14,10 +14,11 @@ from rfcdesign.core.subsets import Axes
 from rfcdesign.core.variables import Variables
 from rfcdesign.sensitivity.polynomials import Polynomials
 from rfcdesign.sensitivity.report import Fit
-from rfcdesign.sensitivity.sparse_fit import Term, select, term_values
+from rfcdesign.sensitivity.sparse_fit import Selection, Term, select, term_values
 
 FOLDS = 5
 _USABLE_Q2 = 0.8
+_CLEAR_GAIN = math.log(2)  # in the score: half the error
 _BY_LUCK = 1e-6  # about the chance that one term explains noise well enough to be usable
 
 
@@ -115,14 +116,21 @@ def fit_expansion(variables: Variables, x: Floats, y: Floats, seed: int = 0) -> 
     centre = float(y.mean())
     scale = float(linalg.norm(y - centre)) / math.sqrt(len(y))
     standard = (y - centre) / scale
-    polynomials = tuple(map(Polynomials.for_column, variables.marginals, x.T))
+    usual = tuple(map(Polynomials.for_column, variables.marginals, x.T))
+    direct = tuple(p.as_direct() for p in usual)
 
-    def basis_at(rows: Ints, seen: Ints) -> list[Floats]:
+    def basis_at(polynomials: tuple[Polynomials, ...], rows: Ints, seen: Ints) -> list[Floats]:
         """A column with L levels among the runs seen supports degree L - 1."""
         return [
             p(x[rows, i], min(p.highest, len(np.unique(x[seen, i])) - 1))
             for i, p in enumerate(polynomials)
         ]
+
+    def best(seen: Ints) -> tuple[tuple[Polynomials, ...], Selection]:
+        """The direct basis goes further into the tails, so it must be clearly better."""
+        fit = select(basis_at(usual, seen, seen), standard[seen])
+        other = fit if direct == usual else select(basis_at(direct, seen, seen), standard[seen])
+        return (direct, other) if other.score < fit.score - _CLEAR_GAIN else (usual, fit)
 
     everything = np.arange(len(y))
     folds = permutation(derive(seed, "chaos folds"), len(y)) % FOLDS
@@ -130,11 +138,10 @@ def fit_expansion(variables: Variables, x: Floats, y: Floats, seed: int = 0) -> 
     with task("Fitting polynomials", FOLDS + 1) as advance:
         for fold in range(FOLDS):
             seen, held = everything[folds != fold], everything[folds == fold]
-            partial = select(basis_at(seen, seen), standard[seen])
-            residuals[held] = standard[held] - partial.predict(basis_at(held, seen))
+            polynomials, partial = best(seen)
+            residuals[held] = standard[held] - partial.predict(basis_at(polynomials, held, seen))
             advance(1)
-        basis = basis_at(everything, everything)
-        chosen = select(basis, standard)
+        polynomials, chosen = best(everything)
         advance(1)
 
     order = sorted(range(len(chosen.terms)), key=lambda k: _graded(chosen.terms[k]))
@@ -145,7 +152,7 @@ def fit_expansion(variables: Variables, x: Floats, y: Floats, seed: int = 0) -> 
             row[axis] = degree
     multi_indices.flags.writeable = False
     # The sandwich covariance, which holds when the size of the errors varies between runs.
-    values = term_values(basis, terms)
+    values = term_values(basis_at(polynomials, everything, everything), terms)
     influence = np.linalg.solve(values @ values.T, values * residuals)[1:]
     return Expansion(
         variables,

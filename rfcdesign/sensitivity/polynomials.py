@@ -1,7 +1,7 @@
 """Orthonormal polynomials of one input."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ MAX_DEGREE = 20
 _SCORES = np.linspace(-7, 7, 4001)  # the trapezoidal rule over normal scores integrates here
 _ROOT_WEIGHTS = np.exp(-(_SCORES**2) / 4) / math.sqrt(np.exp(-(_SCORES**2) / 2).sum())
 _CROWDED = 0.12  # the middle half of a long-tailed input takes less than this of its core
+_DIRECT_DEGREE = 2  # higher powers of a long-tailed input swing between its few large runs
 _LEVEL_WIDTH = 0.002  # in probability: runs that are nearer than this share a level
 _MOST_LEVELS = 50
 _LEAST_SEEN = 0.1  # of any polynomial's mean square, the part that must show at the levels
@@ -33,12 +34,17 @@ class Polynomials:
     marginal: Marginal
     runs: int
     levels: tuple[float, ...] = ()  # where the runs lie, if that is at few places, as on a grid
+    direct: bool = False  # see `as_direct`
 
     @classmethod
     def for_column(cls, marginal: Marginal, x: Floats) -> "Polynomials":
         _, first = np.unique(np.round(marginal.cdf(x) / _LEVEL_WIDTH), return_index=True)
         gridded = len(first) <= min(len(x) / 2, _MOST_LEVELS)
         return cls(marginal, len(x), tuple(x[first].tolist()) if gridded else ())
+
+    def as_direct(self) -> "Polynomials":
+        """For an output that follows a long-tailed input itself, and not its normal score."""
+        return replace(self, direct=True) if self._crowded else self
 
     def __call__(self, x: Floats, degree: int) -> Floats:
         """The functions of degrees 0 to `degree` at `x`, shape (degree + 1, N)."""
@@ -52,9 +58,10 @@ class Polynomials:
 
         Cross-validation does not see such swings, since a held-out run lies on a level too.
         """
+        most = _DIRECT_DEGREE if self.direct else MAX_DEGREE
         if not self.levels:
-            return MAX_DEGREE
-        degree = min(MAX_DEGREE, max(len(self.levels) - 1, 1))
+            return most
+        degree = min(most, max(len(self.levels) - 1, 1))
         values = self(np.array(self.levels), degree)
         gram = values @ values.T / len(self.levels)
         while degree > 1 and linalg.eigvalsh(gram[: degree + 1, : degree + 1])[0] < _LEAST_SEEN:
@@ -83,11 +90,16 @@ class Polynomials:
     def _core(self) -> Floats:
         return self.marginal.ppf(np.array([1, self.runs]) / (self.runs + 1))
 
+    @cached_property
+    def _crowded(self) -> bool:
+        middle = np.ptp(self.marginal.ppf(np.array([0.25, 0.75])))
+        return not self._flat and bool(middle <= _CROWDED * np.ptp(self._core))
+
     def _continued(self, x: Floats, degree: int) -> Floats:
         """Legendre's polynomials over the core, continued along their tangents in `x`."""
         low, high = self._core
         inside = np.clip(x, low, high)
-        if np.ptp(self.marginal.ppf(np.array([0.25, 0.75]))) > _CROWDED * (high - low):
+        if self.direct or not self._crowded:
             t = 2 * (inside - low) / (high - low) - 1
             beyond = 2 * (x - inside) / (high - low)
         else:  # Sobol indices do not change under a monotone map, so spread the runs out.
@@ -96,7 +108,8 @@ class Polynomials:
             stretch = math.sqrt(2 * math.pi) * math.exp(reach**2 / 2) / reach
             beyond = (x - inside) * np.where(x < low, *self.marginal.pdf(self._core)) * stretch
         k = np.arange(degree + 1)[:, None]
-        steepness = k * (k + 1) / 2 * np.minimum(np.abs(beyond), _FARTHEST)
+        farthest = math.inf if self.direct else _FARTHEST
+        steepness = k * (k + 1) / 2 * np.minimum(np.abs(beyond), farthest)
         return np.asarray(_legendre(t, degree) * (1 + steepness))  # P'(1) = k (k + 1) / 2 P(1)
 
     @cached_property

@@ -138,6 +138,29 @@ def test_intervals_allow_for_variance_that_lies_in_unseen_tails():
     assert covered(report, np.tile(parts / parts.sum(), 2)).all()
 
 
+def skewed_runs(marginal, effect):
+    """60 runs of x1's standardised effect, times a factor in x3, plus x2 squared."""
+    rng = np.random.default_rng(0)
+    x = np.column_stack([marginal.rvs(60, random_state=rng), rng.random((60, 2))])
+    y = effect(x[:, 0]) * 0.3 * (1 + x[:, 2]) + x[:, 1] ** 2
+    return analyze_runs(x, y, variables=[marginal, (0, 1), (0, 1)]).indices
+
+
+SKEWED_TOTAL = 0.21 / (0.21 + 4 / 45)
+
+
+@pytest.mark.parametrize("marginal", [stats.beta(0.1, 5), stats.gamma(0.1), stats.lognorm(1.5)])
+def test_an_output_that_is_linear_in_a_long_tailed_input(marginal):
+    indices = skewed_runs(marginal, lambda x: (x - marginal.mean()) / marginal.std())
+    assert indices.total[0] == pytest.approx(SKEWED_TOTAL, abs=1e-3)
+
+
+def test_an_output_that_follows_the_logarithm_of_a_long_tailed_input():
+    indices = skewed_runs(stats.lognorm(1.5), lambda x: np.log(x) / 1.5)
+    low, high = indices.total_interval[0]
+    assert low <= SKEWED_TOTAL <= high
+
+
 @needs_data
 def test_the_crash_box():
     inputs = "Model,Width,Height,Thickness,Length,Velocity,Mass_Im"
