@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from rfcdesign.core.lazy import public_name
+
 if TYPE_CHECKING:
     from rfcdesign.components.options import FieldOptions as FieldOptions
     from rfcdesign.core.errors import RfcError as RfcError
@@ -58,10 +60,7 @@ if not TYPE_CHECKING:
             return import_module("importlib.metadata").version(__name__)
         if name == "plots":
             return import_module(f"{__name__}.reports.plots")
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-        return globals()[name]
+        return public_name(__name__, _HOMES, name)
 
     def __dir__() -> list[str]:
         return [*__all__, "plots"]

@@ -1,7 +1,9 @@
 """Running optimisers on problems: what `rfcdesign.study` takes, and tools for your own loop."""
 
-from importlib import import_module
+from functools import partial
 from typing import TYPE_CHECKING
+
+from rfcdesign.core.lazy import public_name
 
 if TYPE_CHECKING:
     from rfcdesign.studies.adapters import to_ioh as to_ioh
@@ -27,11 +29,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    __getattr__ = partial(public_name, __name__, _HOMES)
 
     def __dir__() -> list[str]:
         return __all__
