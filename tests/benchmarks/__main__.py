@@ -9,7 +9,7 @@ from importlib.metadata import version
 import numpy as np
 
 import rfcdesign as rfc
-from tests.benchmarks.peers import axes, bbob, in_numpy, reference
+from tests.benchmarks.peers import axes, bbob, in_numpy, in_tuned_numpy, reference
 from tests.benchmarks.timing import compare, threads
 
 SIZES = (10, 40, 1000)
@@ -37,10 +37,11 @@ def row(measure, times, per=1, at_least=None, at_most=None):
 def batch():
     for n in SIZES:
         problem, x = reference(n), sample(n)
-        plain = in_numpy(problem)
-        np.testing.assert_allclose(problem(x), plain(x), atol=1e-12)
-        times = compare(lambda p=problem, x=x: p(x), lambda f=plain, x=x: f(x))
-        row(f"Batch, per point, n = {n}: ours, NumPy", times, len(x), at_least=15)
+        for name, make, aim in (("NumPy", in_numpy, 15), ("tuned NumPy", in_tuned_numpy, None)):
+            plain = make(problem)
+            np.testing.assert_allclose(problem(x), plain(x), atol=1e-12)
+            times = compare(lambda p=problem, x=x: p(x), lambda f=plain, x=x: f(x))
+            row(f"Batch, per point, n = {n}: ours, {name}", times, len(x), at_least=aim)
     for number, n in ((15, 10), (15, 40), (21, 10), (21, 40)):
         problem, x, peer = reference(n), sample(n, 10_000), bbob(number, n)[0]
         # ioh takes a list of lists faster than an array, so it is given one.
@@ -65,6 +66,31 @@ def single():
         for name, peer in peers.items():
             measure = f"One point per call, n = {n}: ours, `{name}` f{number}"
             row(measure, compare(ours, peer), len(points), at_least=1 if number == 15 else None)
+
+
+def forms():
+    """Other ways to call, and other problems, at n = 10."""
+    x, peer, usual = sample(10, 10_000), bbob(15, 10)[0], reference(10)
+
+    def against_ioh(name, problem, points):
+        listed = np.asarray(points).tolist()
+        times = compare(each(problem, [points] * 10), each(peer, [listed] * 10))
+        row(f"Per call, n = 10, {name}: ours, `ioh` f15", times, 10)
+
+    against_ioh("one point as a list", usual, x[0].tolist())
+    for count in (2, 10, 100):
+        against_ioh(f"{count} points", usual, x[:count])
+    against_ioh("10,000 points in float32", usual, x.astype(np.float32))
+    normals = [{"distribution": "normal", "mean": i, "sd": 1} for i in range(10)]
+    y = x[:300] @ np.arange(10) + np.sin(9 * x[:300, 0] * x[:300, 1])
+    like = rfc.represent(x[:300], y, variables=[(0, 1)] * 10, unexplained="fields")
+    for name, problem in (
+        ("bounds (-5, 5)", reference(10, [(-5, 5)] * 10)),
+        ("ten different normal inputs", reference(10, normals)),
+        ("an instance of `represent` with fields", like.instance(1)),
+    ):
+        against_ioh(f"{name}, one point", problem, x[0])
+        against_ioh(f"{name}, 10,000 points", problem, x)
 
 
 def two_threads():
@@ -165,7 +191,7 @@ def start():
         row(f"{name}, `import scipy.stats`", times, at_least=1)
 
 
-SECTIONS = (batch, single, two_threads, variants, gradient, analysis, scaling, start)
+SECTIONS = (batch, single, forms, two_threads, variants, gradient, analysis, scaling, start)
 
 if __name__ == "__main__":
     packages = ("numpy", "scipy", "numba", "SALib", "ioh", "coco-experiment")
