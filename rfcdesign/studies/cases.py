@@ -68,6 +68,13 @@ class Case:
         return len(np.asarray(self.bounds))
 
     @property
+    def is_built_in(self) -> bool:
+        """Whether it runs none of a user's code."""
+        return isinstance(self.problem, Problem) and not any(
+            hasattr(term, "function") for _, term in self.problem.definition.terms
+        )
+
+    @property
     def labels(self) -> dict[str, Any]:
         return {
             "problem": self.name,

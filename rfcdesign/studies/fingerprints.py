@@ -10,7 +10,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
@@ -85,7 +85,7 @@ class _Describer(pickle.Pickler):
         if hasattr(type(item), "__call__") and "__wrapped__" in getattr(item, "__dict__", ()):  # noqa: B004
             return tuple, (type(item), item.__wrapped__)  # cached or compiled
         try:
-            return item.__reduce_ex__(5)
+            return _without_caches(item, item.__reduce_ex__(5))
         except Exception:  # a lock, an open file, an object of a C library
             return tuple, (type(item), getattr(item, "__func__", None))
 
@@ -108,6 +108,14 @@ class _Describer(pickle.Pickler):
             return item.__code__, defaults, bound, used, _imported_inside(item)
         kept = [(k, v) for k, v in vars(item).items() if k[:2] != "__" or callable(v)]
         return name, getattr(item, "__bases__", ()), kept
+
+
+def _without_caches(item: Any, reduced: Any) -> Any:
+    """An object is the same before and after its cached properties are used."""
+    if isinstance(reduced, str) or len(reduced) < 3 or type(state := reduced[2]) is not dict:
+        return reduced
+    cached = {k for k in state if isinstance(getattr(type(item), str(k), None), cached_property)}
+    return *reduced[:2], {k: v for k, v in state.items() if k not in cached} or None, *reduced[3:]
 
 
 def _installed(name: str) -> bool:

@@ -7,7 +7,7 @@ from contextlib import closing, nullcontext
 from dataclasses import fields
 from functools import partial
 from importlib.metadata import version
-from itertools import product
+from itertools import compress, product
 from typing import Any
 
 from rfcdesign.core import streams
@@ -92,6 +92,11 @@ def _carry_out(plan: Plan, store: Store, execute: Execute, travels: bool) -> int
     cases = [Parcel(case.problem, f"the problem {case.name}", travels) for case in plan.cases]
     optimisers = [Parcel(one, f"the optimiser {one.name}", travels) for one in plan.optimisers]
     store.claim()
+    if travels:
+        users = [not case.is_built_in for case in plan.cases]
+        users += [callable(optimiser.method) for optimiser in plan.optimisers]
+        sent = zip(problems + methods, cases + optimisers, strict=True)
+        _add_workers_code(list(compress(sent, users)), execute)
     if settings.targets:
         _add_optima(plan, problems, cases, store, execute)
     content = {"settings": vars(settings), "problems": problems, "optimisers": methods}
@@ -116,6 +121,19 @@ def _carry_out(plan: Plan, store: Store, execute: Execute, travels: bool) -> int
                 refuted = True
         if not refuted:
             return sum(key in had for key in keys)
+
+
+def _add_workers_code(sent: list[tuple[Record, Parcel]], execute: Execute) -> None:
+    """Workers import a user's modules themselves, and may find other code than is loaded here."""
+    with closing(execute([partial(_code, parcel) for _, parcel in sent])) as finished:
+        for number, there in finished:
+            record, parcel = sent[number]
+            if there != _code(parcel):
+                record["fingerprint"] = digest(record["fingerprint"], there)
+
+
+def _code(parcel: Parcel) -> str:
+    return code_digest(parcel.opened())
 
 
 def _runs(

@@ -1,8 +1,10 @@
+import importlib
 import json
 import math
 import os
 import signal
 import socket
+import sys
 import threading
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
@@ -316,3 +318,20 @@ def test_a_long_study_shows_the_time_left(progress, monkeypatch, capsys):
     monkeypatch.setattr("rfcdesign.reports.bars._LOG_SECONDS", 0)
     rfc.study([rfc.design({"x1": 1})], ["random-search"], budget=9, workers=0, progress=progress)
     assert ("Running optimisers: 100%, about 0 s left" in capsys.readouterr().err) == progress
+
+
+@pytest.mark.parametrize("edited", ["optimiser", "problem"])
+def test_a_module_edited_but_not_reloaded_does_not_mix_results(edited, tmp_path, monkeypatch):
+    source = "def search(f, *_):\n    f([0.5])\ndef slope(x):\n    return 1.0 * x[:, 0]\n"
+    (tmp_path / "mine.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "mine", raising=False)
+    mine = importlib.import_module("mine")
+    case = Case(mine.slope, [(0, 1)])
+    settings = {"budget": 1, "targets": [], "out": tmp_path / "out"}
+    rfc.study([case], [mine.search], repeats=1, workers=0, **settings)
+    assert rfc.study([case], [mine.search], repeats=1, workers=1, **settings).reused == 1
+    edit = ("0.5", "0.25") if edited == "optimiser" else ("1.0", "0.50")
+    (tmp_path / "mine.py").write_text(source.replace(*edit))
+    again = rfc.study([case], [mine.search], repeats=2, workers=1, **settings)
+    assert again.runs["best"].tolist() == [0.25, 0.25]
