@@ -14,6 +14,7 @@ import numpy as np
 from rfcdesign.components.bases import Basis
 from rfcdesign.components.profiles import Profile
 from rfcdesign.core.arrays import Floats
+from rfcdesign.core.caches import uncached
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.spreads import Spread
 from rfcdesign.core.subsets import Axes
@@ -144,5 +145,4 @@ class Component(ABC):
         """The inverse of `saved`."""
 
     def __getstate__(self) -> dict[str, Any]:
-        cached = (n for n in vars(self) if isinstance(getattr(type(self), n, 0), cached_property))
-        return {name: vars(self)[name] for name in vars(self).keys() - set(cached)}
+        return uncached(type(self), vars(self))

@@ -10,13 +10,14 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from rfcdesign.core.caches import uncached
 from rfcdesign.problems.problem import Problem
 
 _LIBRARIES = (
@@ -114,8 +115,7 @@ def _without_caches(item: Any, reduced: Any) -> Any:
     """An object is the same before and after its cached properties are used."""
     if isinstance(reduced, str) or len(reduced) < 3 or type(state := reduced[2]) is not dict:
         return reduced
-    cached = {k for k in state if isinstance(getattr(type(item), str(k), None), cached_property)}
-    return *reduced[:2], {k: v for k, v in state.items() if k not in cached} or None, *reduced[3:]
+    return *reduced[:2], uncached(type(item), state) or None, *reduced[3:]
 
 
 def _installed(name: str) -> bool:
