@@ -112,7 +112,9 @@ class _Describer(pickle.Pickler):
 
 
 def _without_caches(item: Any, reduced: Any) -> Any:
-    """An object is the same before and after its cached properties are used."""
+    """Our objects are the same before and after use. A user may have set a cached property."""
+    if type(item).__module__.partition(".")[0] != "rfcdesign":
+        return reduced
     if isinstance(reduced, str) or len(reduced) < 3 or type(state := reduced[2]) is not dict:
         return reduced
     return *reduced[:2], uncached(type(item), state) or None, *reduced[3:]

@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 import threading
-from functools import partial
+from functools import cached_property, partial
 
 import rfcdesign as rfc
 from rfcdesign.studies.fingerprints import code_digest, problem_digest
@@ -88,3 +88,12 @@ def test_a_library_that_is_imported_inside_the_function_counts_by_release(monkey
 def test_the_names_of_options_count():
     source = "def search({0}, {1}):\n    return {0} - {1}"
     assert digest_of(source.format("a", "b")) != digest_of(source.format("b", "a"))
+
+
+def test_a_value_that_a_user_sets_over_a_cached_property_counts():
+    class Walker:
+        step = cached_property(lambda self: 0.1)
+
+    short, long = Walker(), Walker()
+    short.step, long.step = 0.01, 0.5
+    assert code_digest(short) != code_digest(long)
