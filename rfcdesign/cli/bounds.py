@@ -14,7 +14,7 @@ Bounds = Annotated[
 
 def parse_bounds(options: list[str], count: int | None) -> Any:
     """Bounds by name or by place. One pair without a name holds for all `count` variables."""
-    from rfcdesign.core.variables import checked_names, numbered
+    from rfcdesign.variables.variables import checked_names, numbered
 
     names, pairs = [], []
     for entry in filter(str.strip, ",".join(options).split(",")):

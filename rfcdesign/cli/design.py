@@ -8,7 +8,7 @@ import typer
 from rfcdesign.cli import shared
 from rfcdesign.cli.console import say, users_code
 from rfcdesign.core.errors import RfcError
-from rfcdesign.core.files import files_read
+from rfcdesign.files.access import files_read
 
 
 def design(

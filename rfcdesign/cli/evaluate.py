@@ -22,9 +22,9 @@ def evaluate(
     allow_import: shared.AllowImport = False,
 ) -> None:
     """Print a saved problem's value at each point, as CSV."""
-    from rfcdesign.core.cells import csv_text
-    from rfcdesign.core.files import write_atomically
-    from rfcdesign.core.points import read_points
+    from rfcdesign.files.access import write_atomically
+    from rfcdesign.files.cells import csv_text
+    from rfcdesign.files.points import read_points
 
     shared.check_outputs([out], [problem, points])
     loaded = shared.load_problem(problem, base, allow_import)

@@ -11,7 +11,7 @@ import typer
 
 from rfcdesign.cli.console import users_code
 from rfcdesign.core.errors import RfcError
-from rfcdesign.core.files import files_read
+from rfcdesign.files.access import files_read
 from rfcdesign.reports.saving import check_suffix
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from rfcdesign.components.component import Component, Sum
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.functions import checked_values, reference_to
 from rfcdesign.core.subsets import Axes
-from rfcdesign.core.variables import Variables
+from rfcdesign.variables.variables import Variables
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from rfcdesign.core.caches import uncached
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.spreads import Spread
 from rfcdesign.core.subsets import Axes
-from rfcdesign.core.variables import Variables, as_variables
+from rfcdesign.variables.variables import Variables, as_variables
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,7 +24,7 @@ from rfcdesign.core.errors import RfcError, finite_number, one_of, whole_number
 from rfcdesign.core.limits import MAX_EXPONENT, MAX_RESOLUTION
 from rfcdesign.core.spreads import Spread
 from rfcdesign.core.subsets import Axes
-from rfcdesign.core.variables import Variables
+from rfcdesign.variables.variables import Variables
 
 # "centred": the table less its mean along each axis. "paired": each axis's cells come in pairs
 # of opposite sign. Both are pure. "needle": -1 in the first cell, and 0 in all others.

@@ -9,7 +9,7 @@ from rfcdesign.components import field_kernel as kernel
 from rfcdesign.components.kernel_sum import KernelSum
 from rfcdesign.core.arrays import Floats, Words
 from rfcdesign.core.subsets import Axes
-from rfcdesign.core.variables import Variables
+from rfcdesign.variables.variables import Variables
 
 _FEW = 7  # points that are quicker one by one
 

@@ -13,7 +13,7 @@ from rfcdesign.core import streams
 from rfcdesign.core.errors import RfcError, finite_number, positive_number, whole_number
 from rfcdesign.core.limits import MAX_EXPONENT, MAX_RESOLUTION
 from rfcdesign.core.subsets import Axes, clean_name, label
-from rfcdesign.core.variables import Variables
+from rfcdesign.variables.variables import Variables
 
 # The mean of -log c is 0.987. Past this product of order and exponent, a typical value is below
 # 1e-60 and all the variance sits where no sample or optimiser would ever look.

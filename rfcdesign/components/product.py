@@ -14,7 +14,7 @@ from rfcdesign.components.field import RandomField, summable
 from rfcdesign.components.profiles import Multiplied, Profile
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.subsets import Axes
-from rfcdesign.core.variables import Variables
+from rfcdesign.variables.variables import Variables
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Variables and marginals, subsets, indices, table reading and errors."""
+"""What all packages share: subsets, indices, random streams, limits and errors."""

@@ -7,8 +7,8 @@ from typing import Any
 from rfcdesign.components.component import Component
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.indices import Indices
-from rfcdesign.core.variables import Variables
 from rfcdesign.targets.target import Target
+from rfcdesign.variables.variables import Variables
 
 Terms = tuple[tuple[float, Component], ...]
 

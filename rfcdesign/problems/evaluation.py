@@ -10,7 +10,7 @@ import numpy as np
 from rfcdesign.components.component import Component
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, abridged
-from rfcdesign.core.variables import Variables
+from rfcdesign.variables.variables import Variables
 
 _PIECE = 2**20  # numbers in the pieces of a batch that cannot be taken whole
 _FLOAT = np.dtype(np.float64)

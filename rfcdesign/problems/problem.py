@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.files import PathLike
 from rfcdesign.core.indices import Indices
+from rfcdesign.files.access import PathLike
 from rfcdesign.problems import storage
 from rfcdesign.problems.definition import Definition, Optimum
 from rfcdesign.problems.evaluation import Evaluator, real_points

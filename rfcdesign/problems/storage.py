@@ -16,16 +16,16 @@ from rfcdesign.components.product import Product
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError
-from rfcdesign.core.files import PathLike, read_text, write_atomically
 from rfcdesign.core.functions import import_function
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.limits import MAX_FILE_BYTES
-from rfcdesign.core.marginals import as_marginal
 from rfcdesign.core.spreads import Spread
-from rfcdesign.core.variables import Variables, checked_names
+from rfcdesign.files.access import PathLike, read_text, write_atomically
 from rfcdesign.problems.definition import Definition, Optimum
 from rfcdesign.problems.evaluation import Evaluator
 from rfcdesign.targets.target import Target
+from rfcdesign.variables.marginals import as_marginal
+from rfcdesign.variables.variables import Variables, checked_names
 
 FORMAT = "rfcdesign problem"
 VERSION = 1

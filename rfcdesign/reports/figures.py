@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rfcdesign.core.errors import RfcError, visible
-from rfcdesign.core.files import PathLike, write_atomically
+from rfcdesign.files.access import PathLike, write_atomically
 
 # Without its date, a figure gives the same file every time.
 _METADATA: dict[str, dict[str, Any]] = {

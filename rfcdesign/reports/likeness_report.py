@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from rfcdesign.core.errors import RfcError, visible, whole_number
-from rfcdesign.core.files import PathLike, write_atomically
+from rfcdesign.files.access import PathLike, write_atomically
 from rfcdesign.reports.likeness import Likeness
 from rfcdesign.reports.likeness_figures import figures
 from rfcdesign.reports.pages import picture, render

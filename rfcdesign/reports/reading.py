@@ -8,13 +8,13 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from rfcdesign.core.arrays import frozen
 from rfcdesign.core.errors import RfcError
-from rfcdesign.core.files import PathLike, read_text
 from rfcdesign.core.indices import Indices
-from rfcdesign.core.schemas import validated
 from rfcdesign.core.spreads import Spread
-from rfcdesign.core.variables import Variables, as_variables
+from rfcdesign.files.access import PathLike, read_text
+from rfcdesign.files.schemas import validated
 from rfcdesign.reports.data import FORMAT
 from rfcdesign.sensitivity.report import Check, Fit, Kind, OutsideCheck, Report, Stage, Verdict
+from rfcdesign.variables.variables import Variables, as_variables
 
 Number = Annotated[float, BeforeValidator(lambda value: math.nan if value is None else value)]
 

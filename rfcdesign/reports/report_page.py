@@ -8,12 +8,12 @@ import numpy as np
 
 from rfcdesign.core.errors import visible
 from rfcdesign.core.subsets import label
-from rfcdesign.core.variables import Variables
 from rfcdesign.reports import plots, text
 from rfcdesign.reports.figures import figure_of
 from rfcdesign.reports.pages import Picture, picture, render
 from rfcdesign.reports.tables import Table, tables
 from rfcdesign.sensitivity.report import Report
+from rfcdesign.variables.variables import Variables
 
 _PAGE_ROWS = 200
 _NOTEBOOK_ROWS = 40

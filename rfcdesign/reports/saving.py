@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rfcdesign.core.errors import RfcError
-from rfcdesign.core.files import PathLike, write_atomically
+from rfcdesign.files.access import PathLike, write_atomically
 
 if TYPE_CHECKING:
     from rfcdesign.sensitivity.report import Report

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from rfcdesign.core.cells import csv_text
+from rfcdesign.files.cells import csv_text
 from rfcdesign.reports.data import strict
 from rfcdesign.sensitivity.report import Report
 

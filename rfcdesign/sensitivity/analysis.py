@@ -11,7 +11,6 @@ from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number, one_of, positive_number, whole_number
 from rfcdesign.core.indices import Indices
-from rfcdesign.core.variables import Variables, as_variables
 from rfcdesign.problems.problem import Problem
 from rfcdesign.sensitivity import survey, verification
 from rfcdesign.sensitivity.black_box import TRIAL_POINTS, BlackBox
@@ -19,6 +18,7 @@ from rfcdesign.sensitivity.claims import as_claimed
 from rfcdesign.sensitivity.interactions import Search
 from rfcdesign.sensitivity.report import Report
 from rfcdesign.targets.target import as_target
+from rfcdesign.variables.variables import Variables, as_variables
 
 BUDGET = 20_000_000
 SLOW_BUDGET = 500_000  # for a function of one point, or one that is as slow

@@ -11,7 +11,7 @@ import numpy as np
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.functions import checked_values, describe_point, real_array
-from rfcdesign.core.variables import Variables
+from rfcdesign.variables.variables import Variables
 
 TRIAL_POINTS = 3
 _NOISE = 1e-3  # of the standard deviation: such noise holds a millionth of the variance

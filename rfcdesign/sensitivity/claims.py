@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, graded, label
-from rfcdesign.core.variables import Variables
 from rfcdesign.sensitivity.contrasts import swaps
 from rfcdesign.sensitivity.report import Kind
 from rfcdesign.sensitivity.statistics import Statistic
 from rfcdesign.targets.target import Target
+from rfcdesign.variables.variables import Variables
 
 _SUM_FACTOR = 3  # sums of many shares get this multiple of the tolerance
 _RELATIVE_FACTOR = 25  # at a tolerance of 0.01, a total index may be off by a quarter of itself

@@ -7,7 +7,6 @@ import numpy as np
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.subsets import Axes
-from rfcdesign.core.variables import Variables
 from rfcdesign.sensitivity.contrasts import Contrast, Contrasts
 from rfcdesign.sensitivity.replicates import FIRST_ROWS, HELD_VALUES, Estimator
 from rfcdesign.sensitivity.sampling import Stream, from_walsh, power_of_two, walsh
@@ -18,6 +17,7 @@ from rfcdesign.sensitivity.statistics import (
     interval,
     mixes_needed,
 )
+from rfcdesign.variables.variables import Variables
 
 REPLICATES = 32
 

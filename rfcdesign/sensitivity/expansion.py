@@ -11,10 +11,10 @@ from rfcdesign.core.arrays import Floats, Ints, frozen
 from rfcdesign.core.progress import task
 from rfcdesign.core.streams import derive, permutation
 from rfcdesign.core.subsets import Axes
-from rfcdesign.core.variables import Variables
 from rfcdesign.sensitivity.polynomials import Polynomials
 from rfcdesign.sensitivity.report import Fit
 from rfcdesign.sensitivity.sparse_fit import Selection, Term, select, term_values
+from rfcdesign.variables.variables import Variables
 
 FOLDS = 5
 _USABLE_Q2 = 0.8

@@ -20,10 +20,10 @@ from rfcdesign.core import progress
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.functions import checked_values
 from rfcdesign.core.subsets import Axes, graded, subsets_of
-from rfcdesign.core.variables import Variables
 from rfcdesign.sensitivity.contrasts import Contrast, Contrasts, swaps
 from rfcdesign.sensitivity.sampling import Stream, power_of_two
 from rfcdesign.sensitivity.statistics import RESOLVED_ORDER
+from rfcdesign.variables.variables import Variables
 
 _ROWS = (8, 512)
 _MARGIN = 4  # a branch is dropped only if its estimate is this many times below the threshold

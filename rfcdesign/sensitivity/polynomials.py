@@ -8,8 +8,8 @@ import numpy as np
 from scipy import linalg, special
 
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.families import LogUniform
-from rfcdesign.core.marginals import Marginal, Uniform
+from rfcdesign.variables.families import LogUniform
+from rfcdesign.variables.marginals import Marginal, Uniform
 
 MAX_DEGREE = 20
 _SCORES = np.linspace(-7, 7, 4001)  # the trapezoidal rule over normal scores integrates here

@@ -12,11 +12,11 @@ from rfcdesign.core.errors import RfcError
 from rfcdesign.core.functions import checked_values
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes
-from rfcdesign.core.variables import Variables
 from rfcdesign.problems.problem import Problem
 from rfcdesign.sensitivity.report import Stage
 from rfcdesign.sensitivity.sampling import Stream, power_of_two
 from rfcdesign.sensitivity.statistics import Statistic, interval
+from rfcdesign.variables.variables import Variables
 
 HELD_VALUES = 2**22
 _LEAST_VARIANCE = 1e-14  # of the rescaled values; below it, only rounding is left

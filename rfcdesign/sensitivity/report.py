@@ -8,9 +8,9 @@ from importlib.metadata import version
 from typing import Literal
 
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.files import PathLike
 from rfcdesign.core.indices import Indices
-from rfcdesign.core.variables import Variables
+from rfcdesign.files.access import PathLike
+from rfcdesign.variables.variables import Variables
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 Kind = Literal["subset", "outside", "order", "total", "closed", "group total"]

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rfcdesign.core import cells
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, abridged
-from rfcdesign.core.files import PathLike
-from rfcdesign.core.grids import read_grid
-from rfcdesign.core.tables import Table, as_table
-from rfcdesign.core.variables import checked_names
+from rfcdesign.files import cells
+from rfcdesign.files.access import PathLike
+from rfcdesign.files.grids import read_grid
+from rfcdesign.files.tables import Table, as_table
+from rfcdesign.variables.variables import checked_names
 
 if TYPE_CHECKING:
     import pandas as pd

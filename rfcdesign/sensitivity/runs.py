@@ -12,10 +12,10 @@ from scipy import special
 
 from rfcdesign.core.arrays import Floats, Ints, frozen
 from rfcdesign.core.errors import RfcError, abridged, unknown
-from rfcdesign.core.marginals import Marginal, as_marginal
-from rfcdesign.core.variables import Variables, as_variables, numbered
 from rfcdesign.sensitivity.dependence import dependent_columns, one_at_a_time
 from rfcdesign.sensitivity.run_tables import Columns, as_columns
+from rfcdesign.variables.marginals import Marginal, as_marginal
+from rfcdesign.variables.variables import Variables, as_variables, numbered
 
 LEAST_RUNS = 10
 FEW_LEVELS = 7  # up to here, too much can hide between an input's levels for a verdict

@@ -9,8 +9,8 @@ from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.functions import checked_values
 from rfcdesign.core.indices import Indices
-from rfcdesign.core.variables import Variables
 from rfcdesign.sensitivity.report import OutsideCheck
+from rfcdesign.variables.variables import Variables
 
 MOST_VARIABLES = 50
 

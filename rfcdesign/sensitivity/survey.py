@@ -8,13 +8,13 @@ import numpy as np
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.subsets import Axes
-from rfcdesign.core.variables import Variables
 from rfcdesign.sensitivity.caution import Cautious, CautiousContrasts, CautiousWalsh
 from rfcdesign.sensitivity.estimators import ContrastEstimator, prefers_walsh
 from rfcdesign.sensitivity.interactions import Search, find_interactions
 from rfcdesign.sensitivity.report import Report
 from rfcdesign.sensitivity.sampling import power_of_two
 from rfcdesign.sensitivity.statistics import Statistic, first_and_total, interval
+from rfcdesign.variables.variables import Variables
 
 NO_SEARCH = Search((), 0, ("Interactions were not searched for.",))
 

@@ -11,7 +11,6 @@ from rfcdesign.core.errors import RfcError, positive_number, whole_number
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.streams import checked_seed
 from rfcdesign.core.subsets import Axes
-from rfcdesign.core.variables import Variables
 from rfcdesign.problems.problem import Problem
 from rfcdesign.sensitivity.caution import Cautious, CautiousContrasts, CautiousWalsh
 from rfcdesign.sensitivity.claims import Claim, Implied, as_claimed, plan_claims
@@ -20,6 +19,7 @@ from rfcdesign.sensitivity.report import Check, Report, Verdict
 from rfcdesign.sensitivity.salib_check import MOST_VARIABLES, salib_check, salib_rows
 from rfcdesign.sensitivity.statistics import Statistic, first_and_total, interval, resolvable
 from rfcdesign.targets.target import as_target
+from rfcdesign.variables.variables import Variables
 
 BUDGET = 100_000_000
 _PASS_LEVEL = 0.05

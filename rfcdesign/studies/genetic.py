@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from rfcdesign.core.arrays import Floats, Ints
-from rfcdesign.core.schemas import Schema
+from rfcdesign.files.schemas import Schema
 
 Genes = NDArray[np.uint32]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rfcdesign.core.errors import RfcError
-from rfcdesign.core.files import write_atomically
+from rfcdesign.files.access import write_atomically
 from rfcdesign.studies.cases import swept
 from rfcdesign.studies.run_table import Run
 

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.schemas import Schema
+from rfcdesign.files.schemas import Schema
 from rfcdesign.studies.genetic import GeneticAlgorithm
 
 Objective = Callable[[Floats], Any]

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, one_of, unknown, whole_number
-from rfcdesign.core.schemas import validated
+from rfcdesign.files.schemas import validated
 from rfcdesign.studies.box import Function, Penalised, boxed
 from rfcdesign.studies.extras import require
 from rfcdesign.studies.methods import METHODS, Method

@@ -13,8 +13,7 @@ import pydantic
 from rfcdesign.core import streams
 from rfcdesign.core.errors import RfcError, whole_number
 from rfcdesign.core.limits import MAX_SUBSETS
-from rfcdesign.core.schemas import Schema, folded, validated
-from rfcdesign.core.variables import as_variables
+from rfcdesign.files.schemas import Schema, folded, validated
 from rfcdesign.problems.problem import Problem, load
 from rfcdesign.studies.cases import Case, as_cases
 from rfcdesign.studies.plan import MAX_RUNS
@@ -23,6 +22,7 @@ from rfcdesign.studies.user_code import named_function
 from rfcdesign.synthesis.composition import Field, compose
 from rfcdesign.synthesis.design import design
 from rfcdesign.synthesis.spec import design_arguments
+from rfcdesign.variables.variables import as_variables
 
 # Each kind of entry, and the other keys that it takes.
 _KINDS = {

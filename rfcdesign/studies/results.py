@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from rfcdesign.core.cells import csv_text
 from rfcdesign.core.errors import RfcError, abridged, whole_number
-from rfcdesign.core.files import PathLike, write_atomically
+from rfcdesign.files.access import PathLike, write_atomically
+from rfcdesign.files.cells import csv_text
 from rfcdesign.studies import statistics
 from rfcdesign.studies.ioh_logs import write_logs
 from rfcdesign.studies.run_table import RUN, stored_runs, tidy_table

@@ -12,8 +12,8 @@ from typing import Any
 
 from rfcdesign.core import streams
 from rfcdesign.core.errors import RfcError, unknown
-from rfcdesign.core.files import PathLike
 from rfcdesign.core.progress import task
+from rfcdesign.files.access import PathLike
 from rfcdesign.problems.definition import Optimum
 from rfcdesign.problems.problem import Problem
 from rfcdesign.reports.bars import progress_bars

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rfcdesign.core.errors import RfcError
-from rfcdesign.core.files import PathLike, read_text, write_atomically
+from rfcdesign.files.access import PathLike, read_text, write_atomically
 
 FORMAT = "rfcdesign study"
 VERSION = 1

@@ -7,8 +7,8 @@ from typing import Any
 
 from rfcdesign.core import progress
 from rfcdesign.core.errors import RfcError
-from rfcdesign.core.files import PathLike, read_toml
-from rfcdesign.core.schemas import Schema, validated
+from rfcdesign.files.access import PathLike, read_toml
+from rfcdesign.files.schemas import Schema, validated
 from rfcdesign.studies.cases import as_cases
 from rfcdesign.studies.optimisers import Optimiser
 from rfcdesign.studies.plan import Plan, Settings, as_optimisers, check_size

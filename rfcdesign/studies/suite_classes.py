@@ -12,11 +12,11 @@ from itertools import combinations
 
 from rfcdesign.components.options import FieldOptions
 from rfcdesign.core.subsets import subsets_of
-from rfcdesign.core.variables import numbered
 from rfcdesign.problems.problem import Problem
 from rfcdesign.synthesis.deception import deceptive
 from rfcdesign.synthesis.design import design
 from rfcdesign.targets.target import Target
+from rfcdesign.variables.variables import numbered
 
 VERSION = 1
 

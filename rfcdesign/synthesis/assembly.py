@@ -12,12 +12,12 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes
-from rfcdesign.core.variables import Variables
 from rfcdesign.problems.definition import Definition
 from rfcdesign.problems.optimum.certificate import judged
 from rfcdesign.problems.problem import Problem
 from rfcdesign.sensitivity.estimators import estimate
 from rfcdesign.synthesis.moments import Moments
+from rfcdesign.variables.variables import Variables
 
 PRECISION = 0.002  # of indices that have to be estimated
 BUDGET = 10_000_000

@@ -13,7 +13,6 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, UnreachableTarget, abridged, one_of, positive_number
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, label
-from rfcdesign.core.variables import Variables, as_variables
 from rfcdesign.problems.definition import Definition
 from rfcdesign.problems.problem import Problem
 from rfcdesign.synthesis.assembly import assembled, checked_moments, rescaled
@@ -29,6 +28,7 @@ from rfcdesign.synthesis.planting import check_plantable, drawn_point, plant, pl
 from rfcdesign.synthesis.saltelli import NARROW, sampled_moments
 from rfcdesign.synthesis.weights import solve_weights
 from rfcdesign.targets.target import Target, as_target
+from rfcdesign.variables.variables import Variables, as_variables
 
 _DRAWS = 5
 _MISPLACED_FACTOR = 4  # many small errors may together move this multiple of the tolerance

@@ -9,7 +9,7 @@ from rfcdesign.components.options import FieldOptions, Recipe, recipes
 from rfcdesign.core.errors import RfcError, unknown
 from rfcdesign.core.limits import MAX_STORED_CELLS, MAX_SUBSET_ENTRIES
 from rfcdesign.core.subsets import Axes, label
-from rfcdesign.core.variables import Variables
+from rfcdesign.variables.variables import Variables
 
 OTHERS = "*"
 OPTION_NAMES = tuple(option.name for option in dataclass_fields(FieldOptions))

@@ -11,9 +11,9 @@ from rfcdesign.components.options import Recipe
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
-from rfcdesign.core.variables import Variables
 from rfcdesign.problems.definition import Definition, Optimum
 from rfcdesign.problems.optimum.certificate import judged, least_sum
+from rfcdesign.variables.variables import Variables
 
 
 def check_plantable(recipes: Sequence[Recipe], has_base: bool) -> None:

@@ -17,7 +17,6 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, one_of, whole_number
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes
-from rfcdesign.core.variables import as_variables
 from rfcdesign.problems.problem import Problem
 from rfcdesign.sensitivity.black_box import BlackBox
 from rfcdesign.sensitivity.chaos import expansion_indices, fit_note, informative
@@ -30,6 +29,7 @@ from rfcdesign.synthesis.moments import Moments, exact_moments
 from rfcdesign.synthesis.roughness import CHOICES, Unexplained, assigned
 from rfcdesign.synthesis.warping import Trend
 from rfcdesign.targets.target import Target
+from rfcdesign.variables.variables import as_variables
 
 MOST_RESOLUTION = 200
 

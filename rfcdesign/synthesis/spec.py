@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from rfcdesign.core.errors import RfcError, one_of, unknown
-from rfcdesign.core.files import PathLike, read_toml
 from rfcdesign.core.functions import import_function
-from rfcdesign.core.schemas import Schema, folded, validated
-from rfcdesign.core.variables import as_variables
+from rfcdesign.files.access import PathLike, read_toml
+from rfcdesign.files.schemas import Schema, folded, validated
 from rfcdesign.synthesis.layout import OPTION_NAMES, OTHERS, options_from
 from rfcdesign.targets.target import Target
+from rfcdesign.variables.variables import as_variables
 
 _FAMILIES = ("power_law", "by_order", "from_totals", "read", "groups", "chain", "graph", "sparse")
 

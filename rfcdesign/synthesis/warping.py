@@ -17,8 +17,8 @@ from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.limits import MAX_DEGREE
 from rfcdesign.core.subsets import Axes
-from rfcdesign.core.variables import as_variables
 from rfcdesign.sensitivity.expansion import Expansion
+from rfcdesign.variables.variables import as_variables
 
 Terms = dict[tuple[int, ...], float]  # a coefficient per row of degrees
 

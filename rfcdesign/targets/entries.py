@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
-from rfcdesign.core import cells
 from rfcdesign.core.errors import RfcError
-from rfcdesign.core.grids import Grid, Row
-from rfcdesign.core.tables import is_comment
+from rfcdesign.files import cells
+from rfcdesign.files.grids import Grid, Row
+from rfcdesign.files.tables import is_comment
 from rfcdesign.targets.headings import OUTPUT_HEADINGS, Heading, heading
 from rfcdesign.targets.projection import Estimate
 

@@ -10,9 +10,9 @@ import numpy as np
 from rfcdesign.core.errors import RfcError, finite_number, one_of, whole_number
 from rfcdesign.core.streams import checked_seed, derive, permutation, words
 from rfcdesign.core.subsets import Axes
-from rfcdesign.core.variables import numbered
 from rfcdesign.targets.drafts import Draft
 from rfcdesign.targets.shares import check_size
+from rfcdesign.variables.variables import numbered
 
 MAX_SKEW = 12
 

@@ -10,10 +10,10 @@ import numpy as np
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.limits import MAX_SUBSETS
 from rfcdesign.core.subsets import Axes, axes_of, graded, names_in
-from rfcdesign.core.variables import checked_names, default_names, numbered
 from rfcdesign.targets.drafts import Draft
 from rfcdesign.targets.families import Sharing
 from rfcdesign.targets.shares import check_size
+from rfcdesign.variables.variables import checked_names, default_names, numbered
 
 _REMEDY = "use a graph with fewer edges, or one subset for each dense part"
 _Graph = tuple[tuple[str, ...], list[Axes]]

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from rfcdesign.core import cells
+from rfcdesign.files import cells
 
 _KINDS = {
     word: kind

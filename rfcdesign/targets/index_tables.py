@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rfcdesign.core import cells
 from rfcdesign.core.errors import RfcError, abridged, unknown
-from rfcdesign.core.grids import Grid
 from rfcdesign.core.subsets import Axes, label
-from rfcdesign.core.variables import checked_names, default_names
+from rfcdesign.files import cells
+from rfcdesign.files.grids import Grid
 from rfcdesign.targets.entries import Entry, entries_in, plain_entries
 from rfcdesign.targets.estimates import Estimates, chosen_output, unmeasured
 from rfcdesign.targets.pairs import given_pairs, matrix_in
 from rfcdesign.targets.projection import Estimate
+from rfcdesign.variables.variables import checked_names, default_names
 
 _JOINERS = r"\s*[,;:*&\u00d7]\s*"
 _PYTHON_TEXT = re.compile(r"""(?:np\.str_\()?(['"])(.*?)\1\)?""")

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from rfcdesign.core import cells
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number
-from rfcdesign.core.grids import Grid
 from rfcdesign.core.subsets import Axes, axes_of, label
-from rfcdesign.core.tables import as_table, is_comment
+from rfcdesign.files import cells
+from rfcdesign.files.grids import Grid
+from rfcdesign.files.tables import as_table, is_comment
 
 
 def given_pairs(second: Any, names: Sequence[str]) -> dict[Axes, float]:

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from rfcdesign.core.errors import RfcError
-from rfcdesign.core.grids import read_grid, read_sheets, split_text
 from rfcdesign.core.streams import checked_seed, derive
 from rfcdesign.core.subsets import label
+from rfcdesign.files.grids import read_grid, read_sheets, split_text
 from rfcdesign.targets.denoising import denoised
 from rfcdesign.targets.drafts import Draft
 from rfcdesign.targets.estimates import Estimates, unmeasured

@@ -9,12 +9,12 @@ from typing import Any
 from rfcdesign.core.errors import RfcError, abridged, finite_number
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, Subset, axes_of, graded, label
-from rfcdesign.core.variables import checked_names, default_names, numbered
 from rfcdesign.targets import families, graphs, reading, totals
 from rfcdesign.targets.drafts import ASSUMED, Adjustment, Draft
 from rfcdesign.targets.families import Sharing
 from rfcdesign.targets.salib_results import is_result
 from rfcdesign.targets.shares import check_size, checked_sum, parsed
+from rfcdesign.variables.variables import checked_names, default_names, numbered
 
 
 class Target(Mapping[tuple[str, ...], float]):

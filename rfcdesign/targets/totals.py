@@ -10,13 +10,13 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, abridged, finite_number, unknown, whole_number
 from rfcdesign.core.streams import checked_seed, derive
 from rfcdesign.core.subsets import Axes, axes_of, label
-from rfcdesign.core.variables import checked_names, numbered
 from rfcdesign.targets.arrangement import arranged, summed
 from rfcdesign.targets.comb import SLACK, exists
 from rfcdesign.targets.drafts import ASSUMED, Adjustment, Draft, largest_first, summary
 from rfcdesign.targets.pairs import given_pairs
 from rfcdesign.targets.projection import Estimate, orders_left, project
 from rfcdesign.targets.shares import parsed
+from rfcdesign.variables.variables import checked_names, numbered
 
 _REMEDY = "correct them, or use Target.read for rounded or noisy estimates"
 _LOW_ORDER_PRICE = 1.1  # the factor on the squared misfit that a lower order is worth

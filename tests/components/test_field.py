@@ -9,7 +9,7 @@ from rfcdesign.components import elementary
 from rfcdesign.components.bases import window_moment
 from rfcdesign.components.options import recipes
 from rfcdesign.core import streams
-from rfcdesign.core.variables import as_variables
+from rfcdesign.variables.variables import as_variables
 from tests.twins import names, plain_field
 
 SKEWED = {-1.0: 0.7, 0.5: 0.2, 6.0: 0.1}

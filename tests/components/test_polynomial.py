@@ -4,7 +4,7 @@ from scipy.special import eval_sh_legendre
 
 from rfcdesign.components.bases import Basis, Legendre
 from rfcdesign.components.polynomial import Polynomial
-from rfcdesign.core.variables import as_variables
+from rfcdesign.variables.variables import as_variables
 
 POLYNOMIAL = Polynomial((0, 1), ((1, 1), (2, 1), (7, 12)), (0.5, -2.0, 0.3))
 

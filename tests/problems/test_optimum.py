@@ -7,10 +7,10 @@ import pytest
 
 import rfcdesign as rfc
 from rfcdesign.components.polynomial import Polynomial
-from rfcdesign.core.variables import as_variables
 from rfcdesign.problems.optimum import bounding
 from rfcdesign.synthesis.assembly import assembled, rescaled
 from rfcdesign.synthesis.moments import exact_moments
+from rfcdesign.variables.variables import as_variables
 from tests.rivals import STYLES, check_claims, least_found, random_design
 
 SMALL = {"x1": 0.4, "x2": 0.25, "x1,x3": 0.35}

@@ -9,10 +9,10 @@ from rfcdesign.components.field import RandomField
 from rfcdesign.components.polynomial import Polynomial
 from rfcdesign.components.product import Product
 from rfcdesign.components.values import as_value_set
-from rfcdesign.core.marginals import Uniform
 from rfcdesign.problems.optimum.elimination import elimination_order, minimised, planned
 from rfcdesign.problems.optimum.parts import Part
 from rfcdesign.problems.optimum.pieces import Pieces, covering
+from rfcdesign.variables.marginals import Uniform
 
 
 def field(resolution, shift, exponent, values=(-1, 1), key=1):

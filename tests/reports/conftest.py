@@ -7,8 +7,8 @@ import pytest
 
 import rfcdesign as rfc
 from rfcdesign.core.spreads import Spread
-from rfcdesign.core.variables import as_variables
 from rfcdesign.sensitivity.report import Check, Fit
+from rfcdesign.variables.variables import as_variables
 
 NAMES = ["<b>", "=1+1", "[red]", "$x_1$ $", "a\x1b[2Jb"]
 

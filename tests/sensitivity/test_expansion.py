@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import special
 
-from rfcdesign.core.variables import as_variables
 from rfcdesign.sensitivity import sparse_fit
 from rfcdesign.sensitivity.expansion import fit_expansion
+from rfcdesign.variables.variables import as_variables
 
 
 def legendre(degree, u):

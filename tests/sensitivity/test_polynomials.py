@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from rfcdesign.core.marginals import as_marginal
 from rfcdesign.sensitivity.polynomials import MAX_DEGREE, Polynomials
+from rfcdesign.variables.marginals import as_marginal
 
 
 def test_a_shifted_uniform_input_has_legendres_polynomials():

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import rfcdesign as rfc
-from rfcdesign.core.files import read_toml
+from rfcdesign.files.access import read_toml
 from rfcdesign.studies.plan import DEFAULT_TARGETS
 from rfcdesign.studies.reference import beside_reference, reference_runs
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import rfcdesign as rfc
-from rfcdesign.core.files import read_toml
+from rfcdesign.files.access import read_toml
 from rfcdesign.studies.study_file import read_study
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "studies"

@@ -11,11 +11,11 @@ from rfcdesign.components.component import Component, Sum
 from rfcdesign.components.options import recipes
 from rfcdesign.components.polynomial import Polynomial
 from rfcdesign.components.product import Product
-from rfcdesign.core.variables import as_variables
 from rfcdesign.synthesis.assembly import assembled
 from rfcdesign.synthesis.moments import UNRESOLVED, Moments, exact_moments, overlapping
 from rfcdesign.synthesis.saltelli import sampled_moments
 from rfcdesign.synthesis.weights import solve_weights
+from rfcdesign.variables.variables import as_variables
 from tests.twins import grid_anova
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rfcdesign.core.variables import as_variables
 from rfcdesign.sensitivity.expansion import fit_expansion
 from rfcdesign.synthesis.warping import Trend
+from rfcdesign.variables.variables import as_variables
 
 U = stats.qmc.Sobol(2, rng=0).random(2**14)
 

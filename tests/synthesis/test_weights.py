@@ -3,11 +3,11 @@ import pytest
 from scipy.optimize import minimize
 
 import rfcdesign as rfc
-from rfcdesign.core.variables import as_variables
 from rfcdesign.synthesis import weights as weights_module
 from rfcdesign.synthesis.layout import laid_out
 from rfcdesign.synthesis.moments import Moments, exact_moments
 from rfcdesign.synthesis.weights import solve_weights
+from rfcdesign.variables.variables import as_variables
 from tests.twins import ISHIGAMI
 
 

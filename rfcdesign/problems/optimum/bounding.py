@@ -17,7 +17,6 @@ import numpy as np
 from rfcdesign.components.component import Component
 from rfcdesign.components.profiles import Profile, Variation
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.marginals import Marginal
 from rfcdesign.core.subsets import Axes
 from rfcdesign.problems.optimum.budget import CALL, Budget
 from rfcdesign.problems.optimum.certificate import least_sum
@@ -30,6 +29,7 @@ from rfcdesign.problems.optimum.elimination import (
 )
 from rfcdesign.problems.optimum.parts import Part
 from rfcdesign.problems.optimum.pieces import Pieces, covering
+from rfcdesign.variables.marginals import Marginal
 
 _LARGEST_TABLE = 2**24
 _LARGEST_DIVIDED = 2**20  # if the result is only a bound

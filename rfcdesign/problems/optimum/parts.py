@@ -8,9 +8,9 @@ import numpy as np
 
 from rfcdesign.components.component import Component
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.variables import as_variables
 from rfcdesign.problems.definition import Terms
 from rfcdesign.problems.evaluation import Evaluator
+from rfcdesign.variables.variables import as_variables
 
 _ROWS = 2**15  # of a grid, evaluated at a time
 _OPAQUE_WORK = 10  # what a user's function is taken to cost, against a field of the same order

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from rfcdesign.components.profiles import Profile, Variation
 from rfcdesign.core.arrays import Floats, Ints
-from rfcdesign.core.marginals import Marginal, Uniform
+from rfcdesign.variables.marginals import Marginal, Uniform
 
 _ZERO = 2.0**-48  # a window below this is zero, within the allowance for rounding
 _SIGN = np.uint64(2**63)

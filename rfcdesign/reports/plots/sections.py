@@ -11,13 +11,13 @@ from matplotlib.axes import Axes
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number, whole_number
 from rfcdesign.core.functions import checked_values
-from rfcdesign.core.marginals import Marginal
 from rfcdesign.core.subsets import Subset, label, names_in
-from rfcdesign.core.variables import Variables, as_variables
 from rfcdesign.problems.problem import Problem
 from rfcdesign.reports import colours
 from rfcdesign.reports.figures import axes_for, plain
 from rfcdesign.sensitivity.black_box import TRIAL_POINTS, BlackBox
+from rfcdesign.variables.marginals import Marginal
+from rfcdesign.variables.variables import Variables, as_variables
 
 Function = Callable[[Floats], Any]
 

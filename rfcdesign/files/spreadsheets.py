@@ -7,8 +7,8 @@ import zipfile
 from collections.abc import Iterator
 
 from rfcdesign.core.errors import RfcError
-from rfcdesign.core.files import PathLike, read_bytes
 from rfcdesign.core.limits import MAX_FILE_BYTES
+from rfcdesign.files.access import PathLike, read_bytes
 
 MAX_SHEET_CELLS = 2**25
 _LAST_CELL = re.compile(rb'<dimension ref="[A-Z0-9]+:([A-Z]{1,3})([0-9]{1,9})"')

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.marginals import Marginal, off_infinite_ends
+from rfcdesign.variables.marginals import Marginal, off_infinite_ends
 
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 

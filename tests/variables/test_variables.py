@@ -8,7 +8,7 @@ from SALib.util import read_param_file, scale_samples
 from scipy import stats
 
 from rfcdesign.core.errors import RfcError
-from rfcdesign.core.variables import as_variables, default_names
+from rfcdesign.variables.variables import as_variables, default_names
 
 UNIT = np.random.default_rng(0).random((50, 9))
 PROBLEM = {

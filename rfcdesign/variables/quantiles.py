@@ -10,7 +10,7 @@ import numpy as np
 
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError, finite_number
-from rfcdesign.core.marginals import Marginal, off_infinite_ends
+from rfcdesign.variables.marginals import Marginal, off_infinite_ends
 
 MAX_KNOTS = 20_000
 _ACCURACY = 1e-6  # of the CDF

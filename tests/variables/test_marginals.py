@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from rfcdesign.core.errors import RfcError
-from rfcdesign.core.marginals import as_marginal
+from rfcdesign.variables.marginals import as_marginal
 
 U = np.r_[1e-9, 1e-4, np.linspace(0.003, 0.997, 200), 1 - 1e-4]
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from rfcdesign.core.errors import RfcError, finite_number, positive_number, unknown
-from rfcdesign.core.families import FAMILIES, Family, LogUniform, TruncatedNormal
-from rfcdesign.core.marginals import Marginal, uniform
-from rfcdesign.core.quantiles import checked_table
+from rfcdesign.variables.families import FAMILIES, Family, LogUniform, TruncatedNormal
+from rfcdesign.variables.marginals import Marginal, uniform
+from rfcdesign.variables.quantiles import checked_table
 
 _NAMES = ("uniform", *FAMILIES, "quantile_table")
 _ALIASES = {"gaussian": "normal", "triangle": "triangular", "truncnorm": "truncated_normal"}

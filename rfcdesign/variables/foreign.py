@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from rfcdesign.core import families
 from rfcdesign.core.errors import RfcError
-from rfcdesign.core.marginals import Marginal, Uniform, comes_from, uniform
-from rfcdesign.core.named_marginals import checked
-from rfcdesign.core.quantiles import tabulated
+from rfcdesign.variables import families
+from rfcdesign.variables.marginals import Marginal, Uniform, comes_from, uniform
+from rfcdesign.variables.named import checked
+from rfcdesign.variables.quantiles import tabulated
 
 _DISCRETE = "the distribution is discrete: give a continuous one, and round inside your function"
 _SEVERAL = "the distribution is multivariate: give each variable its own, of one dimension"

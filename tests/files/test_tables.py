@@ -3,10 +3,10 @@ import openpyxl
 import pytest
 
 from rfcdesign import RfcError
-from rfcdesign.core.cells import csv_text, number
-from rfcdesign.core.grids import read_grid
-from rfcdesign.core.points import read_points
-from rfcdesign.core.tables import as_table
+from rfcdesign.files.cells import csv_text, number
+from rfcdesign.files.grids import read_grid
+from rfcdesign.files.points import read_points
+from rfcdesign.files.tables import as_table
 
 NAMES = ["débit", "x2"]
 POINTS = [[0.5, -1.25], [0.001, 2.0], [3.0, 0.75]]

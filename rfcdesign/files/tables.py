@@ -7,10 +7,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from rfcdesign.core import cells
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, unknown
-from rfcdesign.core.grids import SAMPLE_ROWS, Grid, Row
+from rfcdesign.files import cells
+from rfcdesign.files.grids import SAMPLE_ROWS, Grid, Row
 
 _COMMENT = re.compile(r"#+(?:\s+|$|(?=[^\W\d]))")
 

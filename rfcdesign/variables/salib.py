@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import dropwhile
 from typing import Any
 
-from rfcdesign.core import cells
 from rfcdesign.core.errors import RfcError, finite_number, one_of
-from rfcdesign.core.files import PathLike, read_text
-from rfcdesign.core.grids import Row, split_text
-from rfcdesign.core.marginals import Marginal, as_marginal
+from rfcdesign.files import cells
+from rfcdesign.files.access import PathLike, read_text
+from rfcdesign.files.grids import Row, split_text
+from rfcdesign.variables.marginals import Marginal, as_marginal
 
 # SALib's name: ours, and what the entries of `bounds` mean.
 _DISTS = {

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from rfcdesign.core import cells
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
-from rfcdesign.core.files import PathLike, read_text
-from rfcdesign.core.spreadsheets import sheets
+from rfcdesign.files import cells
+from rfcdesign.files.access import PathLike, read_text
+from rfcdesign.files.spreadsheets import sheets
 
 Row = tuple[str, ...]
 

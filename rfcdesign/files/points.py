@@ -7,9 +7,9 @@ import numpy as np
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, abridged
-from rfcdesign.core.files import PathLike, read_text
-from rfcdesign.core.grids import SAMPLE_ROWS, is_spreadsheet, lines_of, read_grid, split_text
-from rfcdesign.core.tables import Table, as_table
+from rfcdesign.files.access import PathLike, read_text
+from rfcdesign.files.grids import SAMPLE_ROWS, is_spreadsheet, lines_of, read_grid, split_text
+from rfcdesign.files.tables import Table, as_table
 
 
 def read_points(path: PathLike, names: Sequence[str]) -> Floats:

@@ -100,10 +100,10 @@ def _converted(given: Any) -> Marginal:
             raise RfcError(f"{given!r:.60} is not a pair: give (low, high) or a distribution")
         return uniform(*given)
     if isinstance(given, Mapping):
-        from rfcdesign.core.named_marginals import from_mapping
+        from rfcdesign.variables.named import from_mapping
 
         return from_mapping(given)
-    from rfcdesign.core.foreign_marginals import from_library
+    from rfcdesign.variables.foreign import from_library
 
     return from_library(given)
 

@@ -16,9 +16,9 @@ import numpy as np
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError, whole_number
 from rfcdesign.core.limits import MAX_VARIABLES
-from rfcdesign.core.marginals import Marginal, Uniform, as_marginal, comes_from
-from rfcdesign.core.salib_problems import from_problem, is_problem, read_parameters
 from rfcdesign.core.subsets import Axes, axes_of, clean_name, natural_key
+from rfcdesign.variables.marginals import Marginal, Uniform, as_marginal, comes_from
+from rfcdesign.variables.salib import from_problem, is_problem, read_parameters
 
 
 @dataclass(frozen=True)
@@ -165,7 +165,7 @@ def as_variables(given: Any) -> Variables:
             "or the path of a SALib parameter file"
         )
     if comes_from("chaospy", given):
-        from rfcdesign.core.foreign_marginals import chaospy_parts
+        from rfcdesign.variables.foreign import chaospy_parts
 
         given = chaospy_parts(given)
     elif comes_from("scipy.stats", given):
