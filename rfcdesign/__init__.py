@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from rfcdesign.problems.problem import load as load
     from rfcdesign.reports import plots as plots
     from rfcdesign.sensitivity.analysis import analyze as analyze
-    from rfcdesign.sensitivity.chaos import analyze_runs as analyze_runs
     from rfcdesign.sensitivity.report import Report as Report
+    from rfcdesign.sensitivity.runs.analysis import analyze_runs as analyze_runs
     from rfcdesign.sensitivity.verification import verify as verify
     from rfcdesign.studies.runner import study as study
     from rfcdesign.studies.suite import suite as suite
@@ -40,7 +40,7 @@ _HOMES = {
     "Target": "targets.target",
     "UnreachableTarget": "core.errors",
     "analyze": "sensitivity.analysis",
-    "analyze_runs": "sensitivity.chaos",
+    "analyze_runs": "sensitivity.runs.analysis",
     "compose": "synthesis.composition",
     "deceptive": "synthesis.deception",
     "design": "synthesis.design",

@@ -95,8 +95,8 @@ def analyze(
             )
             result = analysis.analyze(function, given, **options, **calling)
     else:
-        from rfcdesign.sensitivity.chaos import analyze_runs
         from rfcdesign.sensitivity.run_tables import read_runs
+        from rfcdesign.sensitivity.runs.analysis import analyze_runs
 
         if path.suffix.casefold() in (".py", ".toml"):
             remedy = f"{path.stem}:FUNCTION" if path.suffix == ".py" else "the problem it designs"

@@ -208,8 +208,8 @@ def _by_chaos(
     budget: int | None,
     seed: int,
 ) -> Report:
-    from rfcdesign.sensitivity.chaos import analyze_runs
-    from rfcdesign.sensitivity.experiment import designed_runs
+    from rfcdesign.sensitivity.runs.analysis import analyze_runs
+    from rfcdesign.sensitivity.runs.latin_hypercube import designed_runs
 
     x, y, spent = designed_runs(box, variables, budget, seed)
     report = analyze_runs(x, y, variables=variables, target=target, tolerance=tolerance, seed=seed)

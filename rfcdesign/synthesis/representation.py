@@ -19,11 +19,11 @@ from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes
 from rfcdesign.problems.problem import Problem
 from rfcdesign.sensitivity.black_box import BlackBox
-from rfcdesign.sensitivity.chaos import expansion_indices, fit_note, informative
-from rfcdesign.sensitivity.expansion import Expansion, fit_expansion
-from rfcdesign.sensitivity.experiment import designed_runs
+from rfcdesign.sensitivity.chaos.expansion import Expansion, fit_expansion
 from rfcdesign.sensitivity.report import Fit
-from rfcdesign.sensitivity.runs import Runs, prepare_runs
+from rfcdesign.sensitivity.runs.analysis import expansion_indices, fit_note, informative
+from rfcdesign.sensitivity.runs.latin_hypercube import designed_runs
+from rfcdesign.sensitivity.runs.preparation import Runs, prepare_runs
 from rfcdesign.synthesis.assembly import assembled, checked_moments, rescaled
 from rfcdesign.synthesis.moments import Moments, exact_moments
 from rfcdesign.synthesis.roughness import CHOICES, Unexplained, assigned

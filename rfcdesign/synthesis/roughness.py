@@ -9,9 +9,9 @@ from scipy.spatial import distance
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
-from rfcdesign.sensitivity.chaos import informative
-from rfcdesign.sensitivity.expansion import Expansion
-from rfcdesign.sensitivity.runs import Runs
+from rfcdesign.sensitivity.chaos.expansion import Expansion
+from rfcdesign.sensitivity.runs.analysis import informative
+from rfcdesign.sensitivity.runs.preparation import Runs
 
 CHOICES = ("auto", "fields", "smooth", "noise")
 FINE = 24  # cells per axis, for what varies faster than the runs can resolve

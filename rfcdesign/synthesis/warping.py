@@ -17,7 +17,7 @@ from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.limits import MAX_DEGREE
 from rfcdesign.core.subsets import Axes
-from rfcdesign.sensitivity.expansion import Expansion
+from rfcdesign.sensitivity.chaos.expansion import Expansion
 from rfcdesign.variables.variables import as_variables
 
 Terms = dict[tuple[int, ...], float]  # a coefficient per row of degrees

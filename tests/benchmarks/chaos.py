@@ -7,8 +7,8 @@ import numpy as np
 from scipy.stats import qmc
 from uqtestfuns import WingWeight
 
-from rfcdesign.sensitivity.chaos import analyze_runs
-from rfcdesign.sensitivity.dependence import dependent_columns
+from rfcdesign.sensitivity.runs.analysis import analyze_runs
+from rfcdesign.sensitivity.runs.dependence import dependent_columns
 from tests.sensitivity.test_chaos import BOX, ISHIGAMI, WING, both, ishigami, sobol_g
 
 WING_BOX = np.array([marginal.parameters for marginal in WingWeight().prob_input.marginals])

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 import rfcdesign as rfc
-from rfcdesign.sensitivity.chaos import analyze_runs
 from rfcdesign.sensitivity.run_tables import read_runs
+from rfcdesign.sensitivity.runs.analysis import analyze_runs
 from tests.outside import DATA, needs_data
 
 _PARTS = np.array([(1 + 0.1 * np.pi**4 / 5) ** 2 / 2, 49 / 8, 0.01 * np.pi**8 * 8 / 225])

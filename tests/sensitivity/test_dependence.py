@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 from scipy.stats import qmc
 
-from rfcdesign.sensitivity.dependence import dependent_columns, one_at_a_time
+from rfcdesign.sensitivity.runs.dependence import dependent_columns, one_at_a_time
 
 
 def test_small_hypercubes_and_factorials_are_accepted():

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import special
 
-from rfcdesign.sensitivity import sparse_fit
-from rfcdesign.sensitivity.expansion import fit_expansion
+from rfcdesign.sensitivity.chaos import selection as sparse_fit
+from rfcdesign.sensitivity.chaos.expansion import fit_expansion
 from rfcdesign.variables.variables import as_variables
 
 

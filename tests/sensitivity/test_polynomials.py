@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from rfcdesign.sensitivity.polynomials import MAX_DEGREE, Polynomials
+from rfcdesign.sensitivity.chaos.polynomials import MAX_DEGREE, Polynomials
 from rfcdesign.variables.marginals import as_marginal
 
 

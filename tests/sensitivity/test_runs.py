@@ -8,7 +8,7 @@ from scipy import stats
 
 from rfcdesign.core.errors import RfcError
 from rfcdesign.sensitivity.run_tables import read_runs
-from rfcdesign.sensitivity.runs import prepare_runs
+from rfcdesign.sensitivity.runs.preparation import prepare_runs
 from tests.outside import DATA, needs_data
 
 X = np.random.default_rng(0).random((40, 2)).round(4)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rfcdesign.sensitivity.expansion import fit_expansion
+from rfcdesign.sensitivity.chaos.expansion import fit_expansion
 from rfcdesign.synthesis.warping import Trend
 from rfcdesign.variables.variables import as_variables
 

@@ -11,9 +11,9 @@ from rfcdesign.core.arrays import Floats, Ints, frozen
 from rfcdesign.core.progress import task
 from rfcdesign.core.streams import derive, permutation
 from rfcdesign.core.subsets import Axes
-from rfcdesign.sensitivity.polynomials import Polynomials
+from rfcdesign.sensitivity.chaos.polynomials import Polynomials
+from rfcdesign.sensitivity.chaos.selection import Selection, Term, select, term_values
 from rfcdesign.sensitivity.report import Fit
-from rfcdesign.sensitivity.sparse_fit import Selection, Term, select, term_values
 from rfcdesign.variables.variables import Variables
 
 FOLDS = 5

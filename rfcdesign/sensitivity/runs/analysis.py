@@ -12,10 +12,10 @@ from rfcdesign.core.errors import positive_number
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.streams import checked_seed
 from rfcdesign.core.subsets import Axes
+from rfcdesign.sensitivity.chaos.expansion import FOLDS, Expansion, fit_expansion, usable_q2
 from rfcdesign.sensitivity.claims import Claim, Implied, as_claimed, plan_claims
-from rfcdesign.sensitivity.expansion import FOLDS, Expansion, fit_expansion, usable_q2
 from rfcdesign.sensitivity.report import Check, Report, Verdict
-from rfcdesign.sensitivity.runs import FEW_LEVELS, Runs, prepare_runs
+from rfcdesign.sensitivity.runs.preparation import FEW_LEVELS, Runs, prepare_runs
 from rfcdesign.sensitivity.verification import overall
 from rfcdesign.targets.target import as_target
 

@@ -1,0 +1,1 @@
+"""Sparse polynomial chaos expansions: bases, the selection of terms, and indices."""
