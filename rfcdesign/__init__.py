@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from rfcdesign.sensitivity.analysis import analyze as analyze
     from rfcdesign.sensitivity.report import Report as Report
     from rfcdesign.sensitivity.runs.analysis import analyze_runs as analyze_runs
-    from rfcdesign.sensitivity.verification import verify as verify
+    from rfcdesign.sensitivity.sampling.verification import verify as verify
     from rfcdesign.studies.runner import study as study
     from rfcdesign.studies.suite import suite as suite
     from rfcdesign.synthesis.composition import Field as Field
@@ -49,7 +49,7 @@ _HOMES = {
     "represent": "synthesis.representation",
     "study": "studies.runner",
     "suite": "studies.suite",
-    "verify": "sensitivity.verification",
+    "verify": "sensitivity.sampling.verification",
 }
 __all__ = list(_HOMES)
 

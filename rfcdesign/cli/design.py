@@ -40,7 +40,7 @@ def design(
 ) -> None:
     """Design a problem, verify it, and print target, realised and estimated indices."""
     from rfcdesign.core.functions import import_function
-    from rfcdesign.sensitivity import verification
+    from rfcdesign.sensitivity.sampling import verification
     from rfcdesign.synthesis import design as synthesis
 
     if report and not verify:

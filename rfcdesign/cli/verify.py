@@ -23,7 +23,7 @@ def verify(
     allow_import: shared.AllowImport = False,
 ) -> None:
     """Check a saved problem's indices by sampling alone."""
-    from rfcdesign.sensitivity import verification
+    from rfcdesign.sensitivity.sampling import verification
 
     shared.check_outputs([report], [problem])
     loaded = shared.load_problem(problem, base, allow_import)

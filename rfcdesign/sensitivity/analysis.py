@@ -12,11 +12,11 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number, one_of, positive_number, whole_number
 from rfcdesign.core.indices import Indices
 from rfcdesign.problems.problem import Problem
-from rfcdesign.sensitivity import survey, verification
 from rfcdesign.sensitivity.black_box import TRIAL_POINTS, BlackBox
 from rfcdesign.sensitivity.claims import as_claimed
-from rfcdesign.sensitivity.interactions import Search
 from rfcdesign.sensitivity.report import Report
+from rfcdesign.sensitivity.sampling import estimation, verification
+from rfcdesign.sensitivity.sampling.interactions import Search
 from rfcdesign.targets.target import as_target
 from rfcdesign.variables.variables import Variables, as_variables
 
@@ -72,20 +72,20 @@ def analyze(
         report = _by_chaos(box, inputs, target, tolerance, budget, seed)
         budget = report.evaluations
     else:
-        least = survey.least_budget(inputs)
+        least = estimation.least_budget(inputs)
         least = verification.least_budget(len(inputs)) if target is not None else least
         budget, notes = _prepare(box, function, inputs, budget, least, seed)
         left = budget - box.evaluations
         called = function if box.vectorized else box
         if claimed is None:
             options: dict[str, Any] = {"interactions": interactions, "precision": precision}
-            report = survey.survey(called, inputs, budget=left, seed=seed, **options)
+            report = estimation.estimate_indices(called, inputs, budget=left, seed=seed, **options)
         else:
             report = _judged(called, inputs, claimed, interactions, tolerance, left, seed)
         notes += target.notes if target else ()
         _check_resolution(report)
         settings = {**report.settings, "interactions": str(interactions)}
-        report = replace(survey.after(report, box.evaluations), settings=settings)
+        report = replace(estimation.after(report, box.evaluations), settings=settings)
     if vectorized is None and not box.vectorized:
         notes.append("The function does not take an array of points, so it got one at a time.")
     return replace(
@@ -179,16 +179,16 @@ def _judged(
     if verification.covers_every_subset(target, budget):
         search = Search((), 0, ())
     elif not interactions:
-        search = survey.NO_SEARCH
+        search = estimation.NO_SEARCH
     else:
         spare = min(budget // 2, budget - verification.least_budget(len(variables)))
-        search = survey.search_within(function, variables, spare, seed)
+        search = estimation.search_within(function, variables, spare, seed)
     realised, left = _realised(function, variables), budget - search.evaluations
     report = verification.verdict_on(
         function, variables, target, realised, tolerance, left, seed, search.subsets
     )
     unchecked = report.unchecked + search.unsearched
-    return replace(survey.after(report, search.evaluations), unchecked=unchecked)
+    return replace(estimation.after(report, search.evaluations), unchecked=unchecked)
 
 
 def _check_resolution(report: Report) -> None:

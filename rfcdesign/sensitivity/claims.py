@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, graded, label
-from rfcdesign.sensitivity.contrasts import swaps
 from rfcdesign.sensitivity.report import Kind
-from rfcdesign.sensitivity.statistics import Statistic
+from rfcdesign.sensitivity.sampling.contrasts import swaps
+from rfcdesign.sensitivity.sampling.statistics import Statistic
 from rfcdesign.targets.target import Target
 from rfcdesign.variables.variables import Variables
 

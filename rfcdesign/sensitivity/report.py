@@ -88,6 +88,7 @@ class Report:
     verdict: Verdict | None = None  # None without a target
     target: Indices | None = None
     realised: Indices | None = None  # what a problem says of itself
+    groups: Indices | None = None  # first-order and total indices, over the groups' names
     checks: tuple[Check, ...] = ()
     salib: OutsideCheck | None = None
     fit: Fit | None = None

@@ -15,7 +15,7 @@ from rfcdesign.core.subsets import Axes
 from rfcdesign.problems.definition import Definition
 from rfcdesign.problems.optimum.certificate import judged
 from rfcdesign.problems.problem import Problem
-from rfcdesign.sensitivity.estimators import estimate
+from rfcdesign.sensitivity.sampling.estimators import estimate
 from rfcdesign.synthesis.moments import Moments
 from rfcdesign.variables.variables import Variables
 

@@ -18,7 +18,7 @@ from rfcdesign.core.errors import RfcError, finite_number
 from rfcdesign.core.limits import MAX_SUBSETS
 from rfcdesign.core.subsets import Subset, label, names_in, subsets_of
 from rfcdesign.problems.problem import Problem
-from rfcdesign.sensitivity.statistics import RESOLVED_ORDER
+from rfcdesign.sensitivity.sampling.statistics import RESOLVED_ORDER
 from rfcdesign.synthesis.assembly import assembled, checked_moments, rescaled
 from rfcdesign.synthesis.layout import check_names, options_from, within_limits
 from rfcdesign.synthesis.moments import exact_moments

@@ -8,8 +8,8 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, UnreachableTarget, abridged
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, label
-from rfcdesign.sensitivity.estimators import estimate
-from rfcdesign.sensitivity.statistics import RESOLVED_ORDER, Statistic, interval
+from rfcdesign.sensitivity.sampling.estimators import estimate
+from rfcdesign.sensitivity.sampling.statistics import RESOLVED_ORDER, Statistic, interval
 from rfcdesign.synthesis.assembly import BUDGET, PRECISION
 from rfcdesign.synthesis.moments import UNRESOLVED, Moments
 

@@ -10,8 +10,9 @@ from rfcdesign.components.component import Component
 from rfcdesign.core import progress
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.subsets import Axes, subsets_of
-from rfcdesign.sensitivity.contrasts import Contrasts
-from rfcdesign.sensitivity.sampling import Stream, from_walsh, power_of_two, walsh
+from rfcdesign.sensitivity.sampling.contrasts import Contrasts
+from rfcdesign.sensitivity.sampling.sequences import Stream, power_of_two
+from rfcdesign.sensitivity.sampling.walsh_hadamard import from_walsh, walsh
 from rfcdesign.synthesis.moments import UNRESOLVED, Pair
 
 NARROW = 8  # up to this order, a component is evaluated on all the mixes of its own columns

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import rfcdesign as rfc
-from rfcdesign.sensitivity import estimators, verification
+from rfcdesign.sensitivity.sampling import estimators
+from rfcdesign.sensitivity.verdict import overall
 from tests.twins import ISHIGAMI, names
 
 ALL_31 = rfc.Target.by_order(5, [0.2] * 5)
@@ -87,7 +88,7 @@ def test_salib_catches_a_fault_in_our_own_estimator(monkeypatch):
 
     monkeypatch.setattr(estimators, "walsh", swapped)
     report = rfc.verify(problem, target={"x1": 0.3, "x2": 0.7})
-    assert verification.overall(check.verdict for check in report.checks) == "pass"
+    assert overall(check.verdict for check in report.checks) == "pass"
     assert report.verdict == "fail"
     assert "SALib estimates the first-order index of x1 as 0.70" in report.notes[0]
 

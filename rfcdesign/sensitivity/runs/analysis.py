@@ -16,7 +16,7 @@ from rfcdesign.sensitivity.chaos.expansion import FOLDS, Expansion, fit_expansio
 from rfcdesign.sensitivity.claims import Claim, Implied, as_claimed, plan_claims
 from rfcdesign.sensitivity.report import Check, Report, Verdict
 from rfcdesign.sensitivity.runs.preparation import FEW_LEVELS, Runs, prepare_runs
-from rfcdesign.sensitivity.verification import overall
+from rfcdesign.sensitivity.verdict import overall
 from rfcdesign.targets.target import as_target
 
 _INFORMATIVE_Q2 = 0.5  # below this, no index is given at all

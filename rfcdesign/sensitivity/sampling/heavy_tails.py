@@ -14,10 +14,10 @@ import numpy as np
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes
-from rfcdesign.sensitivity.contrasts import Contrast
-from rfcdesign.sensitivity.estimators import ContrastEstimator, WalshEstimator
-from rfcdesign.sensitivity.replicates import Estimator
-from rfcdesign.sensitivity.statistics import Statistic
+from rfcdesign.sensitivity.sampling.contrasts import Contrast
+from rfcdesign.sensitivity.sampling.estimators import ContrastEstimator, WalshEstimator
+from rfcdesign.sensitivity.sampling.replicates import Estimator
+from rfcdesign.sensitivity.sampling.statistics import Statistic
 
 _SOUND_ROWS = 100  # of the rows that matter; from here on, intervals are not stretched
 _ORDINARY_KURTOSIS = 10  # up to this, no value is so rare that all replicates can miss it

@@ -8,12 +8,12 @@ import numpy as np
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.subsets import Axes
-from rfcdesign.sensitivity.caution import Cautious, CautiousContrasts, CautiousWalsh
-from rfcdesign.sensitivity.estimators import ContrastEstimator, prefers_walsh
-from rfcdesign.sensitivity.interactions import Search, find_interactions
 from rfcdesign.sensitivity.report import Report
-from rfcdesign.sensitivity.sampling import power_of_two
-from rfcdesign.sensitivity.statistics import Statistic, first_and_total, interval
+from rfcdesign.sensitivity.sampling.estimators import ContrastEstimator, prefers_walsh
+from rfcdesign.sensitivity.sampling.heavy_tails import Cautious, CautiousContrasts, CautiousWalsh
+from rfcdesign.sensitivity.sampling.interactions import Search, find_interactions
+from rfcdesign.sensitivity.sampling.sequences import power_of_two
+from rfcdesign.sensitivity.sampling.statistics import Statistic, first_and_total, interval
 from rfcdesign.variables.variables import Variables
 
 NO_SEARCH = Search((), 0, ("Interactions were not searched for.",))
@@ -47,7 +47,7 @@ def search_within(
     return find_interactions(function, variables, share, most_mixes, seed)
 
 
-def survey(
+def estimate_indices(
     function: Callable[[Floats], Any],
     variables: Variables,
     *,

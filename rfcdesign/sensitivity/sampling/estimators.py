@@ -7,16 +7,17 @@ import numpy as np
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.subsets import Axes
-from rfcdesign.sensitivity.contrasts import Contrast, Contrasts
-from rfcdesign.sensitivity.replicates import FIRST_ROWS, HELD_VALUES, Estimator
-from rfcdesign.sensitivity.sampling import Stream, from_walsh, power_of_two, walsh
-from rfcdesign.sensitivity.statistics import (
+from rfcdesign.sensitivity.sampling.contrasts import Contrast, Contrasts
+from rfcdesign.sensitivity.sampling.replicates import FIRST_ROWS, HELD_VALUES, Estimator
+from rfcdesign.sensitivity.sampling.sequences import Stream, power_of_two
+from rfcdesign.sensitivity.sampling.statistics import (
     RESOLVED_ORDER,
     Statistic,
     first_and_total,
     interval,
     mixes_needed,
 )
+from rfcdesign.sensitivity.sampling.walsh_hadamard import from_walsh, walsh
 from rfcdesign.variables.variables import Variables
 
 REPLICATES = 32

@@ -20,9 +20,9 @@ from rfcdesign.core import progress
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.functions import checked_values
 from rfcdesign.core.subsets import Axes, graded, subsets_of
-from rfcdesign.sensitivity.contrasts import Contrast, Contrasts, swaps
-from rfcdesign.sensitivity.sampling import Stream, power_of_two
-from rfcdesign.sensitivity.statistics import RESOLVED_ORDER
+from rfcdesign.sensitivity.sampling.contrasts import Contrast, Contrasts, swaps
+from rfcdesign.sensitivity.sampling.sequences import Stream, power_of_two
+from rfcdesign.sensitivity.sampling.statistics import RESOLVED_ORDER
 from rfcdesign.variables.variables import Variables
 
 _ROWS = (8, 512)

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.subsets import Axes
-from rfcdesign.sensitivity.contrasts import Contrast, swaps
+from rfcdesign.sensitivity.sampling.contrasts import Contrast, swaps
 
 RESOLVED_ORDER = 6  # above this, a subset's 2^(q + 1) evaluations per row are too many
 

@@ -14,8 +14,8 @@ from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes
 from rfcdesign.problems.problem import Problem
 from rfcdesign.sensitivity.report import Stage
-from rfcdesign.sensitivity.sampling import Stream, power_of_two
-from rfcdesign.sensitivity.statistics import Statistic, interval
+from rfcdesign.sensitivity.sampling.sequences import Stream, power_of_two
+from rfcdesign.sensitivity.sampling.statistics import Statistic, interval
 from rfcdesign.variables.variables import Variables
 
 HELD_VALUES = 2**22

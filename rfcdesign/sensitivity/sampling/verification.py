@@ -1,7 +1,7 @@
 """Black-box verification of a function against a target."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,18 +12,22 @@ from rfcdesign.core.indices import Indices
 from rfcdesign.core.streams import checked_seed
 from rfcdesign.core.subsets import Axes
 from rfcdesign.problems.problem import Problem
-from rfcdesign.sensitivity.caution import Cautious, CautiousContrasts, CautiousWalsh
 from rfcdesign.sensitivity.claims import Claim, Implied, as_claimed, plan_claims
-from rfcdesign.sensitivity.estimators import REPLICATES, prefers_walsh
 from rfcdesign.sensitivity.report import Check, Report, Verdict
-from rfcdesign.sensitivity.salib_check import MOST_VARIABLES, salib_check, salib_rows
-from rfcdesign.sensitivity.statistics import Statistic, first_and_total, interval, resolvable
+from rfcdesign.sensitivity.sampling.estimators import REPLICATES, prefers_walsh
+from rfcdesign.sensitivity.sampling.heavy_tails import Cautious, CautiousContrasts, CautiousWalsh
+from rfcdesign.sensitivity.sampling.salib_check import MOST_VARIABLES, salib_check, salib_rows
+from rfcdesign.sensitivity.sampling.statistics import (
+    Statistic,
+    first_and_total,
+    interval,
+    resolvable,
+)
+from rfcdesign.sensitivity.verdict import FAIL_LEVEL, decide, overall
 from rfcdesign.targets.target import as_target
 from rfcdesign.variables.variables import Variables
 
 BUDGET = 100_000_000
-_PASS_LEVEL = 0.05
-_FAIL_LEVEL = 1e-6
 # A statistic is worth starting on only if the budget has this many rows for it per replicate.
 _LEAST_ROWS = 32
 
@@ -111,7 +115,7 @@ def verdict_on(
     indices = estimator.indices()
     salib = None
     if with_salib:
-        salib = salib_check(function, variables, indices, tolerance, _FAIL_LEVEL, seed)
+        salib = salib_check(function, variables, indices, tolerance, FAIL_LEVEL, seed)
     if salib is None:
         limit = f"it runs on up to {MOST_VARIABLES} variables, with a quarter of the budget at most"
         unchecked.append(f"SALib gave no second opinion: {limit}.")
@@ -139,12 +143,6 @@ def verdict_on(
     )
 
 
-def overall(verdicts: Iterable[Verdict]) -> Verdict:
-    """The verdict on several checks together."""
-    found = set(verdicts)
-    return "fail" if "fail" in found else "pass" if found == {"pass"} else "inconclusive"
-
-
 def _judge(
     estimator: Cautious, claims: Sequence[Claim], targets: Sequence[float]
 ) -> tuple[list[float], list[float], list[float], list[Verdict]]:
@@ -152,13 +150,11 @@ def _judge(
     statistics = list(dict.fromkeys(s for claim in claims for s in claim.statistics))
     rows = dict(zip(statistics, estimator.samples(statistics), strict=True))
     samples = np.array([c.of_sum(sum(rows[s] for s in c.statistics)) for c in claims])
-    allowed = np.array([claim.tolerance for claim in claims])
-    least, most = np.array(targets) - allowed, np.array(targets) + allowed
     weakest = [min(claim.statistics, key=estimator.rows) for claim in claims]
-    (low, high), (far_low, far_high) = (
-        estimator.widened(weakest, np.column_stack(interval(samples, level / len(claims)))).T
-        for level in (_PASS_LEVEL, _FAIL_LEVEL)
+    decisions = decide(
+        targets,
+        [claim.tolerance for claim in claims],
+        lambda level: estimator.widened(weakest, np.column_stack(interval(samples, level))),
     )
-    passed, failed = (least <= low) & (high <= most), (far_high < least) | (most < far_low)
-    verdicts = np.select([failed, passed], ["fail", "pass"], "inconclusive")
-    return samples.mean(axis=1).tolist(), low.tolist(), high.tolist(), verdicts.tolist()
+    lows, highs, verdicts = map(list, zip(*decisions, strict=True))
+    return samples.mean(axis=1).tolist(), lows, highs, verdicts

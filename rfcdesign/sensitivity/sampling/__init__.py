@@ -1,0 +1,1 @@
+"""Sobol indices of a black box by Saltelli sampling: estimators, intervals and verification."""
