@@ -16,12 +16,11 @@ from rfcdesign.sensitivity.chaos.expansion import FOLDS, Expansion, fit_expansio
 from rfcdesign.sensitivity.claims import Claim, Implied, as_claimed, plan_claims
 from rfcdesign.sensitivity.report import Check, Report, Verdict
 from rfcdesign.sensitivity.runs.preparation import FEW_LEVELS, Runs, prepare_runs
-from rfcdesign.sensitivity.verdict import overall
+from rfcdesign.sensitivity.verdict import decide, overall
 from rfcdesign.targets.target import as_target
 
 _INFORMATIVE_Q2 = 0.5  # below this, no index is given at all
 _LEVEL = 0.05
-_FAIL_LEVEL = 1e-6
 
 
 def analyze_runs(
@@ -148,19 +147,20 @@ def _checks(
     expansion: Expansion, claims: Sequence[Claim], implied: Implied, trusted: bool
 ) -> Iterator[Check]:
     """The claims that `verify` would check, held against the fit."""
+    members = []
     for claim in claims:
         if claim.kind == "total":
             member = (expansion.multi_indices[:, claim.axes[0]] > 0).astype(float)
         else:
             member = _among(expansion, {axes for _, axes in claim.statistics})
-            member = 1 - member if claim.kind == "outside" else member
-        share, low, high = _estimate(expansion, member, _LEVEL / len(claims))
-        _, lowest, highest = _estimate(expansion, member, _FAIL_LEVEL / len(claims))
-        goal, allowed = implied(claim), claim.tolerance
-        verdict: Verdict = "inconclusive"
-        if trusted and goal - allowed <= low and high <= goal + allowed:
-            verdict = "pass"
-        elif trusted and (highest < goal - allowed or goal + allowed < lowest):
-            verdict = "fail"
-        subset = expansion.variables.named(claim.axes)
-        yield Check(claim.kind, subset, claim.label, goal, allowed, share, low, high, verdict)
+        members.append(1 - member if claim.kind == "outside" else member)
+    goals = list(map(implied, claims))
+    decisions = decide(
+        goals,
+        [claim.tolerance for claim in claims],
+        lambda level: [_estimate(expansion, member, level)[1:] for member in members],
+    )
+    for claim, member, goal, found in zip(claims, members, goals, decisions, strict=True):
+        subset, share = expansion.variables.named(claim.axes), _estimate(expansion, member, _LEVEL)
+        found = found if trusted else found._replace(verdict="inconclusive")
+        yield Check(claim.kind, subset, claim.label, goal, claim.tolerance, share[0], *found)
