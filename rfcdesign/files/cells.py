@@ -72,6 +72,13 @@ def text(cell: str) -> str:
     return unicodedata.normalize("NFC", cell[1:] if guarded else cell)
 
 
+def printed(value: object) -> str:
+    """A value of a sheet or a data frame as a cell."""
+    if isinstance(value, float):
+        return "" if math.isnan(value) else str(value).removesuffix(".0")
+    return str(value)
+
+
 def csv_text(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
     """CSV in which floats read back exactly, and no spreadsheet takes text for a formula."""
     out = io.StringIO()

@@ -36,9 +36,10 @@ class Grid:
     rows: Sequence[Row]
     lines: Sequence[int]
     sheet: str = ""
+    unit: str = "line"
 
     def error(self, line: int, message: str) -> RfcError:
-        return RfcError(f"{self.source}, line {line}: {message}")
+        return RfcError(f"{self.source}, {self.unit} {line}: {message}")
 
     def numbers(self, column: Sequence[str], lines: Sequence[int]) -> Floats:
         """Cells of this grid as floats, with NaN where there is no finite number."""

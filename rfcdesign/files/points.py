@@ -33,8 +33,8 @@ def _places(table: Table, names: Sequence[str]) -> list[int]:
                 f"{table.source} has {table.width} columns and no header, for {len(names)} "
                 f"variables: give one column each, or name the columns {abridged(names)}"
             )
-        counting = table.rows[0] == tuple(map(str, range(table.width)))
-        if counting and len(table) > 1 and min(map(len, table.rows[1])) > 8:
+        counting = all(column[0] == str(i) for i, column in enumerate(table.columns))
+        if counting and len(table) > 1 and all(len(str(c[1])) > 8 for c in table.columns):
             raise table.grid.error(
                 table.lines[0],
                 "this may be a point or the column numbers that pandas writes: "
@@ -62,7 +62,7 @@ def _points(table: Table, names: Sequence[str]) -> Floats:
     points = np.column_stack([table.numbers(place) for place in places])
     if np.isnan(points).any():
         row, column = divmod(int(np.isnan(points).argmax()), len(names))
-        cell = table.rows[row][places[column]]
+        cell = table.cells(places[column])[row]
         raise table.grid.error(
             table.lines[row],
             f"{names[column]} is {repr(cell) if cell else 'empty'}: give a finite number",

@@ -1,40 +1,51 @@
-"""The one reader of users' tables: columns under a header, wherever it stands in the file."""
+"""The one reader of users' tables: a file or a data frame in, named columns out."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
+
+import numpy as np
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, unknown
 from rfcdesign.files import cells
-from rfcdesign.files.grids import SAMPLE_ROWS, Grid, Row
+from rfcdesign.files.access import PathLike
+from rfcdesign.files.grids import SAMPLE_ROWS, Grid, Row, read_grid
 
 _COMMENT = re.compile(r"#+(?:\s+|$|(?=[^\W\d]))")
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Rows of `width` cells. A column is given by its name, in any case, or by its place from 0.
+    """Columns of equal length. A column is given by its name, in any case, or by its place from 0.
 
     `names` is None without a header, and a column without a heading is named "".
-    `lines[i]` is the line of the file that row i came from.
+    `lines[i]` is the line of the file that row i came from, or its label in a data frame.
     """
 
     grid: Grid
     names: tuple[str, ...] | None
-    width: int
-    rows: Sequence[Row]
+    columns: Sequence[Sequence[str] | Floats]
     lines: Sequence[int]
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.lines)
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
 
     @property
     def source(self) -> str:
         return self.grid.source
+
+    def row_name(self, row: int) -> str:
+        """How a message names a row, such as "line 7"."""
+        return f"{self.grid.unit} {self.lines[row]}"
 
     @cached_property
     def _places(self) -> dict[str, list[int]]:
@@ -62,19 +73,59 @@ class Table:
         raise RfcError(f"{self.source}: {unknown('column', column, filter(None, self.names))}")
 
     def cells(self, column: str | int) -> list[str]:
-        """A column as it is written."""
-        place = self.place(column)
-        return [row[place] for row in self.rows]
+        """A column as text, without surrounding spaces. A missing value of a frame is empty."""
+        found = self.columns[self.place(column)]
+        return list(map(cells.printed, found.tolist()) if isinstance(found, np.ndarray) else found)
 
     def numbers(self, column: str | int) -> Floats:
         """A column as floats, with NaN for each cell that holds no finite number."""
-        return self.grid.numbers(self.cells(column), self.lines)
+        found = self.columns[self.place(column)]
+        if isinstance(found, np.ndarray):
+            return np.where(np.isfinite(found), found, np.nan)
+        return self.grid.numbers(found, self.lines)
 
     def is_text(self, column: str | int) -> bool:
         """Whether a column holds more words than numbers. Missing cells count as neither."""
-        values = self.numbers(column)
-        failed = [c for c, value in zip(self.cells(column), values, strict=True) if value != value]
-        return sum(not cells.is_missing(cell) for cell in failed) > len(values) - len(failed)
+        found = self.columns[self.place(column)]
+        if isinstance(found, np.ndarray):
+            return False
+        failed = [found[row] for row in np.flatnonzero(np.isnan(self.numbers(column)))]
+        return sum(not cells.is_missing(cell) for cell in failed) > len(found) - len(failed)
+
+
+def read_table(path: PathLike, expected: Collection[str] = ()) -> Table:
+    """The table in a text file or workbook. Names that are `expected` help to find its header."""
+    return as_table(read_grid(path), expected)
+
+
+def frame_table(given: object, source: str) -> Table:
+    """The table in a data frame, series, array, nested list or mapping from name to column.
+
+    `source` names it in messages. Its rows are called lines if its index is named "line".
+    """
+    import pandas as pd
+
+    try:
+        frame = pd.DataFrame(given) if isinstance(given, Mapping) or np.ndim(given) else None  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        frame = None
+    if frame is None:
+        raise RfcError(
+            f"{source} is not a table with one row per run: give an array or a DataFrame "
+            "(read_runs gets both X and y from a file)"
+        )
+    columns = [
+        column.to_numpy(dtype=float, na_value=np.nan)
+        if column.dtype.kind in "biuf"
+        else [
+            cells.printed(float(cell) if isinstance(cell, Real) else cell).strip()
+            for cell in column.astype(object).where(column.notna(), "")
+        ]
+        for _, column in frame.items()
+    ]
+    named = any(isinstance(name, str) for name in frame.columns)
+    grid = Grid(source, "", (), (), unit="line" if frame.index.name == "line" else "row")
+    return Table(grid, tuple(map(str, frame.columns)) if named else None, columns, frame.index)
 
 
 def as_table(grid: Grid, expected: Collection[str] = ()) -> Table:
@@ -102,7 +153,7 @@ def as_table(grid: Grid, expected: Collection[str] = ()) -> Table:
     margin = min(map(_indent, [*rows, names] if names else rows)) if not rows[0][0] else 0
     if margin:
         rows, names = [row[margin:] for row in rows], names and names[margin:]
-    return Table(grid, names, width - margin, rows, lines)
+    return Table(grid, names, list(zip(*rows, strict=True)), lines)
 
 
 def is_comment(row: Row) -> bool:

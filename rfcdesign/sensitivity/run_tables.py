@@ -1,18 +1,15 @@
 """Tables of runs as users hold them, in files, data frames and arrays, as columns of numbers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, abridged
-from rfcdesign.files import cells
 from rfcdesign.files.access import PathLike
-from rfcdesign.files.grids import read_grid
-from rfcdesign.files.tables import Table, as_table
+from rfcdesign.files.tables import Table, frame_table, read_table
 from rfcdesign.variables.variables import checked_names
 
 if TYPE_CHECKING:
@@ -49,7 +46,7 @@ def read_runs(
     import pandas as pd
 
     wanted = [name.strip() for name in inputs.split(",")] if isinstance(inputs, str) else inputs
-    table = as_table(read_grid(path), [*(wanted or ()), *([output] if output else [])])
+    table = read_table(path, [*(wanted or ()), *([output] if output else [])])
     headings = table.names or ("",) * table.width
     names = [heading or f"x{place + 1}" for place, heading in enumerate(headings)]
     if isinstance(inputs, str) and table.find(inputs) is not None:
@@ -113,65 +110,30 @@ def as_columns(inputs: Any, output: Any) -> Columns:
     """Columns from arrays, nested lists, pandas objects or a mapping from name to column."""
     import pandas as pd
 
-    frame, result = _frame("X", inputs), _frame("y", output)
-    if result.shape[1] != 1:
+    x, y = frame_table(inputs, "X"), frame_table(output, "y")
+    shape = len(x), x.width
+    if y.width != 1:
         raise RfcError(
-            f"y has shape {result.shape}: give one output with a value per run, such as y[:, 0]"
+            f"y has shape {len(y), y.width}: give one output with a value per run, such as y[:, 0]"
         )
-    if len(frame) != len(result):
-        raise RfcError(
-            f"X has shape {frame.shape} and y has {len(result)} values: give one row per run"
-        )
-    if frame.empty:
-        raise RfcError(f"X has shape {frame.shape}: give a row per run and a column per input")
-    _check_size(*frame.shape)
+    if len(x) != len(y):
+        raise RfcError(f"X has shape {shape} and y has {len(y)} values: give one row per run")
+    if 0 in shape:
+        raise RfcError(f"X has shape {shape}: give a row per run and a column per input")
+    _check_size(*shape)
     labelled = all(isinstance(given, pd.DataFrame | pd.Series) for given in (inputs, output))
-    if labelled and not frame.index.equals(result.index):
+    if labelled and not inputs.index.equals(output.index):
         raise RfcError(
             "X and y have different row labels: align them, or pass y.to_numpy() to pair by place"
         )
-    named = any(isinstance(name, str) for name in frame.columns)
-    parsed = [_numbers(frame.iloc[:, i]) for i in range(frame.shape[1])]
-    output_name = result.columns[0]
+    attrs = getattr(inputs, "attrs", {})
     return Columns(
-        checked_names(map(str, frame.columns)) if named else None,
-        np.column_stack([values for values, _ in parsed]),
-        tuple(is_text for _, is_text in parsed),
-        _numbers(result.iloc[:, 0])[0],
-        output_name if isinstance(output_name, str) else None,
-        frame.attrs.get("source"),
-        [f"{'line' if frame.index.name == 'line' else 'row'} {label}" for label in frame.index],
-        tuple(frame.attrs.get("notes", ())) if "source" in frame.attrs else (),
+        x.names and checked_names(x.names),
+        np.column_stack([x.numbers(place) for place in range(x.width)]),
+        tuple(x.is_text(place) for place in range(x.width)),
+        y.numbers(0),
+        y.names[0] if y.names else None,
+        attrs.get("source"),
+        [x.row_name(row) for row in range(len(x))],
+        tuple(attrs.get("notes", ())) if "source" in attrs else (),
     )
-
-
-def _frame(what: str, given: Any) -> "pd.DataFrame":
-    import pandas as pd
-
-    if isinstance(given, pd.DataFrame):
-        return given
-    try:
-        if isinstance(given, Mapping) or np.ndim(given) > 0:
-            return pd.DataFrame(given)
-    except (TypeError, ValueError):
-        pass
-    raise RfcError(
-        f"{what} is not a table with one row per run: give an array or a DataFrame "
-        "(read_runs gets both X and y from a file)"
-    )
-
-
-def _numbers(column: "pd.Series") -> tuple[Floats, bool]:
-    """A column as floats, and whether it holds more words than numbers."""
-    if column.dtype.kind in "biuf":
-        values, words = column.to_numpy(dtype=float, na_value=np.nan), 0
-    else:
-        entries = [entry if isinstance(entry, Real) else str(entry).strip() for entry in column]
-        texts = [entry for entry in entries if isinstance(entry, str)]
-        for text in texts:
-            if cells.doubtful_mark(text) == ",":
-                raise RfcError(f"{text!r} in {column.name!r} has two readings: give it as a number")
-        values = np.array([cells.number(e) if isinstance(e, str) else e for e in entries], float)
-        words = sum(map(cells.is_words, texts))
-    finite = np.isfinite(values)
-    return np.where(finite, values, np.nan), bool(words > finite.sum())

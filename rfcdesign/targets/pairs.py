@@ -65,7 +65,7 @@ def matrix_in(grid: Grid, names: Sequence[str]) -> Floats:
     if any(sum(cells.text(c).casefold() in folded for c in row) >= n for row in grid.rows):
         table = as_table(grid, names)
         places = [table.place(name) for name in names]
-        rows = [([row[p] for p in places]) for row in table.rows]
+        rows = [list(row) for row in zip(*map(table.cells, places), strict=True)]
         lines, order = list(table.lines), places
         if 0 not in places and table.is_text(0):
             order = [table.place(label) for label in table.cells(0)]
