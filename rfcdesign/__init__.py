@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from rfcdesign.sensitivity.report import Report as Report
     from rfcdesign.sensitivity.runs.analysis import analyze_runs as analyze_runs
     from rfcdesign.sensitivity.sampling.verification import verify as verify
-    from rfcdesign.studies.runner import study as study
-    from rfcdesign.studies.suite import suite as suite
+    from rfcdesign.studies.running.runner import study as study
+    from rfcdesign.studies.suite.instances import suite as suite
     from rfcdesign.synthesis.composition import Field as Field
     from rfcdesign.synthesis.composition import compose as compose
     from rfcdesign.synthesis.deception import deceptive as deceptive
@@ -47,8 +47,8 @@ _HOMES = {
     "load": "problems.problem",
     "read_spec": "synthesis.spec",
     "represent": "synthesis.representation",
-    "study": "studies.runner",
-    "suite": "studies.suite",
+    "study": "studies.running.runner",
+    "suite": "studies.suite.instances",
     "verify": "sensitivity.sampling.verification",
 }
 __all__ = list(_HOMES)

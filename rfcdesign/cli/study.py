@@ -33,8 +33,10 @@ def study(
 ) -> None:
     """Run optimisers on problems, and report success rates and running times."""
     from rfcdesign.reports.figures import save_figure
-    from rfcdesign.studies import plots, runner, store, terminal
-    from rfcdesign.studies.reference import beside_reference
+    from rfcdesign.studies.results import plots, terminal
+    from rfcdesign.studies.results.reference import beside_reference
+    from rfcdesign.studies.running import runner
+    from rfcdesign.studies.storage import folder as store
 
     try:
         with users_code():

@@ -6,25 +6,25 @@ from typing import TYPE_CHECKING
 from rfcdesign.core.lazy import public_name
 
 if TYPE_CHECKING:
-    from rfcdesign.studies.adapters import to_ioh as to_ioh
-    from rfcdesign.studies.adapters import to_pymoo as to_pymoo
-    from rfcdesign.studies.box import Penalised as Penalised
-    from rfcdesign.studies.cases import Case as Case
-    from rfcdesign.studies.optimisers import Optimiser as Optimiser
-    from rfcdesign.studies.recorder import Recorder as Recorder
-    from rfcdesign.studies.reference import reference_runs as reference_runs
-    from rfcdesign.studies.results import load_study as load_study
+    from rfcdesign.studies.exports.adapters import to_ioh as to_ioh
+    from rfcdesign.studies.exports.adapters import to_pymoo as to_pymoo
+    from rfcdesign.studies.objectives.bounded import Penalised as Penalised
+    from rfcdesign.studies.objectives.cases import Case as Case
+    from rfcdesign.studies.objectives.recorder import Recorder as Recorder
+    from rfcdesign.studies.optimisers.optimiser import Optimiser as Optimiser
+    from rfcdesign.studies.results.reference import reference_runs as reference_runs
+    from rfcdesign.studies.results.results import load_study as load_study
 
 # Names are imported on first use, so that the suite and a study's workers do not load them all.
 _HOMES = {
-    "Case": "cases",
-    "Optimiser": "optimisers",
-    "Penalised": "box",
-    "Recorder": "recorder",
-    "load_study": "results",
-    "reference_runs": "reference",
-    "to_ioh": "adapters",
-    "to_pymoo": "adapters",
+    "Case": "objectives.cases",
+    "Optimiser": "optimisers.optimiser",
+    "Penalised": "objectives.bounded",
+    "Recorder": "objectives.recorder",
+    "load_study": "results.results",
+    "reference_runs": "results.reference",
+    "to_ioh": "exports.adapters",
+    "to_pymoo": "exports.adapters",
 }
 __all__ = list(_HOMES)
 

@@ -3,9 +3,9 @@ import pytest
 from scipy import optimize
 
 import rfcdesign as rfc
-from rfcdesign.studies.adapters import to_ioh, to_pymoo
-from rfcdesign.studies.box import Penalised
-from rfcdesign.studies.recorder import Recorder
+from rfcdesign.studies.exports.adapters import to_ioh, to_pymoo
+from rfcdesign.studies.objectives.bounded import Penalised
+from rfcdesign.studies.objectives.recorder import Recorder
 
 
 @pytest.fixture(scope="module")

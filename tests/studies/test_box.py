@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import rfcdesign as rfc
-from rfcdesign.studies.box import Penalised, boxed
-from rfcdesign.studies.recorder import Recorder
+from rfcdesign.studies.objectives.bounded import Penalised, boxed
+from rfcdesign.studies.objectives.recorder import Recorder
 
 VARIABLES = {"a": (-2, 6), "b": (10, 11)}
 

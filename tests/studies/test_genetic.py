@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rfcdesign.studies.genetic import GeneticAlgorithm
+from rfcdesign.studies.optimisers.genetic import GeneticAlgorithm
 
 
 def plain_generations(f, n, rng, population, bits, gap, pressure, crossover, mutation):

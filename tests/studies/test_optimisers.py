@@ -6,7 +6,7 @@ import pytest
 
 import rfcdesign as rfc
 from rfcdesign.studies import extras
-from rfcdesign.studies.optimisers import Optimiser
+from rfcdesign.studies.optimisers.optimiser import Optimiser
 
 CONFIGURATIONS = [
     ("ga", {"population": 50}),

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import rfcdesign as rfc
-from rfcdesign.studies.recorder import Finished, Recorder
+from rfcdesign.studies.objectives.recorder import Finished, Recorder
 
 
 def first_column(**limits):

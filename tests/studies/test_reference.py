@@ -10,8 +10,8 @@ import pytest
 
 import rfcdesign as rfc
 from rfcdesign.files.access import read_toml
-from rfcdesign.studies.plan import DEFAULT_TARGETS
-from rfcdesign.studies.reference import beside_reference, reference_runs
+from rfcdesign.studies.planning.plan import DEFAULT_TARGETS
+from rfcdesign.studies.results.reference import beside_reference, reference_runs
 
 SPEC = read_toml(Path(__file__).parents[2] / "examples" / "studies" / "reference.toml")
 MADE_WITH = {"numpy": "2.4.6", "scipy": "1.17.1", "cma": "4.6.0"}

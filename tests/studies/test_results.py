@@ -7,9 +7,9 @@ import pytest
 
 import rfcdesign as rfc
 from rfcdesign.reports.figures import rendered
-from rfcdesign.studies.cases import Case
-from rfcdesign.studies.optimisers import Optimiser
-from rfcdesign.studies.results import load_study
+from rfcdesign.studies.objectives.cases import Case
+from rfcdesign.studies.optimisers.optimiser import Optimiser
+from rfcdesign.studies.results.results import load_study
 
 STORED = Path(__file__).parent / "stored_v1"
 ODD_NAME = "=[bold]$\\bad$\x1b/../x"

@@ -16,7 +16,8 @@ import pytest
 import rfcdesign as rfc
 from rfcdesign.core import progress
 from rfcdesign.problems.definition import Optimum
-from rfcdesign.studies import Case, Optimiser, Penalised, execution, load_study
+from rfcdesign.studies import Case, Optimiser, Penalised, load_study
+from rfcdesign.studies.running import executors as execution
 
 SETTINGS = {"budget": 300, "repeats": 2, "targets": [1, 0.1, 0.001]}
 BUILT_IN = [("ga", {"population": 20}), "de", "dual-annealing", "cma-es", "random-search"]

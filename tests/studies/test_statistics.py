@@ -4,7 +4,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rfcdesign.studies.statistics import expected_running_time, median_running_time, success_rate
+from rfcdesign.studies.results.statistics import (
+    expected_running_time,
+    median_running_time,
+    success_rate,
+)
 
 
 @pytest.mark.parametrize("wins", [0, 1, 7, 12])

@@ -7,7 +7,7 @@ import pytest
 
 import rfcdesign as rfc
 from rfcdesign.files.access import read_toml
-from rfcdesign.studies.study_file import read_study
+from rfcdesign.studies.planning.study_file import read_study
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "studies"
 HEAD = 'budget = 20\noptimisers = ["random-search"]\n'

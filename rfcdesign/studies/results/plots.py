@@ -14,7 +14,7 @@ from matplotlib.transforms import offset_copy
 from rfcdesign.core.errors import RfcError
 from rfcdesign.reports import colours
 from rfcdesign.reports.figures import plain
-from rfcdesign.studies.reference import SUFFIX
+from rfcdesign.studies.results.reference import SUFFIX
 
 _MOST_PANELS = 30
 _MARKERS = "osDXvP*"

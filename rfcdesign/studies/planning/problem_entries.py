@@ -15,10 +15,10 @@ from rfcdesign.core.errors import RfcError, whole_number
 from rfcdesign.core.limits import MAX_SUBSETS
 from rfcdesign.files.schemas import Schema, folded, validated
 from rfcdesign.problems.problem import Problem, load
-from rfcdesign.studies.cases import Case, as_cases
-from rfcdesign.studies.plan import MAX_RUNS
-from rfcdesign.studies.suite import Suite, suite
-from rfcdesign.studies.user_code import named_function
+from rfcdesign.studies.objectives.cases import Case, as_cases
+from rfcdesign.studies.planning.plan import MAX_RUNS
+from rfcdesign.studies.planning.user_code import named_function
+from rfcdesign.studies.suite.instances import Suite, suite
 from rfcdesign.synthesis.composition import Field, compose
 from rfcdesign.synthesis.design import design
 from rfcdesign.synthesis.spec import design_arguments

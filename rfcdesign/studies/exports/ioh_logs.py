@@ -8,8 +8,8 @@ from typing import Any
 
 from rfcdesign.core.errors import RfcError
 from rfcdesign.files.access import write_atomically
-from rfcdesign.studies.cases import swept
-from rfcdesign.studies.run_table import Run
+from rfcdesign.studies.objectives.cases import swept
+from rfcdesign.studies.results.run_table import Run
 
 _IOH_VERSION = "0.3.18"  # the release of IOHexperimenter whose format this is
 

@@ -7,7 +7,7 @@ from typing import ClassVar, overload
 from rfcdesign.core import streams
 from rfcdesign.core.errors import RfcError, one_of, whole_number
 from rfcdesign.problems.problem import Problem
-from rfcdesign.studies.suite_classes import CLASSES, VERSION
+from rfcdesign.studies.suite.classes import CLASSES, VERSION
 
 MAX_DIMENSION = 1000
 MAX_INSTANCE = 1_000_000

@@ -12,10 +12,10 @@ from rfcdesign.core.errors import visible
 from rfcdesign.reports.tables import Table
 from rfcdesign.reports.terminal import print_table
 from rfcdesign.reports.text import counted
-from rfcdesign.studies.cases import swept
+from rfcdesign.studies.objectives.cases import swept
 
 if TYPE_CHECKING:
-    from rfcdesign.studies.results import Results
+    from rfcdesign.studies.results.results import Results
 
 _PROBLEM = ["problem", "dimension", "parameter", "value"]
 _MOST_TABLES = 40

@@ -12,10 +12,10 @@ from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, one_of, unknown, whole_number
 from rfcdesign.files.schemas import validated
-from rfcdesign.studies.box import Function, Penalised, boxed
 from rfcdesign.studies.extras import require
-from rfcdesign.studies.methods import METHODS, Method
-from rfcdesign.studies.recorder import Recorder
+from rfcdesign.studies.objectives.bounded import Function, Penalised, boxed
+from rfcdesign.studies.objectives.recorder import Recorder
+from rfcdesign.studies.optimisers.methods import METHODS, Method
 
 _OTHER_NAMES = {"de": "differential-evolution", "cma": "cma-es", "random": "random-search"}
 

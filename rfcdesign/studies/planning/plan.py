@@ -6,8 +6,8 @@ from typing import Any
 
 from rfcdesign.core.errors import RfcError, one_of, positive_number, whole_number
 from rfcdesign.core.streams import checked_seed
-from rfcdesign.studies.cases import Case
-from rfcdesign.studies.optimisers import Optimiser, as_optimiser
+from rfcdesign.studies.objectives.cases import Case
+from rfcdesign.studies.optimisers.optimiser import Optimiser, as_optimiser
 
 DEFAULT_TARGETS = (3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)
 MAX_RUNS = 200_000

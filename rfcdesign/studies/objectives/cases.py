@@ -14,8 +14,8 @@ from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number, whole_number
 from rfcdesign.problems.problem import Problem
-from rfcdesign.studies.box import Function, Penalised, boxed
 from rfcdesign.studies.fingerprints import code_digest, digest, problem_digest
+from rfcdesign.studies.objectives.bounded import Function, Penalised, boxed
 
 _CHECK_POINTS = 8
 _SD_POINTS = 1024

@@ -10,10 +10,10 @@ import pandas as pd
 from rfcdesign.core.errors import RfcError, abridged, whole_number
 from rfcdesign.files.access import PathLike, write_atomically
 from rfcdesign.files.cells import csv_text
-from rfcdesign.studies import statistics
-from rfcdesign.studies.ioh_logs import write_logs
-from rfcdesign.studies.run_table import RUN, stored_runs, tidy_table
-from rfcdesign.studies.store import MANIFEST, RUNS, SUMMARY, Store
+from rfcdesign.studies.exports.ioh_logs import write_logs
+from rfcdesign.studies.results import statistics
+from rfcdesign.studies.results.run_table import RUN, stored_runs, tidy_table
+from rfcdesign.studies.storage.folder import MANIFEST, RUNS, SUMMARY, Store
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -86,16 +86,16 @@ class Results:
 
         `reference` adds the shipped results on the suite, and keeps only what both have.
         """
-        from rfcdesign.studies import plots
-        from rfcdesign.studies.reference import beside_reference
+        from rfcdesign.studies.results import plots
+        from rfcdesign.studies.results.reference import beside_reference
 
         self._need_targets()
         return plots.ecdf(beside_reference(self.runs) if reference else self.runs)
 
     def plot_scaling(self, *, target: float | None = None, reference: bool = False) -> "Figure":
         """Expected running time to `target` (default: the last) along a sweep or the dimension."""
-        from rfcdesign.studies import plots
-        from rfcdesign.studies.reference import beside_reference
+        from rfcdesign.studies.results import plots
+        from rfcdesign.studies.results.reference import beside_reference
 
         self._need_targets()
         runs = beside_reference(self.runs) if reference else self.runs
@@ -119,7 +119,7 @@ class Results:
             raise RfcError("the study has no targets or no finished run: there is nothing to plot")
 
     def __repr__(self) -> str:
-        from rfcdesign.studies.terminal import as_text
+        from rfcdesign.studies.results.terminal import as_text
 
         return as_text(self)
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number, whole_number
 from rfcdesign.problems.evaluation import as_points
-from rfcdesign.studies.box import Function, boxed, variables_of
+from rfcdesign.studies.objectives.bounded import Function, boxed, variables_of
 
 
 class Finished(BaseException):

@@ -8,9 +8,9 @@ import numpy as np
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, whole_number
 from rfcdesign.problems.problem import Problem
-from rfcdesign.studies.box import Function, Penalised, boxed
 from rfcdesign.studies.extras import require
-from rfcdesign.studies.recorder import Recorder
+from rfcdesign.studies.objectives.bounded import Function, Penalised, boxed
+from rfcdesign.studies.objectives.recorder import Recorder
 
 
 def to_pymoo(problem: Function) -> Any:

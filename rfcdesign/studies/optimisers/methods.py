@@ -14,7 +14,7 @@ from pydantic import Field, model_validator
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.files.schemas import Schema
-from rfcdesign.studies.genetic import GeneticAlgorithm
+from rfcdesign.studies.optimisers.genetic import GeneticAlgorithm
 
 Objective = Callable[[Floats], Any]
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from rfcdesign.studies.recorder import Trace
-from rfcdesign.studies.store import Record
+from rfcdesign.studies.objectives.recorder import Trace
+from rfcdesign.studies.storage.folder import Record
 
 LABELS = ["problem", "dimension", "parameter", "value", "instance"]
 RUN = [*LABELS, "optimiser", "repeat"]

@@ -9,11 +9,11 @@ from rfcdesign.core import progress
 from rfcdesign.core.errors import RfcError
 from rfcdesign.files.access import PathLike, read_toml
 from rfcdesign.files.schemas import Schema, validated
-from rfcdesign.studies.cases import as_cases
-from rfcdesign.studies.optimisers import Optimiser
-from rfcdesign.studies.plan import Plan, Settings, as_optimisers, check_size
-from rfcdesign.studies.problem_entries import ProblemEntry, builders
-from rfcdesign.studies.user_code import named_function
+from rfcdesign.studies.objectives.cases import as_cases
+from rfcdesign.studies.optimisers.optimiser import Optimiser
+from rfcdesign.studies.planning.plan import Plan, Settings, as_optimisers, check_size
+from rfcdesign.studies.planning.problem_entries import ProblemEntry, builders
+from rfcdesign.studies.planning.user_code import named_function
 
 _OPTIMISER_KEYS = ("method", "function", "name", "outside")
 

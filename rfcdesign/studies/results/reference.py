@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from rfcdesign.core.errors import RfcError
-from rfcdesign.studies.run_table import LABELS, typed
+from rfcdesign.studies.results.run_table import LABELS, typed
 
 FILE = Path(__file__).with_name("reference.csv.gz")
 SUFFIX = " (reference)"

@@ -17,17 +17,17 @@ from rfcdesign.files.access import PathLike
 from rfcdesign.problems.definition import Optimum
 from rfcdesign.problems.problem import Problem
 from rfcdesign.reports.bars import progress_bars
-from rfcdesign.studies.cases import Case, as_cases
-from rfcdesign.studies.execution import Execute, Job, Parcel, executor
 from rfcdesign.studies.fingerprints import code_digest, digest
-from rfcdesign.studies.methods import METHODS
-from rfcdesign.studies.optimisers import Optimiser
-from rfcdesign.studies.plan import Plan, Settings, as_optimisers
-from rfcdesign.studies.recorder import Trace
-from rfcdesign.studies.results import Results
-from rfcdesign.studies.run_table import is_certified, is_refuted
-from rfcdesign.studies.store import Record, Store
-from rfcdesign.studies.study_file import read_study
+from rfcdesign.studies.objectives.cases import Case, as_cases
+from rfcdesign.studies.objectives.recorder import Trace
+from rfcdesign.studies.optimisers.methods import METHODS
+from rfcdesign.studies.optimisers.optimiser import Optimiser
+from rfcdesign.studies.planning.plan import Plan, Settings, as_optimisers
+from rfcdesign.studies.planning.study_file import read_study
+from rfcdesign.studies.results.results import Results
+from rfcdesign.studies.results.run_table import is_certified, is_refuted
+from rfcdesign.studies.running.executors import Execute, Job, Parcel, executor
+from rfcdesign.studies.storage.folder import Record, Store
 
 _KILLED: Record = {
     "status": "killed",

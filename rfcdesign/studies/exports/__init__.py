@@ -1,0 +1,1 @@
+"""Problems and results in the forms of other libraries."""

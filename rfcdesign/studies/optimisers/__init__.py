@@ -1,0 +1,1 @@
+"""The built-in methods, and `Optimiser`, which runs one of them or a user's function."""

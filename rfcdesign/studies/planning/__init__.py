@@ -1,0 +1,1 @@
+"""From arguments or a study file to a checked plan."""

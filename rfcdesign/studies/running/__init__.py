@@ -1,0 +1,1 @@
+"""Carrying out a plan: runs, the processes that do them, and resuming."""

@@ -1,0 +1,1 @@
+"""The stored study: its records, and the folder that holds them."""

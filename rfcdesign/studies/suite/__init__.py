@@ -1,0 +1,1 @@
+"""The standard suite: its classes of problems, and their instances."""
