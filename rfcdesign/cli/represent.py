@@ -48,15 +48,15 @@ def represent(
     ] = None,
 ) -> None:
     """Turn a simulator's runs into cheap problems that are like it, and report how like."""
-    from rfcdesign.reports import likeness_report
-    from rfcdesign.reports.likeness import Likeness
+    from rfcdesign.reports.representation import output as represent_report
+    from rfcdesign.reports.representation.comparison import Comparison
     from rfcdesign.sensitivity.run_tables import read_runs
     from rfcdesign.synthesis import representation
 
     count = whole_number("--instances", instances, 1, _MOST_INSTANCES)
     paths = [out / f"instance-{k + 1:0{max(2, len(str(count)))}}.json" for k in range(count)]
     report = report or out / _REPORT
-    likeness_report.report_format(report)
+    represent_report.report_format(report)
     _check_folder(out)
     if report.resolve().parent != out.resolve():
         shared.check_outputs([report], [runs, variables])
@@ -81,15 +81,15 @@ def represent(
         for number, path in enumerate(paths, 1):
             problem = original.instance(number)
             problem.save(path)
-            compared += [problem] if number <= likeness_report.COMPARED else []
+            compared += [problem] if number <= represent_report.COMPARED else []
             advance(1)
-    likeness = Likeness(original, compared)
-    likeness_report.save(likeness, report)
+    comparison = Comparison(original, compared)
+    represent_report.save(comparison, report)
     if as_json:
         files = {"problems": [str(path) for path in paths], "report": str(report)}
-        shared.print_json(likeness.as_dict() | files)
+        shared.print_json(comparison.as_dict() | files)
     else:
-        likeness_report.show(likeness)
+        represent_report.show(comparison)
     say(f"Saved {count:,} problem{'s' * (count > 1)} in {out}, and the report in {report}.")
 
 

@@ -12,7 +12,7 @@ import typer
 from rfcdesign.cli.console import users_code
 from rfcdesign.core.errors import RfcError
 from rfcdesign.files.access import files_read
-from rfcdesign.reports.saving import check_suffix
+from rfcdesign.reports.formats import check_suffix
 
 if TYPE_CHECKING:
     from rfcdesign.problems.problem import Problem
@@ -93,7 +93,7 @@ def about(report: "Report", **subject: object) -> "Report":
 
 def present(report: "Report", as_json: bool, file: Path | None, **more: Any) -> None:
     """Show a report, with `more` added to its JSON, and exit with 1 on a verdict but "pass"."""
-    from rfcdesign.reports.data import as_dict
+    from rfcdesign.reports.json_file import as_dict
     from rfcdesign.reports.terminal import show
 
     if as_json:

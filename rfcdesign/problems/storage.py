@@ -13,13 +13,11 @@ from rfcdesign.components.component import Component
 from rfcdesign.components.field import RandomField
 from rfcdesign.components.polynomial import Polynomial
 from rfcdesign.components.product import Product
-from rfcdesign.core import streams
+from rfcdesign.core import indices_json, streams
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.functions import import_function
-from rfcdesign.core.indices import Indices
 from rfcdesign.core.limits import MAX_FILE_BYTES
-from rfcdesign.core.spreads import Spread
 from rfcdesign.files.access import PathLike, read_text, write_atomically
 from rfcdesign.problems.definition import Definition, Optimum
 from rfcdesign.problems.evaluation import Evaluator
@@ -54,7 +52,7 @@ def save(definition: Definition, path: PathLike) -> None:
         ],
         "mean": definition.mean,
         "variance": definition.variance,
-        "indices": _saved_indices(definition.indices, variables),
+        "indices": indices_json.to_json(definition.indices),
         "target": None if target is None else {"shares": [*target.items()], "notes": target.notes},
         "optimum": None if optimum is None else vars(optimum) | _saved_optimum(optimum),
         "provenance": dict(definition.provenance),
@@ -186,7 +184,7 @@ def _definition(content: dict[str, Any]) -> Definition:
         variables,
         float(content["constant"]),
         tuple(terms),
-        _indices(content["indices"], variables),
+        indices_json.from_json(content["indices"], variables.names),
         float(content["mean"]),
         float(content["variance"]),
         target,
@@ -203,44 +201,3 @@ def _saved_optimum(optimum: Optimum) -> dict[str, Any]:
 def _optimum(saved: dict[str, Any]) -> Optimum:
     bound = -math.inf if saved["lower_bound"] is None else float(saved["lower_bound"])
     return Optimum(frozen(saved["x"]), float(saved["value"]), bound, bool(saved["certified"]))
-
-
-def _saved_indices(indices: Indices, variables: Variables) -> dict[str, Any]:
-    return {
-        "complete": indices.complete,
-        "shares": [
-            [variables.named(axes), share, *indices.intervals.get(axes, ())]
-            for axes, share in indices.shares.items()
-        ],
-        "spreads": [
-            {
-                "variables": variables.named(spread.axes),
-                "scale": spread.scale,
-                "inside": spread.inside.tolist(),
-                "outside": spread.outside.tolist(),
-            }
-            for spread in indices.spreads
-        ],
-        "total": None if indices.complete else indices.total.tolist(),
-        "total_interval": None if indices.exact else indices.total_interval.tolist(),
-    } | ({} if indices.complete else {"remainder_interval": indices.remainder_interval})
-
-
-def _indices(saved: dict[str, Any], variables: Variables) -> Indices:
-    rows = {variables.axes(subset): numbers for subset, *numbers in saved["shares"]}
-    spreads = [
-        Spread(
-            variables.axes(s["variables"]), s["scale"], frozen(s["inside"]), frozen(s["outside"])
-        )
-        for s in saved["spreads"]
-    ]
-    return Indices(
-        variables.names,
-        {axes: numbers[0] for axes, numbers in rows.items()},
-        spreads=spreads,
-        complete=saved["complete"],
-        intervals={axes: (row[1], row[2]) for axes, row in rows.items() if len(row) > 1},
-        total=saved["total"],
-        total_interval=saved["total_interval"],
-        remainder_interval=saved.get("remainder_interval"),
-    )

@@ -8,6 +8,6 @@ from rfcdesign.core.lazy import public_name
 __all__ = ["save_report"]
 
 if TYPE_CHECKING:
-    from rfcdesign.reports.likeness_report import save_report
+    from rfcdesign.reports.representation.output import save_report
 else:  # on first use, so that the package alone does not load Matplotlib
-    __getattr__ = partial(public_name, __name__, {"save_report": "likeness_report"})
+    __getattr__ = partial(public_name, __name__, {"save_report": "representation.output"})

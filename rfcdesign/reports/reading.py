@@ -12,7 +12,7 @@ from rfcdesign.core.indices import Indices
 from rfcdesign.core.spreads import Spread
 from rfcdesign.files.access import PathLike, read_text
 from rfcdesign.files.schemas import validated
-from rfcdesign.reports.data import FORMAT
+from rfcdesign.reports.json_file import FORMAT
 from rfcdesign.sensitivity.report import Check, Fit, Kind, OutsideCheck, Report, Stage, Verdict
 from rfcdesign.variables.variables import Variables, as_variables
 

@@ -11,7 +11,7 @@ from rfcdesign.core.subsets import label
 from rfcdesign.reports import plots, text
 from rfcdesign.reports.figures import figure_of
 from rfcdesign.reports.pages import Picture, picture, render
-from rfcdesign.reports.tables import Table, tables
+from rfcdesign.reports.tables import TextTable, tables
 from rfcdesign.sensitivity.report import Report
 from rfcdesign.variables.variables import Variables
 
@@ -70,7 +70,7 @@ def _pictures(report: Report) -> Iterator[Picture]:
         yield picture(figure_of(plot(report)), caption)
 
 
-def _record(report: Report) -> Table:
+def _record(report: Report) -> TextTable:
     facts = {
         "method": _METHODS[report.method],
         "seed": report.seed,
@@ -79,14 +79,16 @@ def _record(report: Report) -> Table:
         **{f"{name} version": version for name, version in report.versions.items()},
     }
     rows = [(visible(name), visible(str(value))) for name, value in facts.items()]
-    return Table("To repeat this", ["setting", "value"], rows)
+    return TextTable("To repeat this", ["setting", "value"], rows)
 
 
-def inputs_table(variables: Variables) -> Table:
+def inputs_table(variables: Variables) -> TextTable:
     """The distribution of each input; neighbours with the same one share a row."""
     pairs = zip(variables.names, map(str, variables.marginals), strict=True)
     rows = [
         (visible(label(name for name, _ in group)), distribution)
         for distribution, group in groupby(pairs, key=lambda pair: pair[1])
     ]
-    return Table("Inputs", ["variables", "distribution"], rows, "Inputs are taken as independent.")
+    return TextTable(
+        "Inputs", ["variables", "distribution"], rows, "Inputs are taken as independent."
+    )

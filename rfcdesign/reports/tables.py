@@ -19,7 +19,7 @@ _SEEN_AT_ONCE = 20  # in a longer table, the checks that did not pass come first
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """The first column names each row; a column headed "verdict" is coloured by its cells."""
 
     title: str
@@ -28,7 +28,7 @@ class Table:
     caption: str = ""
 
 
-def tables(report: Report, most: int) -> list[Table]:
+def tables(report: Report, most: int) -> list[TextTable]:
     """Every table that applies. One with over `most` rows keeps the half that matters most."""
     found = [checks_table(report, most)] if report.checks else []
     if not np.isnan(report.indices.total).all():
@@ -61,7 +61,7 @@ def _left_out(count: int, noun: str, which: str) -> str:
     return f" Left out: {text.counted(count, noun)} {which}. JSON and CSV have them all."
 
 
-def checks_table(report: Report, most: int) -> Table:
+def checks_table(report: Report, most: int) -> TextTable:
     checks = report.checks
     kept = _kept([_urgency(check) for check in checks], most)
     if len(checks) > _SEEN_AT_ONCE:
@@ -81,10 +81,10 @@ def checks_table(report: Report, most: int) -> Table:
     which = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items() if count)
     caption = f"Intervals are 95% for all {len(checks):,} checks together."
     caption += _left_out(len(hidden), "check", f"({which})")
-    return Table("Checks", [*columns], [*zip(*columns.values(), strict=True)], caption)
+    return TextTable("Checks", [*columns], [*zip(*columns.values(), strict=True)], caption)
 
 
-def variables_table(report: Report, most: int) -> Table:
+def variables_table(report: Report, most: int) -> TextTable:
     indices, salib = report.indices, report.salib
     kept = _kept((-np.nan_to_num(indices.total)).tolist(), most)
     columns = {"variable": [visible(indices.names[i]) for i in kept]}
@@ -111,7 +111,7 @@ def variables_table(report: Report, most: int) -> Table:
     caption = "Intervals are 95%, each on its own."
     caption += _left_out(len(indices.names) - len(kept), "variable", "with smaller totals")
     rows = [*zip(*columns.values(), strict=True)]
-    return Table("First-order and total indices", [*columns], rows, caption)
+    return TextTable("First-order and total indices", [*columns], rows, caption)
 
 
 def _distinct(indices: Indices, subsets: Sequence[Axes]) -> set[Axes]:
@@ -124,7 +124,7 @@ def _distinct(indices: Indices, subsets: Sequence[Axes]) -> set[Axes]:
     return {u for u, (share, low) in ends.items() if share - widening * (share - low) > 1e-14}
 
 
-def interactions_table(report: Report, most: int) -> Table:
+def interactions_table(report: Report, most: int) -> TextTable:
     """The interactions found; beside a target, only those that the checks do not list."""
     indices = report.indices
     checked = {report.variables.axes(c.subset) for c in report.checks if c.kind == "subset"}
@@ -139,7 +139,7 @@ def interactions_table(report: Report, most: int) -> Table:
     caption = "Intervals are 95%, each on its own." if rows else ""
     caption += _left_out(len(found) - len(shown), "interaction", "with smaller shares")
     if report.checks or (len(indices.names) == 1 and not report.fit):
-        return Table("Other interactions found", ["subset", "estimate"], rows, caption)
+        return TextTable("Other interactions found", ["subset", "estimate"], rows, caption)
     if faint := [axes for axes in others if axes not in distinct]:
         name = f"{text.counted(len(faint), 'subset')} not distinct from 0"
         rows.append((name, text.share(round(math.fsum(map(indices.share, faint)), 14))))
@@ -149,4 +149,4 @@ def interactions_table(report: Report, most: int) -> Table:
     else:
         caption += " Unexplained is 1 less the sum of all estimated shares."
         rows.append(("unexplained", text.estimate(indices.remainder, *indices.remainder_interval)))
-    return Table("Interactions", ["subset", "estimate"], rows, caption.strip())
+    return TextTable("Interactions", ["subset", "estimate"], rows, caption.strip())

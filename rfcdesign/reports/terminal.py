@@ -11,7 +11,7 @@ from rich.text import Text
 
 from rfcdesign.core.errors import visible
 from rfcdesign.reports import text
-from rfcdesign.reports.tables import Table, tables
+from rfcdesign.reports.tables import TextTable, tables
 from rfcdesign.sensitivity.report import Report
 
 _MOST_ROWS = 40
@@ -48,7 +48,7 @@ def _print(report: Report, console: Console) -> None:
             console.print(Text(f"- {visible(sentence)}"), soft_wrap=True)
 
 
-def print_table(table: Table, console: Console) -> None:
+def print_table(table: TextTable, console: Console) -> None:
     """Long names fold. Numbers never do: the table grows past a terminal that is too narrow."""
     widths = [max(map(cell_len, column)) for column in zip(table.header, *table.rows, strict=True)]
     numbers = sum(width + 2 for width in widths[1:])

@@ -100,7 +100,7 @@ class Report:
 
     def save(self, path: PathLike) -> None:
         """Write the report as .html, .json or .csv. A file is replaced whole or not at all."""
-        from rfcdesign.reports.saving import save
+        from rfcdesign.reports.formats import save
 
         save(self, path)
 

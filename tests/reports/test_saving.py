@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import rfcdesign as rfc
-from rfcdesign.reports.data import as_dict
+from rfcdesign.reports.json_file import as_dict
 from rfcdesign.reports.reading import read_report
 
 

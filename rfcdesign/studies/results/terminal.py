@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from rfcdesign.core.errors import visible
-from rfcdesign.reports.tables import Table
+from rfcdesign.reports.tables import TextTable
 from rfcdesign.reports.terminal import print_table
 from rfcdesign.reports.text import counted
 from rfcdesign.studies.objectives.cases import swept
@@ -54,7 +54,7 @@ def _print(results: "Results", console: Console) -> None:
         else:
             header = ["optimiser", "runs", "median best"]
             cells = [[visible(optimiser), *_at_budget(own)] for optimiser, own in groups]
-        print_table(Table(visible(title), header, cells), console)
+        print_table(TextTable(visible(title), header, cells), console)
     notes = list(results.notes)
     if len(problems) > _MOST_TABLES:
         notes.append(

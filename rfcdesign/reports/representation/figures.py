@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from rfcdesign.core.arrays import Floats
 from rfcdesign.reports import colours, plots
 from rfcdesign.reports.figures import axes_for, figure_of, legend, plain
-from rfcdesign.reports.likeness import DEGREES, Likeness
 from rfcdesign.reports.plots.rows import named_rows, whiskers
+from rfcdesign.reports.representation.comparison import DEGREES, Comparison
 from rfcdesign.reports.tables import leading
 
 _MOST_VARIABLES = 15
@@ -19,30 +19,36 @@ _SLICED_VARIABLES = 4
 _SLICED_INSTANCES = 3
 
 
-def figures(likeness: Likeness) -> Iterator[tuple[Figure, str]]:
+def figures(comparison: Comparison) -> Iterator[tuple[Figure, str]]:
     """Each with its caption."""
-    yield figure_of(_indices(likeness)), "The estimated total indices, and the instances' own."
-    yield figure_of(_prediction(likeness)), "Each run against a fit that did not see it."
-    orders = [str(order + 1) for order in range(likeness.by_order.shape[1])]
-    yield figure_of(_bars(orders, likeness.by_order, "order of interaction")), "Variance by order."
+    yield figure_of(_indices(comparison)), "The estimated total indices, and the instances' own."
+    yield figure_of(_prediction(comparison)), "Each run against a fit that did not see it."
+    orders = [str(order + 1) for order in range(comparison.by_order.shape[1])]
     yield (
-        figure_of(_bars(DEGREES, likeness.by_degree, "degree")),
+        figure_of(_bars(orders, comparison.by_order, "order of interaction")),
+        "Variance by order.",
+    )
+    yield (
+        figure_of(_bars(DEGREES, comparison.by_degree, "degree")),
         "Variance by degree. Whiskers span the instances; the rest is unexplained, or in fields.",
     )
-    yield figure_of(_distribution(likeness)), "The distribution of the output at the runs' points."
-    total = likeness.instances[0].indices.total
-    names = [likeness.original.names[axis] for axis in np.argsort(-total, kind="stable")]
     yield (
-        _slices(likeness, names[:_SLICED_VARIABLES]),
+        figure_of(_distribution(comparison)),
+        "The distribution of the output at the runs' points.",
+    )
+    total = comparison.instances[0].indices.total
+    names = [comparison.original.names[axis] for axis in np.argsort(-total, kind="stable")]
+    yield (
+        _slices(comparison, names[:_SLICED_VARIABLES]),
         "Along the strongest inputs, with the others at their medians. An instance may be "
         "mirrored along any axis.",
     )
     if len(names) > 1:
-        yield _maps(likeness, names[:2]), "Over the two strongest inputs, on one colour scale."
+        yield _maps(comparison, names[:2]), "Over the two strongest inputs, on one colour scale."
 
 
-def _indices(likeness: Likeness) -> Axes:
-    estimate, own = likeness.original.indices, likeness.instances[0].indices
+def _indices(comparison: Comparison) -> Axes:
+    estimate, own = comparison.original.indices, comparison.instances[0].indices
     shown = leading([*-own.total], _MOST_VARIABLES)
     ax, rows = named_rows(None, [own.names[axis] for axis in shown]), np.arange(len(shown))
     ax.barh(rows - 0.2, estimate.total[shown], 0.38, color=colours.FAINT, label="estimate")
@@ -53,13 +59,13 @@ def _indices(likeness: Likeness) -> Axes:
     return ax
 
 
-def _prediction(likeness: Likeness) -> Axes:
-    ax, original = axes_for(None, height=3.2), likeness.original
+def _prediction(comparison: Comparison) -> Axes:
+    ax, original = axes_for(None, height=3.2), comparison.original
     rows = slice(None, None, 1 + original.fit.runs // _MOST_DOTS)
     y = original.runs.y[rows]
     ax.plot(y, y - original.expansion.residuals[rows], ".", color=colours.BLUE, markersize=3)
     ax.axline((y[0], y[0]), slope=1, color=colours.INK, linewidth=0.8)
-    ax.set_xlabel(plain(likeness.output), usetex=False)
+    ax.set_xlabel(plain(comparison.output), usetex=False)
     ax.set_ylabel("cross-validated prediction")
     return ax
 
@@ -76,39 +82,39 @@ def _bars(names: Sequence[str], shares: Floats, title: str) -> Axes:
     return ax
 
 
-def _distribution(likeness: Likeness) -> Axes:
+def _distribution(comparison: Comparison) -> Axes:
     ax, levels = axes_for(None, height=3.2), np.linspace(0, 1, 201)
-    runs, *instances = np.quantile(likeness.values, levels, axis=1).T
+    runs, *instances = np.quantile(comparison.values, levels, axis=1).T
     lines = ax.plot(np.transpose(instances), levels, color=colours.BLUE, alpha=0.4, linewidth=0.8)
     lines[0].set_label("instances")
     ax.plot(runs, levels, color=colours.INK, linewidth=2, label="runs")
-    ax.set_xlabel(plain(likeness.output), usetex=False)
+    ax.set_xlabel(plain(comparison.output), usetex=False)
     ax.set_ylabel("share of values below")
     legend(ax)
     return ax
 
 
-def _slices(likeness: Likeness, names: Sequence[str]) -> Figure:
-    original, columns = likeness.original, min(len(names), 2)
+def _slices(comparison: Comparison, names: Sequence[str]) -> Figure:
+    original, columns = comparison.original, min(len(names), 2)
     rows = (len(names) + 1) // 2
     figure = Figure(figsize=(6.4, 0.8 + 2.2 * rows), layout="constrained")
     for place, name in enumerate(names, 1):
         ax = figure.add_subplot(rows, columns, place, sharey=figure.axes[0] if place > 1 else None)
-        for number, problem in enumerate(likeness.instances[:_SLICED_INSTANCES], 1):
+        for number, problem in enumerate(comparison.instances[:_SLICED_INSTANCES], 1):
             plots.slice_1d(problem, [name], points=401, ax=ax, lw=1, label=f"instance {number}")
         fit, inputs = original.expansion.predict, original.runs.variables
         plots.slice_1d(fit, [name], variables=inputs, points=401, ax=ax, c=colours.INK, label="fit")
         ax.set_ylabel("")
-    figure.supylabel(plain(likeness.output), fontsize="medium", usetex=False)
+    figure.supylabel(plain(comparison.output), fontsize="medium", usetex=False)
     entries = figure.axes[0].get_legend_handles_labels()
     figure.legend(*entries, loc="outside upper right", ncols=4, frameon=False, fontsize="small")
     return figure
 
 
-def _maps(likeness: Likeness, names: Sequence[str]) -> Figure:
-    original = likeness.original
+def _maps(comparison: Comparison, names: Sequence[str]) -> Figure:
+    original = comparison.original
     shown = {"fit": original.expansion.predict} | {
-        f"instance {k}": p for k, p in enumerate(likeness.instances[:_SLICED_INSTANCES], 1)
+        f"instance {k}": p for k, p in enumerate(comparison.instances[:_SLICED_INSTANCES], 1)
     }
     rows = (len(shown) + 1) // 2
     figure, meshes = Figure(figsize=(6.4, 2.6 * rows), layout="constrained"), []

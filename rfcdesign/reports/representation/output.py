@@ -9,10 +9,10 @@ from rich.text import Text
 
 from rfcdesign.core.errors import RfcError, visible, whole_number
 from rfcdesign.files.access import PathLike, write_atomically
-from rfcdesign.reports.likeness import Likeness
-from rfcdesign.reports.likeness_figures import figures
 from rfcdesign.reports.pages import picture, render
 from rfcdesign.reports.report_page import inputs_table
+from rfcdesign.reports.representation.comparison import Comparison
+from rfcdesign.reports.representation.figures import figures
 from rfcdesign.reports.terminal import print_table
 from rfcdesign.synthesis.representation import Representation
 
@@ -29,7 +29,7 @@ def save_report(original: Representation, path: PathLike, instances: int = COMPA
     if not isinstance(original, Representation):
         raise RfcError(f"cannot report on a {type(original).__name__}: give what represent returns")
     count = whole_number("instances", instances, 1, _MOST_COMPARED)
-    save(Likeness(original, [original.instance(k + 1) for k in range(count)]), path)
+    save(Comparison(original, [original.instance(k + 1) for k in range(count)]), path)
 
 
 def report_format(path: PathLike) -> str:
@@ -39,30 +39,30 @@ def report_format(path: PathLike) -> str:
     return suffix
 
 
-def save(likeness: Likeness, path: PathLike) -> None:
+def save(comparison: Comparison, path: PathLike) -> None:
     if report_format(path) == ".json":
-        write_atomically(path, json.dumps(likeness.as_dict(), indent=2, allow_nan=False) + "\n")
+        write_atomically(path, json.dumps(comparison.as_dict(), indent=2, allow_nan=False) + "\n")
         return
     page = render(
-        "likeness.html",
-        outcome=likeness.headline,
-        sentences=likeness.summary,
-        tone="inconclusive" if likeness.warnings else "none",
-        notes=likeness.notes,
-        pictures=[picture(*figure) for figure in figures(likeness)],
-        tables=[*likeness.tables(_PAGE_ROWS), inputs_table(likeness.original.runs.variables)],
+        "representation.html",
+        outcome=comparison.headline,
+        sentences=comparison.summary,
+        tone="inconclusive" if comparison.warnings else "none",
+        notes=comparison.notes,
+        pictures=[picture(*figure) for figure in figures(comparison)],
+        tables=[*comparison.tables(_PAGE_ROWS), inputs_table(comparison.original.runs.variables)],
     )
     write_atomically(path, page)
 
 
-def show(likeness: Likeness) -> None:
+def show(comparison: Comparison) -> None:
     """Print the outcome, the tables and the notes to standard output."""
     console = Console(file=sys.stdout, force_jupyter=False)
-    console.print(Text(visible(likeness.headline), "bold"))
-    for sentence in likeness.summary:
+    console.print(Text(visible(comparison.headline), "bold"))
+    for sentence in comparison.summary:
         console.print(Text(sentence))
-    for table in likeness.tables(_TERMINAL_ROWS):
+    for table in comparison.tables(_TERMINAL_ROWS):
         print_table(table, console)
     console.print(Text("\nNotes", "bold"))
-    for note in likeness.notes:
+    for note in comparison.notes:
         console.print(Text(f"- {visible(note)}"), soft_wrap=True)

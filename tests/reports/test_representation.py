@@ -9,7 +9,7 @@ from scipy import stats
 
 import rfcdesign as rfc
 from rfcdesign.reports import save_report
-from rfcdesign.reports.likeness import Likeness
+from rfcdesign.reports.representation.comparison import Comparison
 
 X = np.random.default_rng(0).uniform(-1, 1, (60, 2))
 
@@ -34,16 +34,16 @@ def test_the_figures_are_those_of_the_closed_form(tmp_path):
 
 def test_a_lost_skew_is_stated():
     like = rfc.represent(X, np.random.default_rng(1).lognormal(0, 1.5, len(X)))
-    likeness = Likeness(like, [like.instance(k) for k in range(3)])
-    assert likeness.headline == "Too few data"
-    assert any("skew is not kept" in sentence for sentence in likeness.summary)
-    assert any("range is not kept" in sentence for sentence in likeness.summary)
+    comparison = Comparison(like, [like.instance(k) for k in range(3)])
+    assert comparison.headline == "Too few data"
+    assert any("skew is not kept" in sentence for sentence in comparison.summary)
+    assert any("range is not kept" in sentence for sentence in comparison.summary)
 
 
 def test_a_warning_with_enough_data_is_no_shortage():
     x = np.c_[X, X[:, 0] ** 3]
     like = rfc.represent(x, x.sum(axis=1), allow_dependent=True)
-    assert Likeness(like, [like.instance()]).headline == "Problems partly like the output"
+    assert Comparison(like, [like.instance()]).headline == "Problems partly like the output"
 
 
 @pytest.mark.parametrize("columns", [1, 2])

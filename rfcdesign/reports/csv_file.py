@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from rfcdesign.files.cells import csv_text
-from rfcdesign.reports.data import strict
+from rfcdesign.reports.json_file import strict
 from rfcdesign.sensitivity.report import Report
 
 _COLUMNS = (

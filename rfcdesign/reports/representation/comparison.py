@@ -15,8 +15,8 @@ from rfcdesign.core.errors import visible
 from rfcdesign.core.subsets import Axes
 from rfcdesign.problems.problem import Problem
 from rfcdesign.reports import text
-from rfcdesign.reports.data import indices_dict, strict
-from rfcdesign.reports.tables import Table, leading
+from rfcdesign.reports.json_file import indices_dict, strict
+from rfcdesign.reports.tables import TextTable, leading
 from rfcdesign.synthesis.representation import Representation
 from rfcdesign.synthesis.warping import skew
 
@@ -30,7 +30,7 @@ _RANGE_GAP = 0.1  # of the runs' range, at either end
 
 
 @dataclass(frozen=True, eq=False)
-class Likeness:
+class Comparison:
     """In each array, row 0 is the simulator's and the others are the instances'."""
 
     original: Representation
@@ -110,7 +110,7 @@ class Likeness:
         ratio = abs(self.original.mean) / math.sqrt(self.original.variance)
         return f"{value:.{4 + int(math.log10(max(ratio, 1)))}g}"
 
-    def tables(self, most: int) -> list[Table]:
+    def tables(self, most: int) -> list[TextTable]:
         """The table of indices has at most `most` variables."""
         orders = [str(order + 1) for order in range(self.by_order.shape[1])]
         degrees = (
@@ -129,10 +129,10 @@ class Likeness:
             self._indices(most),
             _shares("order", orders, self.by_order, ""),
             _shares("degree", DEGREES, self.by_degree, degrees),
-            Table("Output", _header("statistic", "runs"), values, points),
+            TextTable("Output", _header("statistic", "runs"), values, points),
         ]
 
-    def _indices(self, most: int) -> Table:
+    def _indices(self, most: int) -> TextTable:
         estimate, own = self.original.indices, self.instances[0].indices
         kinds = (
             (estimate.first, estimate.first_interval, own.first),
@@ -145,7 +145,7 @@ class Likeness:
         caption = "Estimates with 95% intervals, beside the exact indices of every instance."
         caption += f" The {most} largest of {len(rows)} are shown." if len(rows) > most else ""
         header = ["variable", "first-order", "instances", "total", "instances"]
-        return Table(
+        return TextTable(
             "Sobol indices", header, [rows[i] for i in leading([*-own.total], most)], caption
         )
 
@@ -208,7 +208,7 @@ def _compared(name: str, column: Floats, shown: Callable[[float], str]) -> list[
     return [name, *map(shown, (column[0], *np.quantile(column[1:], [0.5, 0, 1])))]
 
 
-def _shares(kind: str, names: Sequence[str], table: Floats, caption: str) -> Table:
+def _shares(kind: str, names: Sequence[str], table: Floats, caption: str) -> TextTable:
     columns = zip(names, table.T, strict=True)
     rows = [_compared(name, column, text.share) for name, column in columns if column.any()]
-    return Table(f"Variance by {kind}", _header(kind, "fit"), rows, caption)
+    return TextTable(f"Variance by {kind}", _header(kind, "fit"), rows, caption)

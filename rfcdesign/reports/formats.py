@@ -20,8 +20,8 @@ def check_suffix(path: PathLike) -> str:
 
 
 def save(report: "Report", path: PathLike) -> None:
-    from rfcdesign.reports.data import as_dict
-    from rfcdesign.reports.sheet import as_csv
+    from rfcdesign.reports.csv_file import as_csv
+    from rfcdesign.reports.json_file import as_dict
 
     suffix = check_suffix(path)
     if suffix == ".json":
