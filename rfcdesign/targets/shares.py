@@ -25,7 +25,7 @@ def check_size(
     raise RfcError(f"the target {excess}: {remedy}")
 
 
-def parsed(given: Mapping[Any, Any], known: Container[str] = ()) -> Shares:
+def parse_shares(given: Mapping[Any, Any], known: Container[str] = ()) -> Shares:
     """The shares with each subset as a tuple of names, none twice and none negative."""
     check_size(len(given))
     shares: Shares = {}

@@ -9,11 +9,13 @@ from typing import Any
 from rfcdesign.core.errors import RfcError, abridged, finite_number
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, Subset, axes_of, graded, label
-from rfcdesign.targets import families, graphs, reading, totals
-from rfcdesign.targets.drafts import ASSUMED, Adjustment, Draft
-from rfcdesign.targets.families import Sharing
-from rfcdesign.targets.salib_results import is_result
-from rfcdesign.targets.shares import check_size, checked_sum, parsed
+from rfcdesign.targets.adjustments import Adjustment
+from rfcdesign.targets.decomposition import ASSUMED, Decomposition
+from rfcdesign.targets.estimates import reading
+from rfcdesign.targets.estimates.salib_results import is_result
+from rfcdesign.targets.shares import check_size, checked_sum, parse_shares
+from rfcdesign.targets.structures import families, graphs, totals
+from rfcdesign.targets.structures.families import Sharing
 from rfcdesign.variables.variables import checked_names, default_names, numbered
 
 
@@ -39,7 +41,7 @@ class Target(Mapping[tuple[str, ...], float]):
                 "{'x1': 0.6, ('x1', 'x2'): 0.4}, or a Target"
             )
         known = () if names is None else checked_names(names)
-        given = parsed(shares, set(known))
+        given = parse_shares(shares, set(known))
         total = checked_sum(given.values(), normalize)
         self._names = known or checked_names(default_names(n for u in given for n in u))
         self._columns = {name: column for column, name in enumerate(self._names)}
@@ -186,18 +188,18 @@ class Target(Mapping[tuple[str, ...], float]):
         return cls._of(families.sparse(n, interactions, order, Sharing(main, skew, seed)))
 
     @classmethod
-    def _of(cls, draft: Draft, normalize: bool = False) -> "Target":
+    def _of(cls, decomposition: Decomposition, normalize: bool = False) -> "Target":
         shares = {
-            tuple(draft.names[axis] for axis in axes): share
-            for axes, share in draft.shares.items()
-            if draft.stated or share > 0
+            tuple(decomposition.names[axis] for axis in axes): share
+            for axes, share in decomposition.shares.items()
+            if decomposition.stated or share > 0
         }
         return cls(
             shares,
-            normalize=normalize or not draft.stated,
-            names=draft.names,
-            notes=draft.notes,
-            adjustments=draft.adjustments,
+            normalize=normalize or not decomposition.stated,
+            names=decomposition.names,
+            notes=decomposition.notes,
+            adjustments=decomposition.adjustments,
         )
 
     @property

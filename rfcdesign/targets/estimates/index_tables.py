@@ -9,10 +9,10 @@ from rfcdesign.core.errors import RfcError, abridged, unknown
 from rfcdesign.core.subsets import Axes, label
 from rfcdesign.files import cells
 from rfcdesign.files.grids import Grid
-from rfcdesign.targets.entries import Entry, entries_in, plain_entries
-from rfcdesign.targets.estimates import Estimates, chosen_output, unmeasured
-from rfcdesign.targets.pairs import given_pairs, matrix_in
-from rfcdesign.targets.projection import Estimate
+from rfcdesign.targets.estimates.entries import Entry, entries_in, plain_entries
+from rfcdesign.targets.estimates.estimates import Estimates, chosen_output, unmeasured
+from rfcdesign.targets.structures.pairs import given_pairs, matrix_in
+from rfcdesign.targets.structures.projection import Estimate
 from rfcdesign.variables.variables import checked_names, default_names
 
 _JOINERS = r"\s*[,;:*&\u00d7]\s*"

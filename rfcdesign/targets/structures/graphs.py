@@ -10,16 +10,16 @@ import numpy as np
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.limits import MAX_SUBSETS
 from rfcdesign.core.subsets import Axes, axes_of, graded, names_in
-from rfcdesign.targets.drafts import Draft
-from rfcdesign.targets.families import Sharing
+from rfcdesign.targets.decomposition import Decomposition
 from rfcdesign.targets.shares import check_size
+from rfcdesign.targets.structures.families import Sharing
 from rfcdesign.variables.variables import checked_names, default_names, numbered
 
 _REMEDY = "use a graph with fewer edges, or one subset for each dense part"
 _Graph = tuple[tuple[str, ...], list[Axes]]
 
 
-def graph(edges: Any, names: Iterable[str] | None, sharing: Sharing) -> Draft:
+def graph(edges: Any, names: Iterable[str] | None, sharing: Sharing) -> Decomposition:
     if names is not None and (isinstance(names, str) or not isinstance(names, Iterable)):
         raise RfcError(f"names is {names!r}: give a list of names")
     known = None if names is None else checked_names(names)
@@ -33,7 +33,7 @@ def graph(edges: Any, names: Iterable[str] | None, sharing: Sharing) -> Draft:
     if not subsets and sharing.main < 1:
         raise RfcError("the graph has no edge between two variables: add one, or set main = 1")
     sharing.check_size(len(known), len(subsets), sum(map(len, subsets)), _REMEDY)
-    return sharing.draft(known, [[axes] for axes in subsets])
+    return sharing.decomposition(known, [[axes] for axes in subsets])
 
 
 def _by_position(n: int, names: tuple[str, ...] | None) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from rfcdesign.core.errors import RfcError, abridged, unknown
 from rfcdesign.core.subsets import Axes
-from rfcdesign.targets.projection import Estimate
+from rfcdesign.targets.structures.projection import Estimate
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.subsets import Axes
-from rfcdesign.targets.arrangement import incidence
+from rfcdesign.targets.structures.linear_programme import incidence
 
 _NOISE = 1e-5  # in widths: an interior-point solver stops short of a bound by less than this
 
@@ -21,7 +21,7 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Projection:
-    """`shares` of the listed subsets, and `extra` and `rest` (as for a comb) of the others."""
+    """`shares` of the listed subsets. The others hold `rest`, and add `extra` to the totals."""
 
     shares: dict[Axes, float]
     extra: Floats

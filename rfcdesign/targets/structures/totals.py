@@ -10,12 +10,13 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, abridged, finite_number, unknown, whole_number
 from rfcdesign.core.streams import checked_seed, derive
 from rfcdesign.core.subsets import Axes, axes_of, label
-from rfcdesign.targets.arrangement import arranged, summed
-from rfcdesign.targets.comb import SLACK, exists
-from rfcdesign.targets.drafts import ASSUMED, Adjustment, Draft, largest_first, summary
-from rfcdesign.targets.pairs import given_pairs
-from rfcdesign.targets.projection import Estimate, orders_left, project
-from rfcdesign.targets.shares import parsed
+from rfcdesign.targets.adjustments import Adjustment, largest_first, summary
+from rfcdesign.targets.decomposition import ASSUMED, Decomposition
+from rfcdesign.targets.shares import parse_shares
+from rfcdesign.targets.structures.linear_programme import arrange_interactions, variable_sums
+from rfcdesign.targets.structures.pairs import given_pairs
+from rfcdesign.targets.structures.projection import Estimate, orders_left, project
+from rfcdesign.targets.structures.systematic_sampling import SLACK, interactions_exist
 from rfcdesign.variables.variables import checked_names, numbered
 
 _REMEDY = "correct them, or use Target.read for rounded or noisy estimates"
@@ -35,9 +36,9 @@ def from_totals(
     max_order: int | None,
     names: Iterable[str] | None,
     seed: int,
-) -> Draft:
+) -> Decomposition:
     key = derive(checked_seed(seed), "structure")
-    first, total = _listed("first", first), _listed("total", total)
+    first, total = _as_list("first", first), _as_list("total", total)
     if names is None:
         named = next((given for given in (first, total) if isinstance(given, dict)), None)
         names = numbered(len(first)) if named is None else named
@@ -45,19 +46,19 @@ def from_totals(
         raise RfcError(f"names is {names!r}: give a list of names")
     names = checked_names(names)
     n, highest = len(names), highest_order(max_order, len(names))
-    main, totals = _aligned("first", first, names), _aligned("total", total, names)
+    main, totals = _in_name_order("first", first, names), _in_name_order("total", total, names)
     _check_first(names, main, totals)
     extra, rest = totals - main, 1 - math.fsum(main)
     _check_interactions(names, extra, rest, highest, "")
-    fixed = _pinned(pinned, names, main, highest)
-    extra, rest = extra - summed(fixed, n), rest - math.fsum(fixed.values())
+    fixed = _pinned_shares(pinned, names, main, highest)
+    extra, rest = extra - variable_sums(fixed, n), rest - math.fsum(fixed.values())
     _check_pinned(names, fixed, extra, rest)
     _check_interactions(names, extra, rest, highest, "beside the pinned subsets, ")
 
     given = {} if second is None else given_pairs(second, names)
     given = {axes: value for axes, value in given.items() if axes not in fixed}
-    wanted = _fitted(given, fixed, extra, rest, highest)
-    found = arranged(extra, rest, highest, key, wanted, fixed)
+    wanted = _fit_pairs(given, fixed, extra, rest, highest)
+    found = arrange_interactions(extra, rest, highest, key, wanted, fixed)
     if forced := [label(names[i] for i in u) for u in fixed if found.get(u, 0) > SLACK]:
         raise RfcError(
             f"these totals need more than the pinned share in {abridged(forced)}: "
@@ -72,10 +73,10 @@ def from_totals(
     )
     assumed = (ASSUMED,) if any(u not in given for u in found) else ()
     shares = {(i,): share for i, share in enumerate(main.tolist())} | found | fixed
-    return Draft(names, shares, (*summary(moved), *assumed), moved)
+    return Decomposition(names, shares, (*summary(moved), *assumed), moved)
 
 
-def _listed(what: str, given: Any) -> dict[str, Any] | list[Any]:
+def _as_list(what: str, given: Any) -> dict[str, Any] | list[Any]:
     if hasattr(given, "items") and all(isinstance(name, str) for name, _ in given.items()):
         items = list(given.items())
         return dict(zip(checked_names(n for n, _ in items), (v for _, v in items), strict=True))
@@ -84,7 +85,7 @@ def _listed(what: str, given: Any) -> dict[str, Any] | list[Any]:
     return list(given)
 
 
-def _aligned(what: str, given: dict[str, Any] | list[Any], names: Sequence[str]) -> Floats:
+def _in_name_order(what: str, given: dict[str, Any] | list[Any], names: Sequence[str]) -> Floats:
     if isinstance(given, dict):
         known = set(names)
         if stray := [name for name in given if name not in known]:
@@ -138,7 +139,9 @@ def _check_interactions(
         )
 
 
-def _pinned(pinned: Any, names: Sequence[str], main: Floats, highest: int) -> dict[Axes, float]:
+def _pinned_shares(
+    pinned: Any, names: Sequence[str], main: Floats, highest: int
+) -> dict[Axes, float]:
     """The pinned interactions by column numbers."""
     if pinned is None:
         return {}
@@ -146,7 +149,7 @@ def _pinned(pinned: Any, names: Sequence[str], main: Floats, highest: int) -> di
         raise RfcError(f"pinned is {pinned!r}: give a mapping such as {{'x1,x2': 0.1}}")
     columns = {name: column for column, name in enumerate(names)}
     fixed = {}
-    for subset, share in parsed(pinned, columns).items():
+    for subset, share in parse_shares(pinned, columns).items():
         axes = axes_of(subset, columns)
         if share and len(axes) > highest:
             raise RfcError(f"{label(subset)} is pinned, but max_order is {highest}: raise it")
@@ -175,7 +178,7 @@ def _check_pinned(
         )
 
 
-def _fitted(
+def _fit_pairs(
     given: dict[Axes, float], fixed: Mapping[Axes, float], extra: Floats, rest: float, highest: int
 ) -> dict[Axes, float]:
     """The second-order shares nearest to those given, among those that the totals allow."""
@@ -184,14 +187,14 @@ def _fitted(
     n = len(extra)
     orders = orders_left([*given, *fixed], n, highest)
     clipped = {axes: max(value, 0.0) for axes, value in given.items()}
-    left, room = extra - summed(clipped, n), rest - math.fsum(clipped.values())
-    if exists(left, room, highest) and left.sum() >= orders.start * room - SLACK:
+    left, room = extra - variable_sums(clipped, n), rest - math.fsum(clipped.values())
+    if interactions_exist(left, room, highest) and left.sum() >= orders.start * room - SLACK:
         return clipped
     shares = {axes: Estimate(value, 1.0) for axes, value in given.items()}
     totals = {i: Estimate(value, _STIFF) for i, value in enumerate(extra.tolist())}
     best = project(n, shares, totals, orders, rest)
     if best is None:
-        return clipped  # `arranged` then fits them by absolute differences
+        return clipped  # `arrange_interactions` then fits them by absolute differences
     # Pairs that soak up noise leave the totals to a few subsets of very high order.
     reached = best.extra.sum() / best.rest if best.rest else 0
     cap = max(orders.start, math.ceil(extra.sum() / rest))

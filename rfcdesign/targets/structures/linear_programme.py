@@ -12,7 +12,11 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.streams import derive
 from rfcdesign.core.subsets import Axes
-from rfcdesign.targets.comb import SLACK, combed, exists
+from rfcdesign.targets.structures.systematic_sampling import (
+    SLACK,
+    interactions_exist,
+    sample_interactions,
+)
 
 _DRAWS = 8
 _ROUNDS = 300
@@ -22,7 +26,7 @@ _CLOSE_ENOUGH = 1e-7
 _SCALE = 1e3  # puts the solver's absolute tolerance far below SLACK
 
 
-def summed(shares: Mapping[Axes, float], n: int) -> Floats:
+def variable_sums(shares: Mapping[Axes, float], n: int) -> Floats:
     """Per variable, the sum of the shares of its subsets."""
     sums = np.zeros(n)
     for axes, share in shares.items():
@@ -32,7 +36,7 @@ def summed(shares: Mapping[Axes, float], n: int) -> Floats:
 
 
 def incidence(subsets: Collection[Axes], n: int) -> Any:
-    """The sparse matrix (n, subsets) that does what `summed` does."""
+    """The sparse matrix (n, subsets) that does what `variable_sums` does."""
     from scipy.sparse import csc_array
 
     starts = np.cumsum([0, *map(len, subsets)])
@@ -40,7 +44,7 @@ def incidence(subsets: Collection[Axes], n: int) -> Any:
     return csc_array((np.ones(len(rows)), rows, starts), shape=(n, len(subsets)))
 
 
-def arranged(
+def arrange_interactions(
     extra: Floats,
     rest: float,
     max_order: int,
@@ -48,26 +52,26 @@ def arranged(
     wanted: Mapping[Axes, float],
     barred: Collection[Axes] = (),
 ) -> dict[Axes, float]:
-    """Interactions as `combed` gives them, with shares as near as can be to those `wanted`.
+    """Interactions that meet the totals, with shares as near as can be to those `wanted`.
 
     A `barred` subset is in the result only if nothing else meets the totals.
     """
     held = {axes: share for axes, share in wanted.items() if share > 0}
-    left = extra - summed(held, len(extra)), rest - math.fsum(held.values())
-    fits = exists(*left, max_order)
+    left = extra - variable_sums(held, len(extra)), rest - math.fsum(held.values())
+    fits = interactions_exist(*left, max_order)
     tried: list[Axes] = []
     for draw in range(_DRAWS):
-        free = combed(*left, max_order, derive(key, draw))
+        free = sample_interactions(*left, max_order, derive(key, draw))
         if fits and not any(axes in wanted or axes in barred for axes in free):
             return held | free
         tried += free
-    possible = combed(extra, rest, max_order, key)
+    possible = sample_interactions(extra, rest, max_order, key)
     if not possible:
         return {}
-    return _programmed(possible, tried, len(extra), max_order, wanted, barred)
+    return _solve_programme(possible, tried, len(extra), max_order, wanted, barred)
 
 
-def _programmed(
+def _solve_programme(
     possible: Mapping[Axes, float],
     tried: Iterable[Axes],
     n: int,
@@ -79,7 +83,7 @@ def _programmed(
     from scipy.optimize import linprog
     from scipy.sparse import vstack
 
-    sums = np.r_[summed(possible, n), math.fsum(possible.values())]
+    sums = np.r_[variable_sums(possible, n), math.fsum(possible.values())]
     mean_order = sums[:-1].sum() / sums[-1]
     orders = sorted(range(2, max_order + 1), key=lambda order: abs(order - mean_order))
     held = {axes: share for axes, share in wanted.items() if share > 0}
@@ -110,7 +114,7 @@ def _programmed(
         missed = sum(abs(shares.get(u, 0) - held.get(u, 0)) * cost(u) for u in {*shares, *held})
         if missed < _CLOSE_ENOUGH:
             return shares
-        better = _priced(result.eqlin.marginals, orders, cost, columns)
+        better = _price_columns(result.eqlin.marginals, orders, cost, columns)
         if not better:
             return shares
         columns.update(dict.fromkeys(better))
@@ -119,7 +123,7 @@ def _programmed(
     )
 
 
-def _priced(
+def _price_columns(
     duals: Floats, orders: list[int], cost: Callable[[Axes], float], present: Collection[Axes]
 ) -> list[Axes]:
     """New subsets that would lower the cost, of the first of `orders` that has any."""

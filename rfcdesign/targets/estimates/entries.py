@@ -10,8 +10,8 @@ from rfcdesign.core.errors import RfcError
 from rfcdesign.files import cells
 from rfcdesign.files.grids import Grid, Row
 from rfcdesign.files.tables import is_comment
-from rfcdesign.targets.headings import OUTPUT_HEADINGS, Heading, heading
-from rfcdesign.targets.projection import Estimate
+from rfcdesign.targets.estimates.headings import OUTPUT_HEADINGS, Heading, heading
+from rfcdesign.targets.structures.projection import Estimate
 
 _Body = list[tuple[Row, int]]
 

@@ -8,13 +8,13 @@ from rfcdesign.core.errors import RfcError
 from rfcdesign.core.streams import checked_seed, derive
 from rfcdesign.core.subsets import label
 from rfcdesign.files.grids import read_grid, read_sheets, split_text
-from rfcdesign.targets.denoising import denoised
-from rfcdesign.targets.drafts import Draft
-from rfcdesign.targets.estimates import Estimates, unmeasured
-from rfcdesign.targets.index_tables import estimates_in, pairs_in
-from rfcdesign.targets.pairs import given_pairs
-from rfcdesign.targets.salib_results import estimates_of, is_result
-from rfcdesign.targets.totals import highest_order
+from rfcdesign.targets.decomposition import Decomposition
+from rfcdesign.targets.estimates.denoising import denoise
+from rfcdesign.targets.estimates.estimates import Estimates, unmeasured
+from rfcdesign.targets.estimates.index_tables import estimates_in, pairs_in
+from rfcdesign.targets.estimates.salib_results import estimates_of, is_result
+from rfcdesign.targets.structures.pairs import given_pairs
+from rfcdesign.targets.structures.totals import highest_order
 
 
 def read(
@@ -24,19 +24,19 @@ def read(
     seed: int,
     max_order: int | None,
     names: Iterable[str] | None = None,
-) -> Draft:
+) -> Decomposition:
     key = derive(checked_seed(seed), "structure")
     given = _estimates(source, output, names)
     highest = highest_order(max_order, len(given.names))
     if second is not None:
         _add_pairs(given, second, output)
     if not given.stated or second is not None:
-        return denoised(given, highest, key)
+        return denoise(given, highest, key)
     for axes, (share, _) in given.shares.items():
         if share and len(axes) > highest:
             subset = label(given.names[axis] for axis in axes)
             raise RfcError(f"{given.source} lists {subset}: raise max_order")
-    return Draft(
+    return Decomposition(
         given.names, {u: e.value for u, e in given.shares.items()}, given.notes, stated=True
     )
 

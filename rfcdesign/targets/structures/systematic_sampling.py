@@ -17,13 +17,13 @@ SLACK = 1e-10  # by how much floating-point arithmetic may break a condition
 _NARROWEST = 1e-11
 
 
-def exists(extra: Floats, rest: float, max_order: int) -> bool:
+def interactions_exist(extra: Floats, rest: float, max_order: int) -> bool:
     """Whether interactions of order 2 to `max_order` can hold these shares."""
     each = extra.min() >= -SLACK and extra.max() <= rest + SLACK
     return bool(each and 2 * rest - SLACK <= extra.sum() <= max_order * rest + SLACK)
 
 
-def combed(extra: Floats, rest: float, max_order: int, key: int) -> dict[Axes, float]:
+def sample_interactions(extra: Floats, rest: float, max_order: int, key: int) -> dict[Axes, float]:
     """At most n + 1 interactions, whose orders differ by at most one: systematic sampling.
 
     The lengths `extra / rest` are laid end to end in random order. A comb with spacing 1 slides

@@ -9,11 +9,16 @@ import numpy as np
 
 from rfcdesign.core.errors import RfcError, abridged
 from rfcdesign.core.subsets import Axes, label
-from rfcdesign.targets.arrangement import arranged, summed
-from rfcdesign.targets.comb import SLACK, combed, exists
-from rfcdesign.targets.drafts import ASSUMED, Adjustment, Draft, Kind, largest_first, summary
-from rfcdesign.targets.estimates import Estimates
-from rfcdesign.targets.projection import Estimate, Projection, orders_left, project
+from rfcdesign.targets.adjustments import Adjustment, Kind, largest_first, summary
+from rfcdesign.targets.decomposition import ASSUMED, Decomposition
+from rfcdesign.targets.estimates.estimates import Estimates
+from rfcdesign.targets.structures.linear_programme import arrange_interactions, variable_sums
+from rfcdesign.targets.structures.projection import Estimate, Projection, orders_left, project
+from rfcdesign.targets.structures.systematic_sampling import (
+    SLACK,
+    interactions_exist,
+    sample_interactions,
+)
 
 _WARN_WIDTH = 0.1
 _REFUSE_WIDTH = 0.5
@@ -26,7 +31,7 @@ _SLIVER = 1e-6  # of a variable's total index
 _RESAMPLE = "run the analysis again with more samples"
 
 
-def denoised(given: Estimates, max_order: int, key: int) -> Draft:
+def denoise(given: Estimates, max_order: int, key: int) -> Decomposition:
     """The target nearest to the estimates, of at most the given order."""
     _check_usable(given)
     notes = [*given.notes, *_convergence(given)]
@@ -41,7 +46,7 @@ def denoised(given: Estimates, max_order: int, key: int) -> Draft:
         raise RfcError(f"{given.source} lists {_label(given, high[0])}: raise max_order")
     shares = {u: e for u, e in shares.items() if len(u) <= max_order}
     signal = {u: e for u, e in signal.items() if u in shares}
-    fit = _as_given(n, signal, totals, orders) or _fitted(n, shares, signal, totals, orders)
+    fit = _as_given(n, signal, totals, orders) or _fit_pairs(n, shares, signal, totals, orders)
     used = _completed(fit, given, max_order, key)
     moved = largest_first(list(_adjustments(given, used, floor)))
     _check_moves(given, moved, max_order)
@@ -50,7 +55,7 @@ def denoised(given: Estimates, max_order: int, key: int) -> Draft:
     notes += summary(moved)
     if any(len(u) > 1 and u not in given.shares for u in used):
         notes.append(ASSUMED)
-    return Draft(given.names, used, tuple(notes), moved)
+    return Decomposition(given.names, used, tuple(notes), moved)
 
 
 def _each(given: Estimates) -> Iterator[tuple[Kind, Axes, Estimate]]:
@@ -122,7 +127,7 @@ def _half_digit(given: Estimates) -> float:
 def _weighted(given: Estimates, floor: float) -> tuple[dict[Axes, Estimate], dict[int, Estimate]]:
     """The estimates, each with a width above 0."""
     n = len(given.names)
-    sizes = summed({u: abs(e.value) for u, e in given.shares.items()}, n)
+    sizes = variable_sums({u: abs(e.value) for u, e in given.shares.items()}, n)
     for axis, estimate in given.totals.items():
         sizes[axis] = abs(estimate.value)
     sizes = np.maximum(sizes, floor)
@@ -170,13 +175,18 @@ def _as_given(
     """The estimates themselves, if a function has them."""
     values = {axes: estimate.value for axes, estimate in shares.items()}
     rest = 1 - math.fsum(values.values())
-    extra = np.array([e.value for e in totals.values()]) - summed(values, n) if totals else None
+    extra = (
+        np.array([e.value for e in totals.values()]) - variable_sums(values, n) if totals else None
+    )
     extra = np.zeros(n) if extra is None else extra
-    fits = exists(extra, rest, orders.stop - 1) and extra.sum() >= orders.start * rest - SLACK
+    fits = (
+        interactions_exist(extra, rest, orders.stop - 1)
+        and extra.sum() >= orders.start * rest - SLACK
+    )
     return Projection(values, extra, rest, 0.0) if fits else None
 
 
-def _fitted(
+def _fit_pairs(
     n: int,
     shares: Mapping[Axes, Estimate],
     signal: Mapping[Axes, Estimate],
@@ -214,14 +224,14 @@ def _completed(fit: Projection, given: Estimates, max_order: int, key: int) -> d
     """Every share: the listed ones, and interactions that make up the totals."""
     n = len(given.names)
     used = {axes: share for axes, share in fit.shares.items() if share > 0}
-    free = combed(fit.extra, fit.rest, max_order, key)
+    free = sample_interactions(fit.extra, fit.rest, max_order, key)
     if fit.cost:
-        totals = summed(used, n) + fit.extra
+        totals = variable_sums(used, n) + fit.extra
         free = {u: s for u, s in free.items() if s > _SLIVER * totals[list(u)].min()}
     if any(axes in given.shares for axes in free):
         wanted = {u: used.pop(u, 0.0) for u in given.shares if 1 < len(u) <= max_order}
-        extra = summed(wanted, n) + summed(free, n)
-        free = arranged(
+        extra = variable_sums(wanted, n) + variable_sums(free, n)
+        free = arrange_interactions(
             extra, math.fsum([*wanted.values(), *free.values()]), max_order, key, wanted
         )
     return used | free
@@ -229,7 +239,7 @@ def _completed(fit: Projection, given: Estimates, max_order: int, key: int) -> d
 
 def _adjustments(given: Estimates, used: dict[Axes, float], floor: float) -> Iterator[Adjustment]:
     whole = math.fsum(used.values())
-    totals = summed(used, len(given.names))
+    totals = variable_sums(used, len(given.names))
     for kind, axes, (value, width) in _each(given):
         share = float(totals[axes] if kind == "total" else used.get(axes, 0.0)) / whole
         known = None if math.isnan(width) else max(width, floor)

@@ -1,18 +1,13 @@
-"""What a way into `Target` hands over: the shares, and what was changed to reach them."""
+"""The record of each index that was moved to reach a target."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from rfcdesign.core.errors import abridged
-from rfcdesign.core.subsets import Axes, label
+from rfcdesign.core.subsets import label
 
 Kind = Literal["first", "total", "interaction"]
-
-ASSUMED = (
-    "The structure is an assumption: first-order and total indices do not say which variables "
-    "interact. Low orders were preferred, and another seed picks another structure if several fit."
-)
 
 
 @dataclass(frozen=True)
@@ -35,17 +30,6 @@ class Adjustment:
         return (
             f"{kind} {label(self.subset)} from {self.given:{style}} to {self.used:{style}}{width}"
         )
-
-
-@dataclass(frozen=True)
-class Draft:
-    """Shares that are `stated` are the user's own, and their sum is still to be checked."""
-
-    names: tuple[str, ...]
-    shares: Mapping[Axes, float]
-    notes: tuple[str, ...] = ()
-    adjustments: tuple[Adjustment, ...] = ()
-    stated: bool = False
 
 
 def largest_first(adjustments: Sequence[Adjustment]) -> tuple[Adjustment, ...]:

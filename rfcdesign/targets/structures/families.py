@@ -10,7 +10,7 @@ import numpy as np
 from rfcdesign.core.errors import RfcError, finite_number, one_of, whole_number
 from rfcdesign.core.streams import checked_seed, derive, permutation, words
 from rfcdesign.core.subsets import Axes
-from rfcdesign.targets.drafts import Draft
+from rfcdesign.targets.decomposition import Decomposition
 from rfcdesign.targets.shares import check_size
 from rfcdesign.variables.variables import numbered
 
@@ -38,9 +38,9 @@ class Sharing:
         total = math.fsum(weights)
         return [share * weight / total for weight in weights]
 
-    def draft(
+    def decomposition(
         self, names: tuple[str, ...], units: Sequence[Sequence[Axes]], shuffle: bool = False
-    ) -> Draft:
+    ) -> Decomposition:
         """A main effect per variable, and a share per unit, spread evenly over its subsets."""
         if not isinstance(shuffle, bool):
             raise RfcError(f"shuffle is {shuffle!r}: give true or false")
@@ -55,7 +55,7 @@ class Sharing:
             for subset in unit:
                 axes = tuple(sorted(places[axis] for axis in subset))
                 shares[axes] = shares.get(axes, 0.0) + share / len(unit)
-        return Draft(names, shares)
+        return Decomposition(names, shares)
 
     def check_size(self, n: int, subsets: int, entries: int, remedy: str) -> None:
         mains = n if self.main else 0
@@ -70,7 +70,7 @@ def _numbers(what: str, given: object, least: int, most: int) -> list[int]:
     return numbers
 
 
-def _interacting(n: int) -> tuple[str, ...]:
+def _variable_names(n: int) -> tuple[str, ...]:
     names = numbered(n)
     if len(names) < 2:
         raise RfcError("n is 1: interactions need at least 2 variables")
@@ -85,8 +85,8 @@ def groups(
     within: str,
     shuffle: bool,
     sharing: Sharing,
-) -> Draft:
-    names = _interacting(n)
+) -> Decomposition:
+    names = _variable_names(n)
     n = len(names)
     sizes = _numbers("size", size, 2, n)
     overlap = whole_number("overlap", overlap, 0, min(sizes) - 1)
@@ -111,21 +111,25 @@ def groups(
     starts = np.cumsum([0, *(k - overlap for k in sizes[:-1])]).tolist()
     members = [tuple(range(start, start + k)) for start, k in zip(starts, sizes, strict=True)]
     if within == "whole":
-        return sharing.draft(names, [[group] for group in members], shuffle)
+        return sharing.decomposition(names, [[group] for group in members], shuffle)
     units = [list(combinations(g, 2) if within == "pairs" else pairwise(g)) for g in members]
-    return sharing.draft(names, units, shuffle)
+    return sharing.decomposition(names, units, shuffle)
 
 
-def chain(n: int, order: int, shuffle: bool, sharing: Sharing) -> Draft:
-    names = _interacting(n)
+def chain(n: int, order: int, shuffle: bool, sharing: Sharing) -> Decomposition:
+    names = _variable_names(n)
     order = whole_number("order", order, 2, len(names))
     links = len(names) - order + 1
     sharing.check_size(len(names), links, links * order, "use a lower order, or Target.groups")
-    return sharing.draft(names, [[tuple(range(i, i + order))] for i in range(links)], shuffle)
+    return sharing.decomposition(
+        names, [[tuple(range(i, i + order))] for i in range(links)], shuffle
+    )
 
 
-def sparse(n: int, interactions: int, order: int | Sequence[int], sharing: Sharing) -> Draft:
-    names = _interacting(n)
+def sparse(
+    n: int, interactions: int, order: int | Sequence[int], sharing: Sharing
+) -> Decomposition:
+    names = _variable_names(n)
     n = len(names)
     interactions = whole_number("interactions", interactions, 1)
     orders = sorted(set(_numbers("order", order, 2, n)))
@@ -141,11 +145,11 @@ def sparse(n: int, interactions: int, order: int | Sequence[int], sharing: Shari
                 "ask for fewer interactions"
             )
         if wanted:
-            subsets += _drawn(n, q, wanted, derive(sharing.seed, "sparse", q))
-    return sharing.draft(names, [[subset] for subset in subsets])
+            subsets += _draw_subsets(n, q, wanted, derive(sharing.seed, "sparse", q))
+    return sharing.decomposition(names, [[subset] for subset in subsets])
 
 
-def _drawn(n: int, order: int, wanted: int, key: int) -> list[Axes]:
+def _draw_subsets(n: int, order: int, wanted: int, key: int) -> list[Axes]:
     """Distinct subsets of one order, each as likely as any other."""
     if math.comb(n, order) <= 2 * wanted:
         every = list(combinations(range(n), order))

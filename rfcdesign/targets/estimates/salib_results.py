@@ -8,9 +8,9 @@ import numpy as np
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
-from rfcdesign.targets.estimates import Estimates, chosen_output
-from rfcdesign.targets.pairs import given_pairs
-from rfcdesign.targets.projection import Estimate
+from rfcdesign.targets.estimates.estimates import Estimates, chosen_output
+from rfcdesign.targets.structures.pairs import given_pairs
+from rfcdesign.targets.structures.projection import Estimate
 from rfcdesign.variables.variables import checked_names, numbered
 
 _SOURCE = "the SALib result"

@@ -1,0 +1,1 @@
+"""Targets from estimated indices: reading them, and projecting them on what a function can have."""
