@@ -57,7 +57,7 @@ def plot(
     """Draw a saved problem or report."""
     from rfcdesign.core.subsets import names_in
     from rfcdesign.reports import figures, plots
-    from rfcdesign.reports.reading import read_report
+    from rfcdesign.reports.json_file import read_report
 
     figures.picture_format(out)
     shared.check_outputs([out], [source])

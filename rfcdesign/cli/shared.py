@@ -12,7 +12,6 @@ import typer
 from rfcdesign.cli.console import users_code
 from rfcdesign.core.errors import RfcError
 from rfcdesign.files.access import files_read
-from rfcdesign.reports.formats import check_suffix
 
 if TYPE_CHECKING:
     from rfcdesign.problems.problem import Problem
@@ -22,7 +21,9 @@ if TYPE_CHECKING:
 
 def _report_name(path: Path | None) -> Path | None:
     if path:
-        check_suffix(path)
+        from rfcdesign.reports.formats import report_format
+
+        report_format(path)
     return path
 
 

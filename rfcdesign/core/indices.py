@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +14,9 @@ from rfcdesign.core.errors import abridged
 from rfcdesign.core.spreads import Spread
 from rfcdesign.core.subsets import Axes, Subset, axes_of, graded, label
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 # Shapley effects are given while at most this share of the variance has no known subset.
 _SHAPLEY_SLACK = 0.01
 
@@ -20,8 +24,29 @@ _SHAPLEY_SLACK = 0.01
 class Indices:
     """The share of the variance that each subset of the variables holds.
 
-    `indices["x1", "x3"]` is 0 for a subset known to have no variance, and NaN for one that was
-    not resolved. Arrays are in variable order. Intervals are 95%, each on its own.
+    Problems, targets and reports have theirs as `.indices`. `indices["x1", "x3"]` is 0 for a
+    subset known to have no variance, and NaN for one that was not resolved. Arrays are in
+    variable order. Intervals are 95%, each on its own; those of exact indices have no width.
+
+    Args:
+        names: The names of the n variables.
+        shares: The share of each listed subset, by its sorted column numbers.
+        spreads: Variance over more subsets than can be listed. It adds to `shares`.
+        complete: Whether every other subset is known to have no variance.
+        intervals: The (low, high) of each estimated share. Without any, the indices are exact.
+        total: The total indices, shape (n,). By default they are summed from the shares.
+        total_interval: Their intervals, shape (n, 2).
+        remainder_interval: The (low, high) of the share outside the listed subsets.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> indices = rfc.Target({"a": 0.5, "b": 0.25, "a,b": 0.25}).indices
+        >>> indices["a", "b"]
+        0.25
+        >>> indices.first.tolist(), indices.total.tolist()
+        ([0.5, 0.25], [0.75, 0.5])
+        >>> indices.shapley.tolist(), indices.by_order.tolist(), indices.mean_dimension
+        ([0.625, 0.375], [0.75, 0.25], 1.25)
     """
 
     def __init__(
@@ -36,11 +61,6 @@ class Indices:
         total_interval: ArrayLike | None = None,
         remainder_interval: Sequence[float] | None = None,
     ) -> None:
-        """`spreads` add to `shares`. `complete` says that no other subset has variance.
-
-        Without `total`, total indices are summed from the shares. Without intervals, the
-        indices are exact.
-        """
         self._names = tuple(names)
         self._columns = {name: column for column, name in enumerate(self._names)}
         self._shares = {axes: float(shares[axes]) for axes in sorted(shares, key=graded)}
@@ -53,6 +73,7 @@ class Indices:
 
     @property
     def names(self) -> tuple[str, ...]:
+        """The names of the variables, in column order."""
         return self._names
 
     @property
@@ -82,11 +103,32 @@ class Indices:
         return axes_of(subset, self._columns) in self._shares
 
     def items(self) -> Iterator[tuple[tuple[str, ...], float]]:
-        """The listed subsets, each with its share."""
+        """The listed subsets, by order.
+
+        Returns:
+            Pairs of a subset's names and its share.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> dict(rfc.Target({"a": 0.75, "a,b": 0.25}).indices.items())["a", "b"]
+            0.25
+        """
         return zip(self, map(self.share, self._shares), strict=True)
 
     def interval(self, subset: Subset) -> tuple[float, float]:
-        """The interval of a subset's share."""
+        """The 95% interval of a subset's share.
+
+        Args:
+            subset: Names of variables, as a tuple or joined by commas.
+
+        Returns:
+            The low and the high end. Both are NaN for a subset that was not resolved.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> rfc.Indices(["a"], {(0,): 0.5}, intervals={(0,): (0.4, 0.6)}).interval("a")
+            (0.4, 0.6)
+        """
         return self._interval(axes_of(subset, self._columns))
 
     def _interval(self, axes: Axes) -> tuple[float, float]:
@@ -104,12 +146,12 @@ class Indices:
 
     @property
     def first_interval(self) -> Floats:
-        """Shape (n, 2)."""
+        """The intervals of the first-order indices, shape (n, 2)."""
         return frozen([self._interval((axis,)) for axis in range(len(self._names))])
 
     @property
     def total_interval(self) -> Floats:
-        """Shape (n, 2)."""
+        """The intervals of the total indices, shape (n, 2)."""
         given = self._total_interval
         return frozen(np.column_stack([self.total] * 2) if given is None else given)
 
@@ -149,10 +191,48 @@ class Indices:
 
     @property
     def remainder_interval(self) -> tuple[float, float]:
+        """The interval of `remainder`."""
         low, high = self._remainder_interval or (self.remainder, self.remainder)
         return float(low), float(high)
 
-    # The rest works on column numbers, for the other packages.
+    def to_frame(self) -> "pd.DataFrame":
+        """The indices as a tidy data frame.
+
+        Returns:
+            The columns `kind`, `name`, `value`, `low` and `high`. Each variable has a row of kind
+            "first" and one of kind "total". Each listed subset of several has one of kind
+            "interaction", with its names joined by commas. The last row is the "remainder".
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> rfc.Target({"a": 0.5, "b": 0.25, "a,b": 0.25}).indices.to_frame()
+                      kind name  value   low  high
+            0        first    a   0.50  0.50  0.50
+            1        first    b   0.25  0.25  0.25
+            2        total    a   0.75  0.75  0.75
+            3        total    b   0.50  0.50  0.50
+            4  interaction  a,b   0.25  0.25  0.25
+            5    remainder        0.00  0.00  0.00
+        """
+        import pandas as pd
+
+        rows = [(kind, ",".join(names), *numbers) for kind, names, *numbers in self.rows()]
+        return pd.DataFrame(rows, columns=["kind", "name", "value", "low", "high"])
+
+    # The rest is for the other packages, and mostly works on column numbers.
+
+    def rows(self) -> Iterator[tuple[str, tuple[str, ...], float, float, float]]:
+        """The rows of `to_frame`, with each subset as a tuple of names."""
+        for kind, values, ends in (
+            ("first", self.first, self.first_interval),
+            ("total", self.total, self.total_interval),
+        ):
+            for name, value, (low, high) in zip(self._names, values, ends, strict=True):
+                yield kind, (name,), value, low, high
+        for axes, (names, share) in zip(self._shares, self.items(), strict=True):
+            if len(axes) > 1:
+                yield "interaction", names, share, *self._interval(axes)
+        yield "remainder", (), self.remainder, *self.remainder_interval
 
     @property
     def shares(self) -> Mapping[Axes, float]:
@@ -161,13 +241,16 @@ class Indices:
 
     @property
     def intervals(self) -> Mapping[Axes, tuple[float, float]]:
+        """The intervals of the estimated shares."""
         return MappingProxyType(self._intervals)
 
     @property
     def spreads(self) -> tuple[Spread, ...]:
+        """The variance over subsets that are not listed."""
         return self._spreads
 
     def share(self, axes: Axes) -> float:
+        """The share of the subset with these sorted column numbers."""
         if axes in self._shares or self._complete:
             return self._shares.get(axes, 0.0) + sum(s.share(axes) for s in self._spreads)
         inert = self._total is not None and not self._total[list(axes)].all()

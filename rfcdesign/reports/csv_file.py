@@ -1,29 +1,39 @@
-"""A report as one long CSV table."""
+"""A report as a tidy data frame, and as one long CSV table."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
 from typing import Any
 
+import pandas as pd
+
+from rfcdesign.core.indices import Indices
+from rfcdesign.core.indices_json import plain_json
 from rfcdesign.files.cells import csv_text
-from rfcdesign.reports.json_file import strict
+from rfcdesign.reports.json_file import to_json
 from rfcdesign.sensitivity.report import Report
 
-_COLUMNS = (
-    *("section", "kind", "name", "target", "realised", "estimate", "low", "high"),
-    *("tolerance", "verdict", "value"),
-)
+_NUMBERS = ("target", "realised", "estimate", "low", "high", "tolerance")
+_COLUMNS = ("section", "kind", "name", *_NUMBERS, "verdict")
+
+Row = dict[str, Any]
+
+
+def as_frame(report: Report) -> pd.DataFrame:
+    """A row for each check and each estimate."""
+    frame = pd.DataFrame(_estimates(report), columns=_COLUMNS)
+    return frame.astype(dict.fromkeys(_NUMBERS, float))
 
 
 def as_csv(report: Report) -> str:
-    """A row for each check, index and fact. A number that is not known leaves its cell empty."""
-    rows = ([strict(row.get(column)) for column in _COLUMNS] for row in _rows(report))
-    return csv_text(_COLUMNS, rows)
+    """The rows of `as_frame`, and one for each fact. What is not known leaves its cell empty."""
+    columns, rows = (*_COLUMNS, "value"), [*_estimates(report), *_facts(report)]
+    return csv_text(columns, (plain_json([row.get(column) for column in columns]) for row in rows))
 
 
-def _rows(report: Report) -> Iterator[dict[str, Any]]:
+def _estimates(report: Report) -> Iterator[Row]:
     for check in report.checks:
-        yield asdict(check) | {"section": "check", "name": ",".join(check.subset) or check.label}
-    yield from _estimates(report)
+        yield vars(check) | {"section": "check", "name": ",".join(check.subset) or check.label}
+    known = {"target": report.target, "realised": report.realised}
+    yield from _index_rows("index", report.indices, **known)
     if salib := report.salib:
         for kind, centres, widths in (
             ("first", salib.first, salib.first_width),
@@ -32,11 +42,25 @@ def _rows(report: Report) -> Iterator[dict[str, Any]]:
             for name, centre, half in zip(report.variables.names, centres, widths, strict=True):
                 found = {"estimate": centre, "low": centre - half, "high": centre + half}
                 yield {"section": "salib", "kind": kind, "name": name, **found}
+
+
+def _index_rows(section: str, found: Indices, **known: Indices | None) -> Iterator[Row]:
+    """The estimates, with a column for each of the `known` indices of the same variables."""
+    columns = {column: indices for column, indices in known.items() if indices is not None}
+    totals = {c: dict(zip(i.names, i.total, strict=True)) for c, i in columns.items()}
+    for kind, names, value, low, high in found.rows():
+        row = {"section": section, "kind": kind, "name": ",".join(names)}
+        for column, indices in columns.items() if names else ():
+            row[column] = totals[column][names[0]] if kind == "total" else indices[names]
+        yield row | {"estimate": value, "low": low, "high": high}
+
+
+def _facts(report: Report) -> Iterator[Row]:
     keys = ("verdict", "method", "evaluations", "seed", "mean", "variance")
-    variables = report.variables
+    variables, fit = report.variables, to_json(report.fit) or {}
     sections: dict[str, Mapping[Any, Any]] = {
         "summary": {key: getattr(report, key) for key in keys},
-        "fit": asdict(report.fit) if report.fit else {},
+        "fit": {key: value for key, value in fit.items() if not isinstance(value, list | dict)},
         "unchecked": dict(enumerate(report.unchecked, 1)),
         "note": dict(enumerate(report.notes, 1)),
         "setting": report.settings,
@@ -45,24 +69,3 @@ def _rows(report: Report) -> Iterator[dict[str, Any]]:
     }
     for section, facts in sections.items():
         yield from ({"section": section, "name": k, "value": v} for k, v in facts.items())
-
-
-def _estimates(report: Report) -> Iterator[dict[str, Any]]:
-    found, names = report.indices, report.variables.names
-    given = {"target": report.target, "realised": report.realised, "estimate": found}
-    sources = {column: indices for column, indices in given.items() if indices is not None}
-    for kind, ends in (("first", found.first_interval), ("total", found.total_interval)):
-        columns = {column: getattr(indices, kind) for column, indices in sources.items()}
-        columns |= {"name": names, "low": ends[:, 0], "high": ends[:, 1]}
-        for axis in range(len(names)):
-            yield {"section": "index", "kind": kind} | {c: v[axis] for c, v in columns.items()}
-    for subset in (subset for subset in found if len(subset) > 1):
-        row = {"section": "index", "kind": "interaction", "name": ",".join(subset)}
-        low, high = found.interval(subset)
-        yield (
-            row
-            | {c: indices[subset] for c, indices in sources.items()}
-            | {"low": low, "high": high}
-        )
-    rest = dict(zip(("low", "high"), found.remainder_interval, strict=True))
-    yield {"section": "index", "kind": "remainder", "estimate": found.remainder, **rest}

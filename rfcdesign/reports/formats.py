@@ -1,17 +1,18 @@
-"""Writing a report in the format that its file name asks for."""
+"""The forms that a `Report` takes: the implementation of `sensitivity.report.ReportFormats`."""
 
-import json
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rfcdesign.core.errors import RfcError
 from rfcdesign.files.access import PathLike, write_atomically
+from rfcdesign.reports.csv_file import as_csv, as_frame
+from rfcdesign.reports.json_file import as_dict, json_text
+from rfcdesign.reports.terminal import as_text
+from rfcdesign.sensitivity.report import Report
 
-if TYPE_CHECKING:
-    from rfcdesign.sensitivity.report import Report
+__all__ = ["as_frame", "as_html", "as_text", "report_format", "save"]
 
 
-def check_suffix(path: PathLike) -> str:
+def report_format(path: PathLike) -> str:
     """The suffix of a report's file name. Call it before long work, to refuse a bad name early."""
     suffix = Path(path).suffix.lower()
     if suffix not in (".html", ".htm", ".json", ".csv"):
@@ -19,17 +20,17 @@ def check_suffix(path: PathLike) -> str:
     return suffix
 
 
-def save(report: "Report", path: PathLike) -> None:
-    from rfcdesign.reports.csv_file import as_csv
-    from rfcdesign.reports.json_file import as_dict
-
-    suffix = check_suffix(path)
+def save(report: Report, path: PathLike) -> None:
+    suffix = report_format(path)
     if suffix == ".json":
-        content = json.dumps(as_dict(report), indent=2, allow_nan=False) + "\n"
-    elif suffix == ".csv":
-        content = as_csv(report)
+        content = json_text(as_dict(report))
     else:
-        from rfcdesign.reports.report_page import page
-
-        content = page(report)
+        content = as_csv(report) if suffix == ".csv" else as_html(report, whole=True)
     write_atomically(path, content)
+
+
+def as_html(report: Report, whole: bool = False) -> str:
+    """A fragment for a notebook, or a `whole` page."""
+    from rfcdesign.reports.report_page import fragment, page  # only HTML needs Matplotlib
+
+    return page(report) if whole else fragment(report)

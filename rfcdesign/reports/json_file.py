@@ -1,86 +1,133 @@
-"""A report as JSON, with nothing left out."""
+"""A report as JSON and back. Both ways follow the fields of `Report`, and name none of them."""
 
+import json
 import math
-from collections.abc import Mapping
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, fields, is_dataclass
+from functools import cache, reduce
+from operator import or_
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
-import numpy as np
+from pydantic import AfterValidator, Field, WrapValidator, create_model
 
+from rfcdesign.core.arrays import Floats, frozen
+from rfcdesign.core.errors import RfcError
 from rfcdesign.core.indices import Indices
+from rfcdesign.core.indices_json import JsonObject, from_json, plain_json, to_long_json
+from rfcdesign.files.access import PathLike, read_text
+from rfcdesign.files.schemas import validated
 from rfcdesign.sensitivity.report import Report
+from rfcdesign.variables.variables import Variables, as_variables
 
 FORMAT = "rfcdesign report"
 
 
-def as_dict(report: Report) -> dict[str, Any]:
-    """Strict JSON: null stands for NaN and for infinity. Arrays are in variable order."""
-    variables = report.variables
-    content = {
-        "format": FORMAT,
-        "verdict": report.verdict,
-        "method": report.method,
-        "evaluations": report.evaluations,
-        "seed": report.seed,
-        "mean": report.mean,
-        "variance": report.variance,
-        "variables": [
+def as_dict(report: Report) -> JsonObject:
+    """The report as strict JSON."""
+    return {"format": FORMAT, **to_json(report)}
+
+
+def to_json(value: Any) -> Any:
+    """Any part of a report as strict JSON: null stands for NaN and for infinity.
+
+    A dataclass gives all its fields but those with `repr=False`, which must have a default.
+    """
+    if isinstance(value, Indices):
+        return to_long_json(value)
+    if isinstance(value, Variables):
+        value = [
             {"name": name, "bounds": marginal.bounds, "marginal": marginal.saved()}
-            for name, marginal in zip(variables.names, variables.marginals, strict=True)
-        ],
-        "checks": [asdict(check) for check in report.checks],
-        "indices": indices_dict(report.indices),
-        "target": report.target and indices_dict(report.target),
-        "realised": report.realised and indices_dict(report.realised),
-        "salib": report.salib and asdict(report.salib),
-        "fit": report.fit and asdict(report.fit),
-        "stages": [asdict(stage) for stage in report.stages],
-        "unchecked": report.unchecked,
-        "notes": report.notes,
-        "settings": report.settings,
-        "versions": report.versions,
-    }
-    return {key: strict(value) for key, value in content.items()}
-
-
-def indices_dict(indices: Indices) -> dict[str, Any]:
-    """Indices as strict JSON. Intervals are 95%, each on its own."""
-    content = {
-        "names": indices.names,
-        "exact": indices.exact,
-        "complete": indices.complete,
-        "subsets": [
-            {"subset": names, "share": share, "interval": indices.interval(names)}
-            for names, share in indices.items()
-        ],
-        "remainder": indices.remainder,
-        "remainder_interval": indices.remainder_interval,
-        "first": indices.first,
-        "first_interval": indices.first_interval,
-        "total": indices.total,
-        "total_interval": indices.total_interval,
-        "by_order": indices.by_order,
-        "shapley": indices.shapley,
-        "mean_dimension": indices.mean_dimension,
-        "spreads": [
-            {
-                "variables": [indices.names[axis] for axis in spread.axes],
-                "scale": spread.scale,
-                "inside": spread.inside,
-                "outside": spread.outside,
-            }
-            for spread in indices.spreads
-        ],
-    }
-    return {key: strict(value) for key, value in content.items()}
-
-
-def strict(value: Any) -> Any:
-    """`value` in JSON's own types, with None for a number that is not finite."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
+            for name, marginal in zip(value.names, value.marginals, strict=True)
+        ]
+    elif is_dataclass(value):
+        value = {field.name: getattr(value, field.name) for field in fields(value) if field.repr}
     if isinstance(value, Mapping):
-        return {key: strict(item) for key, item in value.items()}
+        return {key: to_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [strict(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+        return [to_json(item) for item in value]
+    return plain_json(value)
+
+
+def json_text(content: JsonObject) -> str:
+    return json.dumps(content, indent=2, allow_nan=False) + "\n"
+
+
+def read_report(path: PathLike) -> Report | None:
+    """The report in a JSON file; None if the file holds some other JSON."""
+    try:
+        content = json.loads(read_text(path))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise RfcError(
+            f"{path} is not complete JSON: give a saved problem, or a report saved as .json"
+        ) from error
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        return None
+    report = Report(**dict(validated(_model(Report), content, str(path))))
+    if not _consistent(report):
+        raise RfcError(f"{path} has parts that do not fit together: save the report again")
+    return report
+
+
+def _consistent(report: Report) -> bool:
+    """What the plots rely on, and no type can say."""
+    arrays = [array for stage in report.stages for array in (stage.first, stage.total)]
+    if salib := report.salib:
+        arrays += [salib.first, salib.first_width, salib.total, salib.total_width]
+    sizes = [stage.evaluations for stage in report.stages] + [c.tolerance for c in report.checks]
+    given = filter(None, (report.indices, report.target, report.realised))
+    return (
+        all(array.shape == (len(report.variables),) for array in arrays)
+        and all(indices.names == report.variables.names for indices in given)
+        and min([report.evaluations, *sizes]) > 0
+    )
+
+
+def _number(value: object, as_float: Callable[[object], float]) -> float:
+    return math.nan if value is None else value if isinstance(value, int) else as_float(value)
+
+
+def _array(values: list[Any]) -> Floats:
+    try:
+        return frozen(values)
+    except TypeError:
+        raise ValueError("an entry is not a number") from None
+
+
+def _variables(entries: list[JsonObject]) -> Variables:
+    return as_variables({str(entry.get("name", "")): entry.get("marginal") for entry in entries})
+
+
+# The types whose JSON form differs from what Pydantic would expect.
+_READERS: dict[object, object] = {
+    float: Annotated[float, WrapValidator(_number)],
+    Floats: Annotated[list[Any], AfterValidator(_array)],
+    Indices: Annotated[JsonObject, AfterValidator(lambda content: from_json(content))],
+    Variables: Annotated[list[JsonObject], AfterValidator(_variables)],
+}
+
+
+@cache
+def _model(dataclass: type) -> Any:
+    """The Pydantic model of a dataclass. A field that an older file lacks gets its default."""
+    hints = get_type_hints(dataclass)
+    columns: dict[str, Any] = {}
+    for field in (field for field in fields(dataclass) if field.repr):
+        default = ... if field.default is MISSING else field.default
+        if field.default_factory is not MISSING:
+            default = Field(default_factory=field.default_factory)
+        columns[field.name] = (_reader(hints[field.name]), default)
+    return create_model(dataclass.__name__, **columns)
+
+
+def _reader(hint: Any) -> Any:
+    """The type with which Pydantic reads the JSON form of `hint`."""
+    if hint in _READERS:
+        return _READERS[hint]
+    if isinstance(hint, type) and is_dataclass(hint):
+        return Annotated[_model(hint), AfterValidator(lambda model: hint(**dict(model)))]
+    origin, parts = get_origin(hint), get_args(hint)
+    if origin in (None, Literal):
+        return hint
+    readers = tuple(map(_reader, parts))
+    return reduce(or_, readers) if origin in (Union, UnionType) else origin[readers]

@@ -1,16 +1,17 @@
 import base64
 import csv
 import json
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 import rfcdesign as rfc
-from rfcdesign.reports.json_file import as_dict
-from rfcdesign.reports.reading import read_report
+from rfcdesign.core.arrays import Floats
+from rfcdesign.reports.json_file import as_dict, read_report
 
 
 class Page(HTMLParser):
@@ -53,7 +54,10 @@ def test_json_has_every_field_of_a_report(verified):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda content: content.pop("checks"), "checks is missing"),
+        (lambda content: content.pop("indices"), "indices is missing"),
+        (lambda content: content["salib"]["first"].pop(), "do not fit together"),
+        (lambda content: content["checks"][0].update(low="few"), "checks.0.low"),
+        (lambda content: content["indices"].pop("spreads"), "malformed"),
         (lambda content: content["indices"]["total"].pop(), "total has 4 entries"),
         (lambda content: content["indices"]["subsets"][0].update(subset=["z"]), "unknown variable"),
     ],
@@ -64,6 +68,58 @@ def test_an_edited_report_is_refused(verified, tmp_path, change, message):
     (tmp_path / "r.json").write_text(json.dumps(content))
     with pytest.raises(rfc.RfcError, match=message):
         read_report(tmp_path / "r.json")
+
+
+@pytest.mark.parametrize("name", ["verified", "runs"])
+def test_a_report_of_the_first_release_keeps_its_keys_and_numbers(name, tmp_path):
+    def within(old, new):
+        if isinstance(old, dict):
+            return all(within(value, new[key]) for key, value in old.items())
+        if isinstance(old, list):
+            return len(old) == len(new) and all(map(within, old, new))
+        return new == (pytest.approx(old, abs=1e-15) if isinstance(old, float) else old)
+
+    stem = Path(__file__).parent / "saved" / name
+    report = read_report(stem.with_suffix(".json"))
+    assert within(json.loads(stem.with_suffix(".json").read_text()), as_dict(report))
+    rows = saved(report, tmp_path / "r.csv").splitlines()
+    released = stem.with_suffix(".csv").read_text().splitlines()
+    assert [row for row in rows if row in released] == released
+
+
+def test_a_new_field_reaches_json_and_comes_back(single, tmp_path, monkeypatch):
+    @dataclass(frozen=True)
+    class Curve:
+        points: Floats
+        gap: float
+        model: object = field(default=None, repr=False)
+
+    @dataclass(frozen=True, eq=False)
+    class Longer(rfc.Report):
+        curves: tuple[Curve, ...] = ()
+        parts: dict[str, rfc.Indices] | None = None
+
+    monkeypatch.setattr("rfcdesign.reports.json_file.Report", Longer)
+    curve = Curve(np.array([[1.0, np.nan]]), np.nan, print)
+    Longer(**vars(single), curves=(curve,), parts={"y": single.indices}).save(tmp_path / "r.json")
+    back = read_report(tmp_path / "r.json")
+    np.testing.assert_equal(vars(back.curves[0]), vars(curve) | {"model": None})
+    assert back.parts["y"]["x1"] == 1
+
+
+def test_the_frame_has_each_estimate_beside_its_target(verified):
+    frame = verified.to_frame()
+    totals = frame.query("section == 'index' and kind == 'total'")
+    assert totals.name.tolist() == list(verified.variables.names)
+    assert totals.target.tolist() == pytest.approx([0.3, 0.2, 0.4, 0.5, 0.1])
+    assert totals[["low", "high"]].to_numpy().tolist() == verified.indices.total_interval.tolist()
+    assert frame.verdict.dropna().tolist() == [check.verdict for check in verified.checks]
+
+
+def test_the_frame_of_indices_sums_to_one(unresolved):
+    frame = unresolved.indices.to_frame().set_index(["kind", "name"])
+    assert frame.loc["interaction", "a,c"].tolist() == pytest.approx([0.2, 0.19, 0.21])
+    assert frame.query("kind != 'total'").value.sum() == pytest.approx(1)
 
 
 def test_csv_has_exact_numbers_and_no_formula(verified, tmp_path):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,7 @@ from rfcdesign.core.errors import visible
 from rfcdesign.core.subsets import Axes
 from rfcdesign.problems.problem import Problem
 from rfcdesign.reports import text
-from rfcdesign.reports.json_file import indices_dict, strict
+from rfcdesign.reports.json_file import to_json
 from rfcdesign.reports.tables import TextTable, leading
 from rfcdesign.synthesis.representation import Representation
 from rfcdesign.synthesis.warping import skew
@@ -161,14 +161,11 @@ class Comparison:
             "format": FORMAT,
             "output": runs.output,
             "seed": original.seed,
-            "variables": [
-                {"name": name, "bounds": marginal.bounds, "marginal": marginal.saved()}
-                for name, marginal in zip(original.names, runs.variables.marginals, strict=True)
-            ],
+            "variables": runs.variables,
             "rows": {"given": runs.rows, "left_out": runs.left_out, "merged": runs.merged},
             "mean": original.mean,
             "variance": original.variance,
-            "fit": asdict(original.fit),
+            "fit": original.fit,
             "unexplained": {
                 "choice": original.unexplained.choice,
                 "share": original.unexplained.share,
@@ -177,15 +174,15 @@ class Comparison:
                     for cells, share in original.unexplained.fields.items()
                 ],
             },
-            "indices": indices_dict(original.indices),
-            "realised": indices_dict(self.instances[0].indices),
+            "indices": original.indices,
+            "realised": self.instances[0].indices,
             "by_order": compared(range(1, self.by_order.shape[1] + 1), self.by_order),
             "by_degree": compared(DEGREES, self.by_degree),
             "statistics": compared(_STATISTICS, self.statistics),
             "warnings": self.warnings,
             "notes": self.notes,
         }
-        return {key: strict(value) for key, value in content.items()}
+        return {key: to_json(value) for key, value in content.items()}
 
 
 def _by_degree(terms: Iterable[Component], smooth: Mapping[Axes, float]) -> Floats:

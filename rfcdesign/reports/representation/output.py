@@ -1,6 +1,5 @@
 """The report of a simulator against its instances: as a page, as JSON and in the terminal."""
 
-import json
 import sys
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from rich.text import Text
 
 from rfcdesign.core.errors import RfcError, visible, whole_number
 from rfcdesign.files.access import PathLike, write_atomically
+from rfcdesign.reports.json_file import json_text
 from rfcdesign.reports.pages import picture, render
 from rfcdesign.reports.report_page import inputs_table
 from rfcdesign.reports.representation.comparison import Comparison
@@ -24,7 +24,20 @@ _TERMINAL_ROWS = 20
 
 
 def save_report(original: Representation, path: PathLike, instances: int = COMPARED) -> None:
-    """Hold the instances 1 to `instances` against the runs, in an .html or .json file."""
+    """Write a report that holds instances of a representation against the simulator's runs.
+
+    Args:
+        original: What `represent` returned.
+        path: An .html or .json file. An existing one is replaced, unless it is write-protected.
+        instances: How many instances to compare, from the first on; at most 200.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> import numpy as np
+        >>> from rfcdesign.reports import save_report
+        >>> x = np.random.default_rng(0).random((60, 2))
+        >>> save_report(rfc.represent(x, x[:, 0] + x[:, 1] ** 2), "report.json", instances=2)
+    """
     report_format(path)
     if not isinstance(original, Representation):
         raise RfcError(f"cannot report on a {type(original).__name__}: give what represent returns")
@@ -41,7 +54,7 @@ def report_format(path: PathLike) -> str:
 
 def save(comparison: Comparison, path: PathLike) -> None:
     if report_format(path) == ".json":
-        write_atomically(path, json.dumps(comparison.as_dict(), indent=2, allow_nan=False) + "\n")
+        write_atomically(path, json_text(comparison.as_dict()))
         return
     page = render(
         "representation.html",
