@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rfcdesign.cli import shared
+from rfcdesign.cli import outputs, shared
 from rfcdesign.cli.bounds import Bounds, parse_bounds
 from rfcdesign.cli.console import users_code
 from rfcdesign.core.errors import RfcError
@@ -49,6 +49,7 @@ def analyze(
     ] = False,
     seed: shared.Seed = 0,
     as_json: shared.Json = False,
+    force: shared.Force = False,
     report: shared.ReportFile = None,
     base: shared.BaseFunction = None,
     allow_import: shared.AllowImport = False,
@@ -74,12 +75,13 @@ def analyze(
     else:
         chaos = calling.get("method") == "chaos"
         _refuse("a function or a problem", **calling | ({"method": None} if chaos else {}))
-    shared.check_outputs([report], [path, target, Path(variables) if variables else None])
     options: dict[str, Any] = {
-        "target": shared.load_target(target, [report]),
+        "target": shared.load_target(target),
         "tolerance": tolerance,
         "seed": seed,
     }
+    named = [path, target, Path(variables) if variables else None]
+    outputs.check_outputs((report, outputs.REPORT), force=force, inputs=named)
     if is_function or is_problem:
         given = _variables(variables, bounds, None)
         if is_function and given is None:

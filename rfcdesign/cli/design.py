@@ -5,10 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from rfcdesign.cli import shared
+from rfcdesign.cli import outputs, shared
 from rfcdesign.cli.console import say, users_code
 from rfcdesign.core.errors import RfcError
-from rfcdesign.files.access import files_read
 
 
 def design(
@@ -34,6 +33,7 @@ def design(
     ] = None,
     verify: Annotated[bool, typer.Option(help="Verify the problem by sampling.")] = True,
     as_json: shared.Json = False,
+    force: shared.Force = False,
     report: shared.ReportFile = None,
     base: shared.BaseFunction = None,
     allow_import: shared.AllowImport = False,
@@ -48,12 +48,13 @@ def design(
     chosen = shared.given(seed=seed, method=method, normalize=normalize or None)
     chosen |= {"variables": str(variables.resolve())} if variables else {}
     chosen |= {"base": None} if base else {}
-    with users_code(), files_read() as inputs:
+    with users_code():
         arguments = _arguments(
             spec, shared.given(second=second, output=output), chosen, allow_import
         )
-        shared.check_outputs([out, report], inputs)
         arguments |= {"base": import_function(base)} if base else {}
+        files = (out, outputs.PROBLEM), (report, outputs.REPORT)
+        outputs.check_outputs(*files, force=force, inputs=[spec, second, variables])
         problem, target = synthesis.design(**arguments), arguments["target"]
         for note in target.notes:
             say(note)

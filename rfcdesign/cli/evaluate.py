@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rfcdesign.cli import shared
+from rfcdesign.cli import outputs, shared
 from rfcdesign.cli.console import users_code
 from rfcdesign.core.errors import RfcError
 
@@ -18,6 +18,7 @@ def evaluate(
     ],
     out: Annotated[Path | None, typer.Option(help="Write the CSV to this file instead.")] = None,
     as_json: shared.Json = False,
+    force: shared.Force = False,
     base: shared.BaseFunction = None,
     allow_import: shared.AllowImport = False,
 ) -> None:
@@ -26,8 +27,8 @@ def evaluate(
     from rfcdesign.files.cells import csv_text
     from rfcdesign.files.points import read_points
 
-    shared.check_outputs([out], [problem, points])
     loaded = shared.load_problem(problem, base, allow_import)
+    outputs.check_outputs((out, outputs.VALUES), force=force, inputs=[points])
     x = read_points(points, loaded.names)
     try:
         with users_code():

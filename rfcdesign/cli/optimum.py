@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rfcdesign.cli import shared
+from rfcdesign.cli import outputs, shared
 from rfcdesign.cli.console import say, users_code
 
 if TYPE_CHECKING:
@@ -27,16 +27,20 @@ def optimum(
         float | None, typer.Option(help="The most work to spend. The default is 1e10.")
     ] = None,
     as_json: shared.Json = False,
+    force: shared.Force = False,
     base: shared.BaseFunction = None,
     allow_import: shared.AllowImport = False,
 ) -> None:
     """Find a saved problem's global minimum, and certify it if that can be done."""
+    from rfcdesign.files.access import check_writable
     from rfcdesign.problems.optimum.budget import checked_budget
 
     files = [file for file in (problem if store else None, out) if file]
-    shared.check_outputs([*files], [])
     work = None if budget is None else checked_budget(budget)
     loaded = shared.load_problem(problem, base, allow_import)
+    outputs.check_outputs((out, outputs.PROBLEM), force=force)
+    if store:  # the one case in which a command replaces its input
+        check_writable(problem)
     with users_code():
         solved = loaded.with_optimum(work)
         for file in files:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rfcdesign.cli import shared
+from rfcdesign.cli import outputs, shared
 from rfcdesign.core.errors import RfcError
 
 
@@ -51,6 +51,7 @@ def plot(
         list[str] | None,
         typer.Option(metavar="NAME=VALUE", help="Hold a variable here, not at its median."),
     ] = None,
+    force: shared.Force = False,
     base: shared.BaseFunction = None,
     allow_import: shared.AllowImport = False,
 ) -> None:
@@ -60,7 +61,6 @@ def plot(
     from rfcdesign.reports.json_file import read_report
 
     figures.picture_format(out)
-    shared.check_outputs([out], [source])
     report, sliced = read_report(source), bool(along or at)
     usual = Kind.COMPARISON if report and report.checks else Kind.INDICES
     kind = kind or (Kind.SLICE if sliced else usual)
@@ -74,6 +74,7 @@ def plot(
             f"{source} is a problem, and {kind} needs estimates: "
             f"run rfcdesign verify {source} --report report.json, and plot report.json"
         )
+    outputs.check_outputs((out, outputs.PICTURE), force=force)
     name, options = kind.value, {}
     if kind in _OF_FUNCTIONS:
         options = {"along": along, "at": _held(at) if at else None}

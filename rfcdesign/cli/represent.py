@@ -6,11 +6,12 @@ from typing import Annotated
 
 import typer
 
-from rfcdesign.cli import shared
+from rfcdesign.cli import outputs, shared
 from rfcdesign.cli.bounds import Bounds, parse_bounds
 from rfcdesign.cli.console import say
 from rfcdesign.core import progress
 from rfcdesign.core.errors import RfcError, whole_number
+from rfcdesign.files.access import is_protected
 
 _MOST_INSTANCES = 9999
 _REPORT = "report.html"
@@ -43,6 +44,7 @@ def represent(
     ] = False,
     seed: Annotated[int, typer.Option(help="Picks the folds and the family of instances.")] = 0,
     as_json: shared.Json = False,
+    force: shared.Force = False,
     report: Annotated[
         Path | None, typer.Option(help=f"In place of OUT/{_REPORT}: an .html or .json file.")
     ] = None,
@@ -58,8 +60,12 @@ def represent(
     report = report or out / _REPORT
     represent_report.report_format(report)
     _check_folder(out)
+    if out.resolve().is_relative_to(report.resolve()):
+        raise RfcError(f"{report} is given for the report and for a folder: choose another name")
     if report.resolve().parent != out.resolve():
-        shared.check_outputs([report], [runs, variables])
+        outputs.check_outputs(
+            (report, outputs.REPRESENTATION), force=force, inputs=[runs, variables]
+        )
     elif report.name.casefold().startswith("instance-"):
         raise RfcError(f"{report} would be taken for an instance: choose another name")
     if bounds and variables:
@@ -96,7 +102,7 @@ def represent(
 def _check_folder(out: Path) -> None:
     """Old instances must be neither replaced nor left among the new ones."""
     nearest = next(folder for folder in (out, *out.absolute().parents) if os.path.lexists(folder))
-    if not (nearest.is_dir() and os.access(nearest, os.R_OK | os.W_OK)):
+    if not (nearest.is_dir() and os.access(nearest, os.R_OK)) or is_protected(nearest):
         raise RfcError(f"cannot write into {out}: {nearest} is no writable folder; give another")
     if nearest == out and any(out.iterdir()):
         raise RfcError(f"{out} already holds files: give a new or empty folder as --out")

@@ -1,8 +1,6 @@
 """The arguments that several commands share, and what is done with them."""
 
 import json
-import os
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,8 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rfcdesign.cli.console import users_code
-from rfcdesign.core.errors import RfcError
-from rfcdesign.files.access import files_read
 
 if TYPE_CHECKING:
     from rfcdesign.problems.problem import Problem
@@ -35,6 +31,10 @@ ReportFile = Annotated[
         "--report", callback=_report_name, help="Also write the report: .html, .json or .csv."
     ),
 ]
+Force = Annotated[
+    bool,
+    typer.Option("--force", help="Overwrite a file that is no earlier output of the same kind."),
+]
 Seed = Annotated[int, typer.Option(help="The seed of the sample.")]
 Tolerance = Annotated[float, typer.Option(help="How far an index may be from its target.")]
 Budget = Annotated[float | None, typer.Option(help="The most evaluations to spend, as in 1e6.")]
@@ -53,25 +53,11 @@ def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def check_outputs(outputs: list[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace an input."""
-    taken = [path.resolve() for path in inputs if path]
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise RfcError(f"{path} is used twice, and would be overwritten: choose another name")
-        if path.is_dir() or not os.access(path.resolve().parent, os.W_OK):
-            raise RfcError(f"cannot write {path}: give a file name in a folder that exists")
-        taken.append(path.resolve())
-
-
-def load_target(path: Path | None, outputs: list[Path | None]) -> "Target | None":
-    """The target in a spec or table, if none of the files behind it is among the outputs."""
+def load_target(path: Path | None) -> "Target | None":
+    """The target in a spec or table."""
     from rfcdesign.synthesis.spec import read_target
 
-    with files_read() as inputs:
-        target = read_target(path) if path else None
-    check_outputs(outputs, inputs)
-    return target
+    return read_target(path) if path else None
 
 
 def load_problem(path: Path, base: str | None, allow_import: bool) -> "Problem":

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rfcdesign.cli import shared
+from rfcdesign.cli import outputs, shared
 from rfcdesign.cli.console import users_code
 
 
@@ -18,6 +18,7 @@ def verify(
     budget: shared.Budget = None,
     seed: shared.Seed = 0,
     as_json: shared.Json = False,
+    force: shared.Force = False,
     report: shared.ReportFile = None,
     base: shared.BaseFunction = None,
     allow_import: shared.AllowImport = False,
@@ -25,9 +26,9 @@ def verify(
     """Check a saved problem's indices by sampling alone."""
     from rfcdesign.sensitivity.sampling import verification
 
-    shared.check_outputs([report], [problem])
     loaded = shared.load_problem(problem, base, allow_import)
-    options = shared.given(target=shared.load_target(target, [report]), budget=budget)
+    options = shared.given(target=shared.load_target(target), budget=budget)
+    outputs.check_outputs((report, outputs.REPORT), force=force)
     with users_code():
         found = verification.verify(loaded, tolerance=tolerance, seed=seed, **options)
     shared.present(shared.about(found, problem=problem, target=target), as_json, report)

@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import stat
 import tomllib
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,24 +18,35 @@ from rfcdesign.core.limits import MAX_FILE_BYTES
 PathLike = str | os.PathLike[str]
 
 
-_read: ContextVar[list[Path] | None] = ContextVar("files read", default=None)
+@dataclass(frozen=True)
+class FileUse:
+    """What a command has read, and for each of its outputs a check to run before writing it."""
+
+    read: list[Path] = field(default_factory=list)
+    checks: dict[Path, Callable[[], None]] = field(default_factory=dict)
+
+
+_use: ContextVar[FileUse | None] = ContextVar("file use", default=None)
 
 
 @contextmanager
-def files_read() -> Iterator[list[Path]]:
-    """Lists the files read inside this context, so that a command need not overwrite one."""
-    paths: list[Path] = []
-    token = _read.set(paths)
+def track_file_use() -> Iterator[None]:
+    """Keep one `FileUse` for all that happens inside this context."""
+    token = _use.set(FileUse())
     try:
-        yield paths
+        yield
     finally:
-        _read.reset(token)
+        _use.reset(token)
+
+
+def current_file_use() -> FileUse:
+    """The record of the enclosing `track_file_use`; outside it, one that is thrown away."""
+    return _use.get() or FileUse()
 
 
 def read_bytes(path: PathLike) -> bytes:
     """The content of a file of at most `MAX_FILE_BYTES`."""
-    if (paths := _read.get()) is not None:
-        paths.append(Path(path))
+    current_file_use().read.append(Path(path))
     try:
         with Path(path).open("rb") as file:
             too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
@@ -67,14 +80,39 @@ def read_toml(path: PathLike) -> dict[str, Any]:
         ) from None
 
 
+def is_protected(path: Path) -> bool:
+    """Whether an existing file or folder is write-protected. Its mode also binds the superuser."""
+    return not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK))
+
+
+def check_writable(path: PathLike) -> None:
+    """Refuse a path at which no file can be written, or whose file is write-protected."""
+    final = Path(os.path.realpath(path))
+    try:
+        if not final.parent.is_dir():
+            cause = "its folder is missing; give a file name in a folder that exists"
+        elif os.path.lexists(final) and not final.is_file():
+            cause = "it is not a regular file; give a file name in a folder that exists"
+        elif final.exists() and is_protected(final):
+            cause = "it is write-protected; choose another name, or make it writable"
+        elif is_protected(final.parent):
+            cause = "its folder is write-protected; choose another folder"
+        else:
+            return
+    except OSError as error:
+        cause = f"{error.strerror}; choose another path"
+    raise RfcError(f"cannot write {path}: {cause}")
+
+
 def write_atomically(path: PathLike, content: str | bytes) -> None:
-    """Replace `path` with `content`, or leave it as it was."""
+    """Replace `path` with `content`, or leave it as it was. A write-protected file is refused."""
+    check_writable(path)
     data = content.encode() if isinstance(content, str) else content
     final = Path(path).resolve()
+    if check := current_file_use().checks.get(final):
+        check()
     draft = final.parent / f".{uuid.uuid4().hex}.tmp"
     try:
-        if final.exists() and not final.is_file():
-            raise RfcError(f"cannot write {path}: it is not a regular file; give a file name")
         try:
             with draft.open("xb") as file:
                 file.write(data)

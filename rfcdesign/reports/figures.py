@@ -4,7 +4,6 @@ import io
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -13,11 +12,13 @@ from matplotlib.figure import Figure
 from rfcdesign.core.errors import RfcError, visible
 from rfcdesign.files.access import PathLike, write_atomically
 
-# Without its date, a figure gives the same file every time.
-_METADATA: dict[str, dict[str, Any]] = {
-    "png": {},
-    "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
-    "pdf": {"CreationDate": None},
+# Without its date, a figure gives the same file every time. By the creator, a command knows a
+# picture that it may replace.
+_CREATOR = "Drawn by rfcdesign"
+_METADATA: dict[str, dict[str, str | None]] = {
+    "png": {"Software": _CREATOR},
+    "svg": {"Date": None, "Creator": _CREATOR, "Format": None, "Type": None},
+    "pdf": {"CreationDate": None, "Creator": _CREATOR},
 }
 _LONGEST_LABEL = 60
 
