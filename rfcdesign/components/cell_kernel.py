@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from rfcdesign.components.compiled import compiled, inlined
 from rfcdesign.components.elementary import fma, log2, mix, sin_pi
 from rfcdesign.core.arrays import Floats, Words
+from rfcdesign.core.compiled import compiled, inlined
 
 # Where a cell's value comes from.
 TABLE, UNIFORM, NORMAL, FINITE, NEEDLE = range(5)

@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from rfcdesign.components.compiled import inlined
+from rfcdesign.core.compiled import inlined
 from rfcdesign.core.streams import MULTIPLIERS
 
 if TYPE_CHECKING:

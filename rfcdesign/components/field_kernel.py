@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 
 from rfcdesign.components.cell_kernel import TABLE, joined, many_cells, one_cell
-from rfcdesign.components.compiled import compiled, inlined
 from rfcdesign.components.elementary import (
     exp2,
     fma,
@@ -26,6 +25,7 @@ from rfcdesign.components.elementary import (
     window_log_slope,
 )
 from rfcdesign.core.arrays import Floats
+from rfcdesign.core.compiled import compiled, inlined
 
 _BLOCK = 128
 _ROW = _BLOCK + 8  # padded, so that a point's coordinates do not compete for one cache set

@@ -5,9 +5,9 @@ from abc import abstractmethod
 
 import numpy as np
 
-from rfcdesign.components.compiled import in_threads
 from rfcdesign.components.component import Guarded, Sum
 from rfcdesign.core.arrays import Floats
+from rfcdesign.core.compiled import in_threads
 from rfcdesign.variables.variables import Variables
 
 _NO_VALUES, _NO_GRADIENT = np.empty(0), np.empty((0, 0))

@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from rfcdesign.components.bases import Legendre
-from rfcdesign.components.compiled import compiled
 from rfcdesign.components.component import Component, Factored, Sum
 from rfcdesign.components.kernel_sum import KernelSum
 from rfcdesign.components.profiles import Degrees
 from rfcdesign.core.arrays import Floats, Ints
+from rfcdesign.core.compiled import compiled
 from rfcdesign.core.errors import RfcError, finite_number, whole_number
 from rfcdesign.core.limits import MAX_DEGREE
 from rfcdesign.core.subsets import Axes

@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rfcdesign.components.bases import window
-from rfcdesign.components.compiled import compiled
 from rfcdesign.components.elementary import fma
 from rfcdesign.core.arrays import Floats
+from rfcdesign.core.compiled import compiled
 
 _EDGE_CURVATURE = -4 * math.pi**2 / math.expm1(-2)  # c''(0)
 _NONE: Floats = np.empty(0)

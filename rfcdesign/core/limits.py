@@ -9,3 +9,5 @@ MAX_STORED_CELLS = 2**26  # table entries held by all the fields of one problem
 MAX_FILE_BYTES = 256 * 2**20
 MAX_COMPONENT_PAIRS = 2_000_000  # pairs of components that need a cross-covariance
 MAX_DEGREE = 40  # of a polynomial in one variable
+MAX_LEVELS = 10_000  # of a discrete variable
+MAX_CATEGORIES = 200  # levels of a categorical one

@@ -22,7 +22,7 @@ from rfcdesign.files.access import PathLike, read_text, write_atomically
 from rfcdesign.problems.definition import Definition, Optimum
 from rfcdesign.problems.evaluation import Evaluator
 from rfcdesign.targets.target import Target
-from rfcdesign.variables.marginals import as_marginal
+from rfcdesign.variables.forms import as_marginal
 from rfcdesign.variables.variables import Variables, checked_names
 
 FORMAT = "rfcdesign problem"

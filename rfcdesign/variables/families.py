@@ -1,33 +1,35 @@
-"""The named distributions. Each is saved as its name and parameters."""
+"""The named distributions. Each is saved as its name and parameters, and computed by SciPy.
+
+The exception is the CDF, which a problem needs at every call. A family has a compiled `formula`
+for it, or calls SciPy's special function directly.
+"""
 
 import math
 from abc import abstractmethod
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
-from scipy import special
 
 from rfcdesign.core.arrays import Floats
-from rfcdesign.variables.marginals import Marginal, off_infinite_ends
-
-_LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
+from rfcdesign.variables.marginals import Formula, Marginal, off_infinite_ends
 
 
 @dataclass(frozen=True)
 class Family(Marginal):
-    """A distribution given by formulas, which need only hold inside the bounds."""
-
     name: ClassVar[str]
 
+    @property
     @abstractmethod
-    def _cdf(self, x: Floats) -> Any: ...
+    def in_scipy(self) -> tuple[Any, ...]:
+        """The name in `scipy.stats`, followed by the shapes, the location and the scale."""
 
-    @abstractmethod
-    def _ppf(self, u: Floats) -> Any: ...
+    def _scipy(self, method: str, x: Floats) -> Floats:
+        from scipy import stats
 
-    @abstractmethod
-    def _pdf(self, x: Floats) -> Any: ...
+        name, *parameters = self.in_scipy
+        with np.errstate(all="ignore"):
+            return np.asarray(getattr(getattr(stats, name), method)(x, *parameters))
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -35,19 +37,16 @@ class Family(Marginal):
         return given.get("low", given.get("shift", -math.inf)), given.get("high", math.inf)
 
     def cdf(self, x: Floats) -> Floats:
-        low, high = self.bounds
-        with np.errstate(all="ignore"):  # on one point, np.clip would take most of the time
-            u = self._cdf(np.minimum(np.maximum(x, low), high))
-            return np.asarray(np.minimum(np.maximum(u, 0.0), 1.0))
+        from rfcdesign.variables.formulas import coordinates
+
+        inside, formula = np.clip(x, *self.bounds, dtype=float), cast(Formula, self.formula)
+        return coordinates(inside.ravel(), *formula.numbers).reshape(inside.shape)
 
     def ppf(self, u: Floats) -> Floats:
-        with np.errstate(all="ignore"):
-            return np.asarray(np.clip(self._ppf(off_infinite_ends(u, self.bounds)), *self.bounds))
+        return np.clip(self._scipy("ppf", off_infinite_ends(u, self.bounds)), *self.bounds)
 
     def pdf(self, x: Floats) -> Floats:
-        low, high = self.bounds
-        with np.errstate(all="ignore"):
-            return np.where((x < low) | (x > high) | np.isinf(x), 0.0, self._pdf(x))
+        return self._scipy("pdf", x)
 
     def saved(self) -> dict[str, Any]:
         finite = {key: value for key, value in asdict(self).items() if math.isfinite(value)}
@@ -68,14 +67,8 @@ class Normal(Family):
     mean: float
     sd: float
 
-    def _cdf(self, x: Floats) -> Any:
-        return special.ndtr((x - self.mean) / self.sd)
-
-    def _ppf(self, u: Floats) -> Any:
-        return self.mean + self.sd * special.ndtri(u)
-
-    def _pdf(self, x: Floats) -> Any:
-        return np.exp(-(((x - self.mean) / self.sd) ** 2) / 2 - _LOG_ROOT_TWO_PI) / self.sd
+    in_scipy = property(lambda s: ("norm", s.mean, s.sd))
+    formula = property(lambda s: Formula("normal", s.mean, s.sd, 0.0, 1.0))
 
 
 @dataclass(frozen=True)
@@ -87,15 +80,8 @@ class LogNormal(Family):
     log_sd: float
     shift: float = 0.0
 
-    def _cdf(self, x: Floats) -> Any:
-        return Normal(self.log_mean, self.log_sd).cdf(np.log(x - self.shift))
-
-    def _ppf(self, u: Floats) -> Any:
-        return self.shift + np.exp(self.log_mean + self.log_sd * special.ndtri(u))
-
-    def _pdf(self, x: Floats) -> Any:
-        t = x - self.shift
-        return np.where(t == 0, 0.0, Normal(self.log_mean, self.log_sd).pdf(np.log(t)) / t)
+    in_scipy = property(lambda s: ("lognorm", s.log_sd, s.shift, np.exp(s.log_mean)))
+    formula = property(lambda s: Formula("lognormal", s.shift, 1.0, s.log_mean, s.log_sd))
 
 
 @dataclass(frozen=True)
@@ -104,14 +90,8 @@ class LogUniform(Family):
     low: float
     high: float
 
-    def _cdf(self, x: Floats) -> Any:
-        return np.log(x / self.low) / np.log(self.high / self.low)
-
-    def _ppf(self, u: Floats) -> Any:
-        return self.low * (self.high / self.low) ** u
-
-    def _pdf(self, x: Floats) -> Any:
-        return 1 / (x * np.log(self.high / self.low))
+    in_scipy = property(lambda s: ("loguniform", s.low, s.high))
+    formula = property(lambda s: Formula("loguniform", 0.0, s.low, math.log(s.high / s.low)))
 
 
 @dataclass(frozen=True)
@@ -121,25 +101,9 @@ class Triangular(Family):
     mode: float
     high: float
 
-    def _sides(self, x: Floats) -> tuple[Any, Floats, Floats]:
-        """Whether `x` is on the rising side, and its distance to that side's end and its height."""
-        rising = (x < self.mode) | (self.mode == self.high)
-        distance = np.where(rising, x - self.low, self.high - x)
-        side = np.where(rising, self.mode - self.low, self.high - self.mode)
-        return rising, distance, 2 * distance / side / (self.high - self.low)
-
-    def _cdf(self, x: Floats) -> Any:
-        rising, distance, height = self._sides(x)
-        return np.where(rising, distance * height / 2, 1 - distance * height / 2)
-
-    def _ppf(self, u: Floats) -> Any:
-        width = self.high - self.low
-        peak = (self.mode - self.low) / width
-        falling = self.high - width * np.sqrt((1 - u) * (1 - peak))
-        return np.where(u < peak, self.low + width * np.sqrt(u * peak), falling)
-
-    def _pdf(self, x: Floats) -> Any:
-        return self._sides(x)[2]
+    _peak = property(lambda s: (s.mode - s.low) / (s.high - s.low))
+    in_scipy = property(lambda s: ("triang", s._peak, s.low, s.high - s.low))
+    formula = property(lambda s: Formula("triangle", s.low, s.high - s.low, s._peak))
 
 
 @dataclass(frozen=True)
@@ -152,24 +116,15 @@ class TruncatedNormal(Family):
     low: float = -math.inf
     high: float = math.inf
 
-    def _cut(self) -> tuple[float, float, float]:
-        """The scale, and the probabilities at the bounds, mirrored into the precise lower tail."""
-        scale = -self.sd if self.low > self.mean else self.sd
-        start, end = special.ndtr((np.array(self.bounds) - self.mean) / scale)
-        return scale, start, end
+    _cuts = property(lambda s: [(end - s.mean) / s.sd for end in s.bounds])
+    in_scipy = property(lambda s: ("truncnorm", *s._cuts, s.mean, s.sd))
 
-    def _cdf(self, x: Floats) -> Any:
-        scale, start, end = self._cut()
-        return (special.ndtr((x - self.mean) / scale) - start) / (end - start)
-
-    def _ppf(self, u: Floats) -> Any:
-        scale, start, end = self._cut()
-        mixed = np.minimum(start * (1 - u) + end * u, np.nextafter(1, 0))
-        return self.mean + scale * special.ndtri(mixed)
-
-    def _pdf(self, x: Floats) -> Any:
-        _, start, end = self._cut()
-        return Normal(self.mean, self.sd).pdf(x) / abs(end - start)
+    @property
+    def formula(self) -> Formula:
+        """An upper tail is mirrored into the lower one, where probabilities are precise."""
+        sign = -1 if self.low > self.mean else 1
+        start, end = (math.erfc(-sign * cut * math.sqrt(0.5)) / 2 for cut in self._cuts)
+        return Formula("normal", self.mean, sign * self.sd, start, end - start)
 
 
 @dataclass(frozen=True)
@@ -180,16 +135,13 @@ class Beta(Family):
     low: float = 0.0
     high: float = 1.0
 
-    def _cdf(self, x: Floats) -> Any:
-        return special.betainc(self.alpha, self.beta, (x - self.low) / (self.high - self.low))
+    in_scipy = property(lambda s: ("beta", s.alpha, s.beta, s.low, s.high - s.low))
 
-    def _ppf(self, u: Floats) -> Any:
-        return self.low + (self.high - self.low) * special.betaincinv(self.alpha, self.beta, u)
+    def cdf(self, x: Floats) -> Floats:
+        from scipy.special import betainc
 
-    def _pdf(self, x: Floats) -> Any:
-        t = (x - self.low) / (self.high - self.low)
-        log = special.xlogy(self.alpha - 1, t) + special.xlog1py(self.beta - 1, -t)
-        return np.exp(log - special.betaln(self.alpha, self.beta)) / (self.high - self.low)
+        t = np.minimum(np.maximum((x - self.low) / (self.high - self.low), 0.0), 1.0)
+        return np.asarray(betainc(self.alpha, self.beta, t))
 
 
 @dataclass(frozen=True)
@@ -199,16 +151,12 @@ class Gamma(Family):
     scale: float
     shift: float = 0.0
 
-    def _cdf(self, x: Floats) -> Any:
-        return special.gammainc(self.shape, (x - self.shift) / self.scale)
+    in_scipy = property(lambda s: ("gamma", s.shape, s.shift, s.scale))
 
-    def _ppf(self, u: Floats) -> Any:
-        return self.shift + self.scale * special.gammaincinv(self.shape, u)
+    def cdf(self, x: Floats) -> Floats:
+        from scipy.special import gammainc
 
-    def _pdf(self, x: Floats) -> Any:
-        t = (x - self.shift) / self.scale
-        log = special.xlogy(self.shape - 1, t) - t - special.gammaln(self.shape)
-        return np.exp(log) / self.scale
+        return np.asarray(gammainc(self.shape, np.maximum(x - self.shift, 0.0) / self.scale))
 
 
 @dataclass(frozen=True)
@@ -217,14 +165,8 @@ class Exponential(Family):
     scale: float
     shift: float = 0.0
 
-    def _cdf(self, x: Floats) -> Any:
-        return -np.expm1((self.shift - x) / self.scale)
-
-    def _ppf(self, u: Floats) -> Any:
-        return self.shift - self.scale * np.log1p(-u)
-
-    def _pdf(self, x: Floats) -> Any:
-        return np.exp((self.shift - x) / self.scale) / self.scale
+    in_scipy = property(lambda s: ("expon", s.shift, s.scale))
+    formula = property(lambda s: Formula("weibull", s.shift, s.scale, 1.0))
 
 
 @dataclass(frozen=True)
@@ -234,15 +176,8 @@ class Weibull(Family):
     scale: float
     shift: float = 0.0
 
-    def _cdf(self, x: Floats) -> Any:
-        return -np.expm1(-(((x - self.shift) / self.scale) ** self.shape))
-
-    def _ppf(self, u: Floats) -> Any:
-        return self.shift + self.scale * (-np.log1p(-u)) ** (1 / self.shape)
-
-    def _pdf(self, x: Floats) -> Any:
-        t = (x - self.shift) / self.scale
-        return self.shape / self.scale * np.exp(special.xlogy(self.shape - 1, t) - t**self.shape)
+    in_scipy = property(lambda s: ("weibull_min", s.shape, s.shift, s.scale))
+    formula = property(lambda s: Formula("weibull", s.shift, s.scale, s.shape))
 
 
 @dataclass(frozen=True)
@@ -253,15 +188,8 @@ class Gumbel(Family):
     location: float
     scale: float
 
-    def _cdf(self, x: Floats) -> Any:
-        return np.exp(-np.exp((self.location - x) / self.scale))
-
-    def _ppf(self, u: Floats) -> Any:
-        return self.location - self.scale * np.log(-np.log(u))
-
-    def _pdf(self, x: Floats) -> Any:
-        t = (self.location - x) / self.scale
-        return np.exp(t - np.exp(t)) / self.scale
+    in_scipy = property(lambda s: ("gumbel_r", s.location, s.scale))
+    formula = property(lambda s: Formula("gumbel", s.location, s.scale))
 
 
 FAMILIES: dict[str, type[Family]] = {family.name: family for family in Family.__subclasses__()}

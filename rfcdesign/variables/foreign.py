@@ -1,4 +1,4 @@
-"""SciPy's and chaospy's distributions, turned into marginals that can be saved."""
+"""SciPy's, chaospy's and UQTestFuns' distributions, turned into marginals that can be saved."""
 
 import math
 import warnings
@@ -7,17 +7,32 @@ from typing import Any
 import numpy as np
 
 from rfcdesign.core.errors import RfcError
-from rfcdesign.variables import families
-from rfcdesign.variables.marginals import Marginal, Uniform, comes_from, uniform
+from rfcdesign.core.limits import MAX_LEVELS
+from rfcdesign.variables import discrete, families
+from rfcdesign.variables.marginals import Marginal, comes_from, uniform
 from rfcdesign.variables.named import checked
 from rfcdesign.variables.quantiles import tabulated
 
-_DISCRETE = "the distribution is discrete: give a continuous one, and round inside your function"
 _SEVERAL = "the distribution is multivariate: give each variable its own, of one dimension"
 _DEPENDENT = (
     "the distribution has dependent parts, for which Sobol indices are not defined: "
     "give independent marginals with plain numbers as parameters"
 )
+# SciPy's names for chaospy's families.
+_CHAOSPY = {
+    "Beta": "beta",
+    "Exponential": "expon",
+    "Gamma": "gamma",
+    "LogNormal": "lognorm",
+    "LogUniform": "loguniform",
+    "LogWeibull": "gumbel_r",
+    "Normal": "norm",
+    "PERT": "beta",
+    "Triangle": "triang",
+    "TruncNormal": "truncnorm",
+    "Uniform": "uniform",
+    "Weibull": "weibull_min",
+}
 
 
 def chaospy_parts(joint: Any) -> list[Any]:
@@ -25,6 +40,15 @@ def chaospy_parts(joint: Any) -> list[Any]:
     if joint.stochastic_dependent:
         raise RfcError(_DEPENDENT)
     return [joint] if len(joint) == 1 else [joint[i] for i in range(len(joint))]
+
+
+def uqtestfuns_parts(given: Any) -> list[tuple[str, Any]]:
+    """The named marginals of a UQTestFuns function or of its `prob_input`."""
+    inputs = getattr(given, "prob_input", given)
+    if getattr(inputs, "copulas", None) is not None:
+        raise RfcError(_DEPENDENT)
+    marginals = enumerate(getattr(inputs, "marginals", [inputs]), 1)
+    return [(marginal.name or f"x{i}", marginal) for i, marginal in marginals]
 
 
 def from_library(given: Any) -> Marginal:
@@ -35,6 +59,8 @@ def from_library(given: Any) -> Marginal:
             return _from_chaospy(given)
         if comes_from("scipy.stats", given):
             return _from_scipy(given)
+        if comes_from("uqtestfuns", given):
+            return _from_uqtestfuns(given)
     raise RfcError(
         f"{given!r:.60} is not a distribution: give (low, high), a SciPy or chaospy distribution, "
         "or a mapping such as {'distribution': 'normal', 'mean': 0, 'sd': 1}"
@@ -74,16 +100,14 @@ def _is_scipys_own(family: Any) -> bool:
     """Whether `family` is one such as `stats.norm`, and not a user's class of the same name."""
     from scipy import stats
 
-    continuous = isinstance(family, stats.rv_continuous)
-    return continuous and type(family) is type(getattr(stats, family.name, None))
+    generic = isinstance(family, stats.rv_continuous | stats.rv_discrete)
+    return generic and type(family) is type(getattr(stats, family.name, None))
 
 
 def _from_scipy(given: Any) -> Marginal:
     from scipy import stats
 
     kinds = {kind.__name__ for kind in type(getattr(given, "dist", given)).__mro__}
-    if kinds & {"rv_discrete", "DiscreteDistribution"}:
-        raise RfcError(_DISCRETE)
     if kinds & {"multi_rv_frozen", "multi_rv_generic"}:
         raise RfcError(_SEVERAL)
     if _is_scipys_own(given):
@@ -95,6 +119,9 @@ def _from_scipy(given: Any) -> Marginal:
         raise RfcError(_SEVERAL)
     if not low < high:
         raise RfcError("SciPy finds the parameters invalid: check them, such as a scale above 0")
+    if kinds & {"rv_discrete", "DiscreteDistribution"}:
+        listed = getattr(getattr(given, "dist", given), "xk", None)  # of rv_discrete(values=)
+        return _levels(given.pmf, low, high, None if listed is None else listed - listed[0] + low)
     named: Marginal | None = None
     if isinstance(given, stats.Normal):
         named = checked(families.Normal, mean=float(given.mu), sd=float(given.sigma))
@@ -109,81 +136,102 @@ def _from_scipy(given: Any) -> Marginal:
     return named or tabulated(given.cdf, ppf, (float(low), float(high)))
 
 
+def _levels(mass: Any, low: float, high: float, values: Any = None) -> Marginal:
+    """A discrete distribution on `values`, by default the steps of 1 from `low` to `high`."""
+    if values is None and not high - low < MAX_LEVELS:
+        raise RfcError(
+            f"the discrete distribution runs from {low:g} to {high:g}, past the limit of "
+            f"{MAX_LEVELS:,} levels: cut it to a finite range, or give a continuous one"
+        )
+    values = np.arange(low, high + 0.5) if values is None else values
+    probabilities = mass(values)
+    possible = probabilities > 0
+    return discrete.numeric(values[possible], probabilities[possible])
+
+
+def _confirmed(guess: Marginal | None, cdf: Any, ppf: Any, low: float, high: float) -> Marginal:
+    """The named family if it has this CDF, and otherwise a table of the CDF."""
+    levels = np.linspace(0.05, 0.95, 7)
+    if guess and np.allclose(cdf(guess.ppf(levels)), levels, rtol=0, atol=1e-8):
+        return guess
+    return tabulated(cdf, ppf, (low, high))
+
+
+def _from_uqtestfuns(given: Any) -> Marginal:
+    guess: Marginal | None = None
+    match given.distribution, np.asarray(given.parameters, dtype=float).tolist():
+        case "uniform", [low, high]:
+            guess = uniform(low, high)
+        case "normal", [mean, sd]:
+            guess = checked(families.Normal, mean=mean, sd=sd)
+        case "lognormal", [mean, sd]:
+            guess = checked(families.LogNormal, log_mean=mean, log_sd=sd)
+        case "trunc-normal", [mean, sd, low, high]:
+            guess = checked(families.TruncatedNormal, mean=mean, sd=sd, low=low, high=high)
+        case "triangular", [low, high, mode]:
+            guess = checked(families.Triangular, low=low, mode=mode, high=high)
+        case "beta", [alpha, beta, low, high]:
+            guess = checked(families.Beta, alpha=alpha, beta=beta, low=low, high=high)
+        case "gumbel", [location, scale]:
+            guess = checked(families.Gumbel, location=location, scale=scale)
+        case "exponential", [rate]:
+            guess = checked(families.Exponential, scale=1 / rate)
+    return _confirmed(guess, given.cdf, given.icdf, float(given.lower), float(given.upper))
+
+
 def _from_chaospy(given: Any) -> Marginal:
     import chaospy
 
     if len(chaospy_parts(given)) > 1:
         raise RfcError(f"{_SEVERAL}, or pass the joint distribution itself as the variables")
-    if given.interpret_as_integer:
-        raise RfcError(_DISCRETE)
     if isinstance(given, chaospy.J):
         return _from_chaospy(given[0])
     try:
+        low, high = float(given.lower[0]), float(given.upper[0])
+        if given.interpret_as_integer:  # its CDF rises evenly over a step of 1 about each level
+            ends = math.ceil(low), math.floor(high)
+            return _levels(lambda x: given.fwd(x + 0.5) - given.fwd(x - 0.5), *ends)
         if isinstance(given, chaospy.Trunc):
-            return _truncated(given)
-        bounds = float(given.lower[0]), float(given.upper[0])
-        levels = np.linspace(0.05, 0.95, 7)
-        named = _recognised(given)
-        if named and np.allclose(given.fwd(named.ppf(levels)), levels, rtol=0, atol=1e-8):
-            return named
-        return tabulated(given.fwd, given.inv, bounds)
+            return _from_trunc(given, low, high)
+        return _confirmed(_chaospy_family(given, low, high), given.fwd, given.inv, low, high)
     except (AssertionError, AttributeError, chaospy.StochasticallyDependentError) as error:
         raise RfcError(f"chaospy cannot evaluate {given}: give a SciPy distribution") from error
 
 
-def _recognised(given: Any) -> Marginal | None:
-    """The family that a chaospy distribution seems to be. Its parameters have no public names."""
-    try:
-        inner, outer = (
-            {key: np.asarray(value, dtype=float).item() for key, value in part._parameters.items()}
-            for part in (given._dist, given)
-        )
-    except (AttributeError, TypeError, ValueError):
+def _parameters(given: Any) -> dict[str, float]:
+    """The numbers of a chaospy distribution, and of those that it shifts and scales."""
+    found = given.get_parameters(idx=0, cache={}, assert_numerical=False)
+    inner = _parameters(found["dist"]) if "dist" in found else {}
+    own = {key: value.item() for key, value in found.items() if isinstance(value, np.ndarray)}
+    return inner | own | {"scale": own.get("scale", 1.0) * inner.get("scale", 1.0)}
+
+
+def _chaospy_family(given: Any, low: float, high: float) -> Marginal | None:
+    name = type(given).__name__
+    if name not in _CHAOSPY:
         return None
-    low, high = float(given.lower[0]), float(given.upper[0])
-    shapes, loc, scale = list(inner.values()), outer.get("shift", 0.0), outer.get("scale", 1.0)
-    match type(given).__name__, shapes:
-        case "Uniform", _:
-            return uniform(low, high)
-        case "Triangle", [_]:
-            return _standard("triang", shapes, low, high - low)
-        case "Beta" | "PERT", [a, b]:
-            return checked(families.Beta, alpha=a, beta=b, low=low, high=high)
-        case "LogUniform", _ if loc == 0:  # its arguments are the logarithms of the bounds
-            return checked(families.LogUniform, low=low, high=high)
-        case "LogNormal", [_, median]:
-            sigma = float(given._dist._dist._parameters["a"][0])
-            return _standard("lognorm", [sigma], loc, median * scale)
-        case "TruncNormal", [a, b, mu, sigma]:
-            return checked(families.TruncatedNormal, mean=mu, sd=sigma, low=a, high=b)
-        case "Normal", _:
-            return _standard("norm", [], loc, scale)
-        case "Exponential", _:
-            return _standard("expon", [], loc, scale)
-        case "Gamma", _:
-            return _standard("gamma", shapes, loc, scale)
-        case "Weibull", _:
-            return _standard("weibull_min", shapes, loc, scale)
-        case "LogWeibull", _:
-            return _standard("gumbel_r", [], loc, scale)
-    return None
+    p = _parameters(given)
+    if name == "TruncNormal":
+        return checked(
+            families.TruncatedNormal, mean=p["mu"], sd=p["sigma"], low=p["a"], high=p["b"]
+        )
+    if name == "LogUniform":  # its arguments are the logarithms of the bounds
+        return checked(families.LogUniform, low=low, high=high) if low > 0 else None
+    bounded = _CHAOSPY[name] in ("uniform", "triang", "beta")
+    place = (low, high - low) if bounded else (p["shift"], p["scale"])
+    shapes = [p[key] for key in "ab" if key in p and name != "Exponential"]
+    return _standard(_CHAOSPY[name], shapes, *place)
 
 
-def _truncated(given: Any) -> Marginal:
-    """Cut the inner distribution here: chaospy's own CDF is wrong when both sides are cut."""
-    inner = _from_chaospy(given._dist)
-    low, high = inner.bounds
-    if given.lower[0] > given._dist.lower[0]:
-        low = float(given.lower[0])
-    if given.upper[0] < given._dist.upper[0]:
-        high = float(given.upper[0])
-    if isinstance(inner, Uniform):
-        return uniform(low, high)
-    if isinstance(inner, families.Normal):
-        return checked(families.TruncatedNormal, mean=inner.mean, sd=inner.sd, low=low, high=high)
-    start, end = inner.cdf(np.array([low, high]))
-    return tabulated(
-        lambda x: (inner.cdf(x) - start) / (end - start),
-        lambda u: inner.ppf(start + u * (end - start)),
-        (low, high),
-    )
+def _from_trunc(given: Any, low: float, high: float) -> Marginal:
+    """chaospy scales the CDF wrongly when both sides are cut, so it is scaled again here."""
+    top = float(given.fwd(np.nextafter(high, low)))
+    x = given.inv(top * np.array([0.2, 0.5, 0.8]))
+    bend, slope, _ = np.polyfit(x - x[1], np.log(given.pdf(x)), 2)
+    guess: Marginal = uniform(low, high)
+    if bend * (x[2] - x[0]) ** 2 < -1e-6:  # the logarithm of a normal density is a parabola
+        mean, sd = x[1] - slope / bend / 2, math.sqrt(-0.5 / bend)
+        ends = {"low": low, "high": high}
+        cut = {key: end for key, end in ends.items() if abs(end - mean) < 8 * sd}
+        guess = checked(families.TruncatedNormal, mean=mean, sd=sd, **cut)
+    return _confirmed(guess, lambda x: given.fwd(x) / top, lambda u: given.inv(u * top), low, high)

@@ -1,21 +1,36 @@
-"""The distribution of one input. Components act on its CDF, which is uniform on [0, 1]."""
+"""The distribution of one input, and the map to the coordinate on which components act."""
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number
+from rfcdesign.variables.measure import CONTINUOUS, Measure
 
-_LEAST_DOUBLES = 500_000  # between an input's quartiles: 100 to a cell at the highest resolution
+FORMULAS = ("linear", "whole", "normal", "lognormal", "loguniform", "triangle", "weibull", "gumbel")
+
+
+class Formula(NamedTuple):
+    """A coordinate as one of `FORMULAS` of `(x - location) / scale`, which kernels can compute."""
+
+    name: str
+    location: float
+    scale: float
+    first: float = 0.0
+    second: float = 0.0
+
+    @property
+    def numbers(self) -> tuple[float, ...]:
+        """The arguments of `formulas.coordinate`."""
+        return float(FORMULAS.index(self.name)), *map(float, self[1:])
 
 
 class Marginal(ABC):
-    """A continuous distribution. Immutable and picklable."""
+    """The distribution of one variable. Immutable and picklable."""
 
     @property
     @abstractmethod
@@ -38,6 +53,29 @@ class Marginal(ABC):
     def saved(self) -> dict[str, Any]:
         """The JSON form, which `as_marginal` reads back."""
 
+    @property
+    def levels(self) -> Floats | None:
+        """The values that a discrete variable takes; None for a continuous one."""
+        return None
+
+    @property
+    def measure(self) -> Measure:
+        """How its coordinate is distributed."""
+        return CONTINUOUS
+
+    @property
+    def formula(self) -> Formula | None:
+        """`coordinate` in a form that kernels compute, if it has one."""
+        return None
+
+    def coordinate(self, x: Floats) -> Floats:
+        """The places in [0, 1] of these values."""
+        return self.cdf(x)
+
+    def value_at(self, u: Floats) -> Floats:
+        """The inverse of `coordinate`."""
+        return self.ppf(u)
+
 
 @dataclass(frozen=True)
 class Uniform(Marginal):
@@ -49,6 +87,10 @@ class Uniform(Marginal):
     @property
     def bounds(self) -> tuple[float, float]:
         return self.low, self.high
+
+    @property
+    def formula(self) -> Formula:
+        return Formula("linear", self.low, self.high - self.low)
 
     def cdf(self, x: Floats) -> Floats:
         return (x - self.low) / (self.high - self.low)
@@ -83,37 +125,3 @@ def uniform(low: object, high: object) -> Uniform:
 def comes_from(library: str, given: object) -> bool:
     """Whether `given` is of one of a library's classes, told without importing the library."""
     return any(kind.__module__.startswith(f"{library}.") for kind in type(given).__mro__)
-
-
-def as_marginal(name: str, given: Any) -> Marginal:
-    """The marginal of the variable `name`, from bounds, a distribution or a saved form."""
-    try:
-        return _resolvable(given if isinstance(given, Marginal) else _converted(given))
-    except RfcError as error:
-        raise RfcError(f"variable {name!r}: {error}") from error.__cause__
-
-
-def _converted(given: Any) -> Marginal:
-    # The other kinds build on this module and load SciPy, so they are imported on use.
-    if isinstance(given, tuple | list | np.ndarray) and getattr(given, "ndim", 1) == 1:
-        if len(given) != 2:
-            raise RfcError(f"{given!r:.60} is not a pair: give (low, high) or a distribution")
-        return uniform(*given)
-    if isinstance(given, Mapping):
-        from rfcdesign.variables.named import from_mapping
-
-        return from_mapping(given)
-    from rfcdesign.variables.foreign import from_library
-
-    return from_library(given)
-
-
-def _resolvable(marginal: Marginal) -> Marginal:
-    """On too few doubles an input is discrete, and the indices are not those of its density."""
-    low, high = marginal.ppf(np.array([0.25, 0.75])).tolist()
-    if high - low < _LEAST_DOUBLES * math.ulp(max(abs(low), abs(high))):
-        raise RfcError(
-            f"it varies too little about {low:g} for floating-point numbers to resolve it: "
-            "subtract that offset, or give a wider range"
-        )
-    return marginal

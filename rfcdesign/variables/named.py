@@ -2,19 +2,30 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import MISSING, fields
 from typing import Any
 
 import numpy as np
 
 from rfcdesign.core.errors import RfcError, finite_number, positive_number, unknown
+from rfcdesign.variables import discrete
 from rfcdesign.variables.families import FAMILIES, Family, LogUniform, TruncatedNormal
 from rfcdesign.variables.marginals import Marginal, uniform
 from rfcdesign.variables.quantiles import checked_table
 
-_NAMES = ("uniform", *FAMILIES, "quantile_table")
-_ALIASES = {"gaussian": "normal", "triangle": "triangular", "truncnorm": "truncated_normal"}
+_DISCRETE: dict[str, tuple[Callable[..., Marginal], dict[str, Any]]] = {
+    "integer": (discrete.integer, {"low": MISSING, "high": MISSING, "probabilities": None}),
+    "categorical": (discrete.categorical, {"levels": MISSING, "probabilities": None}),
+    "discrete": (discrete.numeric, {"values": MISSING, "probabilities": None}),
+}
+_NAMES = ("uniform", *FAMILIES, "quantile_table", *_DISCRETE)
+_ALIASES = {
+    "int": "integer",
+    "gaussian": "normal",
+    "triangle": "triangular",
+    "truncnorm": "truncated_normal",
+}
 _POSITIVE = {"sd", "log_sd", "alpha", "beta", "shape", "scale"}
 _PROBES = np.array([0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999])
 
@@ -42,6 +53,9 @@ def from_mapping(given: Mapping[Any, Any]) -> Marginal:
     if name == "quantile_table":
         lists = dict.fromkeys(("probabilities", "values"), MISSING)
         return checked_table(**_parameters(name, entries, lists))
+    if name in _DISCRETE:
+        make, defaults = _DISCRETE[name]
+        return make(**_parameters(name, entries, defaults))
     family = FAMILIES[name]
     return checked(
         family, **_parameters(name, entries, {f.name: f.default for f in fields(family)})

@@ -10,7 +10,8 @@ from rfcdesign.core.errors import RfcError, finite_number, one_of
 from rfcdesign.files import cells
 from rfcdesign.files.access import PathLike, read_text
 from rfcdesign.files.grids import Row, split_text
-from rfcdesign.variables.marginals import Marginal, as_marginal
+from rfcdesign.variables.forms import as_marginal
+from rfcdesign.variables.marginals import Marginal
 
 # SALib's name: ours, and what the entries of `bounds` mean.
 _DISTS = {

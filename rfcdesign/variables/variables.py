@@ -9,16 +9,30 @@ from functools import cached_property
 from itertools import pairwise
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError, whole_number
 from rfcdesign.core.limits import MAX_VARIABLES
 from rfcdesign.core.subsets import Axes, axes_of, clean_name, natural_key
-from rfcdesign.variables.marginals import Marginal, Uniform, as_marginal, comes_from
+from rfcdesign.variables.discrete import Discrete
+from rfcdesign.variables.forms import as_marginal
+from rfcdesign.variables.marginals import Marginal, Uniform, comes_from
+from rfcdesign.variables.measure import Measure
 from rfcdesign.variables.salib import from_problem, is_problem, read_parameters
+
+# A count; names; a mapping from name to bounds or a distribution; a list of those; a SALib problem
+# or the path of its parameter file; a joint chaospy distribution; the inputs of UQTestFuns.
+VariablesLike: TypeAlias = "int | str | os.PathLike[str] | Iterable[Any] | Variables | Joint"
+
+
+class Joint(Protocol):
+    """Another library's joint distribution of independent inputs."""
+
+    def pdf(self, x: Any, /) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -48,6 +62,44 @@ class Variables:
     def uniform(self) -> bool:
         return all(isinstance(marginal, Uniform) for marginal in self.marginals)
 
+    @cached_property
+    def discrete(self) -> NDArray[np.bool_]:
+        """Whether each variable takes only some levels."""
+        return _flags(marginal.levels is not None for marginal in self.marginals)
+
+    @cached_property
+    def integrality(self) -> NDArray[np.bool_]:
+        """Whether each variable takes only whole numbers."""
+        return _flags(m.levels is not None and not (m.levels % 1).any() for m in self.marginals)
+
+    def measures(self, axes: Iterable[int]) -> tuple[Measure, ...]:
+        return tuple(self.marginals[axis].measure for axis in axes)
+
+    def nearest(self, x: Floats) -> Floats:
+        """A copy of the points (n,) or (N, n), with each discrete variable at its nearest level."""
+        rounded = np.array(x, dtype=float)
+        for marginal, own in self._alike:
+            if isinstance(marginal, Discrete):
+                rounded[..., own] = marginal.nearest(rounded[..., own])
+        return rounded
+
+    def encode(self, column: int, cells: Iterable[Any]) -> Floats:
+        """One variable's numbers, from a table's cells. These name a categorical one's levels."""
+        marginal = self.marginals[column]
+        try:
+            if isinstance(marginal, Discrete):
+                return marginal.encode(cells)
+            return np.array(list(cells), dtype=float)
+        except (ValueError, TypeError) as error:
+            raise RfcError(f"variable {self.names[column]!r}: {error}") from None
+
+    def decode(self, column: int, values: Iterable[float]) -> list[Any]:
+        """One variable's values as a table holds them: names, whole numbers or floats."""
+        marginal = self.marginals[column]
+        if isinstance(marginal, Discrete) and marginal.labels:
+            return [marginal.labels[int(value)] for value in values]
+        return list(map(int if self.integrality[column] else float, values))
+
     def axes(self, subset: object) -> Axes:
         """The sorted column numbers of a subset as a user writes it."""
         return axes_of(subset, self.columns)
@@ -69,10 +121,18 @@ class Variables:
             x += low
             np.minimum(x, high, out=x)
             return x
-        return np.column_stack([m.ppf(u[:, i]) for i, m in enumerate(self.marginals)])
+        return self._by_marginal("ppf", u)
+
+    def coordinates(self, x: Floats) -> Floats:
+        """Points (N, n) as components take them. Only discrete variables differ from `to_unit`."""
+        return self._by_marginal("coordinate", x)
+
+    def points_at(self, u: Floats) -> Floats:
+        """The inverse of `coordinates`."""
+        return self.from_unit(u) if self.uniform else self._by_marginal("value_at", u)
 
     def density(self, x: Floats) -> Floats:
-        """The derivative of `to_unit`, shape (N, n)."""
+        """The derivative of `coordinates`, shape (N, n)."""
         return self._by_marginal("pdf", x)
 
     @cached_property
@@ -95,6 +155,12 @@ class Variables:
         for marginal, own in self._alike:
             out[:, own] = getattr(marginal, method)(x[:, own])
         return out
+
+
+def _flags(values: Iterable[bool]) -> NDArray[np.bool_]:
+    flags = np.fromiter(values, bool)
+    flags.flags.writeable = False
+    return flags
 
 
 def numbered(count: object) -> tuple[str, ...]:
@@ -168,6 +234,10 @@ def as_variables(given: Any) -> Variables:
         from rfcdesign.variables.foreign import chaospy_parts
 
         given = chaospy_parts(given)
+    elif comes_from("uqtestfuns", given):
+        from rfcdesign.variables.foreign import uqtestfuns_parts
+
+        return _from_pairs(uqtestfuns_parts(given))
     elif comes_from("scipy.stats", given):
         given = [given]
     entries = list(given) if isinstance(given, Iterable) else list(numbered(given))

@@ -3,7 +3,7 @@ import pytest
 from scipy import special, stats
 
 from rfcdesign.sensitivity.chaos.polynomials import MAX_DEGREE, Polynomials
-from rfcdesign.variables.marginals import as_marginal
+from rfcdesign.variables.forms import as_marginal
 
 
 def test_a_shifted_uniform_input_has_legendres_polynomials():

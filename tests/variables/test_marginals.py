@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from rfcdesign.core.errors import RfcError
-from rfcdesign.variables.marginals import as_marginal
+from rfcdesign.variables.forms import as_marginal
 
 U = np.r_[1e-9, 1e-4, np.linspace(0.003, 0.997, 200), 1 - 1e-4]
 
@@ -161,12 +161,10 @@ class Atom(stats.rv_continuous):
         ({"distribution": "quantile_table", "probabilities": [1, 0], "values": [0, 1]}, "order"),
         (stats.norm, "no parameters"),
         (stats.norm(0, -1), "invalid"),
-        (stats.poisson(3), "discrete"),
+        (stats.poisson(3), "cut it to a finite range"),
         (stats.norm([0, 1]), "multivariate"),
         (stats.multivariate_normal([0, 0]), "multivariate"),
         (Atom(a=0, b=1)(), "jumps"),
-        (cp.DiscreteUniform(1, 3), "discrete"),
-        (cp.Binomial(3, 0.5), "discrete"),
         (cp.Iid(cp.Uniform(), 2), "multivariate"),
         (cp.Normal(cp.Uniform(), 1), "dependent"),
         (2 * cp.Trunc(cp.Normal(), -1, 1), "no quantile table"),

@@ -14,7 +14,8 @@ from rfcdesign.core.arrays import Floats, Ints, frozen
 from rfcdesign.core.errors import RfcError, abridged, unknown
 from rfcdesign.sensitivity.run_tables import Columns, as_columns
 from rfcdesign.sensitivity.runs.dependence import dependent_columns, one_at_a_time
-from rfcdesign.variables.marginals import Marginal, as_marginal
+from rfcdesign.variables.forms import as_marginal
+from rfcdesign.variables.marginals import Marginal
 from rfcdesign.variables.variables import Variables, as_variables, numbered
 
 LEAST_RUNS = 10

@@ -1,0 +1,70 @@
+"""How kernels are compiled and cached, and how a large batch is shared among threads."""
+
+import hashlib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import wraps
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
+
+INTERPRETED = bool(numba.config.DISABLE_JIT)  # by NUMBA_DISABLE_JIT=1, for debugging
+
+# A thread is worth starting for about a millisecond of work.
+_WORK_PER_THREAD = 2**19
+
+
+def compiled(function: _Function) -> _Function:
+    """Compile on first use, and cache the result if any cache folder can be written.
+
+    Numba checks a cached kernel against its own file alone. The name under which it is cached
+    therefore holds a digest of all that it can inline from other files.
+    """
+    if INTERPRETED:
+        return cast(_Function, wraps(function)(np.errstate(all="ignore")(function)))
+    sources = repr(sorted(_sources(function.__globals__, {}).items()))
+    function.__qualname__ += "_" + hashlib.sha256(sources.encode()).hexdigest()[:12]
+    kernel = numba.njit(function, nogil=True, error_model="numpy")
+    with suppress(RuntimeError):
+        kernel.enable_caching()
+    return cast(_Function, kernel)
+
+
+def _sources(module: dict[str, Any], found: dict[str, object]) -> dict[str, object]:
+    """The text and the numbers of a module, and of every module whose kernels it imports."""
+    constants = [item for item in module.items() if isinstance(item[1], int | float | np.number)]
+    found[module["__name__"]] = Path(module["__file__"]).read_bytes(), constants
+    for value in list(module.values()):
+        if numba.extending.is_jitted(value) and value.py_func.__module__ not in found:
+            _sources(value.py_func.__globals__, found)
+    return found
+
+
+def inlined(function: _Function) -> _Function:
+    """A function for kernels to call. Import it by name, so that the cache's digest sees it."""
+    return cast(_Function, numba.njit(function, error_model="numpy", forceinline=True))
+
+
+def in_threads(kernel: Callable[..., bool], work_per_row: int, *arrays: Any) -> bool:
+    """Call `kernel` on slices of the arrays that cover the rows; say whether all returned True.
+
+    The pool lives for one call, so there is nothing for a fork to inherit. Numba's own
+    `parallel=True` is safe neither under fork nor under Python threads.
+    """
+    rows = len(arrays[0])
+    threads = min(numba.config.NUMBA_NUM_THREADS, rows * work_per_row // _WORK_PER_THREAD, rows)
+    if threads < 2:
+        return kernel(*arrays)
+
+    def run(part: slice) -> bool:
+        return kernel(*(array[part] for array in arrays))
+
+    parts = [slice(rows * i // threads, rows * (i + 1) // threads) for i in range(threads)]
+    with ThreadPoolExecutor(threads - 1) as pool:
+        others = pool.map(run, parts[1:])
+        return all([run(parts[0]), *others])
