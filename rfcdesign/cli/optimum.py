@@ -8,6 +8,7 @@ import typer
 
 from rfcdesign.cli import outputs, shared
 from rfcdesign.cli.console import say, users_code
+from rfcdesign.core.errors import visible
 
 if TYPE_CHECKING:
     from rfcdesign.problems.problem import Problem
@@ -46,7 +47,8 @@ def optimum(
         for file in files:
             solved.save(file)
     found = solved.optimum()
-    x = dict(zip(solved.names, found.x.tolist(), strict=True))
+    decode = solved.definition.variables.decode
+    x = {name: decode(axis, [found.x[axis]])[0] for axis, name in enumerate(solved.names)}
     if as_json:
         bound = found.lower_bound if math.isfinite(found.lower_bound) else None
         content = {"value": found.value, "lower_bound": bound, "certified": found.certified}
@@ -55,7 +57,7 @@ def optimum(
         rows = [("value", repr(found.value)), ("lower bound", repr(found.lower_bound))]
         rows += [("certified", "yes" if found.certified else "no")]
         for name, value in list(x.items())[:_LISTED]:
-            rows.append((f"at {name if name.isprintable() else repr(name)}", repr(value)))
+            rows.append((f"at {visible(name)}", visible(str(value))))
         width = max(len(name) for name, _ in rows)
         print("\n".join(f"{name:{width}}  {text}" for name, text in rows))
         if len(x) > _LISTED:

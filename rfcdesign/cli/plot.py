@@ -2,12 +2,15 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from rfcdesign.cli import outputs, shared
 from rfcdesign.core.errors import RfcError
+
+if TYPE_CHECKING:
+    from rfcdesign.variables.variables import Variables
 
 
 class Kind(StrEnum):
@@ -49,7 +52,7 @@ def plot(
     ] = None,
     at: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="Hold a variable here, not at its median."),
+        typer.Option(metavar="NAME=VALUE", help="Hold a variable at this value or level."),
     ] = None,
     force: shared.Force = False,
     base: shared.BaseFunction = None,
@@ -77,21 +80,21 @@ def plot(
     outputs.check_outputs((out, outputs.PICTURE), force=force)
     name, options = kind.value, {}
     if kind in _OF_FUNCTIONS:
-        options = {"along": along, "at": _held(at) if at else None}
+        options = {"along": along, "at": _held(at, subject.definition.variables) if at else None}
         count = len(names_in(along, subject.names)) if along else subject.dimension
         name = name if kind is Kind.SURFACE else "slice_1d" if count == 1 else "slice_2d"
     figures.save_figure(figures.figure_of(getattr(plots, name)(subject, **options)), out)
 
 
-def _held(entries: list[str]) -> dict[str, float]:
-    held = {}
+def _held(entries: list[str], variables: "Variables") -> dict[str, float | str]:
+    held: dict[str, float | str] = {}
     for entry in entries:
-        name, _, value = entry.rpartition("=")
-        try:
-            number = float(value)
-        except ValueError:
-            name = ""
-        if not name or name.strip() in held:
+        # A name and a level may both hold "=", so a known name decides where to split.
+        splits = [(entry[:i].strip(), entry[i + 1 :]) for i, c in enumerate(entry) if c == "="]
+        known = [split for split in splits if split[0] in variables.columns]
+        name, text = (known or splits or [("", "")])[-1]
+        if not name or name in held:
             raise RfcError(f"--at is {entry!r}: give each variable once, as in --at x2=0.25")
-        held[name.strip()] = number
+        (axis,) = variables.axes([name])
+        (held[name],) = variables.decode(axis, variables.encode(axis, [text]))
     return held

@@ -31,7 +31,22 @@ def _intervals(checks: Sequence[Check]) -> str:
 
 
 def comparison(report: Report, *, ax: Axes | None = None) -> Axes:
-    """Target, realised and estimated shares, with intervals. Of many, failures and the largest."""
+    """Plot the target, realised and estimated share of each check, with its interval.
+
+    Of over 40 checks, 20 are shown: failures and open checks first, then the largest shares.
+
+    Args:
+        report: The result of `verify`, or of an analysis with a target.
+        ax: The axes to draw on. By default, new ones on a figure of their own.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> report = rfc.analyze(lambda x: x.sum(axis=1), 2, target={"x1": 0.5, "x2": 0.5})
+        >>> rfc.plots.comparison(report).figure.savefig("comparison.pdf")
+    """
     checks = _checks(report)
     shown = list(checks)
     if len(checks) > MOST_ROWS:
@@ -56,7 +71,20 @@ def comparison(report: Report, *, ax: Axes | None = None) -> Axes:
 
 
 def deviations(report: Report, *, ax: Axes | None = None) -> Axes:
-    """Every check's distance from its target, in tolerances. It passes inside the band."""
+    """Plot every check's distance from its target, in tolerances. It passes inside the band.
+
+    Args:
+        report: The result of `verify`, or of an analysis with a target.
+        ax: The axes to draw on. By default, new ones on a figure of their own.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> report = rfc.analyze(lambda x: x.sum(axis=1), 2, target={"x1": 0.5, "x2": 0.5})
+        >>> rfc.plots.deviations(report).figure.savefig("deviations.pdf")
+    """
     checks = _checks(report)
     if len(checks) <= MOST_ROWS:
         ax = named_rows(ax, [check.label for check in checks])

@@ -77,10 +77,23 @@ def _among(indices: Indices, kept: list[int]) -> Indices:
 
 
 def interactions(source: Source, *, ax: Axes | None = None) -> Axes:
-    """For each two variables, the share of all subsets that hold both.
+    """Plot, for each two variables, the share of all subsets that hold both.
 
     The diagonal has the first-order indices. Of many variables, the few that interact are shown
     alone; otherwise over 100 are pooled in blocks.
+
+    Args:
+        source: A `Report` (its estimates), a `Problem`, a `Target` or `Indices`.
+        ax: The axes to draw on. By default, new ones on a figure of their own.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> target = rfc.Target({"a": 0.5, "b": 0.3, "a,b": 0.2})
+        >>> rfc.plots.interactions(target).images[0].get_array().round(2).tolist()
+        [[0.5, 0.2], [0.2, 0.3]]
     """
     whole = indices_of(source)
     found = _among(whole, _interacting(whole))

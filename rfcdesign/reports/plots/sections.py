@@ -1,12 +1,17 @@
 """A function along one or two of its variables, with the others held still."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.cbook import normalize_kwargs
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number, whole_number
@@ -16,32 +21,64 @@ from rfcdesign.problems.problem import Problem
 from rfcdesign.reports import colours
 from rfcdesign.reports.figures import axes_for, plain
 from rfcdesign.sensitivity.black_box import TRIAL_POINTS, BlackBox
-from rfcdesign.variables.marginals import Marginal
-from rfcdesign.variables.variables import Variables, as_variables
+from rfcdesign.variables.discrete import Discrete, level_name
+from rfcdesign.variables.variables import Variables, VariablesLike, as_variables
 
-Function = Callable[[Floats], Any]
+Function = Callable[[Floats], ArrayLike]
+HeldValues = Mapping[str, float | str] | Sequence[float | str] | Floats
 
 _TAIL = 0.001  # the probability cut from each unbounded end
 _HELD_NUMBERS = 2**22
+_MOST_TICKS = 12  # an ordered variable with more levels gets ordinary ticks
+
+
+@dataclass(frozen=True, eq=False)
+class _Grid:
+    """The values at which one variable is drawn."""
+
+    name: str
+    values: Floats
+    discrete: Discrete | None
+
+    def label(self, axis: Axis) -> None:
+        axis.set_label_text(plain(self.name), usetex=False)
+        if self.discrete is None:
+            return
+        if not self.discrete.ordered or len(self.values) <= _MOST_TICKS:
+            names = [plain(name) for name in self.discrete.labels or map(level_name, self.values)]
+            slanted = axis is axis.axes.xaxis and len(names) * max(map(len, names)) > 55
+            style: dict[str, Any] = {"rotation": 45, "ha": "right"} if slanted else {}
+            size = "medium" if len(names) <= 20 else "xx-small"
+            axis.set_ticks(self.values, names, usetex=False, fontsize=size, **style)
+        elif not (self.values % 1).any():
+            axis.set_major_locator(MaxNLocator(integer=True))
 
 
 @dataclass(frozen=True, eq=False)
 class _Section:
-    labels: list[str]
-    grids: list[Floats]
+    grids: list[_Grid]
     values: Floats  # for two variables, rows follow the second
     held: str  # where the other variables are
 
 
-def _grid(marginal: Marginal, points: int) -> Floats:
+def _grid(variables: Variables, axis: int, points: int) -> _Grid:
+    name, marginal = variables.names[axis], variables.marginals[axis]
+    if isinstance(marginal, Discrete):
+        count = len(marginal.values)
+        places = np.linspace(0, count - 1, min(points, count) if marginal.ordered else count)
+        return _Grid(name, marginal.levels[places.round().astype(int)], marginal)
     cut = marginal.ppf(np.array([_TAIL, 1 - _TAIL]))
     low, high = np.where(np.isinf(marginal.bounds), cut, marginal.bounds)
-    return np.asarray(np.linspace(low, high, points))
+    return _Grid(name, np.linspace(low, high, points), None)
 
 
-def _anchor(variables: Variables, at: Any) -> Floats:
-    """The point through which the section passes. A variable not in `at` is at its median."""
+def _anchor(variables: Variables, at: HeldValues | None) -> Floats:
+    """The point through which the section passes."""
     point: Floats = variables.from_unit(np.full((1, len(variables)), 0.5))[0]
+    for axis, marginal in enumerate(variables.marginals):
+        if isinstance(marginal, Discrete) and not marginal.ordered:  # it has no median
+            point[axis] = np.argmax(marginal.probabilities)
+    by_name = at is None or isinstance(at, Mapping)
     if at is not None and not isinstance(at, Mapping):
         if np.asarray(at, dtype=object).shape != point.shape:
             raise RfcError(
@@ -50,14 +87,35 @@ def _anchor(variables: Variables, at: Any) -> Floats:
         at = dict(zip(variables.names, at, strict=True))
     for name, value in (at or {}).items():
         (axis,) = variables.axes([name])
+        marginal = variables.marginals[axis]
+        if isinstance(marginal, Discrete) and (by_name or isinstance(value, str)):
+            (value,) = variables.encode(axis, [value])
         point[axis] = finite_number(f"the value of {name!r}", value)
-        low, high = variables.marginals[axis].bounds
+        if isinstance(marginal, Discrete) and point[axis] not in marginal.values:
+            raise RfcError(f"{name!r} is held at {value}: give {marginal.rule}")
+        low, high = marginal.bounds
         if not low <= point[axis] <= high:
             raise RfcError(f"{name!r} is held at {value}: give a value from {low:g} to {high:g}")
     return point
 
 
-def _telling(function: Function, count: int) -> list[int]:
+def _held_text(variables: Variables, point: Floats, axes: list[int], given: bool) -> str:
+    """The label of the function's values, which says where the variables of `axes` are held."""
+    parts = []
+    for axis in axes:
+        (value,) = variables.decode(axis, [point[axis]])
+        shown = f"{value:.4g}" if isinstance(value, float) else plain(str(value))
+        parts.append(f"{plain(variables.names[axis])} = {shown}")
+    held = ", ".join(parts)
+    if len(held) > 32:
+        marginals = [variables.marginals[axis] for axis in axes]
+        modes = any(isinstance(m, Discrete) and not m.ordered for m in marginals)
+        usual = "their medians or modes" if modes else "their medians"
+        held = f"the others at {'the given point' if given else usual}"
+    return f"f, with {held}" if held else "f"
+
+
+def _default_axes(function: Function, count: int) -> list[int]:
     """The variables to show: a problem's strongest interaction, or else its largest totals."""
     if not isinstance(function, Problem):
         return list(range(count))
@@ -69,65 +127,90 @@ def _telling(function: Function, count: int) -> list[int]:
 
 
 def _section(
-    function: Function, along: Subset | None, count: int, variables: Any, at: Any, points: int
+    function: Function,
+    along: Subset | None,
+    count: int,
+    variables: VariablesLike | None,
+    at: HeldValues | None,
+    points: int,
 ) -> _Section:
     if not callable(function):
         raise RfcError(f"cannot slice a {type(function).__name__}: give a problem or a function")
-    if variables is None and not isinstance(function, Problem):
-        raise RfcError("a function that is not a Problem needs variables=: give its bounds")
-    if variables is None and isinstance(function, Problem):
+    if variables is None:
+        if not isinstance(function, Problem):
+            raise RfcError("a function that is not a Problem needs variables=: give its bounds")
         variables = function.definition.variables
     inputs = as_variables(variables)
     if len(inputs) < count:
         raise RfcError("the function has one variable: plot a 1-D slice instead")
     if along is None:
-        axes = _telling(function, count)
+        axes = _default_axes(function, count)
     else:
         axes = [inputs.axes([name])[0] for name in names_in(along, inputs.columns)]
     if len(axes) != count:
         raise RfcError(f"along is {label(inputs.named(axes))!r}: name {count} of the variables")
     points = whole_number("points", points, TRIAL_POINTS, round(1e6 ** (1 / count)))
     anchor = _anchor(inputs, at)
-    grids = [_grid(inputs.marginals[axis], points) for axis in axes]
-    moved = np.column_stack([mesh.ravel() for mesh in np.meshgrid(*grids)])
+    grids = [_grid(inputs, axis, points) for axis in axes]
+    meshes = np.meshgrid(*(grid.values for grid in grids))
+    moved = np.column_stack([mesh.ravel() for mesh in meshes])
     box, values = BlackBox(function, inputs, None), list[Floats]()
     for part in np.array_split(moved, math.ceil(len(moved) * len(inputs) / _HELD_NUMBERS)):
         x = np.tile(anchor, (len(part), 1))
         x[:, axes] = part
         if not values:
-            box.start(x)
+            box.start(np.resize(x, (max(len(x), TRIAL_POINTS), len(inputs))))  # of few levels
         values.append(checked_values(box, x, inputs.names))
     others = [axis for axis in range(len(inputs)) if axis not in axes]
-    held = ", ".join(f"{plain(inputs.names[axis])} = {anchor[axis]:.4g}" for axis in others)
-    if len(held) > 32:
-        held = f"the others at {'their medians' if at is None else 'the given point'}"
-    labels = [plain(inputs.names[axis]) for axis in axes]
-    shaped = np.concatenate(values).reshape((points,) * count)
-    return _Section(labels, grids, shaped, f"f, with {held}" if held else "f")
+    held = _held_text(inputs, anchor, others, at is not None)
+    return _Section(grids, np.concatenate(values).reshape(meshes[0].shape), held)
 
 
 def slice_1d(
     function: Function,
     along: Subset | None = None,
     *,
-    variables: Any = None,
-    at: Any = None,
+    variables: VariablesLike | None = None,
+    at: HeldValues | None = None,
     points: int = 1001,
     ax: Axes | None = None,
-    **line: Any,
+    **line: object,
 ) -> Axes:
-    """The function along one variable; by default, a problem's most important one.
+    """Plot a function along one variable, with the others held still.
 
-    `function` is a problem, or any function with its `variables`. `at` holds the
-    others: a point, or a mapping by name. Further keywords, such as `label`, style the line.
+    Args:
+        function: A problem, or a function of points (N, n) or of one point (n,).
+        along: The variable to move. By default, the one with a problem's largest total index.
+        variables: The inputs of a function that is not a problem, as for `analyze`.
+        at: Where the other variables are held: a point (n,), or a mapping by name, which gives
+            a categorical variable's level by its name. By default each is at its median, and a
+            categorical one at its most probable level.
+        points: The most points along an axis. An unbounded input runs from its 0.1% to its 99.9%
+            quantile, and a discrete one over its levels.
+        ax: The axes to draw on. By default, new ones on a figure of their own.
+        **line: Matplotlib's properties of the line, such as `label`.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> inputs = {"a": (0, 1), "b": (0, 2)}
+        >>> ax = rfc.plots.slice_1d(sum, "a", variables=inputs, at={"b": 2}, points=3)
+        >>> ax.lines[0].get_ydata().tolist()
+        [2.0, 2.5, 3.0]
     """
     section = _section(function, along, 1, variables, at, points)
     ax = axes_for(ax, height=3.2)
     if not {"c", "color"} & line.keys():
         line["color"] = colours.SERIES[len(ax.lines) % len(colours.SERIES)]
-    ax.plot(section.grids[0], section.values, **line)
-    ax.margins(x=0)
-    ax.set_xlabel(section.labels[0], usetex=False)
+    (grid,), style = section.grids, dict[str, Any]()
+    if grid.discrete:  # a line between categories would suggest an order
+        style = {"marker": "o" if len(grid.values) <= 50 else "."}
+        style["linestyle"] = ":" if grid.discrete.ordered else "none"
+    ax.plot(grid.values, section.values, **style | normalize_kwargs(line, Line2D))
+    ax.margins(x=0.05 if grid.discrete else 0)
+    grid.label(ax.xaxis)
     ax.set_ylabel(section.held, usetex=False)
     return ax
 
@@ -136,18 +219,41 @@ def slice_2d(
     function: Function,
     along: Subset | None = None,
     *,
-    variables: Any = None,
-    at: Any = None,
+    variables: VariablesLike | None = None,
+    at: HeldValues | None = None,
     points: int = 241,
     ax: Axes | None = None,
 ) -> Axes:
-    """The function over two variables, in colour; by default, a problem's strongest interaction."""
+    """Plot a function over two variables in colour, with the others held still.
+
+    Args:
+        function: A problem, or a function of points (N, n) or of one point (n,).
+        along: The two variables to move. By default, a problem's strongest interaction.
+        variables: The inputs of a function that is not a problem, as for `analyze`.
+        at: Where the other variables are held: a point (n,), or a mapping by name, which gives
+            a categorical variable's level by its name. By default each is at its median, and a
+            categorical one at its most probable level.
+        points: The most points along an axis. An unbounded input runs from its 0.1% to its 99.9%
+            quantile, and a discrete one over its levels.
+        ax: The axes to draw on. By default, new ones on a figure of their own.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> inputs = {"a": (0, 1), "b": (0, 2)}
+        >>> ax = rfc.plots.slice_2d(lambda x: x.prod(axis=1), "b,a", variables=inputs)
+        >>> ax.get_xlabel(), ax.get_ylabel()
+        ('b', 'a')
+    """
     section = _section(function, along, 2, variables, at, points)
     ax, (x, y) = axes_for(ax, height=5), section.grids
-    mesh = ax.pcolormesh(x, y, section.values, cmap=colours.VALUES, rasterized=True)
-    ax.set(xlim=x[[0, -1]], ylim=y[[0, -1]])
-    ax.set_xlabel(section.labels[0], usetex=False)
-    ax.set_ylabel(section.labels[1], usetex=False)
+    mesh = ax.pcolormesh(x.values, y.values, section.values, cmap=colours.VALUES, rasterized=True)
+    for grid, axis, set_limits in ((x, ax.xaxis, ax.set_xlim), (y, ax.yaxis, ax.set_ylim)):
+        grid.label(axis)
+        if not grid.discrete:  # a level keeps its whole cell
+            set_limits(grid.values[0], grid.values[-1])
     ax.figure.colorbar(mesh, ax=ax).set_label(section.held, usetex=False)
     return ax
 
@@ -156,28 +262,54 @@ def surface(
     function: Function,
     along: Subset | None = None,
     *,
-    variables: Any = None,
-    at: Any = None,
+    variables: VariablesLike | None = None,
+    at: HeldValues | None = None,
     points: int = 121,
     ax: Axes | None = None,
 ) -> Axes:
-    """What `slice_2d` shows, as a surface. `ax` needs `projection="3d"`."""
+    """Plot a function over two variables as a surface, with the others held still.
+
+    Nothing is drawn between levels: one discrete variable gives a curve for each level, and two
+    give a point for each pair of levels.
+
+    Args:
+        function: A problem, or a function of points (N, n) or of one point (n,).
+        along: The two variables to move. By default, a problem's strongest interaction.
+        variables: The inputs of a function that is not a problem, as for `analyze`.
+        at: Where the other variables are held: a point (n,), or a mapping by name, which gives
+            a categorical variable's level by its name. By default each is at its median, and a
+            categorical one at its most probable level.
+        points: The most points along an axis. An unbounded input runs from its 0.1% to its 99.9%
+            quantile, and a discrete one over its levels.
+        ax: Axes with `projection="3d"`. By default, new ones on a figure of their own.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> inputs = {"a": (0, 1), "b": (0, 2)}
+        >>> ax = rfc.plots.surface(lambda x: x.prod(axis=1), variables=inputs, points=21)
+        >>> ax.figure.savefig("surface.png")
+    """
     space: Any = axes_for(ax, height=5, projection="3d")
     if space.name != "3d":
         raise RfcError('a surface needs 3-D axes: make them with add_subplot(projection="3d")')
     section = _section(function, along, 2, variables, at, points)
-    space.plot_surface(
-        *np.meshgrid(*section.grids),
-        section.values,
-        rcount=points,
-        ccount=points,
-        cmap=colours.VALUES,
-        linewidth=0,
-        antialiased=False,
-        rasterized=True,
-    )
-    space.set_xlabel(section.labels[0], usetex=False)
-    space.set_ylabel(section.labels[1], usetex=False)
+    x, y = section.grids
+    meshes = np.array([*np.meshgrid(x.values, y.values), section.values])
+    if x.discrete and y.discrete:
+        space.scatter(
+            *meshes.reshape(3, -1), c=section.values, cmap=colours.VALUES, depthshade=False
+        )
+    elif x.discrete or y.discrete:
+        for place, curve in enumerate(np.moveaxis(meshes, 2 if x.discrete else 1, 0)):
+            space.plot(*curve, color=colours.SERIES[place % len(colours.SERIES)])
+    else:
+        style = {"cmap": colours.VALUES, "linewidth": 0, "antialiased": False, "rasterized": True}
+        space.plot_surface(*meshes, rcount=points, ccount=points, **style)
+    x.label(space.xaxis)
+    y.label(space.yaxis)
     space.set_title(section.held, fontsize="medium", usetex=False)
     space.set_box_aspect((4, 4, 2.6), zoom=0.95)  # at full size a label leaves the figure
     drawn: Axes = space

@@ -40,7 +40,25 @@ def caveat(source: Source) -> str:
 
 
 def indices(source: Source, *, ax: Axes | None = None) -> Axes:
-    """First-order and total index of each variable; of many variables, against their rank."""
+    """Plot the first-order and total index of each variable, with any intervals.
+
+    Over 40 variables are drawn against their rank.
+
+    Args:
+        source: A `Report` (its estimates), a `Problem`, a `Target` or `Indices`.
+        ax: The axes to draw on. By default, new ones on a figure of their own.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> target = rfc.Target({"a": 0.5, "b": 0.3, "a,b": 0.2})
+        >>> ax = rfc.plots.indices(target)
+        >>> ax.figure.savefig("indices.png")
+        >>> [tick.get_text() for tick in ax.get_yticklabels()]
+        ['a', 'b']
+    """
     found = indices_of(source)
     series = (
         ("first-order", found.first, found.first_interval, colours.BLUE),
@@ -81,7 +99,22 @@ def indices(source: Source, *, ax: Axes | None = None) -> Axes:
 
 
 def subsets(source: Source, *, ax: Axes | None = None) -> Axes:
-    """The subsets with the largest shares."""
+    """Plot the 20 subsets with the largest shares of the variance.
+
+    Args:
+        source: A `Report` (its estimates), a `Problem`, a `Target` or `Indices`.
+        ax: The axes to draw on. By default, new ones on a figure of their own.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> target = rfc.Target({"a": 0.5, "b": 0.3, "a,b": 0.2})
+        >>> ax = rfc.plots.subsets(target)
+        >>> [tick.get_text() for tick in ax.get_yticklabels()]
+        ['a', 'b', 'a,b']
+    """
     found = indices_of(source)
     ranked = sorted(found.items(), key=lambda item: -round(item[1], 12))
     shown = ranked[:_MOST_BARS]
@@ -109,7 +142,22 @@ def subsets(source: Source, *, ax: Axes | None = None) -> Axes:
 
 
 def orders(source: Source, *, ax: Axes | None = None) -> Axes:
-    """The share of each order of interaction, beside the target's if there is one."""
+    """Plot the share of each order of interaction, beside the target's if there is one.
+
+    Args:
+        source: A `Report` (its estimates), a `Problem`, a `Target` or `Indices`.
+        ax: The axes to draw on. By default, new ones on a figure of their own.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> target = rfc.Target({"a": 0.5, "b": 0.3, "a,b": 0.2})
+        >>> ax = rfc.plots.orders(target)
+        >>> [round(float(bar.get_height()), 2) for bar in ax.patches]
+        [0.8, 0.2]
+    """
     found = indices_of(source)
     target = getattr(source, "target", None)
     series = [] if target is None else [("target", indices_of(target).by_order, colours.FAINT)]

@@ -24,9 +24,21 @@ def _stages(reports: Sequence[Report]) -> list[Stage]:
 
 
 def convergence(report: Report | Sequence[Report], *, ax: Axes | None = None) -> Axes:
-    """The widest interval against evaluations, and the largest error where the truth is known.
+    """Plot the widest interval against evaluations, and the largest error if the truth is known.
 
-    One report shows the stages of its own sample. Several, on one function, give a point each.
+    Args:
+        report: One report, for the stages of its own sample; or several on one function, for a
+            point each.
+        ax: The axes to draw on. By default, new ones on a figure of their own.
+
+    Returns:
+        The axes.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> reports = [rfc.analyze(lambda x: x.prod(axis=1), 2, budget=n) for n in (2000, 8000)]
+        >>> rfc.plots.convergence(reports).get_xlabel()
+        'evaluations'
     """
     reports: list[Any] = list(report) if isinstance(report, list | tuple) else [report]
     if not reports or not all(isinstance(item, Report) for item in reports):
