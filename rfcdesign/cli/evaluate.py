@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,11 +10,18 @@ from rfcdesign.cli import outputs, shared
 from rfcdesign.cli.console import users_code
 from rfcdesign.core.errors import RfcError
 
+if TYPE_CHECKING:
+    from rfcdesign.core.arrays import Floats
+    from rfcdesign.variables.variables import Variables
+
 
 def evaluate(
     problem: shared.ProblemFile,
     points: Annotated[
-        Path, typer.Argument(help="A table with one point per row.", show_default=False)
+        Path,
+        typer.Argument(
+            help="A table with one point per row, and categories by name.", show_default=False
+        ),
     ],
     out: Annotated[Path | None, typer.Option(help="Write the CSV to this file instead.")] = None,
     as_json: shared.Json = False,
@@ -25,11 +32,10 @@ def evaluate(
     """Print a saved problem's value at each point, as CSV."""
     from rfcdesign.files.access import write_atomically
     from rfcdesign.files.cells import csv_text
-    from rfcdesign.files.points import read_points
 
     loaded = shared.load_problem(problem, base, allow_import)
     outputs.check_outputs((out, outputs.VALUES), force=force, inputs=[points])
-    x = read_points(points, loaded.names)
+    x = _read_points(points, loaded.definition.variables)
     try:
         with users_code():
             values = loaded(x).tolist()
@@ -41,3 +47,34 @@ def evaluate(
         shared.print_json({"values": values})
     elif not out:
         sys.stdout.write(csv_text(["value"], zip(values)))
+
+
+def _read_points(path: Path, variables: "Variables") -> "Floats":
+    """The points in a table, with each category's name turned into its place."""
+    import numpy as np
+
+    from rfcdesign.files.cells import text
+    from rfcdesign.files.points import read_points
+    from rfcdesign.files.tables import read_table
+    from rfcdesign.variables.discrete import Discrete
+
+    named = [isinstance(m, Discrete) and not m.ordered for m in variables.marginals]
+    if not any(named):
+        return read_points(path, variables.names)
+    table, columns = read_table(path, variables.names), []
+    by_place = table.names is None and table.width == len(variables)
+    for axis, name in enumerate(variables.names):
+        place = table.place(axis if by_place else name)
+        cells = table.cells(place)
+        try:
+            column = variables.encode(
+                axis, map(text, cells) if named[axis] else table.numbers(place)
+            )
+        except RfcError as error:
+            raise RfcError(f"{path}: {error}") from None
+        for row in np.flatnonzero(np.isnan(column))[:1]:
+            raise RfcError(
+                f"{path}, {table.row_name(row)}: {name} is {cells[row]!r}: give a number"
+            )
+        columns.append(column)
+    return np.column_stack(columns)

@@ -46,12 +46,15 @@ class _Grid:
             return
         if not self.discrete.ordered or len(self.values) <= _MOST_TICKS:
             names = [plain(name) for name in self.discrete.labels or map(level_name, self.values)]
-            slanted = axis is axis.axes.xaxis and len(names) * max(map(len, names)) > 55
-            style: dict[str, Any] = {"rotation": 45, "ha": "right"} if slanted else {}
-            size = "medium" if len(names) <= 20 else "xx-small"
+            longest, flat = max(map(len, names)), axis.axes.name != "3d"
+            if not flat:  # there the axis label does not give way to the ticks
+                axis.labelpad += 1.5 * longest
+            slanted = flat and axis is axis.axes.xaxis and len(names) * longest > 36
+            style: dict[str, Any] = {"rotation": 30, "ha": "right"} if slanted else {}
+            size = "xx-small" if len(names) > 20 else "medium" if flat else "small"
             axis.set_ticks(self.values, names, usetex=False, fontsize=size, **style)
         elif not (self.values % 1).any():
-            axis.set_major_locator(MaxNLocator(integer=True))
+            axis.set_major_locator(MaxNLocator(6, integer=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +133,7 @@ def _section(
     function: Function,
     along: Subset | None,
     count: int,
-    variables: VariablesLike | None,
+    variables: "VariablesLike | None",
     at: HeldValues | None,
     points: int,
 ) -> _Section:
@@ -170,7 +173,7 @@ def slice_1d(
     function: Function,
     along: Subset | None = None,
     *,
-    variables: VariablesLike | None = None,
+    variables: "VariablesLike | None" = None,
     at: HeldValues | None = None,
     points: int = 1001,
     ax: Axes | None = None,
@@ -219,7 +222,7 @@ def slice_2d(
     function: Function,
     along: Subset | None = None,
     *,
-    variables: VariablesLike | None = None,
+    variables: "VariablesLike | None" = None,
     at: HeldValues | None = None,
     points: int = 241,
     ax: Axes | None = None,
@@ -262,7 +265,7 @@ def surface(
     function: Function,
     along: Subset | None = None,
     *,
-    variables: VariablesLike | None = None,
+    variables: "VariablesLike | None" = None,
     at: HeldValues | None = None,
     points: int = 121,
     ax: Axes | None = None,
@@ -299,6 +302,9 @@ def surface(
     x, y = section.grids
     meshes = np.array([*np.meshgrid(x.values, y.values), section.values])
     if x.discrete and y.discrete:
+        if section.values.size <= _MOST_TICKS**2:  # stems show where a point stands
+            for a, b, value in meshes.reshape(3, -1).T:
+                space.plot([a, a], [b, b], [section.values.min(), value], color="0.6", lw=0.6)
         space.scatter(
             *meshes.reshape(3, -1), c=section.values, cmap=colours.VALUES, depthshade=False
         )
