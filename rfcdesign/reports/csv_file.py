@@ -49,7 +49,7 @@ def _index_rows(section: str, found: Indices, **known: Indices | None) -> Iterat
     columns = {column: indices for column, indices in known.items() if indices is not None}
     totals = {c: dict(zip(i.names, i.total, strict=True)) for c, i in columns.items()}
     for kind, names, value, low, high in found.rows():
-        row = {"section": section, "kind": kind, "name": ",".join(names)}
+        row: Row = {"section": section, "kind": kind, "name": ",".join(names)}
         for column, indices in columns.items() if names else ():
             row[column] = totals[column][names[0]] if kind == "total" else indices[names]
         yield row | {"estimate": value, "low": low, "high": high}

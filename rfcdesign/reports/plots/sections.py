@@ -113,7 +113,7 @@ def _held_text(variables: Variables, point: Floats, axes: list[int], given: bool
     if len(held) > 32:
         marginals = [variables.marginals[axis] for axis in axes]
         modes = any(isinstance(m, Discrete) and not m.ordered for m in marginals)
-        usual = "their medians or modes" if modes else "their medians"
+        usual = "median or mode" if modes else "their medians"
         held = f"the others at {'the given point' if given else usual}"
     return f"f, with {held}" if held else "f"
 
@@ -317,6 +317,7 @@ def surface(
     x.label(space.xaxis)
     y.label(space.yaxis)
     space.set_title(section.held, fontsize="medium", usetex=False)
-    space.set_box_aspect((4, 4, 2.6), zoom=0.95)  # at full size a label leaves the figure
+    zoom = 0.82 if x.discrete or y.discrete else 0.95  # at full size a label leaves the figure
+    space.set_box_aspect((4, 4, 2.6), zoom=zoom)
     drawn: Axes = space
     return drawn
