@@ -66,15 +66,14 @@ def _read_points(path: Path, variables: "Variables") -> "Floats":
     for axis, name in enumerate(variables.names):
         place = table.place(axis if by_place else name)
         cells = table.cells(place)
-        try:
-            column = variables.encode(
-                axis, map(text, cells) if named[axis] else table.numbers(place)
-            )
-        except RfcError as error:
-            raise RfcError(f"{path}: {error}") from None
-        for row in np.flatnonzero(np.isnan(column))[:1]:
+        numbers = np.zeros(0) if named[axis] else table.numbers(place)
+        if np.isnan(numbers).any():
+            row = int(np.isnan(numbers).argmax())
             raise RfcError(
                 f"{path}, {table.row_name(row)}: {name} is {cells[row]!r}: give a number"
             )
-        columns.append(column)
+        try:
+            columns.append(variables.encode(axis, map(text, cells) if named[axis] else numbers))
+        except RfcError as error:
+            raise RfcError(f"{path}: {error}") from None
     return np.column_stack(columns)

@@ -45,6 +45,7 @@ def test_evaluate_reads_names(run, problem, table):
     [
         ("2,stele,0.5", "did you mean 'steel'"),
         ("2.5,steel,0.5", "whole number from 1 to 4"),
+        ("pieces,steel,0.5", "line 3: ribs is 'pieces'"),
         ("2,steel,", "line 3: height"),
     ],
 )
