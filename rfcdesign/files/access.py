@@ -14,6 +14,7 @@ from typing import Any
 
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.limits import MAX_FILE_BYTES
+from rfcdesign.files.compression import decompress
 
 PathLike = str | os.PathLike[str]
 
@@ -62,9 +63,9 @@ def read_bytes(path: PathLike) -> bytes:
 
 
 def read_text(path: PathLike) -> str:
-    """The text of a UTF-8 file, with or without a byte-order mark."""
+    """The text of a UTF-8 file, with or without a byte-order mark, and compressed or not."""
     try:
-        return read_bytes(path).decode("utf-8-sig")
+        return decompress(str(path), read_bytes(path)).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise RfcError(f"{path} is not UTF-8 text: save it again with UTF-8 encoding") from error
 

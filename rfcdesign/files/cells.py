@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 _EXPONENT = r"(?:[eEdD][+-]?[0-9]{1,4})?"
-_PLAIN = re.compile(rf"[+-]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+){_EXPONENT}")
+_PLAIN = re.compile(rf"[+-]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+){_EXPONENT}")
 _GROUPED = re.compile(
     r"[+-]?[1-9][0-9]{0,2}([.,' \u00a0\u202f\u2019])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?"
 )
@@ -18,31 +18,22 @@ _MISSING = re.compile(
     r"|[-\u2013\u2014]+|[+-]?(?:nan|inf|infinity)|n/?a|<na>|null|none|\?|#n/a|#[a-z/0]+[!?]", re.I
 )
 _FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
-_LONGEST_NUMBER = 400
-
-
-def decimal(cell: str) -> Decimal | None:
-    """The number in a cell, with its printed digits. A lone comma or point is a decimal mark."""
-    if len(cell) > _LONGEST_NUMBER:
-        return None
-    text = cell.replace("\u2212", "-").removesuffix("%").rstrip()
-    if not _PLAIN.fullmatch(text):
-        grouped = _GROUPED.fullmatch(text)
-        if not grouped:
-            return None
-        text = text.replace(grouped[1], "")
-    value = Decimal(text.replace(",", ".").lower().replace("d", "e"))
-    return value.scaleb(-2) if cell.endswith("%") else value
 
 
 def number(cell: str) -> float:
-    """The finite number in a cell, or NaN."""
-    value = decimal(cell)
-    return math.nan if value is None or math.isinf(value) else float(value)
+    """The finite number in a cell, or NaN. A lone comma or point is a decimal mark."""
+    text = cell.replace("\u2212", "-").removesuffix("%").rstrip()
+    if not _PLAIN.fullmatch(text):
+        if not (grouped := _GROUPED.fullmatch(text)):
+            return math.nan
+        text = text.replace(grouped[1], "")
+    text = text.replace(",", ".").lower().replace("d", "e")
+    value = float(Decimal(text).scaleb(-2) if cell.endswith("%") else text)
+    return value if math.isfinite(value) else math.nan
 
 
 def is_number(cell: str) -> bool:
-    return decimal(cell) is not None
+    return not math.isnan(number(cell))
 
 
 def is_missing(cell: str) -> bool:

@@ -1,84 +1,81 @@
 """Files of points, one per row."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, abridged
+from rfcdesign.files import cells
 from rfcdesign.files.access import PathLike, read_text
-from rfcdesign.files.grids import SAMPLE_ROWS, is_spreadsheet, lines_of, read_grid, split_text
-from rfcdesign.files.tables import Table, as_table
+from rfcdesign.files.grids import SAMPLE_ROWS, lines_of, split_text
+from rfcdesign.files.spreadsheets import is_spreadsheet
+from rfcdesign.files.tables import Table, as_table, read_table
+
+Encoder = Callable[[Sequence[str]], Floats]
 
 
-def read_points(path: PathLike, names: Sequence[str]) -> Floats:
+def read_points(
+    path: PathLike, names: Sequence[str], encoders: Mapping[int, Encoder] | None = None
+) -> Floats:
     """The points in a table, shape (N, n), with columns in the order of `names`.
 
     Under a header, columns are found by name and others are ignored. Without one, there must be
-    one column per name.
+    one column per name. `encoders[i]` turns the cells of variable i, such as levels, into floats.
     """
-    if is_spreadsheet(path):
-        return _points(as_table(read_grid(path), names), names)
-    text = read_text(path)
-    head = as_table(split_text(str(path), text, SAMPLE_ROWS), names)
-    plain = _plain_points(text, head, _places(head, names))
-    return _points(as_table(split_text(str(path), text), names), names) if plain is None else plain
+    if not encoders and not is_spreadsheet(path):
+        with suppress(ValueError):  # NumPy reads plain numbers in a tenth of the memory
+            text = read_text(path)
+            head = as_table(split_text(str(path), text, SAMPLE_ROWS), names)
+            body, separator = islice(lines_of(text), head.lines[0] - 1, None), head.grid.separator
+            values = np.loadtxt(
+                body, delimiter=separator.strip(" ") or None, comments=None, ndmin=2
+            )
+            if values.shape[1] == head.width and np.isfinite(values).all():
+                return np.ascontiguousarray(values[:, _places(head, names)])
+    table = read_table(path, names)
+    columns = enumerate(zip(names, _places(table, names), strict=True))
+    return np.column_stack([_column(table, *one, (encoders or {}).get(i)) for i, one in columns])
 
 
 def _places(table: Table, names: Sequence[str]) -> list[int]:
-    if table.names is None:
-        if table.width != len(names):
+    if table.names is not None:
+        owners = set({table.find(name): name for name in names}.values())
+        if missing := [n for n in names if table.find(n) is None or n not in owners]:
             raise RfcError(
-                f"{table.source} has {table.width} columns and no header, for {len(names)} "
-                f"variables: give one column each, or name the columns {abridged(names)}"
+                f"{table.source} has no column for {abridged(missing)}: add one, or correct its "
+                f"header, which is {abridged(table.names)}"
             )
-        counting = all(column[0] == str(i) for i, column in enumerate(table.columns))
-        if counting and len(table) > 1 and all(len(str(c[1])) > 8 for c in table.columns):
-            raise table.grid.error(
-                table.lines[0],
-                "this may be a point or the column numbers that pandas writes: "
-                f"put the header {abridged(names)} in its place, or above it if it is a point",
-            )
-        return list(range(table.width))
-    if missing := [name for name in names if table.find(name) is None]:
+        return list(map(table.place, names))
+    if table.width != len(names):
         raise RfcError(
-            f"{table.source} has no column for {abridged(missing)}: add one, or correct its "
-            f"header, which is {abridged(table.names)}"
+            f"{table.source} has {table.width} columns and no header, for {len(names)} "
+            f"variables: give one column each, or name the columns {abridged(names)}"
         )
-    places = [table.place(name) for name in names]
-    owners: dict[int, str] = {}
-    for name, place in zip(names, places, strict=True):
-        if owners.setdefault(place, name) != name:
-            raise RfcError(
-                f"{table.source} has one column for {owners[place]!r} and {name!r}: "
-                "give each its own"
-            )
-    return places
-
-
-def _points(table: Table, names: Sequence[str]) -> Floats:
-    places = _places(table, names)
-    points = np.column_stack([table.numbers(place) for place in places])
-    if np.isnan(points).any():
-        row, column = divmod(int(np.isnan(points).argmax()), len(names))
-        cell = table.cells(places[column])[row]
+    starts = enumerate(table.cells(place)[:2] for place in range(table.width))
+    if len(table) > 1 and all(top == str(i) and len(below) > 8 for i, (top, below) in starts):
         raise table.grid.error(
-            table.lines[row],
-            f"{names[column]} is {repr(cell) if cell else 'empty'}: give a finite number",
+            table.lines[0],
+            "this may be a point or the column numbers that pandas writes: "
+            f"put the header {abridged(names)} in its place, or above it if it is a point",
         )
-    return points
+    return list(range(table.width))
 
 
-def _plain_points(text: str, head: Table, places: list[int]) -> Floats | None:
-    """The points if the whole body is plain numbers, which NumPy reads in a tenth of the memory."""
-    separator = head.grid.separator
-    body = islice(lines_of(text), head.lines[0] - 1, None)
-    try:
-        values = np.loadtxt(body, delimiter=separator.strip(" ") or None, comments=None, ndmin=2)
-    except ValueError:
-        return None
-    if values.shape[1] != head.width:
-        return None
-    points = np.ascontiguousarray(values[:, places])
-    return points if np.isfinite(points).all() else None
+def _column(table: Table, name: str, place: int, encode: Encoder | None) -> Floats:
+    written = table.cells(place)
+    if encode is None:
+        values = table.numbers(place)
+        for row in np.flatnonzero(np.isnan(values))[:1]:
+            shown = repr(written[row]) if written[row] else "empty"
+            raise table.grid.error(table.lines[row], f"{name} is {shown}: give a finite number")
+        return values
+    codes = {}
+    for cell in dict.fromkeys(written):
+        try:
+            codes[cell] = encode([cells.text(cell)])[0]
+        except RfcError as error:
+            raise table.grid.error(table.lines[written.index(cell)], str(error)) from None
+    return np.array([codes[cell] for cell in written])

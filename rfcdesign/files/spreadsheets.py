@@ -1,42 +1,49 @@
-"""The cells of a spreadsheet as text."""
+"""The visible sheets of a workbook, read by python-calamine."""
 
 import io
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from pathlib import Path
 
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.limits import MAX_FILE_BYTES
+from rfcdesign.files import cells
 from rfcdesign.files.access import PathLike, read_bytes
+from rfcdesign.files.grids import Grid
 
 MAX_SHEET_CELLS = 2**25
 _LAST_CELL = re.compile(rb'<dimension ref="[A-Z0-9]+:([A-Z]{1,3})([0-9]{1,9})"')
 
 
-def sheets(path: PathLike) -> dict[str, Iterator[list[str]]]:
-    """The rows of each sheet, from its first row on."""
-    from python_calamine import CalamineError, CalamineWorkbook
+def is_spreadsheet(path: PathLike) -> bool:
+    return Path(path).suffix.lower() in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
-    content = io.BytesIO(read_bytes(path))
+
+def read_sheets(path: PathLike) -> dict[str, Grid]:
+    """Each visible sheet that holds numbers, by name."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    content = read_bytes(path)
     try:
-        _check_size(path, content)
-        content.seek(0)
-        with warnings.catch_warnings():
-            # Newer releases announce a new default for merged cells, which are not used here.
-            warnings.filterwarnings("ignore", "The default load_merged_cells")
-            book = CalamineWorkbook.from_filelike(content)
-            found = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+        _check_size(path, io.BytesIO(content))
+        # Newer releases announce a new default for merged cells, which are not used here.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+            shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+            sheets = {name: book.get_sheet_by_name(name) for name in shown}
     except (CalamineError, zipfile.BadZipFile) as error:
         raise RfcError(f"{path} is not a readable spreadsheet ({error}): save it as CSV") from error
-    return {
-        name: (list(map(_printed, row)) for row in sheet.to_python(skip_empty_area=False))
-        for name, sheet in found.items()
-    }
-
-
-def _printed(value: object) -> str:
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    grids = {}
+    for name, sheet in sheets.items():
+        rows = (list(map(cells.printed, row)) for row in sheet.to_python(skip_empty_area=False))
+        source = f"{path}, sheet {name!r}" if len(book.sheet_names) > 1 else str(path)
+        grid = Grid.of(source, enumerate(rows, 1))
+        if any(cells.is_number(cell) for row in grid.rows.values() for cell in row):
+            grids[name] = grid
+    if not grids:
+        raise RfcError(f"{path} has no visible sheet with numbers: check the file, or unhide one")
+    return grids
 
 
 def _check_size(path: PathLike, content: io.BytesIO) -> None:

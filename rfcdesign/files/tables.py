@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice, takewhile
 from numbers import Real
 
 import numpy as np
@@ -13,10 +14,12 @@ import numpy as np
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, unknown
 from rfcdesign.files import cells
-from rfcdesign.files.access import PathLike
-from rfcdesign.files.grids import SAMPLE_ROWS, Grid, Row, read_grid
+from rfcdesign.files.access import PathLike, read_text
+from rfcdesign.files.grids import SAMPLE_ROWS, Grid, Row, split_text
+from rfcdesign.files.spreadsheets import is_spreadsheet, read_sheets
 
 _COMMENT = re.compile(r"#+(?:\s+|$|(?=[^\W\d]))")
+_HEADER_MARK = re.compile(rf"^(?:{_COMMENT.pattern}|%$|%(?=eval_id|mcmc_id))")
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +92,15 @@ class Table:
         found = self.columns[self.place(column)]
         if isinstance(found, np.ndarray):
             return False
-        failed = [found[row] for row in np.flatnonzero(np.isnan(self.numbers(column)))]
+        failed = [found[row] for row in np.flatnonzero(np.isnan(self.numbers(column))).tolist()]
         return sum(not cells.is_missing(cell) for cell in failed) > len(found) - len(failed)
+
+
+def read_grid(path: PathLike) -> Grid:
+    """The cells of a text file, or of a workbook's first visible sheet that holds numbers."""
+    if is_spreadsheet(path):
+        return next(iter(read_sheets(path).values()))
+    return split_text(str(path), read_text(path))
 
 
 def read_table(path: PathLike, expected: Collection[str] = ()) -> Table:
@@ -124,44 +134,50 @@ def frame_table(given: object, source: str) -> Table:
         for _, column in frame.items()
     ]
     named = any(isinstance(name, str) for name in frame.columns)
-    grid = Grid(source, "", (), (), unit="line" if frame.index.name == "line" else "row")
+    grid = Grid(source, {}, unit="line" if frame.index.name == "line" else "row")
     return Table(grid, tuple(map(str, frame.columns)) if named else None, columns, frame.index)
 
 
 def as_table(grid: Grid, expected: Collection[str] = ()) -> Table:
-    """The table in a grid, without titles, comments and empty rows.
-
-    Names that are `expected` in the header help to find it.
-    """
-    names, start = _layout(grid, {name.casefold() for name in expected})
-    body = [i for i in range(start, len(grid.rows)) if not is_comment(grid.rows[i])]
+    """The table in a grid, without titles, comments and empty rows."""
+    names, above = _find_header(grid, {name.casefold() for name in expected})
+    body = {line: row for line, row in grid.rows.items() if line > above and not is_comment(row)}
     if not body:
         raise RfcError(f"{grid.source} has no rows of numbers: check the file")
-    rows, lines = [grid.rows[i] for i in body], [grid.lines[i] for i in body]
-    if names is not None and _has_row_labels(rows, len(names)):
+    rows = list(body.values())
+    if names is not None and has_row_labels(rows, len(names)):
         names = ("", *names)
+    elif names is not None and above in grid.open_ended:  # last columns without a heading
+        names += ("",) * (max(map(len, rows)) - len(names))
     width = _usual_width(rows) if names is None else len(names)
-    for i, row in enumerate(rows):
-        if len(row) > width or (len(row) < width and grid.separator == " "):
+    for line, row in body.items():
+        if len(row) > width or (len(row) < width and grid.spaced):
             raise grid.error(
-                lines[i],
+                line,
                 f"{len(row)} cells in a table of {width} columns: give each row one cell per "
                 "column, and separate cells by semicolons if numbers have decimal commas",
             )
-        if len(row) < width:
-            rows[i] = row + ("",) * (width - len(row))
-    margin = min(map(_indent, [*rows, names] if names else rows)) if not rows[0][0] else 0
-    if margin:
-        rows, names = [row[margin:] for row in rows], names and names[margin:]
-    return Table(grid, names, list(zip(*rows, strict=True)), lines)
+    margin = min(map(_indent, [*rows, names] if names else rows))
+    columns = list(zip(*(row + ("",) * (width - len(row)) for row in rows), strict=True))
+    return Table(grid, names and names[margin:], columns[margin:], list(body))
 
 
 def is_comment(row: Row) -> bool:
-    return row[0][:1] == "#" and bool(_COMMENT.match(row[0])) and not cells.is_missing(row[0])
+    return bool(_COMMENT.match(row[0])) and not cells.is_missing(row[0])
+
+
+def has_row_labels(rows: Sequence[Row], headings: int) -> bool:
+    """Whether each row starts with a name or a count that has no heading, as R and pandas print."""
+    labels = [row[0] for row in rows]
+    counted = len(rows) > 2 and any(
+        labels == [str(i + k) for i in range(len(rows))] for k in (0, 1)
+    )
+    longer = all(len(row) == headings + 1 for row in rows)
+    return longer and (counted or all(map(cells.is_words, labels)))
 
 
 def _indent(row: Row) -> int:
-    return next(place for place, cell in enumerate(row) if cell)
+    return next((place for place, cell in enumerate(row) if cell), 0)
 
 
 def _usual_width(rows: Sequence[Row]) -> int:
@@ -169,70 +185,47 @@ def _usual_width(rows: Sequence[Row]) -> int:
     return max(counts, key=lambda width: (counts[width], width))
 
 
-def _has_row_labels(rows: Sequence[Row], headings: int) -> bool:
-    """Whether each row starts with a name or a count that has no heading, as R and pandas print."""
-    if any(len(row) != headings + 1 for row in rows):
-        return False
-    labels = [row[0] for row in rows]
-    counted = len(rows) > 2 and any(
-        all(label == str(i) for i, label in enumerate(labels, first)) for first in (0, 1)
-    )
-    return counted or all(map(cells.is_words, labels))
+def _headings(row: Row, spaced: bool) -> Row:
+    """A row as a header, without the mark that NumPy (#) or Dakota (%) puts before it."""
+    first = _HEADER_MARK.sub("", row[0], count=1)
+    return tuple(map(cells.text, row[1:] if spaced and not first else (first, *row[1:])))
 
 
-def _headings(row: Row, separator: str) -> Row:
-    """A row as a header, which `numpy.savetxt` writes as a comment."""
-    if is_comment(row):
-        first = _COMMENT.sub("", row[0], count=1)
-        row = row[1:] if separator == " " and not first else (first, *row[1:])
-    return tuple(map(cells.text, row))
-
-
-def _layout(grid: Grid, expected: Collection[str]) -> tuple[Row | None, int]:
-    """The header, if any, and the first row of the body."""
-    sample = grid.rows[:SAMPLE_ROWS]
-    plain = [row for row in sample if not is_comment(row)]
+def _find_header(grid: Grid, expected: Collection[str]) -> tuple[Row | None, int]:
+    """The header, if any, and the last line above the body."""
+    sample = dict(islice(grid.rows.items(), SAMPLE_ROWS))
+    plain = [row for row in sample.values() if not is_comment(row)]
     lower = [row for row in plain[len(plain) // 2 :] if any(map(cells.is_number, row))]
-    if not lower:
-        lower = [row for row in plain if any(map(cells.is_number, row))] or plain[-1:] or [()]
+    lower = lower or [row for row in plain if any(map(cells.is_number, row))] or plain[-1:] or [()]
     width = _usual_width(lower)
     worded = {i for row in lower for i, cell in enumerate(row) if cells.is_words(cell)}
-    numeric = {i for row in lower for i, cell in enumerate(row) if cells.is_number(cell)}
+    worded -= {i for row in lower for i, cell in enumerate(row) if cells.is_number(cell)}
 
-    def is_data(row: Row) -> bool:
-        words = {i for i, cell in enumerate(row) if cells.is_words(cell)}
-        numbers = any(map(cells.is_number, row))
-        return not is_comment(row) and numbers and words <= (worded - numeric) and len(row) >= width
+    def is_above_data(line: int) -> bool:
+        row = sample[line]
+        stray = any(cells.is_words(cell) and i not in worded for i, cell in enumerate(row))
+        return is_comment(row) or stray or len(row) < width or not any(map(cells.is_number, row))
 
-    first = next((i for i, row in enumerate(sample) if is_data(row)), len(sample))
-    ranks = {}
-    for i, row in enumerate(sample[:first]):
-        names = _headings(row, grid.separator)
+    def is_title(line: int) -> bool:
+        """Whether a row starts with a word, so that it cannot be a damaged row of numbers."""
+        row, lead = sample[line], sample[line][_indent(sample[line])]
+        full = len(row) == width and any(map(cells.is_number, row))
+        word = cells.is_words(lead) and re.search(r"[^\W\d]{2}", lead) is not None
+        return is_comment(row) or (word and not full)
+
+    above, ranks = list(takewhile(is_above_data, sample)), []
+    for line in above:
+        names, comment = _headings(sample[line], grid.spaced), is_comment(sample[line])
         filled = [name for name in names if name]
         known = sum(name.casefold() in expected for name in filled)
         wordy = sum(not cells.is_number(name) for name in filled) > len(filled) / 2
-        wide = len(names) == width or len(filled) > (width - _indent(lower[-1] or ("x",))) / 2
+        wide = len(names) == width or len(filled) > (width - _indent(lower[-1])) / 2
         units = all(name[0] in "[(" or cells.is_missing(name) for name in filled)
-        if known or (wordy and wide and not units and not (expected and is_comment(row))):
+        if known or (wordy and wide and not units and not (expected and comment)):
             fits = 0 if len(names) == width else -abs(len(names) - width + 0.1)
             # Of two rows that fit, the lower is the header, unless it has fewer distinct words.
-            ranks[i] = (
-                known,
-                not is_comment(row),
-                fits,
-                len(set(filter(cells.is_words, filled))),
-                i,
-            )
+            words = len(set(filter(cells.is_words, filled)))
+            ranks.append((known, not comment, fits, words, line, names))
     if ranks:
-        header = max(ranks, key=ranks.__getitem__)
-        return _headings(sample[header], grid.separator), header + 1
-    titles = (is_comment(row) or _is_title(row, width) for row in sample[:first])
-    return None, next((i for i, title in enumerate(titles) if not title), first)
-
-
-def _is_title(row: Row, width: int) -> bool:
-    """Whether a row starts with a word, so that it cannot be a damaged row of numbers."""
-    if len(row) == width and any(map(cells.is_number, row)):
-        return False
-    lead = row[_indent(row)]
-    return cells.is_words(lead) and re.search(r"[^\W\d]{2}", lead) is not None
+        return max(ranks)[-1], max(ranks)[-2]
+    return None, max(takewhile(is_title, above), default=0)

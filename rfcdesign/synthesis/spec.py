@@ -44,8 +44,6 @@ def read_spec(path: PathLike, *, allow_import: bool = False, **overrides: Any) -
 
 def is_spec(path: PathLike) -> bool:
     """Whether a file is a TOML spec, and not a table of indices."""
-    if Path(path).suffix.casefold() == ".json":
-        raise RfcError(f"{path} holds no target: give a spec (.toml) or a table of indices")
     return Path(path).suffix.casefold() == ".toml"
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from rfcdesign.core.subsets import Axes
 from rfcdesign.targets.adjustments import Adjustment
+from rfcdesign.variables.variables import Variables
 
 ASSUMED = (
     "The structure is an assumption: first-order and total indices do not say which variables "
@@ -21,3 +22,4 @@ class Decomposition:
     notes: tuple[str, ...] = ()
     adjustments: tuple[Adjustment, ...] = ()
     stated: bool = False
+    variables: Variables | None = None

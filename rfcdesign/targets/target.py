@@ -1,39 +1,91 @@
 """The Sobol indices that a user asks for."""
 
 import math
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, cast
+
+from numpy.typing import ArrayLike
 
 from rfcdesign.core.errors import RfcError, abridged, finite_number
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, Subset, axes_of, graded, label
+from rfcdesign.files.access import PathLike
 from rfcdesign.targets.adjustments import Adjustment
 from rfcdesign.targets.decomposition import ASSUMED, Decomposition
 from rfcdesign.targets.estimates import reading
-from rfcdesign.targets.estimates.salib_results import is_result
 from rfcdesign.targets.shares import check_size, checked_sum, parse_shares
 from rfcdesign.targets.structures import families, graphs, totals
 from rfcdesign.targets.structures.families import Sharing
-from rfcdesign.variables.variables import checked_names, default_names, numbered
+from rfcdesign.variables.variables import Variables, checked_names, default_names, numbered
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class HasIndices(Protocol):
+    """A result that holds indices, such as a `Report`."""
+
+    @property
+    def indices(self) -> Indices: ...
+
+
+class Graph(Protocol):
+    """A graph as NetworkX makes it."""
+
+    nodes: Iterable[object]
+    edges: Iterable[Sequence[object]]
+
+
+# Keys are subsets. They are `Any` because a mapping's key type must match exactly.
+SharesLike: TypeAlias = Mapping[Any, float]
+PerVariable: TypeAlias = ArrayLike | Mapping[str, float]
+PairsLike: TypeAlias = ArrayLike | SharesLike
+EdgesLike: TypeAlias = Iterable[Subset] | ArrayLike | Graph
+SalibResult: TypeAlias = Mapping[str, object]
+IndexSource: TypeAlias = (
+    "PathLike | pd.DataFrame | Sequence[pd.DataFrame] | SalibResult | Indices | HasIndices"
+)
+TargetLike: TypeAlias = "Target | SharesLike | IndexSource"
 
 
 class Target(Mapping[tuple[str, ...], float]):
-    """A share of the variance per subset of variables. Subsets that are not named get none.
+    """A share of the variance for each subset of the variables.
 
-    Shares that miss a sum of 1 by rounding are scaled to it; `normalize` allows any sum.
-    `names` fixes the variables and their order, and `notes` says how the target came about.
+    It is a read-only mapping from tuples of names to shares. A subset may be looked up in any
+    order, or as text such as `"x1,x3"`, and one that was not named has the share 0.
+
+    Args:
+        shares: A share of 0 or more for each subset. The shares must sum to 1; a sum that
+            misses by rounding is scaled.
+        normalize: Whether to scale any other sum to 1 too.
+        names: The n variables in column order. The default is x1..xn up to the highest one
+            mentioned, or else the mentioned names, sorted.
+        notes: Sentences on how the target came about.
+        adjustments: The estimates that were moved to reach it.
+        variables: The bounds or distributions that the indices were computed for.
+
+    Raises:
+        RfcError: If a share is negative, a subset is given twice, or the sum is not 1.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> target = rfc.Target({"x1": 0.4, "x2": 0.25, "x1,x3": 0.35})
+        >>> target["x3", "x1"], target["x3"]
+        (0.35, 0.0)
+        >>> target.indices.total.tolist()
+        [0.75, 0.25, 0.35]
     """
 
     def __init__(
         self,
-        shares: Mapping[Any, float],
+        shares: SharesLike,
         *,
         normalize: bool = False,
         names: Iterable[str] | None = None,
         notes: Iterable[str] = (),
         adjustments: Iterable[Adjustment] = (),
+        variables: Variables | None = None,
     ) -> None:
         if not isinstance(shares, Mapping):
             raise RfcError(
@@ -47,6 +99,7 @@ class Target(Mapping[tuple[str, ...], float]):
         self._columns = {name: column for column, name in enumerate(self._names)}
         self._notes = tuple(notes)
         self._adjustments = tuple(adjustments)
+        self._variables = variables
         if abs(total - 1) <= 1e-12:
             total = 1.0
         elif not normalize:
@@ -60,7 +113,20 @@ class Target(Mapping[tuple[str, ...], float]):
 
     @classmethod
     def power_law(cls, n: int, k: float) -> "Target":
-        """Main effects alone, with the share of `x_i` proportional to `(i / n)^k` (eq. 9)."""
+        """Main effects alone, with the share of `x_i` proportional to `(i / n)^k` (eq. 9).
+
+        Args:
+            n: The number of variables, which are named x1..xn.
+            k: 0 gives equal shares, and larger values give the last variables more.
+
+        Returns:
+            A target of n main effects.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> rfc.Target.power_law(4, 1)
+            Target(x1: 0.1, x2: 0.2, x3: 0.3, x4: 0.4)
+        """
         names = numbered(n)
         if finite_number("k", k) < 0:
             raise RfcError(f"k is {k}: give 0 for equal shares, or more for skewed ones")
@@ -69,7 +135,24 @@ class Target(Mapping[tuple[str, ...], float]):
 
     @classmethod
     def by_order(cls, n: int, shares: Sequence[float], *, normalize: bool = False) -> "Target":
-        """`shares[q - 1]` spread evenly over all the subsets of order q."""
+        """A share for each order, spread evenly over all the subsets of that order.
+
+        Args:
+            n: The number of variables, which are named x1..xn.
+            shares: `shares[q - 1]` is the share of order q; shape (at most n,).
+            normalize: Whether to scale shares that do not sum to 1.
+
+        Returns:
+            A target with every subset of each order that has a share.
+
+        Raises:
+            RfcError: If that is more subsets than the limit.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> rfc.Target.by_order(2, [0.8, 0.2])
+            Target(x1: 0.4, x2: 0.4, x1,x2: 0.2)
+        """
         names = numbered(n)
         if isinstance(shares, str | Mapping) or not isinstance(shares, Iterable):
             raise RfcError(f"shares is {shares!r}: give a list with one share per order")
@@ -90,37 +173,83 @@ class Target(Mapping[tuple[str, ...], float]):
     @classmethod
     def from_totals(
         cls,
-        first: Any,
-        total: Any,
+        first: PerVariable,
+        total: PerVariable,
         *,
-        second: Any = None,
-        pinned: Mapping[Any, float] | None = None,
+        second: PairsLike | None = None,
+        pinned: SharesLike | None = None,
         max_order: int | None = None,
         names: Iterable[str] | None = None,
         seed: int = 0,
     ) -> "Target":
-        """A target of low order with exactly these indices, each (n,) or a mapping from names.
+        """A target of the lowest order that has exactly these first-order and total indices.
 
-        `pinned` subsets get exactly their share. `second`, an (n, n) matrix or a mapping from
-        pairs, is met as nearly as the totals allow. `seed` picks among the structures that fit.
+        They do not say which variables interact, so the structure is an assumption.
+
+        Args:
+            first: First-order indices, shape (n,), or a mapping from names.
+            total: Total indices, in the same form.
+            second: Second-order estimates: a mapping from pairs, or an (n, n) matrix with either
+                triangle filled and NaN for unknown. They are met as nearly as the totals allow.
+            pinned: Interactions that get exactly the given share; 0 rules one out.
+            max_order: The highest order allowed.
+            names: The n names, for arrays. The default is x1..xn.
+            seed: Picks among the structures that fit.
+
+        Returns:
+            A target with these indices to 1e-9.
+
+        Raises:
+            RfcError: If no function has these indices. The message names the broken condition.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> rfc.Target.from_totals([0.3, 0.45, 0], [0.55, 0.45, 0.25])
+            Target(x1: 0.3, x2: 0.45, x1,x3: 0.25)
         """
         return cls._of(totals.from_totals(first, total, second, pinned, max_order, names, seed))
 
     @classmethod
     def read(
         cls,
-        path: Any,
+        path: IndexSource,
         *,
-        second: Any = None,
+        second: PathLike | PairsLike | None = None,
         output: str | None = None,
         seed: int = 0,
         max_order: int | None = None,
         normalize: bool = False,
     ) -> "Target":
-        """The target nearest to the indices in a file, a data frame or a SALib result.
+        """The target nearest to estimated or rounded indices.
 
-        `second` adds second-order estimates, and `output` picks one of several outputs.
-        `adjustments` lists what had to move. `normalize` is for a plain table of shares.
+        Estimates move only as far as is needed for a function to have them, and stay inside
+        their confidence intervals where they can.
+
+        Args:
+            path: A text table, workbook or printout of indices; a data frame, or a list of them;
+                a SALib result or analysed `ProblemSpec`; or a `Report` or `Indices`, or the CSV
+                or JSON file of one.
+            second: Second-order estimates given apart: a file, a mapping from pairs, or an (n, n)
+                matrix.
+            output: Which output to use, if there are several.
+            seed: Picks among the structures that fit, where the estimates leave that open.
+            max_order: The highest order allowed.
+            normalize: Whether to scale a plain table of shares that do not sum to 1.
+
+        Returns:
+            A target whose `adjustments` list what had to move, and whose `variables` are those
+            of the result, if it holds any.
+
+        Raises:
+            RfcError: If the indices cannot be read, are incomplete or have not converged.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> target = rfc.Target.read({"S1": [0.7, 0.34], "S1_conf": [0.05, 0.05]})
+            >>> target
+            Target(x1: 0.68, x2: 0.32)
+            >>> len(target.adjustments)
+            2
         """
         return cls._of(reading.read(path, second, output, seed, max_order), normalize)
 
@@ -138,10 +267,27 @@ class Target(Mapping[tuple[str, ...], float]):
         shuffle: bool = False,
         seed: int = 0,
     ) -> "Target":
-        """`count` groups (or as many as fit), each sharing `overlap` variables with the next.
+        """Groups of variables that interact within each group. Those left over are separable.
 
-        `within` a group interact all "pairs", the "whole" as one subset, or a "chain".
-        Main effects hold `main`. Shares span `skew` powers of ten; 0 makes them equal.
+        Args:
+            n: The number of variables, which are named x1..xn.
+            size: The size of every group, or a list with the size of each.
+            count: The number of groups, for one `size`. The default is as many as fit.
+            overlap: How many variables each group shares with the next.
+            within: What interacts in a group: all "pairs", the "whole" as one subset, or a
+                "chain" of neighbours.
+            main: The share of all main effects together. Every variable has one, unless this is 0.
+            skew: The powers of ten between the largest and the smallest share; 0 makes them equal.
+            shuffle: Whether to deal the variables at random, so that position gives nothing away.
+            seed: Decides the random draws, which stay the same across releases.
+
+        Returns:
+            A target in which the groups share what the main effects leave.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> rfc.Target.groups(5, 3, overlap=1, within="whole", main=0)
+            Target(x1,x2,x3: 0.5, x3,x4,x5: 0.5)
         """
         sharing = Sharing(main, skew, seed)
         return cls._of(families.groups(n, size, count, overlap, within, shuffle, sharing))
@@ -157,20 +303,55 @@ class Target(Mapping[tuple[str, ...], float]):
         shuffle: bool = False,
         seed: int = 0,
     ) -> "Target":
-        """An interaction for each run of `order` neighbours. `main` and `skew` as in `groups`."""
+        """An interaction for each run of neighbouring variables.
+
+        Args:
+            n: The number of variables, which are named x1..xn.
+            order: The number of variables in each interaction.
+            main: The share of all main effects together. Every variable has one, unless this is 0.
+            skew: The powers of ten between the largest and the smallest share; 0 makes them equal.
+            shuffle: Whether to deal the variables at random, so that position gives nothing away.
+            seed: Decides the random draws, which stay the same across releases.
+
+        Returns:
+            A target with `n - order + 1` interactions.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> rfc.Target.chain(3)
+            Target(x1: 0.1, x2: 0.1, x3: 0.1, x1,x2: 0.35, x2,x3: 0.35)
+        """
         return cls._of(families.chain(n, order, shuffle, Sharing(main, skew, seed)))
 
     @classmethod
     def graph(
         cls,
-        edges: Any,
+        edges: EdgesLike,
         *,
         names: Iterable[str] | None = None,
         main: float = 0.3,
         skew: float = 0,
         seed: int = 0,
     ) -> "Target":
-        """An interaction for each edge: of a list of subsets, a 0/1 matrix or a NetworkX graph."""
+        """An interaction for each edge of a graph. Direction, loops and weights are ignored.
+
+        Args:
+            edges: A list of subsets, an (n, n) matrix of 0 and 1 (dense or sparse), or a NetworkX
+                graph.
+            names: The n variables in column order. The default is the names in the graph, or
+                x1..xn if its nodes are not text.
+            main: The share of all main effects together. Every variable has one, unless this is 0.
+            skew: The powers of ten between the largest and the smallest share; 0 makes them equal.
+            seed: Decides the random draws, which stay the same across releases.
+
+        Returns:
+            A target in which the edges share what the main effects leave.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> rfc.Target.graph([["a", "b"], ["b", "c", "d"]], main=0)
+            Target(a,b: 0.5, b,c,d: 0.5)
+        """
         return cls._of(graphs.graph(edges, names, Sharing(main, skew, seed)))
 
     @classmethod
@@ -184,7 +365,25 @@ class Target(Mapping[tuple[str, ...], float]):
         skew: float = 0,
         seed: int = 0,
     ) -> "Target":
-        """So many distinct random `interactions`, divided evenly if several orders are given."""
+        """Distinct interactions, drawn at random.
+
+        Args:
+            n: The number of variables, which are named x1..xn.
+            interactions: How many to draw.
+            order: Their order, or a list of orders among which they are divided evenly.
+            main: The share of all main effects together. Every variable has one, unless this is 0.
+            skew: The powers of ten between the largest and the smallest share; 0 makes them equal.
+            seed: Decides the random draws, which stay the same across releases.
+
+        Returns:
+            A target in which the interactions share what the main effects leave.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> target = rfc.Target.sparse(100, 20, order=[2, 3])
+            >>> len(target), target.indices.by_order[:3].round(2).tolist()
+            (120, [0.3, 0.35, 0.35])
+        """
         return cls._of(families.sparse(n, interactions, order, Sharing(main, skew, seed)))
 
     @classmethod
@@ -200,12 +399,18 @@ class Target(Mapping[tuple[str, ...], float]):
             names=decomposition.names,
             notes=decomposition.notes,
             adjustments=decomposition.adjustments,
+            variables=decomposition.variables,
         )
 
     @property
     def names(self) -> tuple[str, ...]:
-        """The variables that `design` uses unless it is given others."""
+        """The names of the variables, in column order."""
         return self._names
+
+    @property
+    def variables(self) -> Variables | None:
+        """The inputs of the result that this was read from, which `design` uses by default."""
+        return self._variables
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -228,7 +433,19 @@ class Target(Mapping[tuple[str, ...], float]):
         return Indices(self._names, self.on(self._columns))
 
     def on(self, columns: Mapping[str, int]) -> dict[Axes, float]:
-        """The shares by column numbers, listed by order."""
+        """The shares by column numbers.
+
+        Args:
+            columns: The column of each variable, from 0.
+
+        Returns:
+            The share of each subset, as a sorted tuple of columns, listed by order.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> rfc.Target({"a": 0.75, "a,b": 0.25}).on({"b": 0, "a": 1})
+            {(1,): 0.75, (0, 1): 0.25}
+        """
         placed = {axes_of(subset, columns): share for subset, share in self._shares.items()}
         return {axes: placed[axes] for axes in sorted(placed, key=graded)}
 
@@ -256,9 +473,11 @@ class Target(Mapping[tuple[str, ...], float]):
 
 
 def as_target(
-    given: Any, names: Iterable[str] | None = None, normalize: bool = False, seed: int = 0
+    given: TargetLike, names: Iterable[str] | None = None, normalize: bool = False, seed: int = 0
 ) -> Target:
     """A `Target` from what `design` and `verify` accept as one, for the variables `names`."""
-    if is_result(given) or isinstance(given, os.PathLike):
+    if isinstance(given, Target):
+        return given
+    if reading.is_readable(given):
         return Target._of(reading.read(given, None, None, seed, None, names), normalize)
-    return given if isinstance(given, Target) else Target(given, names=names, normalize=normalize)
+    return Target(cast(SharesLike, given), names=names, normalize=normalize)

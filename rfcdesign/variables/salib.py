@@ -9,7 +9,7 @@ from typing import Any
 from rfcdesign.core.errors import RfcError, finite_number, one_of
 from rfcdesign.files import cells
 from rfcdesign.files.access import PathLike, read_text
-from rfcdesign.files.grids import Row, split_text
+from rfcdesign.files.grids import Row, lines_of, split_text
 from rfcdesign.variables.forms import as_marginal
 from rfcdesign.variables.marginals import Marginal
 
@@ -23,7 +23,7 @@ _DISTS = {
     "triang": ("triangular", ("low", "high", "peak")),
     "weibull": ("weibull", ("shape", "scale", "shift")),
 }
-_COMMENT = re.compile(r"(?<!\S)#[^\r\n]*")
+_COMMENT = re.compile(r"(?<!\S)#")
 _BOUND_HEADING = re.compile(r"low|min|lb|high|max|up|ub|bound", re.I)
 
 
@@ -60,10 +60,10 @@ def from_problem(problem: Mapping[str, Any]) -> list[tuple[str, Marginal]]:
 
 def read_parameters(path: PathLike) -> list[tuple[str, Marginal]]:
     """The same from a file of lines `name low high [group [dist]]`."""
-    grid = split_text(str(path), _COMMENT.sub("", read_text(path)))
+    grid = split_text(str(path), "".join(map(_without_comment, lines_of(read_text(path)))))
     variables: list[tuple[str, Marginal]] = []
     groups = []
-    for row, line in zip(grid.rows, grid.lines, strict=True):
+    for line, row in grid.rows.items():
         row = tuple(dropwhile(lambda cell: not cell, row))
         if grid.separator == "\t" and not (len(row) > 2 and all(map(cells.is_number, row[1:3]))):
             row = tuple(" ".join(row).split())  # aligned by hand, with tabs and spaces
@@ -88,6 +88,18 @@ def read_parameters(path: PathLike) -> list[tuple[str, Marginal]]:
         raise RfcError(f"{grid.source} lists no variable: write lines of 'name low high'")
     _refuse_groups(groups)
     return variables
+
+
+def _without_comment(line: str) -> str:
+    """A # starts a comment at the start of a line or after the bounds, and not in `pipe #1`."""
+    for mark in _COMMENT.finditer(line):
+        before = re.findall(r"[^\s,;\"]+", line[: mark.start()])
+        bounded = (
+            sum(map(cells.is_number, before[1:])) >= 2 and not line[mark.end() :][:1].isdigit()
+        )
+        if bounded or not before:
+            return line[: mark.start()] + "\n"
+    return line
 
 
 def _bad_line(row: Row, source: str, line: int) -> RfcError:

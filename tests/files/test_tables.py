@@ -1,12 +1,16 @@
+from functools import partial
+
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
+import xlwt
 
 from rfcdesign import RfcError
 from rfcdesign.files.cells import csv_text, number
-from rfcdesign.files.grids import read_grid
 from rfcdesign.files.points import read_points
-from rfcdesign.files.tables import as_table
+from rfcdesign.files.tables import frame_table, read_table
+from rfcdesign.variables.variables import as_variables
 
 NAMES = ["débit", "x2"]
 POINTS = [[0.5, -1.25], [0.001, 2.0], [3.0, 0.75]]
@@ -35,10 +39,6 @@ FORMS = {
     "row numbers": "débit x2\n1 0.5 -1.25\n2 0.001 2\n3 3 0.75",
     "unicode minus": CLEAN.replace("-1", "\u22121"),
 }
-
-
-def read_table(path):
-    return as_table(read_grid(path))
 
 
 @pytest.fixture
@@ -147,3 +147,81 @@ def test_written_tables_hold_no_formula_and_read_back_exactly(saved):
     assert text.startswith('"\'=SUM(A1)","\'-a","\'@b","\'\'+c","d;=1"')
     assert read_table(saved(text)).names == tuple(names)
     np.testing.assert_array_equal(read_points(saved(text), names), points)
+
+
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_a_hidden_sheet_is_not_read(state, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append([9, 9])
+    shown = book.create_sheet("points")
+    for row in [NAMES, *POINTS]:
+        shown.append(row)
+    book.active = 1
+    book.worksheets[0].sheet_state = state
+    book.save(tmp_path / "points.xlsx")
+    assert read_points(tmp_path / "points.xlsx", NAMES).tolist() == POINTS
+
+
+def test_an_open_document_sheet(tmp_path):
+    pd.DataFrame(POINTS, columns=NAMES).to_excel(tmp_path / "points.ods", startrow=2)
+    assert read_points(tmp_path / "points.ods", NAMES).tolist() == POINTS
+    assert list(read_table(tmp_path / "points.ods").lines) == [4, 5, 6]
+
+
+def test_an_old_excel_workbook(tmp_path):
+    book = xlwt.Workbook()
+    hidden, shown = book.add_sheet("old"), book.add_sheet("points")
+    hidden.write(0, 0, 9)
+    hidden.visibility = 1
+    for line, row in enumerate([NAMES, *POINTS]):
+        for place, cell in enumerate(row):
+            shown.write(line, place, cell)
+    book.save(tmp_path / "points.xls")
+    assert read_points(tmp_path / "points.xls", NAMES).tolist() == POINTS
+
+
+@pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zip"])
+def test_compressed_files(suffix, tmp_path, monkeypatch):
+    path = tmp_path / f"points.csv.{suffix}"
+    pd.DataFrame(POINTS * 500, columns=NAMES).to_csv(path)
+    assert read_points(path, NAMES).tolist() == POINTS * 500
+    with monkeypatch.context() as patched:
+        patched.setattr("rfcdesign.files.compression.MAX_FILE_BYTES", 10_000)
+        with pytest.raises(RfcError, match="unpacks to over"):
+            read_table(path)
+    path.write_bytes(path.read_bytes()[:-30])
+    with pytest.raises(RfcError, match="cannot unpack"):
+        read_table(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("%     a   b\n 1 2\n 3 4", ("a", "b")),
+        ("%eval_id interface a\n1 NO_ID 2\n2 NO_ID 4", ("eval_id", "interface", "a")),
+        ("% solids,%Cu\n1,2\n3,4", ("% solids", "%Cu")),
+        ("a,b,\n1,2,TRUE\n3,4,FALSE", ("a", "b", "")),
+    ],
+)
+def test_marked_and_unnamed_headings(text, names, saved):
+    assert read_table(saved(text)).names == names
+
+
+def test_a_frame_keeps_its_text_and_its_gaps():
+    frame = pd.DataFrame({"n": [1, None], "kind": [" steel", None], "y": ["0,5", "failed"]})
+    table = frame_table(frame.convert_dtypes().set_axis(["p", "q"]), "X")
+    assert [table.cells("n"), table.cells("kind")] == [["1", ""], ["steel", ""]]
+    np.testing.assert_array_equal(table.numbers("y"), [0.5, np.nan])
+    assert (table.is_text("kind"), table.row_name(1)) == (True, "row q")
+
+
+def test_levels_are_read_by_name(saved):
+    variables = as_variables({"m": {"distribution": "categorical", "levels": ["20", "mild steel"]}})
+    encoders = {0: partial(variables.encode, 0)}
+    assert read_points(saved("x,m\n.5,20\n1,20"), ["m", "x"], encoders).tolist() == [
+        [0, 0.5],
+        [0, 1],
+    ]
+    assert read_points(saved("m\nMild steel\n20"), ["m"], encoders).tolist() == [[1], [0]]
+    with pytest.raises(RfcError, match=r"line 3: .*did you mean 'mild steel'"):
+        read_points(saved("m,x\n20,1\nmild steal,2"), ["m", "x"], encoders)

@@ -1,8 +1,9 @@
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.optimize import nnls
+from scipy.optimize import linprog, nnls
 
 import rfcdesign as rfc
 from rfcdesign import RfcError, Target
@@ -14,7 +15,7 @@ def columns(path, **options):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_the_projection_agrees_with_least_squares_over_every_subset(seed):
+def test_the_projection_is_least_squares_over_every_subset_and_keeps_the_intervals(seed):
     rng = np.random.default_rng(seed)
     n, highest = 4, [2, 3, 4][seed % 3]
     first = rng.uniform(0.15, 0.3, n)
@@ -28,7 +29,17 @@ def test_the_projection_agrees_with_least_squares_over_every_subset(seed):
 
     result = {"S1": values[:n], "ST": values[n:], "S1_conf": widths[:n], "ST_conf": widths[n:]}
     found = Target.read(result, max_order=highest)
-    assert np.r_[found.indices.first, found.indices.total] == pytest.approx(rows @ shares, abs=1e-6)
+    reached = np.r_[found.indices.first, found.indices.total]
+    inside = linprog(
+        np.zeros(len(subsets)),
+        np.vstack([rows, -rows]),
+        np.r_[widths + values, widths - values],
+        [np.ones(len(subsets))],
+        [1],
+    )
+    if (abs(rows @ shares - values) <= widths).all():
+        assert reached == pytest.approx(rows @ shares, abs=1e-6)
+    assert (abs(reached - values) <= widths).all() == inside.success
     assert max(map(len, found)) <= highest
 
 
@@ -78,6 +89,59 @@ def test_a_listed_pair_gets_no_share_from_the_remainder():
         assert (found["x1,x2"], found["x1,x3"]) == pytest.approx((0.05, 0), abs=1e-9)
 
 
+def test_an_interval_that_least_squares_would_leave_is_kept():
+    # Least squares takes 0.129 of the excess of 0.14 from x1.
+    found = Target.read({"S1": [0.54, 0.2, 0.2, 0.2], "S1_conf": [0.12, 0.02, 0.02, 0.02]})
+    assert found.indices.first == pytest.approx([0.42, *[0.58 / 3] * 3], abs=1e-4)
+
+
+def test_a_pair_inside_its_wide_interval_is_kept():
+    data = Path(__file__).parent / "data"
+    found = Target.read(data / "pair_lost.csv", second=data / "pair_lost_second.csv")
+    assert [found[u] for u in ("gap", "tilt", "gap,spin")] == pytest.approx(
+        [0.33, 0.43, 0.23], abs=0.01
+    )
+    assert found["gap,tilt,spin"] < 0.01
+
+
+def test_fast_keeps_a_small_main_effect():
+    from SALib.analyze import fast
+    from SALib.sample import fast_sampler
+
+    problem = {"num_vars": 3, "names": ["x1", "x2", "x3"], "bounds": [[-1, 1]] * 3}
+    a, b, c = fast_sampler.sample(problem, 1000, seed=1).T
+    with pytest.warns(UserWarning, match="indicative"):
+        found = Target.read(fast.analyze(problem, a**2 + a * b + b / 4 + c / 2, seed=1))
+    true = np.array([4 / 45, 1 / 48, 1 / 12, 1 / 9, 0])
+    shares = [found[u] for u in ("x1", "x2", "x3", "x1,x2", "x2,x3")]
+    assert shares == pytest.approx(true / true.sum(), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "size", [pytest.param(n, marks=[pytest.mark.slow] * (n != 128)) for n in (64, 128, 256)]
+)
+def test_ishigami_is_no_worse_than_its_raw_estimates(size):
+    from SALib.analyze.sobol import analyze
+    from SALib.sample.sobol import sample
+    from SALib.test_functions import Ishigami
+
+    true = np.array([0.3139, 0.4424, 0, 0.5576, 0.4424, 0.2437, 0, 0.2437, 0])
+    errors = []
+    for seed in range(100, 120):
+        problem = {"num_vars": 3, "names": ["x1", "x2", "x3"], "bounds": [[-np.pi, np.pi]] * 3}
+        y = Ishigami.evaluate(sample(problem, size, seed=seed))
+        result = analyze(problem, y, seed=np.random.default_rng(seed))
+        if max(np.nanmax(result[f"{key}_conf"]) for key in ("S1", "ST", "S2")) >= 0.5:
+            continue  # refused as unconverged
+        found = Target.read(result).indices
+        raw = np.r_[result["S1"], result["ST"], result["S2"][np.triu_indices(3, 1)]]
+        used = np.r_[found.first, found.total, [found[u] for u in combinations(found.names, 2)]]
+        errors.append([abs(used - true).max(), abs(raw - true).max()])
+        assert found["x1,x3"] > 0.05 or size < 128
+    assert len(errors) >= 10
+    assert np.mean(errors, axis=0)[0] <= np.mean(errors, axis=0)[1]
+
+
 def test_wide_intervals_are_noted():
     found = Target.read({"S1": [0.5, 0.5], "ST": [0.5, 0.5], "S1_conf": [0.01, 0.2]})
     assert "poorly converged: the widest confidence width, for x2, is 0.2" in found.notes[0]
@@ -94,6 +158,7 @@ def test_wide_intervals_are_noted():
         ({"S1": [0.9, 0.9], "ST": [0.9, 0.9]}, "nearest moves"),
         ({"S1": [0.005] * 100, "ST": [0.005] * 100}, "sum of the total indices"),
         ({"S1": [0.3, 0.4]}, "sum to 0.7.*column ST"),
+        ({"S1": [0.3, 0.45], "S1_conf": [0.3, 0.3]}, "sum to 0.75.*column ST"),
         ({"S1": [0.5, 0.5], "ST": [0.5]}, "ST .* not 2 numbers"),
         ({"S1": [0.5, 0.5], "S1_conf": [0.1, -0.1]}, "negative width"),
     ],

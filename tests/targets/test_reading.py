@@ -142,7 +142,7 @@ def test_bad_second_order_files(text, message, write):
         ("name,S1,S1\na,1,1", "two columns for 'S1'"),
         ("name,ST\na,1\nb,1", "no first-order index"),
         ("subset,share\na,0.5\nb,0.4", "sum to 0.9, not 1"),
-        ("name,mu_star\na,0.5\nb,0.5", "no header that names its indices"),
+        ("name,mu_star\na,0.5\nb,0.5", "Morris result, which holds no variance shares"),
         ("name S1 S1_conf ST\na 1 0.1 1\nb 0 0", "line 3"),
         ("", "is empty"),
     ],

@@ -132,3 +132,13 @@ def test_columns_that_share_a_marginal_keep_their_places():
         expected = [getattr(twin, theirs)(column) for twin, column in zip(twins, x.T, strict=True)]
         np.testing.assert_allclose(ours(x), np.transpose(expected), rtol=1e-12)
         assert (ours(x[:7]) == ours(x)[:7]).all()
+
+
+@pytest.mark.parametrize(
+    "text", ["pipe #1,0,10\npipe #b,0,5\n", '# pipes\n"pipe #1" 0 10 # m\n"pipe #b" 0 5\n']
+)
+def test_a_hash_in_a_name_starts_no_comment(tmp_path, text):
+    (tmp_path / "p.txt").write_text(text)
+    variables = as_variables(tmp_path / "p.txt")
+    assert variables.names == ("pipe #1", "pipe #b")
+    assert variables.bounds.tolist() == [[0, 10], [0, 5]]

@@ -25,8 +25,8 @@ _REFUSE_WIDTH = 0.5
 _REFUSE_MOVE = 0.25  # beyond the width
 _WIDTH_RANGE = 1e7  # the widest over the narrowest that the solver resolves
 _ASSUMED_WIDTH = 0.01  # of an index near 1, in a table without widths
-_FEW_PAIRS = 100
-_FALSE_PAIRS = 0.2  # the false discovery rate among the pairs that are kept
+_MANY = 100  # estimates of one order: so many show how large their noise is
+_MOST_OPEN = 0.1  # of the variance, in a table without total indices
 _SLIVER = 1e-6  # of a variable's total index
 _RESAMPLE = "run the analysis again with more samples"
 
@@ -37,17 +37,17 @@ def denoise(given: Estimates, max_order: int, key: int) -> Decomposition:
     notes = [*given.notes, *_convergence(given)]
     n = len(given.names)
     floor = _half_digit(given)
-    shares, totals = _weighted(given, floor)
+    shares, totals = _with_widths(given, floor)
     widths_given = any(not math.isnan(e.width) for _, _, e in _each(given))
-    noise = _noise(shares, totals, widths_given)
+    noise = _noise(shares, totals)
     orders = orders_left(shares, n, max_order) if totals else range(0)
     signal = {u: e for u, e in shares.items() if u not in noise}
     if high := [u for u in signal if len(u) > max_order and not totals]:
         raise RfcError(f"{given.source} lists {_label(given, high[0])}: raise max_order")
     shares = {u: e for u, e in shares.items() if len(u) <= max_order}
     signal = {u: e for u, e in signal.items() if u in shares}
-    fit = _as_given(n, signal, totals, orders) or _fit_pairs(n, shares, signal, totals, orders)
-    used = _completed(fit, given, max_order, key)
+    fit = _as_given(n, signal, totals, orders) or _sparse_fit(n, shares, signal, totals, orders)
+    used = _complete_shares(fit, given, max_order, key)
     moved = largest_first(list(_adjustments(given, used, floor)))
     _check_moves(given, moved, max_order)
     if moved and not widths_given:
@@ -55,7 +55,7 @@ def denoise(given: Estimates, max_order: int, key: int) -> Decomposition:
     notes += summary(moved)
     if any(len(u) > 1 and u not in given.shares for u in used):
         notes.append(ASSUMED)
-    return Decomposition(given.names, used, tuple(notes), moved)
+    return Decomposition(given.names, used, tuple(notes), moved, variables=given.variables)
 
 
 def _each(given: Estimates) -> Iterator[tuple[Kind, Axes, Estimate]]:
@@ -84,7 +84,7 @@ def _check_usable(given: Estimates) -> None:
                 f"{given.source} has no {kind} index for {abridged(absent)}: "
                 "give each variable a first-order and a total index"
             )
-    for _, axes, (value, width) in _each(given):
+    for _, axes, (value, width, _) in _each(given):
         if math.isnan(value) or width < 0:
             fault = "a negative width" if width < 0 else "no value"
             raise RfcError(f"{given.source} has {fault} for {_label(given, axes)}: correct it")
@@ -108,7 +108,7 @@ def _convergence(given: Estimates) -> list[str]:
     if not given.totals:
         total = math.fsum(e.value for e in given.shares.values())
         doubt = math.hypot(*(e.width for e in given.shares.values() if e.width > 0))
-        if total < 1 - max(doubt, 0.01) - SLACK:
+        if total < 1 - min(max(doubt, 0.01), _MOST_OPEN) - SLACK:
             raise RfcError(
                 f"the indices in {given.source} sum to {total:.4g}, and nothing says where the "
                 "rest lies: add a column ST of total indices, or rows for the interactions"
@@ -124,8 +124,10 @@ def _half_digit(given: Estimates) -> float:
     return max(10.0 ** min(-2, *map(int, digits)) / 2, SLACK)
 
 
-def _weighted(given: Estimates, floor: float) -> tuple[dict[Axes, Estimate], dict[int, Estimate]]:
-    """The estimates, each with a width above 0."""
+def _with_widths(
+    given: Estimates, floor: float
+) -> tuple[dict[Axes, Estimate], dict[int, Estimate]]:
+    """The estimates, each with a width above 0. An assumed width has the offset NaN."""
     n = len(given.names)
     sizes = variable_sums({u: abs(e.value) for u, e in given.shares.items()}, n)
     for axis, estimate in given.totals.items():
@@ -140,33 +142,63 @@ def _weighted(given: Estimates, floor: float) -> tuple[dict[Axes, Estimate], dic
     first = np.where(np.isnan(first), scale * np.sqrt(sizes), first)
     total = np.where(np.isnan(total), scale * sizes, total)
     floor = max(floor, max(first.max(), total.max()) / _WIDTH_RANGE)
+
+    def widen(estimate: Estimate, assumed: float) -> Estimate:
+        if math.isnan(estimate.width):
+            return Estimate(estimate.value, max(assumed, floor), math.nan)
+        return estimate._replace(width=max(estimate.width, floor))
+
     shares = {}
-    for axes, (value, width) in given.shares.items():
-        known = math.hypot(*first[list(axes)]) if math.isnan(width) else width
-        shares[axes] = Estimate(value, max(known, floor))
-    totals = {i: Estimate(e.value, max(total[i], floor)) for i, e in sorted(given.totals.items())}
+    for axes, estimate in given.shares.items():
+        shares[axes] = widen(estimate, math.hypot(*first[list(axes)]))
+    totals = {i: widen(e, total[i]) for i, e in sorted(given.totals.items())}
     return shares, totals
 
 
-def _noise(
-    shares: Mapping[Axes, Estimate], totals: Mapping[int, Estimate], widths_given: bool
-) -> set[Axes]:
-    """The subsets whose estimates cannot be told from 0."""
+def _noise(shares: Mapping[Axes, Estimate], totals: Mapping[int, Estimate]) -> set[Axes]:
+    """The subsets whose estimates cannot be told from 0.
+
+    No share is negative, so a negative estimate is all error. An estimate is noise if a negative
+    one of its order is as large. Widths alone cannot decide, as they are often far too wide.
+    """
     inert = {axis for axis, estimate in totals.items() if estimate.value <= 0}
-    noise = {u for u, e in shares.items() if e.value <= 0 or inert.intersection(u)}
-    if not widths_given:
-        return noise
-    # Among thousands of pairs, many pass their width by chance (Benjamini and Hochberg, 1995).
-    scores = sorted((e.value / e.width for u, e in shares.items() if len(u) > 1), reverse=True)
-    passing = (
-        score
-        for rank, score in enumerate(scores, 1)
-        if math.erfc(1.96 * score / math.sqrt(2)) <= _FALSE_PAIRS * rank / len(scores)
-    )
-    least = min(passing, default=math.inf) if len(scores) > _FEW_PAIRS else 0
-    return noise | {
-        u for u, e in shares.items() if e.value <= e.width or (u[1:] and e.value / e.width < least)
-    }
+    noise = {u for u, e in shares.items() if e.value <= 0 or (inert & {*u} and not _excludes(e, 0))}
+    for order in set(map(len, shares)):
+        alike = {u: e for u, e in shares.items() if len(u) == order and not math.isnan(e.offset)}
+        if len(alike) > _MANY:
+            size = -min(e.value for e in alike.values())
+            # Of so many intervals some miss 0 by chance, as far on one side as on the other.
+            score = max(1, -min((e.value + e.offset) / e.width for e in alike.values()))
+            noise |= {
+                u
+                for u, e in alike.items()
+                if e.value <= size and e.value + e.offset <= score * e.width
+            }
+    return noise
+
+
+def _excludes(estimate: Estimate, index: float) -> bool:
+    """Whether an estimate has an interval, and the index lies outside it."""
+    return abs(index - estimate.value - estimate.offset) > estimate.width * (1 + 1e-6)
+
+
+def _left(fit: Projection, shares: Mapping[Axes, Estimate], totals: Mapping[int, Estimate]) -> int:
+    """The number of intervals that a fit leaves."""
+    reached = variable_sums(fit.shares, len(fit.extra)) + fit.extra
+    left = sum(_excludes(e, fit.shares.get(axes, 0.0)) for axes, e in shares.items())
+    return left + sum(_excludes(e, reached[axis]) for axis, e in totals.items())
+
+
+def _project(
+    n: int, shares: Mapping[Axes, Estimate], totals: Mapping[int, Estimate], orders: range
+) -> Projection | None:
+    """The least-squares projection, held inside the intervals if that keeps more of them."""
+    fit = project(n, shares, totals, orders)
+    beyond_reach = sum(e.value + e.offset + e.width < 0 for e in shares.values())
+    if fit and (left := _left(fit, shares, totals)) > beyond_reach:
+        inside = project(n, shares, totals, orders, keep_intervals=True)
+        return inside if inside and _left(inside, shares, totals) < left else fit
+    return fit
 
 
 def _as_given(
@@ -186,7 +218,7 @@ def _as_given(
     return Projection(values, extra, rest, 0.0) if fits else None
 
 
-def _fit_pairs(
+def _sparse_fit(
     n: int,
     shares: Mapping[Axes, Estimate],
     signal: Mapping[Axes, Estimate],
@@ -197,10 +229,11 @@ def _fit_pairs(
 
     They do for many small main effects, each lost in noise, whose totals are well known.
     """
-    zeroed = {
-        u: e if u in signal else Estimate(min(e.value, 0), e.width) for u, e in shares.items()
-    }
-    best = project(n, zeroed, totals, orders)
+    zeroed = dict(shares)
+    for axes, (value, width, offset) in shares.items():
+        if axes not in signal and value > 0:
+            zeroed[axes] = Estimate(0, width, min(value + offset, width))
+    best = _project(n, zeroed, totals, orders)
     if best is None:
         raise RfcError("no indices near these estimates were found: check them, or raise max_order")
     pairs = [u for u in shares if u not in signal and len(u) > 1]
@@ -210,17 +243,19 @@ def _fit_pairs(
     # Free pairs could absorb the chance error of every total, which costs about 1/4 each.
     allowed = best.cost + 1 + (n / 4 if pairs else 0)
     stages: list[list[Axes]] = [[], mains, *(mains + pairs[:count] for count in counts)]
-    for freed in stages:
+    for freed in stages if len(shares) > _MANY else ():
         kept = {u: zeroed[u] for u in (*signal, *freed)}
-        if 0 < len(kept) < len(shares):
-            fit = project(n, kept, totals, orders)
+        if 0 < len(kept) < len(shares) and (fit := _project(n, kept, totals, orders)):
             held = sum((e.value / e.width) ** 2 for u, e in zeroed.items() if u not in kept)
-            if fit and fit.cost + held <= allowed:
+            inside = _left(fit, zeroed, totals) <= _left(best, zeroed, totals)
+            if inside and fit.cost + held <= allowed:
                 return fit
     return best
 
 
-def _completed(fit: Projection, given: Estimates, max_order: int, key: int) -> dict[Axes, float]:
+def _complete_shares(
+    fit: Projection, given: Estimates, max_order: int, key: int
+) -> dict[Axes, float]:
     """Every share: the listed ones, and interactions that make up the totals."""
     n = len(given.names)
     used = {axes: share for axes, share in fit.shares.items() if share > 0}
@@ -240,7 +275,7 @@ def _completed(fit: Projection, given: Estimates, max_order: int, key: int) -> d
 def _adjustments(given: Estimates, used: dict[Axes, float], floor: float) -> Iterator[Adjustment]:
     whole = math.fsum(used.values())
     totals = variable_sums(used, len(given.names))
-    for kind, axes, (value, width) in _each(given):
+    for kind, axes, (value, width, _) in _each(given):
         share = float(totals[axes] if kind == "total" else used.get(axes, 0.0)) / whole
         known = None if math.isnan(width) else max(width, floor)
         if abs(share - value) > max(1e-9, 1e-5 * abs(value), 1e-4 * (known or 0)):

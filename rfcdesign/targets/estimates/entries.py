@@ -3,171 +3,61 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from itertools import zip_longest
+from typing import NamedTuple
 
 from rfcdesign.core.errors import RfcError
 from rfcdesign.files import cells
 from rfcdesign.files.grids import Grid, Row
-from rfcdesign.files.tables import is_comment
-from rfcdesign.targets.estimates.headings import OUTPUT_HEADINGS, Heading, heading
+from rfcdesign.files.tables import has_row_labels, is_comment
+from rfcdesign.targets.estimates.estimates import from_interval
+from rfcdesign.targets.estimates.headings import Heading, heading
 from rfcdesign.targets.structures.projection import Estimate
-
-_Body = list[tuple[Row, int]]
 
 _ELIDED = re.compile(r"\.{2,}|\u2026|\u22ee")
 _PLUS_MINUS = re.compile(r"\s*(?:±|\+/-)\s*")
+_OUTPUT_HEADING = re.compile(r"(?i)outputs?|function|model|response|qoi|quantity|y")
 _NAME_HEADING = re.compile(
     r"(?i)(?:param(?:eter)?|var(?:iable)?|input|factor|name|group|subset|term|pair|ind)s?"
     r"[ _]?(?:[12ij]|names?)?"
 )
 
 
-@dataclass(frozen=True)
-class Entry:
-    """One index. `label` holds the cells that name its subset; unless `separate`, the words."""
+class Entry(NamedTuple):
+    """One index. `percent` says that its heading has a % sign and its cell has none."""
 
     output: str
     kind: str
-    label: tuple[str, ...]
+    label: str
     estimate: Estimate
+    percent: bool
     where: str
-    separate: bool
 
 
-@dataclass(frozen=True)
-class _Header:
-    row: Row
+@dataclass
+class _Block:
+    output: str
+    header: Row
     meanings: dict[int, Heading]
+    open_ended: bool
+    rows: dict[int, Row] = field(default_factory=dict)
 
 
-def entries_in(grid: Grid) -> tuple[list[Entry], list[str]]:
-    """The indices in a grid, and the lines and columns of numbers that were not used."""
-    for row, line in zip(grid.rows, grid.lines, strict=True):
-        if sum(bool(_ELIDED.fullmatch(cell)) for cell in row) > 1 or _ELIDED.fullmatch(row[0]):
-            raise grid.error(
-                line,
-                "rows or columns were left out of this printout ('...'): "
-                "save the result with to_csv, or pass the result object itself",
-            )
-    blocks = list(_blocks(grid))
-    if not blocks and len(grid.rows) < 20:  # one row per index, and one column per variable
-        widest = max(map(len, grid.rows))
-        rows = [row for row in grid.rows if len(row) >= max(2, widest - 1)]
-        if grid.separator == " ":
-            rows = [("",) * (widest - len(row)) + row for row in rows]
-        turned = list(zip_longest(*rows, fillvalue=""))
-        blocks = list(_blocks(Grid(grid.source, "", turned, [grid.lines[0]] * len(turned))))
-    entries: list[Entry] = []
-    unused: list[str] = []
-    for output, header, body in blocks:
-        entries += _entries(grid, output, header, _trimmed(grid, body, unused), unused)
-    return entries, list(dict.fromkeys(unused))
+def read_entries(grid: Grid, unused: list[str], percent: float) -> Iterator[Entry]:
+    """The indices in a grid. Numbers under a heading with % are multiplied by `percent`.
 
-
-def plain_entries(grid: Grid) -> list[Entry]:
-    """The entries of a table in which each row is a subset and its share, under any heading."""
-    rows = [(r, line) for r, line in zip(grid.rows, grid.lines, strict=True) if not is_comment(r)]
-    start = next((i for i, (row, _) in enumerate(rows) if cells.is_number(row[-1])), len(rows))
-    above = {cell.casefold() for row, _ in rows[:start] for cell in row[1:]}
-    headed = start == 0 or not above or bool(above & {"index", "indices", "value", "sobol"})
-    body = rows[start:]
-    if not headed or not body or any(len(r) < 2 or cells.is_number(r[-2]) for r, _ in body):
-        raise RfcError(
-            f"{grid.source} has no header that names its indices: put one above them, "
-            "such as 'name,S1,ST' or 'subset,share'"
-        )
-    return [
-        Entry("", "share", row[:-1], _estimate(grid, row[-1], line), *_origin(grid, line))
-        for row, line in body
-    ]
-
-
-def _origin(grid: Grid, line: int) -> tuple[str, bool]:
-    return f"{grid.source}, line {line}", grid.separator != " "
-
-
-def _header(row: Row, spaced: bool) -> _Header | None:
-    """The row as a header, if it names an index and holds no values."""
-    if any(cells.is_number(cell) or cell.casefold() == "nan" for cell in row):
-        return None
-    if spaced:
-        row = _joined_headings(row[row[0] == "#" :])
-    elif len(row) == 1:
-        return None
-    found = {place: meaning for place, cell in enumerate(row) if (meaning := heading(cell))}
-    if any(meaning.kind and not meaning.output for meaning in found.values()):
-        found = {place: meaning for place, meaning in found.items() if not meaning.output}
-    meanings: dict[int, Heading] = {}
-    for place, meaning in found.items():
-        before = meanings.get(place - 1)
-        if meaning.kind:
-            meanings[place] = meaning
-        elif before:
-            meanings[place] = before._replace(width=meaning.width)
-    return _Header(row, meanings) if any(not m.width for m in meanings.values()) else None
-
-
-def _joined_headings(row: Row) -> Row:
-    """Words such as `First order` as one heading again."""
-    joined: list[str] = []
-    for word in row:
-        if joined and heading(joined[-1]) and re.fullmatch(r"(?i)order|effects?|index|\(%\)", word):
-            joined[-1] += f" {word}"
-        else:
-            joined.append(word)
-    return tuple(joined)
-
-
-def _blocks(grid: Grid) -> Iterator[tuple[str, _Header, _Body]]:
-    """Each header with the rows below it, and the output that a line such as `mass:` names."""
-    blocks: list[tuple[str, _Header, _Body]] = []
-    header, output = None, ""
-    spaced = grid.separator == " "
-    for row, line in zip(grid.rows, grid.lines, strict=True):
-        short = len(row) < (4 if spaced else 2) and not any(map(_is_value, row[1:]))
-        if short and row[-1].endswith(":"):
-            header, name = None, " ".join(row).removesuffix(":")
-            if name != "Analysis" and not heading(name):
-                output = cells.text(name)
-        elif below := _header(row, spaced):
-            header = below
-            blocks.append((output, header, []))
-        elif header and not is_comment(row):
-            blocks[-1][2].append((row, line))
-    # A title may name an index too, but has no values below that name.
-    return (b for b in blocks if any(_fits(b[1], row, spaced) for row, _ in b[2]))
-
-
-def _fits(header: _Header, row: Row, spaced: bool) -> bool:
-    row = _with_widths(row) if spaced else row
-    shift = len(row) - len(header.row) if spaced or len(row) > len(header.row) else 0
-    below = [row[place + shift] for place in header.meanings if 0 <= place + shift < len(row)]
-    return len(row) > 1 and any(map(_is_value, below))
-
-
-def _with_widths(words: Row) -> Row:
-    """Words such as `0.3 ± 0.1` as one cell again."""
-    return tuple(" ".join(words).replace(" ± ", "±").split(" ")) if "±" in words else words
-
-
-def _trimmed(grid: Grid, body: _Body, unused: list[str]) -> _Body:
-    """A block without the sums and remarks below it, or the index name that pandas prints."""
-    filled = [i for i, (row, _) in enumerate(body) if row[1:] and any(map(_is_value, row))]
-    if filled[-1] and _is_sum(body[filled[-1]][0], [row for row, _ in body[: filled[-1]]]):
-        filled.pop()
-    unused += [f"line {line}" for _, line in body[filled[-1] + 1 :]]
-    return body[grid.separator == " " and len(body[0][0]) == 1 : filled[-1] + 1]
-
-
-def _is_sum(row: Row, above: list[Row]) -> bool:
-    """Whether a row is named as a sum, and a number in it is the sum of those above."""
-    if not any(re.fullmatch(r"(?i)(?:sum|total|\u03a3):?", cell) for cell in row):
-        return False
-    columns = zip_longest(row, *above, fillvalue="")
-    numbers = ([cells.number(cell) for cell in column] for column in columns)
-    sums = ((own, sum(x for x in others if not math.isnan(x))) for own, *others in numbers)
-    return len(above) > 1 and any(own > 0 and math.isclose(own, s, rel_tol=0.02) for own, s in sums)
+    The lines and columns of numbers that are left out are added to `unused`.
+    """
+    for block in _blocks(grid, unused):
+        start = min(block.meanings)
+        if has_row_labels(list(block.rows.values()), len(block.header)) and start:
+            block.rows = {n: row[row[0].isdigit() :] for n, row in block.rows.items()}
+        aligned = {line: _align(grid, block, line) for line in block.rows}
+        # A title may name an index too, but has no values below that name.
+        if any(_is_value(row[place]) for row in aligned.values() for place in block.meanings):
+            rows = {line: aligned[line] for line in _body_lines(grid, block, unused)}
+            yield from _entries(grid, block, rows, unused, percent)
 
 
 def _is_value(cell: str) -> bool:
@@ -175,87 +65,174 @@ def _is_value(cell: str) -> bool:
     return bool(value) and not cells.is_words(value)
 
 
-def _entries(
-    grid: Grid, output: str, header: _Header, body: _Body, unused: list[str]
-) -> Iterator[Entry]:
-    start, width = min(header.meanings), len(header.row)
-    split = [_split(grid, header, row, line) for row, line in body]
-    aligned = all(len(lead) == start for lead, _ in split)
-    outputs, labels = _label_places(header, split) if aligned else (None, None)
-    unused += [
-        f"column {header.row[place]!r}"
-        for place in range(start, width)
-        if place not in header.meanings and cells.is_number(split[0][1][place - start])
-    ]
-    for (lead, values), (_, line) in zip(split, body, strict=True):
-        row = (*lead, *values)
-        label = lead if labels is None else tuple(row[place] for place in labels)
-        name = output if outputs is None else cells.text(row[outputs])
-        output = name = name or output  # a merged cell names its output once
-        found: dict[tuple[str, str], Entry] = {}
-        for place, meaning in sorted(header.meanings.items(), key=lambda item: item[1].width):
-            cell = values[place - start].removesuffix(":")
-            estimate = _estimate(grid, cell, line)
-            if meaning.percent and "%" not in cell:
-                estimate = Estimate(estimate.value / 100, estimate.width / 100)
-            key = meaning.output or name, meaning.kind
-            if not meaning.width and key in found:
-                raise RfcError(
-                    f"{grid.source} has two columns for {header.row[place]!r}: "
-                    "keep one, or name their outputs, as in S1_mass and S1_cost"
-                )
-            if not meaning.width:
-                found[key] = Entry(*key, label, estimate, *_origin(grid, line))
-            elif key in found:
-                measured = found[key].estimate._replace(width=estimate.value * meaning.width)
-                found[key] = replace(found[key], estimate=measured)
-        yield from found.values()
-
-
-def _split(grid: Grid, header: _Header, row: Row, line: int) -> tuple[Row, Row]:
-    """A row's cells before the first index, and the rest, one per heading."""
-    start, width = min(header.meanings), len(header.row)
-    if grid.separator == " ":
-        row = _with_widths(row)
-    if grid.separator == " " or len(row) > width:
-        cut = len(row) - (width - start)
-        spilled = cut > max(start, 1) and cells.is_number(row[cut - 1])
-        if cut < 1 or (spilled and grid.separator != " "):
+def _blocks(grid: Grid, unused: list[str]) -> list[_Block]:
+    """Each header with the rows below it, and the output that a line such as `mass:` names."""
+    blocks: list[_Block] = []
+    is_open, output = False, ""
+    for line, row in grid.rows.items():
+        if sum(bool(_ELIDED.fullmatch(cell)) for cell in row) > 1 or _ELIDED.fullmatch(row[0]):
             raise grid.error(
-                line, f"{len(row)} cells under {width} headings: give one cell per heading"
+                line,
+                "rows or columns were left out of this printout ('...'): "
+                "save the result with to_csv, or pass the result object itself",
             )
-        return row[:cut], row[cut:]
-    row += ("",) * (width - len(row))
-    return row[:start], row[start:]
+        row = _rejoin(row) if grid.spaced else row
+        short = len(row) < (4 if grid.spaced else 2) and not any(map(_is_value, row[1:]))
+        header = row[grid.spaced and row[0] == "#" :]
+        if short and row[-1].endswith(":"):
+            is_open, name = False, " ".join(row).removesuffix(":")
+            output = output if name == "Analysis" or heading(name) else cells.text(name)
+        elif (grid.spaced or len(row) > 1) and (meanings := _meanings(header)):
+            blocks.append(_Block(output, header, meanings, line in grid.open_ended))
+            is_open = True
+        elif is_open and not is_comment(row):
+            blocks[-1].rows[line] = row
+        elif is_open and any(map(cells.is_number, row)):
+            unused.append(f"{grid.unit} {line}")
+    return blocks
 
 
-def _label_places(header: _Header, split: list[tuple[Row, Row]]) -> tuple[int | None, list[int]]:
-    """The column that names the output, if any, and those that name the subset."""
-    rows = [(*lead, *values) for lead, values in split]
-    others = [p for p in range(len(header.row)) if p not in header.meanings]
-    others = [place for place in others if any(row[place] for row in rows)]
-    output = next((p for p in others if header.row[p].casefold() in OUTPUT_HEADINGS), None)
-    others = [place for place in others if place != output]
-    named = [place for place in others if _NAME_HEADING.fullmatch(header.row[place])]
+def _rejoin(words: Row) -> Row:
+    """Words such as `First order` or `0.3 ± 0.1` as one cell again."""
+    joined = [words[0]]
+    for word in words[1:]:
+        ending = re.fullmatch(r"(?i)order|effects?|index|\(%\)", word) and heading(joined[-1])
+        if ending or (_is_value(joined[-1]) and "±" in (word, joined[-1][-1])):
+            joined[-1] += f" {word}"
+        else:
+            joined.append(word)
+    return tuple(joined)
+
+
+def _meanings(row: Row) -> dict[int, Heading]:
+    """What the columns hold, if the row names an index and holds no values."""
+    if any(cells.is_number(cell) or cell.casefold() == "nan" for cell in row):
+        return {}
+    found = {place: meaning for place, cell in enumerate(row) if (meaning := heading(cell))}
+    if any(meaning.kind and not meaning.output for meaning in found.values()):
+        found = {place: meaning for place, meaning in found.items() if not meaning.output}
+    meanings = {place: meaning for place, meaning in found.items() if meaning.kind}
+    indices = [place for place, meaning in meanings.items() if meaning.role == "value"]
+    # Unless each index has its own, `low` and `high` are the bounds of the variable.
+    ends = sum(not m.kind and m.role == "low" for m in found.values()) == len(indices)
+    for place, meaning in found.items():
+        owner = meanings.get(indices[0] if len(indices) == 1 and indices[0] < place else place - 1)
+        if owner and not meaning.kind and (ends or meaning.role not in ("low", "high")):
+            meanings[place] = owner._replace(role=meaning.role)
+    return meanings if indices else {}
+
+
+def _align(grid: Grid, block: _Block, line: int) -> Row:
+    """A row with a cell per heading, and last the label that has no heading, if any."""
+    row, start, width = block.rows[line], min(block.meanings), len(block.header)
+    surplus = len(row) - width
+    unnamed_last = block.open_ended and surplus > 0 and not cells.is_words(row[start])
+    if unnamed_last or (surplus <= 0 and not grid.spaced):
+        return (*row[:width], *[""] * (1 - min(surplus, 0)))
+    # The label has come apart at the separator, so the indices are counted from the right.
+    cut = max(start + surplus, 0)
+    lead, values = row[:cut], row[cut:] + ("",) * (width - start - len(row[cut:]))
+    kept = lead[: max(min(start, cut) - 1, 0)]
+    label = (" " if grid.spaced else ",").join(lead[len(kept) :])
+    return (
+        (*kept, *[""] * (start - len(kept) - 1), label, *values, "") if start else (*values, label)
+    )
+
+
+def _body_lines(grid: Grid, block: _Block, unused: list[str]) -> list[int]:
+    """A block without the sums and remarks below it, or the index name that pandas prints."""
+    lines, rows = list(block.rows), list(block.rows.values())
+    filled = [i for i, row in enumerate(rows) if row[1:] and any(map(_is_value, row))] or [-1]
+    end = filled[-2 if filled[1:] and _is_sum(rows[filled[-1]], rows[: filled[-1]]) else -1] + 1
+    unused += [f"{grid.unit} {line}" for line in lines[end:]]
+    lines = lines[grid.spaced and len(rows[0]) == 1 : end]
+    start, width = min(block.meanings), len(block.header)
+    for line in lines:
+        row = block.rows[line]
+        cut = start + len(row) - width
+        spilled = cut > max(start, 1) and cells.is_number(row[cut - 1])
+        # Decimal commas leave no point in the cell that they cut.
+        unnamed_last = (
+            spilled and block.open_ended and (grid.separator != "," or "." in "".join(row))
+        )
+        if cut < min(start, 1) if grid.spaced else spilled and not unnamed_last:
+            raise grid.error(line, f"{len(row)} cells under {width} headings: give one per heading")
+    return lines
+
+
+def _is_sum(row: Row, above: list[Row]) -> bool:
+    """Whether a row is named as a sum, and a number in it is the sum of those above."""
+    if not any(re.fullmatch(r"(?i)(?:sum|total|\u03a3):?", cell) for cell in row):
+        return False
+    numbers = (map(cells.number, column) for column in zip_longest(row, *above, fillvalue=""))
+    sums = ((own, sum(x for x in others if not math.isnan(x))) for own, *others in numbers)
+    return len(above) > 1 and any(own > 0 and math.isclose(own, s, rel_tol=0.02) for own, s in sums)
+
+
+def _label_places(block: _Block, rows: list[Row]) -> tuple[list[int], list[int]]:
+    """The columns that name the output, and those that name the subset."""
+
+    def distinct(*places: int) -> int:
+        return len({tuple(row[place] for place in places) for row in rows})
+
+    header, kinds = (*block.header, "name"), {meaning.kind for meaning in block.meanings.values()}
+    others = [p for p in range(len(header)) if p not in block.meanings and any(r[p] for r in rows)]
+    outputs = [place for place in others if _OUTPUT_HEADING.fullmatch(header[place])]
+    others = [place for place in others if place not in outputs]
+    named = [place for place in others if _NAME_HEADING.fullmatch(header[place])]
     worded = [place for place in others if any(cells.is_words(row[place]) for row in rows)]
     labels = named or worded or others[:1]
-    if all(meaning.kind == "second" for meaning in header.meanings.values()):
-        return output, labels[-2:]
-
-    def distinct(place: int) -> int:
-        return len({row[place] for row in rows})
-
-    if any(meaning.kind == "share" for meaning in header.meanings.values()) and len(named) > 1:
-        return output, named
-    best = max(labels, key=distinct, default=None)
-    if output is None and best is not None and distinct(best) < len(rows):
-        output = next((place for place in worded if place != best), None)
-    return output, [] if best is None else [best]
+    if kinds == {"second"}:
+        labels = labels[-2:]
+    elif "share" not in kinds or len(named) < 2:
+        labels = sorted(labels, key=lambda place: -distinct(place))[:1]
+    for place in others:  # a subset that comes again belongs to another case
+        if distinct(place) < len(rows) and distinct(*labels, *outputs) < distinct(
+            *labels, *outputs, place
+        ):
+            outputs.append(place)
+    return sorted(outputs), labels
 
 
-def _estimate(grid: Grid, cell: str, line: int) -> Estimate:
-    parts = _PLUS_MINUS.split(cell, maxsplit=1)
-    if any(map(cells.is_words, parts)):
-        raise grid.error(line, f"{cell!r} is not a number: correct it")
-    value, *width = grid.numbers(parts, [line] * len(parts)).tolist()
-    return Estimate(value, width[0] if width else math.nan)
+def _entries(
+    grid: Grid, block: _Block, rows: dict[int, Row], unused: list[str], percent: float
+) -> Iterator[Entry]:
+    outputs, labels = _label_places(block, list(rows.values()))
+    used = {*block.meanings, *outputs, *labels, *range(min(block.meanings))}
+    for row in list(rows.values())[:1]:
+        others = (
+            h for p, h in enumerate(block.header) if p not in used and cells.is_number(row[p])
+        )
+        unused += [f"column {name!r}" for name in others if name]
+    case = [""] * len(outputs)
+    for line, row in rows.items():
+        case = [row[p] or above for p, above in zip(outputs, case, strict=True)]  # merged cells
+        label = ",".join(cells.text(row[place]) for place in labels if row[place])
+        found: dict[tuple[str, str], dict[str, float]] = {}
+        unsigned = set()
+        for place, meaning in block.meanings.items():
+            output = ", ".join(map(cells.text, filter(None, [block.output, *case, meaning.output])))
+            roles = found.setdefault((output, meaning.kind), {})
+            if meaning.role == "value" and "value" in roles:
+                raise RfcError(
+                    f"{grid.source} has two columns for {block.header[place]!r}: "
+                    "keep one, or name their outputs, as in S1_mass and S1_cost"
+                )
+            cell, scale = row[place].removesuffix(":"), 1.0
+            if meaning.percent and "%" not in cell:
+                unsigned.add((output, meaning.kind, meaning.role))
+                scale = percent
+            for role, part in zip(
+                (meaning.role, "width"), _PLUS_MINUS.split(cell, 1), strict=False
+            ):
+                roles[role] = scale * grid.number(part, line)
+        for key, roles in found.items():
+            if "value" in roles:
+                where = f"{grid.source}, {grid.unit} {line}"
+                yield Entry(*key, label, _estimate(roles), (*key, "value") in unsigned, where)
+
+
+def _estimate(roles: dict[str, float]) -> Estimate:
+    if not math.isnan(roles.get("low", math.nan) + roles.get("high", math.nan)):
+        return from_interval(roles["value"], roles["low"], roles["high"])
+    return Estimate(roles["value"], roles.get("width", 1.96 * roles.get("error", math.nan)))

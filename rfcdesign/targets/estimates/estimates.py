@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from rfcdesign.core.errors import RfcError, abridged, unknown
 from rfcdesign.core.subsets import Axes
 from rfcdesign.targets.structures.projection import Estimate
+from rfcdesign.variables.variables import Variables
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Estimates:
     totals: dict[int, Estimate] = field(default_factory=dict)
     stated: bool = False
     notes: tuple[str, ...] = ()
+    variables: Variables | None = None
 
 
 def unmeasured(value: float) -> Estimate:
@@ -29,18 +31,30 @@ def unmeasured(value: float) -> Estimate:
     return Estimate(value, math.nan)
 
 
+def from_interval(value: float, low: float, high: float) -> Estimate:
+    """An estimate that came with the ends of its interval."""
+    return Estimate(value, (high - low) / 2, (high + low) / 2 - value)
+
+
 def chosen_output(source: str, outputs: Collection[str], output: str | None) -> str:
-    """The one of `outputs` that the user picked. "" stands for an only output without a name."""
-    if output is None:
-        if len(outputs) > 1:
-            raise RfcError(
-                f"{source} holds {len(outputs)} outputs ({abridged(list(outputs), 20)}): "
-                "pick one with the output option"
-            )
-        return next(iter(outputs))
-    if not any(outputs):
+    """The one of `outputs` that the user picked. "" stands for an only output without a name.
+
+    An output that several columns name, such as "short, drag", may be picked by some of its parts.
+    """
+    if output is not None and not any(outputs):
         raise RfcError(f"output is {output!r}, but {source} names no outputs: leave it out")
-    alike = [name for name in outputs if name.casefold() == str(output).casefold()]
-    if output in outputs or len(alike) == 1:
-        return output if output in outputs else alike[0]
-    raise unknown("output", output, outputs)
+
+    def parts(name: object) -> set[str]:
+        return {part.strip() for part in str(name).casefold().split(",")}
+
+    matches = [name for name in outputs if output is None or parts(output) <= parts(name)]
+    matches = [name for name in matches if output and parts(output) == parts(name)] or matches
+    if output in outputs or len(matches) == 1:
+        return str(output) if output in outputs else matches[0]
+    if not matches:
+        raise unknown("output", output, outputs)
+    listed = abridged([repr(name) if "," in name else name for name in matches], 20)
+    among = "" if output is None else f" with {output!r}"
+    raise RfcError(
+        f"{source} holds {len(matches)} outputs{among} ({listed}): pick one with the output option"
+    )

@@ -2,53 +2,72 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from rfcdesign.core.errors import RfcError
 from rfcdesign.files import cells
 
-_KINDS = {
-    word: kind
-    for kind, words in {
-        "first": "s1 si s sm s1st first 1st main",
-        "total": "st sti stot t ti total totals tot",
-        "second": "s2 sij second 2nd",
-        "share": "share shares",
-    }.items()
-    for word in words.split()
-}
-# The factor that turns each measure of error into half a 95% interval.
-_WIDTHS = {"conf": 1.0, "confidence": 1.0, "ci": 1.0, "ci95": 1.0, "width": 1.0, "±": 1.0}
-_WIDTHS |= dict.fromkeys(["std", "sd", "se", "stderr"], 1.96)
+
+def _by_word(**words: str) -> dict[str, str]:
+    return {word: meaning for meaning, listed in words.items() for word in listed.split()}
+
+
+_KINDS = _by_word(
+    first="s1 si s sm s1st first 1st main",
+    total="st sti stot t ti total totals tot",
+    second="s2 sij second 2nd",
+    share="share shares",
+)
+_ROLES = _by_word(  # of several in one heading, the earliest here counts
+    low="low lo lower lb lcl lwr min",
+    high="high hi upper ub ucl upr max",
+    error="std sd se stderr error err",
+    width="conf confidence ci ci95 width ±",
+)
 _FILLERS = {"sobol", "sensitivity", "index", "indices", "order", "effect", "effects", "of", "95"}
-_FILLERS |= {"variance", "interval", "value", "estimate", "i"}
-OUTPUT_HEADINGS = {"output", "outputs", "function", "model", "response", "qoi", "quantity", "y"}
+_FILLERS |= {"variance", "interval", "value", "estimate", "bound", "i"}
+_OTHER_METHODS = _by_word(
+    Morris="mu_star mu.star mu*", PAWN="median", DGSM="dgsm", delta="delta delta_raw"
+)
 
 
 class Heading(NamedTuple):
-    """`kind` is "" for a width that belongs to the column before it.
+    """`kind` is "" for a measure of error that belongs to the index before it.
 
-    `width` is 0 for the index itself. `output` holds any other words, as in `S1_mass`.
+    `role` is "value", "width", "error", "low" or "high". `output` is any other word: `S1_mass`.
     """
 
     kind: str
-    width: float
+    role: str
     percent: bool
     output: str
 
 
 def heading(cell: str) -> Heading | None:
     """The meaning of a cell such as `S1`, `ST_conf` or `Total effect (%)`, if it has one."""
-    if len(cell) > 80:
-        return None
-    plain = unicodedata.normalize("NFKC", cells.text(cell))
+    plain = unicodedata.normalize("NFKC", cells.text(cell)).replace("c.i.", "ci")
     plain = re.sub(r"\b([sS])_\{?(?=(?:1|2|[tT]i?|i|ij|tot)(?![^\W_]))", r"\1", plain)
     plain = re.sub(r"(?i)(first|second|total|main)(?=order|effect)", r"\1 ", plain)
-    words = [w for w in re.findall(r"[^\W_]+|±", plain) if w.casefold() not in _FILLERS]
-    kinds = [_KINDS[word.casefold()] for word in words if word.casefold() in _KINDS]
-    widths = [_WIDTHS[word.casefold()] for word in words if word.casefold() in _WIDTHS]
-    others = [w for w in words if w.casefold() not in _KINDS and w.casefold() not in _WIDTHS]
-    if not kinds and (others or not widths):
+    words = {
+        w.casefold(): w for w in re.findall(r"[^\W_]+|±", plain) if w.casefold() not in _FILLERS
+    }
+    kinds = sorted((_KINDS[word] for word in words if word in _KINDS), key="share".__eq__)
+    role = next((role for word, role in _ROLES.items() if word in words), "value")
+    output = "_".join(words[word] for word in words if word not in _KINDS and word not in _ROLES)
+    if len(cell) > 80 or (not kinds and (output or role == "value")):
         return None
-    kind = next((kind for kind in kinds if kind != "share"), kinds[0] if kinds else "")
-    percent = "%" in plain.replace("95%", "")
-    return Heading(kind, max(widths, default=0.0), percent, "_".join(others))
+    return Heading(kinds[0] if kinds else "", role, "%" in plain.replace("95%", ""), output)
+
+
+def other_method(headings: Iterable[object]) -> str | None:
+    """The method without variance shares that a result with these headings comes from, if any."""
+    return next(filter(None, (_OTHER_METHODS.get(str(h).casefold()) for h in headings)), None)
+
+
+def refuse_other_method(source: str, headings: Iterable[object]) -> None:
+    if method := other_method(headings):
+        raise RfcError(
+            f"{source} looks like a {method} result, which holds no variance shares and no Sobol "
+            "indices: run a Sobol' or FAST analysis, or give the runs themselves to analyze"
+        )

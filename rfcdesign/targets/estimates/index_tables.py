@@ -1,17 +1,17 @@
-"""Tables of indices: which variables and subsets their entries are about."""
+"""Tables of indices: which outputs, variables and subsets their entries are about."""
 
 import math
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 from rfcdesign.core.errors import RfcError, abridged, unknown
 from rfcdesign.core.subsets import Axes, label
 from rfcdesign.files import cells
 from rfcdesign.files.grids import Grid
-from rfcdesign.targets.estimates.entries import Entry, entries_in, plain_entries
-from rfcdesign.targets.estimates.estimates import Estimates, chosen_output, unmeasured
-from rfcdesign.targets.structures.pairs import given_pairs, matrix_in
+from rfcdesign.files.layouts import bare, long_form, turned
+from rfcdesign.targets.estimates.entries import Entry, read_entries
+from rfcdesign.targets.estimates.estimates import Estimates, chosen_output
+from rfcdesign.targets.estimates.headings import refuse_other_method
 from rfcdesign.targets.structures.projection import Estimate
 from rfcdesign.variables.variables import checked_names, default_names
 
@@ -19,75 +19,90 @@ _JOINERS = r"\s*[,;:*&\u00d7]\s*"
 _PYTHON_TEXT = re.compile(r"""(?:np\.str_\()?(['"])(.*?)\1\)?""")
 
 
-def estimates_in(source: str, sheets: Sequence[Grid], output: str | None) -> Estimates:
+def table_estimates(source: str, sheets: Mapping[str, Grid], output: str | None) -> Estimates:
     """The estimates for one output. Sheets add to each other, or each holds an output."""
-    found = [entries_in(grid) for grid in sheets]
-    entries = [entry for part, _ in found for entry in part] or plain_entries(sheets[0])
-    kinds = [{(entry.output, entry.kind) for entry in part} for part, _ in found]
-    if sum(map(len, kinds)) > len(set().union(*kinds)):
-        entries = [
-            replace(entry, output=f"{grid.sheet} {entry.output}".strip())
-            for grid, (part, _) in zip(sheets, found, strict=True)
-            for entry in part
-        ]
-    entries = _for_output(source, entries, output)
-    unused = [part for _, parts in found for part in parts]
-    notes = (f"Not used from the table: {abridged(unused)}.",) if unused else ()
-
-    totalled = {_text(e) for e in entries if e.kind == "total" and not math.isnan(e.estimate.value)}
-    singles = totalled | {_text(e) for e in entries if len(_parts(e)) == 1 and e.kind != "second"}
+    unused: list[str] = []
+    entries = _entries(source, sheets, output, unused)
+    if not entries:
+        first = next(iter(sheets.values()))
+        refuse_other_method(source, (cell for row in first.rows.values() for cell in row))
+        entries = _entries(source, {"": Grid.of(first.source, bare.rewrite(first))}, output, unused)
+    if not entries:
+        raise RfcError(
+            f"{source} has no header that names its indices: put one above them, "
+            "such as 'name,S1,ST' or 'subset,share'"
+        )
+    totalled = {e.label for e in entries if e.kind == "total" and not math.isnan(e.estimate.value)}
+    singles = {e.label for e in entries if e.kind != "second" and len(_split(e.label)) == 1}
+    spelling = _spelling(totalled | singles)
     entries = _without_blanks(entries)
-    spelling = _Spelling(singles)
     subsets = [
-        (_text(e),) if _text(e) in totalled and e.kind != "second" else spelling.subset(e)
+        (e.label,) if e.label in totalled and e.kind != "second" else _subset(e, spelling)
         for e in entries
     ]
     names = _in_table_order(subsets, stated := all(e.kind == "share" for e in entries))
-    given = Estimates(source, names, stated=stated, notes=notes)
-    columns = {name: column for column, name in enumerate(names)}
-    for entry, subset in zip(entries, subsets, strict=True):
-        axes = tuple(sorted({columns[name] for name in subset}))
-        if len(axes) < len(subset):
-            raise RfcError(f"{entry.where}: {label(subset)} names a variable twice: correct it")
-        if entry.kind == "total" and len(axes) == 1:
-            _add(given.totals, axes[0], entry)
-        elif entry.kind != "total":
-            _add(given.shares, axes, entry)
-    return given
+    notes = (f"Not used from the table: {abridged(list(dict.fromkeys(unused)))}.",) * bool(unused)
+    shares, totals = _by_axes(zip(entries, subsets, strict=True), names)
+    return Estimates(source, names, shares, {u[0]: e for u, e in totals.items()}, stated, notes)
 
 
-def pairs_in(grid: Grid, names: Sequence[str], output: str | None) -> dict[Axes, Estimate]:
-    """The second-order estimates in a matrix, or in a table of pairs."""
-    folded = {name.casefold() for name in names}
-    matrix = any(sum(cell.casefold() in folded for cell in row) > 2 for row in grid.rows[:20])
-    matrix |= not any(cells.is_words(cell) or cell in names for cell in grid.rows[-1])
-    entries = [] if matrix else entries_in(grid)[0]
+def table_pairs(grid: Grid, names: Sequence[str], output: str | None) -> dict[Axes, Estimate]:
+    """The second-order estimates in a table of pairs."""
+    spelling = _spelling(names)
+    named = [sum(cell.casefold() in spelling for cell in row) for row in grid.rows.values()]
+    if max(named) > 2 or not (named[-1] or any(map(cells.is_words, grid.rows[max(grid.rows)]))):
+        return {}  # a matrix, whose title or names may look like headings
+    entries = _entries(grid.source, {"": grid}, output, [], False)
     entries = [e for e in entries if e.kind == "second" and not math.isnan(e.estimate.value)]
-    if not entries:
-        return {u: unmeasured(v) for u, v in given_pairs(matrix_in(grid, names), names).items()}
-    spelling = _Spelling(set(names))
-    columns = {name: column for column, name in enumerate(names)}
-    pairs: dict[Axes, Estimate] = {}
-    for entry in _for_output(grid.source, entries, output if entries[0].output else None):
-        _add(pairs, tuple(sorted(columns[name] for name in spelling.subset(entry))), entry)
-    return pairs
+    return _by_axes(((entry, _subset(entry, spelling)) for entry in entries), names)[0]
 
 
-def _for_output(source: str, entries: list[Entry], output: str | None) -> list[Entry]:
-    chosen = chosen_output(source, dict.fromkeys(entry.output for entry in entries), output)
-    return [entry for entry in entries if entry.output == chosen]
+def _entries(
+    source: str,
+    sheets: Mapping[str, Grid],
+    output: str | None,
+    unused: list[str],
+    named: bool = True,
+) -> list[Entry]:
+    """The entries of one output. Unless `named`, a table without outputs serves for any."""
+    for percent in (0.01, 1.0):
+        found = {name: _sheet_entries(grid, unused, percent) for name, grid in sheets.items()}
+        kinds = [{(entry.output, entry.kind) for entry in part} for part in found.values()]
+        if sum(map(len, kinds)) > len(set().union(*kinds)):
+            for name, part in found.items():
+                part[:] = [e._replace(output=f"{name} {e.output}".strip()) for e in part]
+        entries = [entry for part in found.values() for entry in part]
+        if entries and (named or entries[0].output):
+            chosen = chosen_output(source, dict.fromkeys(e.output for e in entries), output)
+            entries = [entry for entry in entries if entry.output == chosen]
+        # A cell formatted as a percentage holds the fraction, also under a heading with %.
+        sizes = [e.estimate.value for e in entries if e.percent and e.estimate.value > 0]
+        if not named or not sizes or max(sizes) > 0.02 or sum(sizes) > 0.5:
+            break
+    for entry in entries:
+        if not entry.label:
+            raise RfcError(
+                f"{entry.where}: no variable is named: put the names in the first column"
+            )
+    return entries
+
+
+def _sheet_entries(grid: Grid, unused: list[str], percent: float) -> list[Entry]:
+    for layout in (Grid.of(grid.source, long_form.rewrite(grid)), grid, turned.rewrite(grid)):
+        if entries := list(read_entries(layout, unused, percent)):
+            return entries
+    return []
 
 
 def _without_blanks(entries: list[Entry]) -> list[Entry]:
     """The entries less the gaps of a table that lists variables and interactions together."""
     filled = [entry for entry in entries if not math.isnan(entry.estimate.value)]
-    kinds, labels = {entry.kind for entry in filled}, {entry.label for entry in filled}
+    kinds, labels = {e.kind for e in filled} - {"second"}, {e.label for e in filled}
     return [
-        entry
-        for entry in entries
-        if not math.isnan(entry.estimate.value)
-        or not filled
-        or (entry.kind in kinds - {"second"} and entry.label not in labels)
+        e
+        for e in entries
+        if not (filled and math.isnan(e.estimate.value))
+        or (e.kind in kinds and e.label not in labels)
     ]
 
 
@@ -100,60 +115,71 @@ def _in_table_order(subsets: list[tuple[str, ...]], stated: bool) -> tuple[str, 
     return names
 
 
-def _add(found: dict[Axes, Estimate] | dict[int, Estimate], key: object, entry: Entry) -> None:
-    if key in found:
-        raise RfcError(
-            f"{entry.where}: {_text(entry)} is listed twice: keep one row, "
-            "or add a column 'output' if the rows are for different outputs"
-        )
-    found[key] = entry.estimate  # type: ignore[index]
+def _by_axes(
+    entries: Iterable[tuple[Entry, tuple[str, ...]]], names: Sequence[str]
+) -> tuple[dict[Axes, Estimate], dict[Axes, Estimate]]:
+    """The shares, and the total indices."""
+    columns = {name: column for column, name in enumerate(names)}
+    found: tuple[dict[Axes, Estimate], dict[Axes, Estimate]] = {}, {}
+    for entry, subset in entries:
+        axes = tuple(sorted({columns[name] for name in subset}))
+        if len(axes) < len(subset):
+            raise RfcError(f"{entry.where}: {label(subset)} names a variable twice: correct it")
+        if axes in found[entry.kind == "total"]:
+            raise RfcError(
+                f"{entry.where}: {entry.label} is listed twice: keep one row, "
+                "or add a column 'output' if the rows are for different outputs"
+            )
+        if entry.kind != "total" or len(axes) == 1:
+            found[entry.kind == "total"][axes] = entry.estimate
+    return found
 
 
-def _text(entry: Entry) -> str:
-    text = " ".join(map(cells.text, filter(None, entry.label)))
-    if not text:
-        raise RfcError(f"{entry.where}: no variable is named: put the names in the first column")
-    return text
+def _spelling(names: Iterable[str]) -> dict[str, str]:
+    """Each name by itself, and by its lower case."""
+    return {name.casefold(): name for name in sorted(names)} | {name: name for name in names}
 
 
-def _bare(text: str) -> str:
+def _unbracket(text: str) -> str:
     """A subset as Python prints it, without its brackets and quotation marks."""
-    if text[0] + text[-1] in ("()", "[]", "{}"):
-        return _PYTHON_TEXT.sub(r"\2", text[1:-1]).strip(" ,")
-    return text
+    bracketed = text[0] + text[-1] in ("()", "[]", "{}")
+    return _PYTHON_TEXT.sub(r"\2", text[1:-1]).strip(" ,") if bracketed else text
 
 
-def _parts(entry: Entry) -> list[str]:
-    return [part for part in re.split(_JOINERS, _bare(_text(entry))) if part]
+def _split(text: str) -> list[str]:
+    return [part for part in re.split(_JOINERS, _unbracket(text)) if part]
 
 
-class _Spelling:
-    """Finds the variables of a table in the label of a subset, in any letter case."""
-
-    def __init__(self, names: set[str]) -> None:
-        self._names = names
-        self._folded = {name.casefold(): name for name in sorted(names)}
-
-    def _known(self, text: str) -> str | None:
-        return text if text in self._names else self._folded.get(text.casefold())
-
-    def _pairs(self, text: str) -> Iterator[tuple[str, str]]:
+def _readings(entry: Entry, known: Container[str]) -> Iterator[list[str]]:
+    """The ways in which a label may list several variables."""
+    text = _unbracket(entry.label)
+    yield from (_split(entry.label), text.split())
+    parts: list[str] = []
+    for piece in text.split(","):  # names may hold commas themselves
+        parts.append(f"{parts.pop()},{piece}" if parts and parts[-1] not in known else piece)
+    yield parts
+    if entry.kind == "second":
         for gap in re.finditer(rf"{_JOINERS}|\s+x\s+|\s+|[-_.x]", text):
-            left, right = self._known(text[: gap.start()]), self._known(text[gap.end() :])
-            if left and right and left != right:
-                yield left, right
+            yield [text[: gap.start()], text[gap.end() :]]
+        yield from (
+            text.split("."),
+            text.replace(",", " ").split(" ", 1),
+            text.replace(",", " ").rsplit(" ", 1),
+        )
 
-    def subset(self, entry: Entry) -> tuple[str, ...]:
-        parts = _parts(entry)
-        if entry.kind == "second":
-            if pair := next(self._pairs(_bare(_text(entry))), None):
-                return pair
-            for name in parts if len(parts) > 1 else entry.label:
-                if not self._known(name):
-                    raise RfcError(f"{entry.where}: {unknown('variable', name, self._names)}")
-            raise RfcError(f"{entry.where}: {_text(entry)} is not a pair: name two variables")
-        if len(parts) == 1 and " " in parts[0] and all(map(self._known, parts[0].split())):
-            parts = parts[0].split()
-        elif len(parts) == 1 and len(entry.label) > 1 and entry.separate:
-            parts = [cells.text(cell) for cell in entry.label if cell]
-        return tuple(self._known(part) or part for part in parts)
+
+def _subset(entry: Entry, spelling: Mapping[str, str]) -> tuple[str, ...]:
+    """The variables in a label, in any letter case."""
+
+    def spell(parts: list[str]) -> tuple[str, ...]:
+        return tuple(spelling.get(part) or spelling.get(part.casefold(), part) for part in parts)
+
+    for names in map(spell, _readings(entry, spelling)):
+        if len(set(names)) > 1 and all(name in spelling for name in names):
+            return names
+    names = spell(_split(entry.label))
+    if entry.kind != "second":
+        return names
+    for name in (name for name in names if name not in spelling):
+        raise RfcError(f"{entry.where}: {unknown('variable', name, set(spelling.values()))}")
+    raise RfcError(f"{entry.where}: {entry.label} is not a pair: name two variables")

@@ -7,14 +7,28 @@ from typing import Any
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.streams import checked_seed, derive
 from rfcdesign.core.subsets import label
-from rfcdesign.files.grids import read_grid, read_sheets, split_text
+from rfcdesign.files.access import PathLike, read_text
+from rfcdesign.files.grids import Grid, split_rows, split_text
+from rfcdesign.files.layouts import dakota, r_sensitivity, salib_delta
+from rfcdesign.files.spreadsheets import is_spreadsheet, read_sheets
+from rfcdesign.files.tables import read_grid
 from rfcdesign.targets.decomposition import Decomposition
 from rfcdesign.targets.estimates.denoising import denoise
 from rfcdesign.targets.estimates.estimates import Estimates, unmeasured
-from rfcdesign.targets.estimates.index_tables import estimates_in, pairs_in
-from rfcdesign.targets.estimates.salib_results import estimates_of, is_result
+from rfcdesign.targets.estimates.index_tables import table_estimates, table_pairs
+from rfcdesign.targets.estimates.matrices import read_matrix
+from rfcdesign.targets.estimates.own_results import is_own_result, json_estimates, own_estimates
+from rfcdesign.targets.estimates.salib_results import is_result, salib_estimates
 from rfcdesign.targets.structures.pairs import given_pairs
 from rfcdesign.targets.structures.totals import highest_order
+
+_PRINTOUTS = (dakota.rewrite, r_sensitivity.rewrite, salib_delta.rewrite)
+
+
+def is_readable(given: object) -> bool:
+    """Whether this is a path, a data frame or a result, and not a mapping of shares."""
+    frames = isinstance(given, list | tuple) or hasattr(given, "columns")
+    return isinstance(given, os.PathLike) or frames or is_result(given) or is_own_result(given)
 
 
 def read(
@@ -32,37 +46,60 @@ def read(
         _add_pairs(given, second, output)
     if not given.stated or second is not None:
         return denoise(given, highest, key)
-    for axes, (share, _) in given.shares.items():
+    shares = {axes: estimate.value for axes, estimate in given.shares.items()}
+    for axes, share in shares.items():
         if share and len(axes) > highest:
             subset = label(given.names[axis] for axis in axes)
             raise RfcError(f"{given.source} lists {subset}: raise max_order")
-    return Decomposition(
-        given.names, {u: e.value for u, e in given.shares.items()}, given.notes, stated=True
-    )
+    return Decomposition(given.names, shares, given.notes, stated=True, variables=given.variables)
 
 
 def _estimates(source: Any, output: str | None, names: Iterable[str] | None) -> Estimates:
+    if is_own_result(source):
+        return own_estimates(source, output)
     if is_result(source):
-        return estimates_of(source, output, names)
+        return salib_estimates(source, output, names)
     if isinstance(source, str | os.PathLike):
-        return estimates_in(str(source), read_sheets(source), output)
-    frames = source if isinstance(source, list | tuple) else [source]
-    if not frames or not all(hasattr(frame, "to_csv") for frame in frames):
-        raise RfcError(
-            f"cannot read indices from a {type(source).__name__}: "
-            "give the path of a table, a data frame or a SALib result"
-        )
-    text = "".join(frame.to_csv() for frame in frames)
-    return estimates_in("the data frame", [split_text("the data frame", text)], output)
+        return _file_estimates(source, output)
+    # `ProblemSpec.to_df()` gives an output's frames, or a list of those: Y1, Y2, ... to SALib.
+    name, sheets = "the data frame", {}
+    for number, part in enumerate(_as_list(source) or [source], 1):
+        if not all(hasattr(frame, "to_csv") for frame in _as_list(part) or [part]):
+            raise RfcError(
+                f"cannot read indices from a {type(source).__name__}: give a mapping of shares, "
+                "the path of a table, a data frame, a report or a SALib result"
+            )
+        text = "".join(frame.to_csv() for frame in _as_list(part))
+        sheets[f"Y{number}"] = Grid.of(name, split_rows(name, text, ","))
+    return table_estimates(name, sheets, output)
+
+
+def _as_list(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _file_estimates(path: PathLike, output: str | None) -> Estimates:
+    source = str(path)
+    if is_spreadsheet(path):
+        return table_estimates(source, read_sheets(path), output)
+    text = read_text(path)
+    if text.lstrip().startswith("{") and text.rstrip().endswith("}"):
+        return json_estimates(source, text, output)
+    words = Grid.of(source, split_rows(source, text, " "))
+    printouts = (Grid.of(source, rewrite(words)) for rewrite in _PRINTOUTS)
+    grid = next((grid for grid in printouts if grid.rows), None) or split_text(source, text)
+    return table_estimates(source, {"": grid}, output)
 
 
 def _add_pairs(given: Estimates, second: Any, output: str | None) -> None:
     if any(len(axes) == 2 for axes in given.shares):
         raise RfcError(f"{given.source} has second-order indices already: leave out second")
+    pairs = {}
     if isinstance(second, str | os.PathLike):
-        pairs = pairs_in(read_grid(second), given.names, output)
-    else:
-        pairs = {u: unmeasured(value) for u, value in given_pairs(second, given.names).items()}
+        grid = read_grid(second)
+        pairs = table_pairs(grid, given.names, output)
+        second = {} if pairs else read_matrix(grid, given.names)
+    pairs |= {u: unmeasured(value) for u, value in given_pairs(second, given.names).items()}
     if not pairs:
         raise RfcError("second holds no estimate, only NaN or empty cells: leave it out")
     given.shares.update(pairs)

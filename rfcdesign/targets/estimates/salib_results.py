@@ -9,9 +9,10 @@ import numpy as np
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
 from rfcdesign.targets.estimates.estimates import Estimates, chosen_output
-from rfcdesign.targets.structures.pairs import given_pairs
+from rfcdesign.targets.estimates.headings import other_method, refuse_other_method
+from rfcdesign.targets.structures.pairs import float_array, given_pairs
 from rfcdesign.targets.structures.projection import Estimate
-from rfcdesign.variables.variables import checked_names, numbered
+from rfcdesign.variables.variables import Variables, as_variables, checked_names, numbered
 
 _SOURCE = "the SALib result"
 
@@ -21,10 +22,11 @@ def is_result(given: object) -> bool:
     if not isinstance(given, dict):
         return False
     from_salib = hasattr(given, "to_df") or hasattr(given, "analysis")
-    return from_salib or isinstance(given.get("S1"), Iterable)
+    arrays = [key for key, value in given.items() if isinstance(value, list | tuple | np.ndarray)]
+    return from_salib or isinstance(given.get("S1"), Iterable) or bool(other_method(arrays))
 
 
-def estimates_of(result: Any, output: str | None, names: Iterable[str] | None) -> Estimates:
+def salib_estimates(result: Any, output: str | None, names: Iterable[str] | None) -> Estimates:
     """The estimates for one output. `names` serve if the result has none."""
     problem = getattr(result, "problem", {})
     outputs = {"": result}
@@ -36,13 +38,20 @@ def estimates_of(result: Any, output: str | None, names: Iterable[str] | None) -
         outputs = {str(problem["outputs"][0]): analysis} if single else analysis
     result = outputs[chosen_output(_SOURCE, outputs, output)]
     if "S1" not in result:
+        refuse_other_method(_SOURCE, result)
         raise RfcError(f"{_SOURCE} has no Sobol indices (S1): use SALib's sobol or fast analysis")
+    if hasattr(result, "to_df") and "ST" in result and not hasattr(result, "problem"):
+        # FAST's widths are no confidence intervals: SALib calls them indicative only.
+        result = {key: value for key, value in result.items() if not key.endswith("_conf")}
     sources = (problem.get("groups"), problem.get("names"), result.get("names"), names)
     listed = next((list(found) for found in sources if found is not None and len(list(found))), [])
     if problem.get("groups") is not None:
         listed = list(dict.fromkeys(listed))
     known = checked_names(listed) if listed else numbered(np.size(result["S1"]))
-    given = Estimates(_SOURCE, known)
+    try:
+        given = Estimates(_SOURCE, known, variables=_variables(problem, known))
+    except RfcError as error:
+        given = Estimates(_SOURCE, known, notes=(f"The problem's bounds are not used: {error}.",))
     for axis, estimate in enumerate(_per_variable(result, "S1", len(known))):
         given.shares[axis,] = estimate
     if "ST" in result:
@@ -54,6 +63,13 @@ def estimates_of(result: Any, output: str | None, names: Iterable[str] | None) -
     return given
 
 
+def _variables(problem: Mapping[str, Any], names: tuple[str, ...]) -> Variables | None:
+    """The inputs that were analysed. Indices of groups have none, as a group has no bounds."""
+    if problem.get("bounds") is None or len(problem["bounds"]) != len(names):
+        return None
+    return as_variables({**problem, "names": names, "groups": None})
+
+
 def _per_variable(result: Mapping[str, Any], key: str, n: int) -> list[Estimate]:
     values, widths = (_array(result, name, n) for name in (key, f"{key}_conf"))
     return list(map(Estimate, values.tolist(), widths.tolist()))
@@ -61,6 +77,6 @@ def _per_variable(result: Mapping[str, Any], key: str, n: int) -> list[Estimate]
 
 def _array(result: Mapping[str, Any], key: str, n: int) -> Floats:
     try:
-        return np.array(result.get(key, np.full(n, np.nan)), dtype=float).reshape(n)
+        return float_array(result.get(key, np.full(n, np.nan))).reshape(n)
     except (TypeError, ValueError) as error:
         raise RfcError(f"{key} in {_SOURCE} is not {n} numbers: give one per variable") from error

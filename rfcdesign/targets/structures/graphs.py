@@ -13,6 +13,7 @@ from rfcdesign.core.subsets import Axes, axes_of, graded, names_in
 from rfcdesign.targets.decomposition import Decomposition
 from rfcdesign.targets.shares import check_size
 from rfcdesign.targets.structures.families import Sharing
+from rfcdesign.targets.structures.pairs import float_array
 from rfcdesign.variables.variables import checked_names, default_names, numbered
 
 _REMEDY = "use a graph with fewer edges, or one subset for each dense part"
@@ -56,7 +57,7 @@ def _from_object(graph: Any, names: tuple[str, ...] | None) -> _Graph:
 
 def _is_matrix(edges: Any) -> bool:
     if hasattr(edges, "shape"):
-        return np.dtype(getattr(edges, "dtype", float)).kind in "biuf"
+        return getattr(edges, "dtype", np.dtype(float)).kind in "biuf"
     row = edges[0] if isinstance(edges, Sequence) and edges else None
     return isinstance(row, Sequence | np.ndarray) and len(row) > 0 and isinstance(row[0], Real)
 
@@ -74,7 +75,7 @@ def _from_matrix(matrix: Any, names: tuple[str, ...] | None) -> _Graph:
         names = names or checked_names(matrix.columns)
     try:
         if not sparse.issparse(matrix):
-            matrix = np.asarray(matrix)
+            matrix = float_array(matrix) if hasattr(matrix, "columns") else np.asarray(matrix)
         n, columns = matrix.shape
     except ValueError as error:
         raise wrong from error

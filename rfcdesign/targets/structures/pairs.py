@@ -1,4 +1,4 @@
-"""Second-order estimates given apart from the others: a mapping, an array or a matrix file."""
+"""Second-order estimates given apart from the others: a mapping or a matrix."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,9 +9,6 @@ import numpy as np
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number
 from rfcdesign.core.subsets import Axes, axes_of, label
-from rfcdesign.files import cells
-from rfcdesign.files.grids import Grid
-from rfcdesign.files.tables import as_table, is_comment
 
 
 def given_pairs(second: Any, names: Sequence[str]) -> dict[Axes, float]:
@@ -30,7 +27,7 @@ def given_pairs(second: Any, names: Sequence[str]) -> dict[Axes, float]:
     if hasattr(second, "reindex") and set(second.index) == set(second.columns) == set(names):
         second = second.reindex(index=names, columns=names)
     try:
-        matrix = np.array(second, dtype=float)
+        matrix = float_array(second)
     except (TypeError, ValueError):
         matrix = np.empty(0)
     if matrix.shape != (n, n) or np.isinf(matrix).any():
@@ -54,48 +51,8 @@ def given_pairs(second: Any, names: Sequence[str]) -> dict[Axes, float]:
     return {(i, j): value for i, j, value in found if not math.isnan(value)}
 
 
-def matrix_in(grid: Grid, names: Sequence[str]) -> Floats:
-    """The (n, n) matrix in a file. Rows and columns are matched by name if they have names."""
-    n = len(names)
-    folded = {name.casefold() for name in names}
-    wrong = RfcError(
-        f"{grid.source} is not a {n} by {n} matrix: give one row and one column per variable, "
-        "or a table with a column of pairs and a column S2"
-    )
-    if any(sum(cells.text(c).casefold() in folded for c in row) >= n for row in grid.rows):
-        table = as_table(grid, names)
-        places = [table.place(name) for name in names]
-        rows = [list(row) for row in zip(*map(table.cells, places), strict=True)]
-        lines, order = list(table.lines), places
-        if 0 not in places and table.is_text(0):
-            order = [table.place(label) for label in table.cells(0)]
-        else:
-            order = sorted(places)
-        if len(order) != len(rows) or len(set(order)) < len(order) or set(order) - set(places):
-            raise wrong
-        targets = [places.index(place) for place in order]
-    else:
-        body = [
-            (list(row), line)
-            for row, line in zip(grid.rows, grid.lines, strict=True)
-            if not is_comment(row) and not cells.is_words(row[0])
-        ]
-        if body and body[0][0] == ["", *map(str, range(n))]:  # as pandas numbers them
-            body = [(row[1:], line) for row, line in body[1:]]
-        rows, lines = [row for row, _ in body], [line for _, line in body]
-        widths = {len(row) for row in rows}
-        # A triangle of empty cells leaves one row empty: the last, or else the first.
-        triangle = len(rows) == n - 1 and all(
-            row[: i + 1] == [""] * (i + 1) or len(row) == i + 1 for i, row in enumerate(rows)
-        )
-        ragged = grid.separator == " " and widths != {n}
-        if not (len(rows) == n or triangle) or not n - 1 <= max(widths) <= n or ragged:
-            raise wrong
-        start = int(triangle and len(rows[0]) == 1)
-        targets = list(range(start, start + len(rows)))
-    matrix = np.full((n, n), np.nan)
-    for target, row, line in zip(targets, rows, lines, strict=True):
-        if words := [cell for cell in row if cells.is_words(cell)]:
-            raise grid.error(line, f"{words[0]!r} is not a number: correct it")
-        matrix[target, : len(row)] = grid.numbers(row, [line] * len(row))
-    return matrix
+def float_array(given: Any) -> Floats:
+    """Numbers as floats, with NaN for the missing values of pandas' nullable types."""
+    if hasattr(given, "notna"):
+        given = given.astype(object).where(given.notna(), np.nan)
+    return np.array(given, dtype=float)

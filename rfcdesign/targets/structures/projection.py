@@ -12,11 +12,15 @@ from rfcdesign.core.subsets import Axes
 from rfcdesign.targets.structures.linear_programme import incidence
 
 _NOISE = 1e-5  # in widths: an interior-point solver stops short of a bound by less than this
+_LEAVING_COST = 1e4  # per width outside an interval
 
 
 class Estimate(NamedTuple):
+    """An index with half its 95% interval, whose middle lies `offset` above the value."""
+
     value: float
     width: float
+    offset: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -41,18 +45,20 @@ def project(
     totals: Mapping[int, Estimate],
     orders: range,
     whole: float = 1.0,
+    keep_intervals: bool = False,
 ) -> Projection | None:
     """Minimise the sum of `((index - value) / width)^2` over shares that add up to `whole`.
 
     Subsets that are not listed may have the given `orders`. They need no unknowns of their own:
     they exist when `0 <= extra <= rest` and `sum(extra) / rest` lies among the orders.
-    The result is None if the solver finds no solution.
+    With `keep_intervals`, an index leaves its interval only where the others force it to; one
+    whose offset is NaN has no interval. The result is None if the solver finds no solution.
     """
     import clarabel  # type: ignore[import-untyped, unused-ignore]
     from scipy import sparse
 
     m, k = len(shares), len(totals)
-    values, widths = np.array([*shares.values(), *totals.values()]).T
+    values, widths, offsets = np.array([*shares.values(), *totals.values()]).T
     free = n if orders else 0
     # Unknowns: the shares, the totals, then `extra` and `rest`.
     size = m + k + free + bool(free)
@@ -78,6 +84,14 @@ def project(
     gaps[0] -= whole
     rows = rows @ sparse.diags_array(unit)
     norms = 1 / np.maximum(abs(rows).max(axis=1).toarray().ravel(), widths.min())
+    matrix, limits = -sparse.diags_array(norms) @ rows, norms * gaps
+    kept = np.flatnonzero(~np.isnan(offsets) & keep_intervals)
+    if len(kept):  # one more unknown each: how far it lies outside its interval
+        moves, excess = sparse.eye_array(size, format="csr")[kept], -sparse.eye_array(len(kept))
+        blocks = [[matrix, None], [moves, excess], [-moves, excess], [None, excess]]
+        middles, reach = offsets[kept] / widths[kept], 1 - 10 * _NOISE
+        matrix = sparse.block_array(blocks)
+        limits = np.r_[limits, reach + middles, reach - middles, np.zeros(len(kept))]
     settings = clarabel.DefaultSettings()
     settings.verbose = False
     settings.max_threads = 1
@@ -85,16 +99,17 @@ def project(
     settings.tol_feas = 1e-9
     settings.tol_infeas_abs = settings.tol_infeas_rel = 0.0
     solution = clarabel.DefaultSolver(
-        sparse.diags_array(1.0 * (np.arange(size) < m + k), format="csc"),
-        np.zeros(size),
-        (-sparse.diags_array(norms) @ rows).tocsc(),
-        norms * gaps,
-        [clarabel.ZeroConeT(1 + k), clarabel.NonnegativeConeT(len(gaps) - 1 - k)],
+        sparse.diags_array(1.0 * (np.arange(size + len(kept)) < m + k), format="csc"),
+        np.r_[np.zeros(size), np.full(len(kept), _LEAVING_COST)],
+        matrix.tocsc(),
+        limits,
+        [clarabel.ZeroConeT(1 + k), clarabel.NonnegativeConeT(len(limits) - 1 - k)],
         settings,
     ).solve()
     if "Solved" not in str(solution.status):
         return None
-    x = origin + unit * np.array(solution.x)
+    steps = np.array(solution.x)[:size]
+    x = origin + unit * steps
     if totals:  # a share is noise only if it is so to each of its totals too
         unit[:m] = np.minimum(unit[:m], [min(totals[i].width for i in axes) for axes in shares])
     x[x < _NOISE * unit] = 0
@@ -102,5 +117,5 @@ def project(
         dict(zip(shares, x[:m].tolist(), strict=True)),
         x[m + k : -1] if free else np.zeros(n),
         float(x[-1]) if free else 0.0,
-        2 * solution.obj_val,
+        float(np.square(steps[: m + k]).sum()),
     )

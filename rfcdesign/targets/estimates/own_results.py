@@ -1,0 +1,59 @@
+"""The estimates in this package's own results: `Indices`, reports, and their JSON."""
+
+import json
+from collections.abc import Mapping
+
+from rfcdesign.core.errors import RfcError
+from rfcdesign.core.indices import Indices
+from rfcdesign.core.indices_json import from_json
+from rfcdesign.core.limits import MAX_SUBSETS
+from rfcdesign.core.subsets import subsets_of
+from rfcdesign.targets.estimates.estimates import Estimates, chosen_output, from_interval
+from rfcdesign.variables.variables import Variables, as_variables
+
+
+def is_own_result(given: object) -> bool:
+    """Whether this is an `Indices`, or holds one, as a report does."""
+    return isinstance(given, Indices) or isinstance(getattr(given, "indices", None), Indices)
+
+
+def own_estimates(result: object, output: str | None) -> Estimates:
+    """The indices of a result for which `is_own_result` holds."""
+    chosen_output("the result", [""], output)
+    indices = getattr(result, "indices", result)
+    assert isinstance(indices, Indices)
+    variables = getattr(result, "variables", None)
+    return _estimates(
+        "the result", indices, variables if isinstance(variables, Variables) else None
+    )
+
+
+def json_estimates(source: str, text: str, output: str | None) -> Estimates:
+    """The indices in the JSON of a report, or of `Indices` alone."""
+    try:
+        content = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise RfcError(f"{source} is not valid JSON ({error}): save it again") from None
+    chosen_output(source, [""], output)
+    indices = content.get("indices", content)
+    if not isinstance(indices, Mapping) or "subsets" not in indices:
+        raise RfcError(f"{source} holds no target: give a report, a spec or a table of indices")
+    try:
+        marginals = {entry["name"]: entry["marginal"] for entry in content.get("variables", ())}
+    except (KeyError, TypeError):
+        raise RfcError(f"the variables in {source} are malformed: save it again") from None
+    return _estimates(source, from_json(indices), as_variables(marginals) if marginals else None)
+
+
+def _estimates(source: str, indices: Indices, variables: Variables | None) -> Estimates:
+    """Exact indices are stated as they are, if all their subsets can be listed."""
+    spread = sum(2 ** len(one.axes) for one in indices.spreads)
+    stated = indices.exact and indices.complete and spread + len(indices.shares) <= MAX_SUBSETS
+    subsets = [(axis,) for axis in range(len(indices.names))] + list(indices.shares)
+    subsets += [axes for one in indices.spreads if stated for axes in subsets_of(one.axes)]
+    shares = {}
+    for axes in subsets:
+        share = max(indices.share(axes), 0.0) if stated else indices.share(axes)
+        shares[axes] = from_interval(share, *indices.intervals.get(axes, (share, share)))
+    totals = map(from_interval, indices.total.tolist(), *indices.total_interval.T.tolist())
+    return Estimates(source, indices.names, shares, dict(enumerate(totals)), stated, (), variables)
