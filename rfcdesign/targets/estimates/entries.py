@@ -208,6 +208,8 @@ def _entries(
     for line, row in rows.items():
         case = [row[p] or above for p, above in zip(outputs, case, strict=True)]  # merged cells
         label = ",".join(cells.text(row[place]) for place in labels if row[place])
+        if not label and not any(map(cells.is_number, row)):
+            continue  # a row of units
         found: dict[tuple[str, str], dict[str, float]] = {}
         unsigned = set()
         for place, meaning in block.meanings.items():

@@ -19,11 +19,9 @@ def read_matrix(grid: Grid, names: Sequence[str]) -> Floats:
         table = as_table(grid, names)
         places = {table.place(name): axis for axis, name in enumerate(names)}
         rows = dict(zip(table.lines, zip(*map(table.cells, places), strict=True), strict=True))
-        labelled = 0 not in places and table.is_text(0)
-        order = [
-            places.get(p, -1)
-            for p in (map(table.place, table.cells(0)) if labelled else sorted(places))
-        ]
+        labels = [p for p in range(table.width) if p not in places and table.is_text(p)]
+        listed = map(table.place, table.cells(labels[0])) if labels else sorted(places)
+        order = [places.get(place, -1) for place in listed]
         fits = len(set(order) - {-1}) == len(order) == len(rows)
     else:
         rows = {
