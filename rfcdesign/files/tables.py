@@ -145,7 +145,7 @@ def as_table(grid: Grid, expected: Collection[str] = ()) -> Table:
     if not body:
         raise RfcError(f"{grid.source} has no rows of numbers: check the file")
     rows = list(body.values())
-    if names is not None and has_row_labels(rows, len(names)):
+    if names is not None and _has_row_labels(rows, len(names)):
         names = ("", *names)
     elif names is not None and above in grid.open_ended:  # last columns without a heading
         names += ("",) * (max(map(len, rows)) - len(names))
@@ -166,7 +166,7 @@ def is_comment(row: Row) -> bool:
     return bool(_COMMENT.match(row[0])) and not cells.is_missing(row[0])
 
 
-def has_row_labels(rows: Sequence[Row], headings: int) -> bool:
+def _has_row_labels(rows: Sequence[Row], headings: int) -> bool:
     """Whether each row starts with a name or a count that has no heading, as R and pandas print."""
     labels = [row[0] for row in rows]
     counted = len(rows) > 2 and any(

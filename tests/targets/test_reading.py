@@ -32,6 +32,8 @@ FORMS = {
     "shares": 'subset,share\ndébit,0.3\nwall area,0.45\n"k,débit",0.25',
     "shares first": 'share,subset\n0.3,débit\n0.45,wall area\n0.25,"k,débit"',
     "units": CLEAN.replace("ST\n", "ST\n,-,-\n"),
+    "numbered rows": "name S1 ST\n0 débit .3 .55\n1 wall area .45 .45\n2 k 0 .25",
+    "output with max in its name": CLEAN.replace("S1,ST", "S1_max_error,ST_max_error"),
     "sum row": CLEAN + "Sum,0.75,1.25",
     "shares unquoted": "subset,share\ndébit,0.3\nwall area,0.45\nk,débit,0.25",
     "shares with colons": "subset,S,ST\ndébit,0.3,\nwall area,0.45,\nk,0,\ndébit:k,0.25,",

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from rfcdesign.core.errors import RfcError
 from rfcdesign.files import cells
 from rfcdesign.files.grids import Grid, Row
-from rfcdesign.files.tables import has_row_labels, is_comment
+from rfcdesign.files.tables import is_comment
 from rfcdesign.targets.estimates.estimates import from_interval
-from rfcdesign.targets.estimates.headings import Heading, heading
+from rfcdesign.targets.estimates.headings import Heading, heading, headings
 from rfcdesign.targets.structures.projection import Estimate
 
 _ELIDED = re.compile(r"\.{2,}|\u2026|\u22ee")
@@ -50,9 +50,11 @@ def read_entries(grid: Grid, unused: list[str], percent: float) -> Iterator[Entr
     The lines and columns of numbers that are left out are added to `unused`.
     """
     for block in _blocks(grid, unused):
-        start = min(block.meanings)
-        if has_row_labels(list(block.rows.values()), len(block.header)) and start:
-            block.rows = {n: row[row[0].isdigit() :] for n, row in block.rows.items()}
+        numbered = all(r[0].isdigit() and len(r) > len(block.header) for r in block.rows.values())
+        if numbered and not block.open_ended and set(block.meanings) != {*range(len(block.header))}:
+            block.rows = {
+                line: row[1:] for line, row in block.rows.items()
+            }  # as R and pandas print
         aligned = {line: _align(grid, block, line) for line in block.rows}
         # A title may name an index too, but has no values below that name.
         if any(_is_value(row[place]) for row in aligned.values() for place in block.meanings):
@@ -108,7 +110,7 @@ def _meanings(row: Row) -> dict[int, Heading]:
     """What the columns hold, if the row names an index and holds no values."""
     if any(cells.is_number(cell) or cell.casefold() == "nan" for cell in row):
         return {}
-    found = {place: meaning for place, cell in enumerate(row) if (meaning := heading(cell))}
+    found = headings(row)
     if any(meaning.kind and not meaning.output for meaning in found.values()):
         found = {place: meaning for place, meaning in found.items() if not meaning.output}
     meanings = {place: meaning for place, meaning in found.items() if meaning.kind}
