@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from rfcdesign.core.lazy import IMPLEMENTATIONS, public_name
 
 if TYPE_CHECKING:
-    from rfcdesign.components.options import FieldOptions as FieldOptions
+    from rfcdesign.components.fields.options import FieldOptions as FieldOptions
     from rfcdesign.core.errors import RfcError as RfcError
     from rfcdesign.core.errors import UnreachableTarget as UnreachableTarget
     from rfcdesign.core.indices import Indices as Indices
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 # Names are imported on first use, so that `import rfcdesign` loads neither Numba nor SciPy.
 _HOMES = {
     "Field": "synthesis.composition",
-    "FieldOptions": "components.options",
+    "FieldOptions": "components.fields.options",
     "Indices": "core.indices",
     "Problem": "problems.problem",
     "Report": "sensitivity.report",

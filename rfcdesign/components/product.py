@@ -10,7 +10,7 @@ import numpy as np
 
 from rfcdesign.components.bases import Basis, Products
 from rfcdesign.components.component import Component, Factored, Sum
-from rfcdesign.components.field import RandomField, summable
+from rfcdesign.components.fields.field import RandomField, summable
 from rfcdesign.components.profiles import Multiplied, Profile
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.subsets import Axes

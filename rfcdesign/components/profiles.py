@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rfcdesign.components.bases import window
-from rfcdesign.components.elementary import fma
+from rfcdesign.components.kernels.elementary import fma
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.compiled import compiled
 

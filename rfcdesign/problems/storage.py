@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from rfcdesign.components.base import Base
 from rfcdesign.components.component import Component
-from rfcdesign.components.field import RandomField
-from rfcdesign.components.polynomial import Polynomial
+from rfcdesign.components.fields.field import RandomField
+from rfcdesign.components.polynomials.polynomial import Polynomial
 from rfcdesign.components.product import Product
+from rfcdesign.components.user_function import Base
 from rfcdesign.core import indices_json, streams
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from rfcdesign.components.component import Component
-from rfcdesign.components.field import RandomField
-from rfcdesign.components.options import FieldOptions, recipes
+from rfcdesign.components.fields.field import RandomField
+from rfcdesign.components.fields.options import FieldOptions, recipes
 from rfcdesign.components.product import Product
 from rfcdesign.core import streams
 from rfcdesign.core.errors import RfcError, finite_number
@@ -19,9 +19,9 @@ from rfcdesign.core.limits import MAX_SUBSETS
 from rfcdesign.core.subsets import Subset, label, names_in, subsets_of
 from rfcdesign.problems.problem import Problem
 from rfcdesign.sensitivity.sampling.statistics import RESOLVED_ORDER
-from rfcdesign.synthesis.assembly import assembled, checked_moments, rescaled
-from rfcdesign.synthesis.layout import check_names, options_from, within_limits
-from rfcdesign.synthesis.moments import exact_moments
+from rfcdesign.synthesis.landscape import check_names, options_from, within_limits
+from rfcdesign.synthesis.moments.exact import exact_moments
+from rfcdesign.synthesis.pipeline import assembled, checked_moments, rescaled
 from rfcdesign.variables.variables import Variables, as_variables, default_names
 
 

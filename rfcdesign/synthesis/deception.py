@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from rfcdesign.components.field import RandomField
-from rfcdesign.components.options import FieldOptions
+from rfcdesign.components.fields.field import RandomField
+from rfcdesign.components.fields.options import FieldOptions
+from rfcdesign.components.fields.values import ValueSet
 from rfcdesign.components.profiles import Window
-from rfcdesign.components.values import ValueSet
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number, one_of
 from rfcdesign.core.limits import MAX_RESOLUTION, MAX_STORED_CELLS
@@ -26,9 +26,9 @@ from rfcdesign.problems.optimum.certificate import judged, least_sum
 from rfcdesign.problems.optimum.parts import Part
 from rfcdesign.problems.optimum.solver import find_optimum, independent_parts
 from rfcdesign.problems.problem import Problem
-from rfcdesign.synthesis.assembly import assembled, checked_moments, rescaled
 from rfcdesign.synthesis.design import design
-from rfcdesign.synthesis.moments import exact_moments
+from rfcdesign.synthesis.moments.exact import exact_moments
+from rfcdesign.synthesis.pipeline import assembled, checked_moments, rescaled
 from rfcdesign.synthesis.planting import centred_on
 
 _TREND = FieldOptions(resolution=2, pure=True, lattice=True)  # one hill and one valley per axis

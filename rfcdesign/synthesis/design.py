@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
-from rfcdesign.components.base import Base
 from rfcdesign.components.component import Component
-from rfcdesign.components.options import FieldOptions, Recipe
+from rfcdesign.components.fields.options import FieldOptions, Recipe
+from rfcdesign.components.user_function import Base
 from rfcdesign.core import progress, streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, UnreachableTarget, abridged, one_of, positive_number
@@ -15,17 +15,17 @@ from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, label
 from rfcdesign.problems.definition import Definition
 from rfcdesign.problems.problem import Problem
-from rfcdesign.synthesis.assembly import assembled, checked_moments, rescaled
-from rfcdesign.synthesis.enrichment import (
+from rfcdesign.synthesis.base_function import (
     base_share,
     check_base_fits,
     check_settled,
     known_variances,
 )
-from rfcdesign.synthesis.layout import laid_out
-from rfcdesign.synthesis.moments import Moments, exact_moments, overlapping
+from rfcdesign.synthesis.landscape import laid_out
+from rfcdesign.synthesis.moments.exact import Moments, exact_moments, overlapping
+from rfcdesign.synthesis.moments.saltelli import NARROW, sampled_moments
+from rfcdesign.synthesis.pipeline import assembled, checked_moments, rescaled
 from rfcdesign.synthesis.planting import check_plantable, drawn_point, plant, planted_optimum
-from rfcdesign.synthesis.saltelli import NARROW, sampled_moments
 from rfcdesign.synthesis.weights import solve_weights
 from rfcdesign.targets.target import Target, as_target
 from rfcdesign.variables.variables import Variables, as_variables

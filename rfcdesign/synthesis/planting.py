@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from rfcdesign.components.field import RandomField
-from rfcdesign.components.options import Recipe
+from rfcdesign.components.fields.field import RandomField
+from rfcdesign.components.fields.options import Recipe
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from rfcdesign.components.component import Component
-from rfcdesign.components.options import FieldOptions, Recipe, recipes
+from rfcdesign.components.fields.options import FieldOptions, Recipe, recipes
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, one_of, whole_number
@@ -24,8 +24,8 @@ from rfcdesign.sensitivity.report import Fit
 from rfcdesign.sensitivity.runs.analysis import expansion_indices, fit_note, informative
 from rfcdesign.sensitivity.runs.latin_hypercube import designed_runs
 from rfcdesign.sensitivity.runs.preparation import Runs, prepare_runs
-from rfcdesign.synthesis.assembly import assembled, checked_moments, rescaled
-from rfcdesign.synthesis.moments import Moments, exact_moments
+from rfcdesign.synthesis.moments.exact import Moments, exact_moments
+from rfcdesign.synthesis.pipeline import assembled, checked_moments, rescaled
 from rfcdesign.synthesis.roughness import CHOICES, Unexplained, assigned
 from rfcdesign.synthesis.warping import Trend
 from rfcdesign.targets.target import Target

@@ -9,7 +9,7 @@ from rfcdesign.core.errors import RfcError, one_of, unknown
 from rfcdesign.core.functions import import_function
 from rfcdesign.files.access import PathLike, read_toml
 from rfcdesign.files.schemas import Schema, folded, validated
-from rfcdesign.synthesis.layout import OPTION_NAMES, OTHERS, options_from
+from rfcdesign.synthesis.landscape import OPTION_NAMES, OTHERS, options_from
 from rfcdesign.targets.target import Target
 from rfcdesign.variables.variables import as_variables
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.polynomial import Chebyshev, legendre
 from scipy import linalg
 
-from rfcdesign.components.polynomial import Polynomial
+from rfcdesign.components.polynomials.polynomial import Polynomial
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.limits import MAX_DEGREE

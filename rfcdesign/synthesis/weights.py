@@ -12,7 +12,7 @@ import numpy as np
 
 from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.core.subsets import Axes
-from rfcdesign.synthesis.moments import UNRESOLVED, Moments
+from rfcdesign.synthesis.moments.exact import UNRESOLVED, Moments
 
 _DENSE_ENTRIES = 2**18
 _MET = 1e-13

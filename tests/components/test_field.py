@@ -5,9 +5,9 @@ import pytest
 from scipy import integrate, stats
 
 import rfcdesign as rfc
-from rfcdesign.components import elementary
 from rfcdesign.components.bases import window_moment
-from rfcdesign.components.options import recipes
+from rfcdesign.components.fields.options import recipes
+from rfcdesign.components.kernels import elementary
 from rfcdesign.core import streams
 from rfcdesign.variables.variables import as_variables
 from tests.twins import names, plain_field

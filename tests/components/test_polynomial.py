@@ -3,7 +3,7 @@ import pytest
 from scipy.special import eval_sh_legendre
 
 from rfcdesign.components.bases import Basis, Legendre
-from rfcdesign.components.polynomial import Polynomial
+from rfcdesign.components.polynomials.polynomial import Polynomial
 from rfcdesign.variables.variables import as_variables
 
 POLYNOMIAL = Polynomial((0, 1), ((1, 1), (2, 1), (7, 12)), (0.5, -2.0, 0.3))

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import rfcdesign as rfc
-from rfcdesign.components.polynomial import Polynomial
+from rfcdesign.components.polynomials.polynomial import Polynomial
 from rfcdesign.problems.optimum import bounding
-from rfcdesign.synthesis.assembly import assembled, rescaled
-from rfcdesign.synthesis.moments import exact_moments
+from rfcdesign.synthesis.moments.exact import exact_moments
+from rfcdesign.synthesis.pipeline import assembled, rescaled
 from rfcdesign.variables.variables import as_variables
 from tests.rivals import STYLES, check_claims, least_found, random_design
 

@@ -5,10 +5,10 @@ import math
 import numpy as np
 import pytest
 
-from rfcdesign.components.field import RandomField
-from rfcdesign.components.polynomial import Polynomial
+from rfcdesign.components.fields.field import RandomField
+from rfcdesign.components.fields.values import as_value_set
+from rfcdesign.components.polynomials.polynomial import Polynomial
 from rfcdesign.components.product import Product
-from rfcdesign.components.values import as_value_set
 from rfcdesign.problems.optimum.elimination import elimination_order, minimised, planned
 from rfcdesign.problems.optimum.parts import Part
 from rfcdesign.problems.optimum.pieces import Pieces, covering

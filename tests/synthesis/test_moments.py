@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 import rfcdesign as rfc
-from rfcdesign.components import field as field_module
 from rfcdesign.components.component import Component, Sum
-from rfcdesign.components.options import recipes
-from rfcdesign.components.polynomial import Polynomial
+from rfcdesign.components.fields import field as field_module
+from rfcdesign.components.fields.options import recipes
+from rfcdesign.components.polynomials.polynomial import Polynomial
 from rfcdesign.components.product import Product
-from rfcdesign.synthesis.assembly import assembled
-from rfcdesign.synthesis.moments import UNRESOLVED, Moments, exact_moments, overlapping
-from rfcdesign.synthesis.saltelli import sampled_moments
+from rfcdesign.synthesis.moments.exact import UNRESOLVED, Moments, exact_moments, overlapping
+from rfcdesign.synthesis.moments.saltelli import sampled_moments
+from rfcdesign.synthesis.pipeline import assembled
 from rfcdesign.synthesis.weights import solve_weights
 from rfcdesign.variables.variables import as_variables
 from tests.twins import grid_anova

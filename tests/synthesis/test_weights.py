@@ -4,8 +4,8 @@ from scipy.optimize import minimize
 
 import rfcdesign as rfc
 from rfcdesign.synthesis import weights as weights_module
-from rfcdesign.synthesis.layout import laid_out
-from rfcdesign.synthesis.moments import Moments, exact_moments
+from rfcdesign.synthesis.landscape import laid_out
+from rfcdesign.synthesis.moments.exact import Moments, exact_moments
 from rfcdesign.synthesis.weights import solve_weights
 from rfcdesign.variables.variables import as_variables
 from tests.twins import ISHIGAMI

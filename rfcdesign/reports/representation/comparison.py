@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rfcdesign.components.component import Component
-from rfcdesign.components.polynomial import Polynomial
+from rfcdesign.components.polynomials.polynomial import Polynomial
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import visible
 from rfcdesign.core.subsets import Axes

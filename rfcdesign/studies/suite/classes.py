@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
 
-from rfcdesign.components.options import FieldOptions
+from rfcdesign.components.fields.options import FieldOptions
 from rfcdesign.core.subsets import subsets_of
 from rfcdesign.problems.problem import Problem
 from rfcdesign.synthesis.deception import deceptive

@@ -13,7 +13,7 @@ from rfcdesign.core.subsets import Axes, subsets_of
 from rfcdesign.sensitivity.sampling.contrasts import Contrasts
 from rfcdesign.sensitivity.sampling.sequences import Stream, power_of_two
 from rfcdesign.sensitivity.sampling.walsh_hadamard import from_walsh, walsh
-from rfcdesign.synthesis.moments import UNRESOLVED, Pair
+from rfcdesign.synthesis.moments.exact import UNRESOLVED, Pair
 
 NARROW = 8  # up to this order, a component is evaluated on all the mixes of its own columns
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rfcdesign.components import field_kernel as kernel
-from rfcdesign.components.kernel_sum import KernelSum
+from rfcdesign.components.fields import kernel
+from rfcdesign.components.kernels.kernel_sum import KernelSum
 from rfcdesign.core.arrays import Floats, Words
 from rfcdesign.core.subsets import Axes
 from rfcdesign.variables.variables import Variables

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rfcdesign.components.elementary import fma, log2, mix, sin_pi
+from rfcdesign.components.kernels.elementary import fma, log2, mix, sin_pi
 from rfcdesign.core.arrays import Floats, Words
 from rfcdesign.core.compiled import compiled, inlined
 

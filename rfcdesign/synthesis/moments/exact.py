@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from rfcdesign.components import integrals
+from rfcdesign.components import covariances as integrals
 from rfcdesign.components.component import Component, Factored
 from rfcdesign.core import progress
 from rfcdesign.core.arrays import Floats

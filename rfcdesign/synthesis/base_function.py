@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from rfcdesign.components.base import Base
+from rfcdesign.components.user_function import Base
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, UnreachableTarget, abridged
@@ -10,8 +10,8 @@ from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, label
 from rfcdesign.sensitivity.sampling.estimators import estimate
 from rfcdesign.sensitivity.sampling.statistics import RESOLVED_ORDER, Statistic, interval
-from rfcdesign.synthesis.assembly import BUDGET, PRECISION
-from rfcdesign.synthesis.moments import UNRESOLVED, Moments
+from rfcdesign.synthesis.moments.exact import UNRESOLVED, Moments
+from rfcdesign.synthesis.pipeline import BUDGET, PRECISION
 
 _LEVEL = 1e-6
 _NEGLIGIBLE = 1e-3

@@ -16,7 +16,7 @@ from rfcdesign.problems.definition import Definition
 from rfcdesign.problems.optimum.certificate import judged
 from rfcdesign.problems.problem import Problem
 from rfcdesign.sensitivity.sampling.estimators import estimate
-from rfcdesign.synthesis.moments import Moments
+from rfcdesign.synthesis.moments.exact import Moments
 from rfcdesign.variables.variables import Variables
 
 PRECISION = 0.002  # of indices that have to be estimated

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from rfcdesign.components.field import SUMMED_CELLS, TABULATED_CELLS, Form, RandomField
-from rfcdesign.components.values import as_value_set
+from rfcdesign.components.fields.field import SUMMED_CELLS, TABULATED_CELLS, Form, RandomField
+from rfcdesign.components.fields.values import as_value_set
 from rfcdesign.core import streams
 from rfcdesign.core.errors import RfcError, finite_number, positive_number, whole_number
 from rfcdesign.core.limits import MAX_EXPONENT, MAX_RESOLUTION

@@ -8,7 +8,7 @@ import numpy as np
 
 from rfcdesign.components.bases import Legendre
 from rfcdesign.components.component import Component, Factored, Sum
-from rfcdesign.components.kernel_sum import KernelSum
+from rfcdesign.components.kernels.kernel_sum import KernelSum
 from rfcdesign.components.profiles import Degrees
 from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.core.compiled import compiled

@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from rfcdesign.components.cell_kernel import TABLE, joined, many_cells, one_cell
-from rfcdesign.components.elementary import (
+from rfcdesign.components.fields.hashing import TABLE, joined, many_cells, one_cell
+from rfcdesign.components.kernels.elementary import (
     exp2,
     fma,
     log2,

@@ -12,12 +12,12 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from rfcdesign.components import cell_kernel as kernel
 from rfcdesign.components.bases import Cells, window_moment
 from rfcdesign.components.component import Component, Factored, Sum
-from rfcdesign.components.field_sum import FieldSum, Layout
+from rfcdesign.components.fields import hashing as kernel
+from rfcdesign.components.fields.program import FieldSum, Layout
+from rfcdesign.components.fields.values import ValueSet, as_value_set
 from rfcdesign.components.profiles import Window
-from rfcdesign.components.values import ValueSet, as_value_set
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats, Ints, Words
 from rfcdesign.core.errors import RfcError, finite_number, one_of, whole_number

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields as dataclass_fields
 from typing import Any
 
-from rfcdesign.components.field import stored_cells
-from rfcdesign.components.options import FieldOptions, Recipe, recipes
+from rfcdesign.components.fields.field import stored_cells
+from rfcdesign.components.fields.options import FieldOptions, Recipe, recipes
 from rfcdesign.core.errors import RfcError, unknown
 from rfcdesign.core.limits import MAX_STORED_CELLS, MAX_SUBSET_ENTRIES
 from rfcdesign.core.subsets import Axes, label

@@ -1,0 +1,1 @@
+"""The rugged shape: the paper's random fields."""

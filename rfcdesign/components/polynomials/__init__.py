@@ -1,0 +1,1 @@
+"""Polynomials, and the funnels that are made of them."""

@@ -1,0 +1,1 @@
+"""The variances and cross-covariances of components, by integration or by sampling."""
