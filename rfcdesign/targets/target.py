@@ -30,6 +30,13 @@ class HasIndices(Protocol):
     def indices(self) -> Indices: ...
 
 
+class HasReports(Protocol):
+    """The reports on several outputs."""
+
+    @property
+    def reports(self) -> Mapping[str, HasIndices]: ...
+
+
 class Graph(Protocol):
     """A graph as NetworkX makes it."""
 
@@ -45,6 +52,7 @@ EdgesLike: TypeAlias = Iterable[Subset] | ArrayLike | Graph
 SalibResult: TypeAlias = Mapping[str, object]
 IndexSource: TypeAlias = (
     "PathLike | pd.DataFrame | Sequence[pd.DataFrame] | SalibResult | Indices | HasIndices"
+    " | HasReports"
 )
 TargetLike: TypeAlias = "Target | SharesLike | IndexSource"
 

@@ -13,13 +13,15 @@ from rfcdesign.variables.variables import Variables, as_variables
 
 
 def is_own_result(given: object) -> bool:
-    """Whether this is an `Indices`, or holds one, as a report does."""
-    return isinstance(given, Indices) or isinstance(getattr(given, "indices", None), Indices)
+    """Whether this is an `Indices`, a report that holds one, or several such reports."""
+    held = getattr(given, "indices", given)
+    return isinstance(held, Indices) or isinstance(getattr(given, "reports", None), Mapping)
 
 
 def own_estimates(result: object, output: str | None) -> Estimates:
     """The indices of a result for which `is_own_result` holds."""
-    chosen_output("the result", [""], output)
+    reports = getattr(result, "reports", {"": result})
+    result = reports[chosen_output("the report", reports, output)]
     indices = getattr(result, "indices", result)
     assert isinstance(indices, Indices)
     variables = getattr(result, "variables", None)
@@ -34,8 +36,9 @@ def json_estimates(source: str, text: str, output: str | None) -> Estimates:
         content = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise RfcError(f"{source} is not valid JSON ({error}): save it again") from None
-    chosen_output(source, [""], output)
-    indices = content.get("indices", content)
+    reports = content["reports"] if isinstance(content.get("reports"), dict) else {}
+    content = reports.get(chosen_output(source, reports or [""], output), content)
+    indices = content.get("indices", content) if isinstance(content, dict) else None
     if not isinstance(indices, Mapping) or "subsets" not in indices:
         raise RfcError(f"{source} holds no target: give a report, a spec or a table of indices")
     try:
