@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from rfcdesign.sensitivity.report import Report as Report
     from rfcdesign.sensitivity.runs.analysis import analyze_runs as analyze_runs
     from rfcdesign.sensitivity.sampling.verification import verify as verify
-    from rfcdesign.studies.running.runner import study as study
+    from rfcdesign.studies.running.study import study as study
     from rfcdesign.studies.suite.instances import suite as suite
     from rfcdesign.synthesis.composition import Field as Field
     from rfcdesign.synthesis.composition import compose as compose
@@ -47,7 +47,7 @@ _HOMES = {
     "load": "problems.problem",
     "read_spec": "synthesis.spec",
     "represent": "synthesis.representation",
-    "study": "studies.running.runner",
+    "study": "studies.running.study",
     "suite": "studies.suite.instances",
     "verify": "sensitivity.sampling.verification",
 }

@@ -1,14 +1,19 @@
 """`rfcdesign study`."""
 
 import math
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
 from rfcdesign.cli import shared
 from rfcdesign.cli.console import say, users_code
 from rfcdesign.core.errors import RfcError
+
+if TYPE_CHECKING:
+    from rfcdesign.studies.results.results import Results
+    from rfcdesign.studies.storage.folder import Store
 
 
 def study(
@@ -25,6 +30,13 @@ def study(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")
     ] = None,
+    changed: Annotated[
+        str,
+        typer.Option(
+            metavar="stop|redo|keep",
+            help="What to do with stored runs whose code has changed or whose replay differs.",
+        ),
+    ] = "stop",
     ioh: Annotated[bool, typer.Option("--ioh", help="Also write IOHprofiler logs.")] = False,
     reference: Annotated[
         bool, typer.Option("--reference", help="Add the suite's reference results to the plots.")
@@ -32,33 +44,31 @@ def study(
     as_json: shared.Json = False,
 ) -> None:
     """Run optimisers on problems, and report success rates and running times."""
-    from rfcdesign.reports.figures import save_figure
-    from rfcdesign.studies.results import plots, terminal
-    from rfcdesign.studies.results.reference import beside_reference
-    from rfcdesign.studies.running import runner
-    from rfcdesign.studies.storage import folder as store
+    from rfcdesign.studies.exports.ioh_logs import remove_logs
+    from rfcdesign.studies.planning.study_file import read_study
+    from rfcdesign.studies.results import terminal
+    from rfcdesign.studies.results.results import add_ioh_logs
+    from rfcdesign.studies.running.resume import Changed
+    from rfcdesign.studies.running.study import run_plan
+    from rfcdesign.studies.storage.folder import IOH
 
-    try:
-        with users_code():
-            results = runner.study(file, out=out, workers=workers, scheduler=scheduler)
-    except KeyboardInterrupt:
-        say("Interrupted. Finished runs are stored: the same command resumes the study.")
-        raise typer.Exit(130) from None
-    if results.reused:
-        say(f"{results.reused:,} of {len(results):,} runs were already in {out}.")
-    if results.targets:
+    with ExitStack() as locked:
         try:
-            shown = beside_reference(results.runs) if reference else results.runs
-        except RfcError as error:
-            say(f"The plots have no reference, because {error}.")
-            shown, reference = results.runs, False
-        save_figure(results.plot_ecdf(reference=reference), out / store.ECDF)
-        store.remove(out / store.SCALING)
-        if plots.has_scaling(shown):
-            save_figure(results.plot_scaling(reference=reference), out / store.SCALING)
-    if ioh:
-        store.remove(out / store.IOH)
-        results.write_ioh(out / store.IOH)
+            with users_code():
+                running = run_plan(
+                    read_study(file), out, workers, scheduler, cast(Changed, changed)
+                )
+                results, store = locked.enter_context(running)
+        except KeyboardInterrupt:
+            say("Interrupted. Finished runs are stored: the same command resumes the study.")
+            raise typer.Exit(130) from None
+        if results.reused:
+            say(f"{results.reused:,} of {len(results):,} runs were already in {out}.")
+        if results.targets:
+            _write_plots(results, store, reference)
+        if ioh:
+            remove_logs(out / IOH)
+            add_ioh_logs(results, out / IOH)
     if as_json:
         rows = [
             {k: _finite(v) for k, v in row.items()} for row in results.summary.to_dict("records")
@@ -68,6 +78,26 @@ def study(
     else:
         terminal.show(results)
     say(f"The results are in {out}.")
+
+
+def _write_plots(results: "Results", store: "Store", reference: bool) -> None:
+    from rfcdesign.reports.figures import rendered
+    from rfcdesign.studies.results.plots import has_scaling
+    from rfcdesign.studies.results.reference import beside_reference
+    from rfcdesign.studies.storage.folder import ECDF, SCALING
+
+    try:
+        shown = beside_reference(results.runs) if reference else results.runs
+    except RfcError as error:
+        say(f"The plots have no reference, because {error}.")
+        shown, reference = results.runs, False
+    figures = {ECDF: results.plot_ecdf(reference=reference)}
+    store.remove_output(SCALING)
+    if has_scaling(shown):
+        figures[SCALING] = results.plot_scaling(reference=reference)
+    for name, figure in figures.items():
+        if not store.write_output(name, rendered(figure, "png")):
+            say(f"{name} is protected or not as a study wrote it: move it away for the new plot.")
 
 
 def _finite(cell: Any) -> Any:

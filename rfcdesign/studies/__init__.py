@@ -1,4 +1,16 @@
-"""Running optimisers on problems: what `rfcdesign.study` takes, and tools for your own loop."""
+"""Running optimisers on problems: what `rfcdesign.study` takes, and tools for your own loop.
+
+Each package imports only from those below it:
+
+    running      a plan carried out: runs, workers, time limits, resuming
+    results      tables, statistics, plots and the printout
+    exports      problems and logs for other libraries
+    storage      the stored study: its records and its folder
+    planning     settings and study files
+    optimisers   the built-in methods, and users' functions
+    objectives   what an optimiser is run on, and what counts its evaluations
+    suite        the standard problems
+"""
 
 from functools import partial
 from typing import TYPE_CHECKING
@@ -6,8 +18,8 @@ from typing import TYPE_CHECKING
 from rfcdesign.core.lazy import public_name
 
 if TYPE_CHECKING:
-    from rfcdesign.studies.exports.adapters import to_ioh as to_ioh
-    from rfcdesign.studies.exports.adapters import to_pymoo as to_pymoo
+    from rfcdesign.studies.exports.ioh_problem import to_ioh as to_ioh
+    from rfcdesign.studies.exports.pymoo_problem import to_pymoo as to_pymoo
     from rfcdesign.studies.objectives.bounded import Penalised as Penalised
     from rfcdesign.studies.objectives.cases import Case as Case
     from rfcdesign.studies.objectives.recorder import Recorder as Recorder
@@ -23,8 +35,8 @@ _HOMES = {
     "Recorder": "objectives.recorder",
     "load_study": "results.results",
     "reference_runs": "results.reference",
-    "to_ioh": "exports.adapters",
-    "to_pymoo": "exports.adapters",
+    "to_ioh": "exports.ioh_problem",
+    "to_pymoo": "exports.pymoo_problem",
 }
 __all__ = list(_HOMES)
 

@@ -105,3 +105,21 @@ def test_a_mistake_gives_one_line_and_status_2(study, tmp_path, capsys):
 def test_the_quick_example(tmp_path, capsys):
     assert status(QUICK, "--out", tmp_path) == 0
     assert "chain, dimension 4, main = 0.9" in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_a_changed_optimiser_is_redone_when_asked_and_the_users_files_stay(study, tmp_path, capfd):
+    out = tmp_path / "out"
+    arguments = study, "--out", out, "--workers", 0, "--ioh"
+    assert status(*arguments) == 0
+    plot = (out / "ecdf.png").read_bytes()
+    for name in ("ioh/mine.txt", "scaling.png"):
+        (out / name).write_text("mine")
+    (tmp_path / "mine.py").write_text(OPTIMISER.replace("(seed).", "(seed + 1)."))
+    assert status(*arguments) == 2
+    assert "--changed redo" in capfd.readouterr().err
+    assert status(*arguments, "--changed", "redo") == 0
+    assert "scaling.png is protected or not as a study wrote it" in capfd.readouterr().err
+    assert (out / "ioh/mine.txt").read_text() == (out / "scaling.png").read_text() == "mine"
+    assert (out / "ecdf.png").read_bytes() != plot
+    assert len(list(out.glob("ioh/*/*.json"))) == 2

@@ -1,9 +1,12 @@
+import json
+import pickle
+
 import numpy as np
 import pytest
 from scipy import optimize
 
 import rfcdesign as rfc
-from rfcdesign.studies.exports.adapters import to_ioh, to_pymoo
+from rfcdesign.studies import to_ioh, to_pymoo
 from rfcdesign.studies.objectives.bounded import Penalised
 from rfcdesign.studies.objectives.recorder import Recorder
 
@@ -76,3 +79,49 @@ def test_ioh_takes_a_recorder_and_keeps_to_its_budget():
         for _ in range(5):
             adapted([0.5])
     assert recorder.evaluations == adapted.state.evaluations == 3
+
+
+def test_the_pymoo_problem_pickles(problem):
+    pytest.importorskip("pymoo")
+    copy = pickle.loads(pickle.dumps(to_pymoo(problem)))
+    assert copy.evaluate(np.array([[1.0, 10.5]]))[0, 0] == pytest.approx(problem([1.0, 10.5]))
+
+
+def logged(adapted, point, folder):
+    import ioh
+
+    logger = ioh.logger.Analyzer(root=str(folder))
+    adapted.attach_logger(logger)
+    value = adapted(point)
+    adapted.reset()
+    adapted.detach_logger()
+    logger.close()
+    (index,) = folder.rglob("*.json")
+    return value, json.loads(index.read_text())["scenarios"][0]["runs"][0]["best"]["y"]
+
+
+@pytest.mark.parametrize("wrap", [lambda one: one, lambda one: Recorder(Penalised(one))])
+def test_ioh_logs_the_distance_above_the_optimum(problem, tmp_path, wrap):
+    pytest.importorskip("ioh")
+    value, distance = logged(to_ioh(wrap(problem), "hills"), [1.0, 10.5], tmp_path)
+    assert value == problem([1.0, 10.5])
+    assert distance == pytest.approx(value - problem.optimum().value)
+
+
+def test_ioh_takes_a_plain_functions_optimum(tmp_path):
+    pytest.importorskip("ioh")
+    adapted = to_ioh(Penalised(lambda x: x[:, 0] - 5, [(0, 1)]), "line", optimum=-5)
+    assert logged(adapted, [0.25], tmp_path) == (-4.75, 0.25)
+
+
+def test_ioh_ids_follow_the_function_and_not_its_place(tmp_path):
+    pytest.importorskip("ioh")
+    chain, coarse = (rfc.suite(2).problem(name) for name in ("chain", "coarse"))
+    studies = [[chain, coarse], [coarse], [rfc.design({"x1": 1})], [rfc.design({"x1": 1}, seed=1)]]
+    ids = []
+    for number, problems in enumerate(studies):
+        rfc.study(problems, "random", budget=2, workers=0).write_ioh(tmp_path / str(number))
+        found = [json.loads(file.read_text()) for file in tmp_path.glob(f"{number}/*/*.json")]
+        ids.append({one["function_name"]: one["function_id"] for one in found})
+    assert ids[0]["coarse"] == ids[1]["coarse"] == to_ioh(coarse, "coarse").meta_data.problem_id
+    assert len({number for own in ids for number in own.values()}) == 4

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import rfcdesign as rfc
-from rfcdesign.studies.objectives.bounded import Penalised, boxed
+from rfcdesign.studies.objectives.bounded import Penalised, as_bounded
 from rfcdesign.studies.objectives.recorder import Recorder
 
 VARIABLES = {"a": (-2, 6), "b": (10, 11)}
@@ -40,14 +40,14 @@ def test_nan_is_refused_even_with_a_penalty(problem):
 @pytest.mark.parametrize("bounds", [None, (0, 1), [(1, 0)], [(0, np.inf)], [(0, 1, 2)], "ab", []])
 def test_bad_bounds_are_refused(bounds):
     with pytest.raises(rfc.RfcError, match="bounds"):
-        boxed(lambda x: x[:, 0], bounds)
+        as_bounded(lambda x: x[:, 0], bounds)
 
 
 def test_an_unbounded_problem_is_refused():
     from scipy.stats import norm
 
     with pytest.raises(rfc.RfcError, match="needs finite bounds"):
-        boxed(rfc.design({"a": 1}, variables={"a": norm()}))
+        as_bounded(rfc.design({"a": 1}, variables={"a": norm()}))
 
 
 @pytest.mark.parametrize("wrap", [Penalised, Recorder, lambda one: Recorder(Penalised(one))])

@@ -56,7 +56,7 @@ def test_a_users_function_may_step_outside_only_with_a_penalty():
         objective(bounds[:, 1] + step)
 
     problem = rfc.design({"x1": 1})
-    with pytest.raises(rfc.RfcError, match="within its bounds"):
+    with pytest.raises(rfc.RfcError, match=r'within its bounds.*outside = "penalise"'):
         Optimiser(stepper, step=2).run(problem, budget=5)
     run = Optimiser(stepper, step=2, outside="penalise").run(problem, budget=5)
     assert run.best_value == pytest.approx(problem([1.0]) + 2)
@@ -70,6 +70,8 @@ def test_a_users_function_may_step_outside_only_with_a_penalty():
         ("ga", {"population": 1}, "population is 1"),
         ("de", {"mutation": 3}, "mutation is 3"),
         ("de", {"strategy": "rand2bin", "popsize": 1}, "popsize is 1"),
+        ("dual-annealing", {"visit": 1.3}, "visit is 1.3: .* greater than 1.4"),
+        ("dual-annealing", {"visit": 2.999}, "visit is 2.999"),
         ("random", {"size": 3}, "has no options"),
         (lambda f, bounds: None, {}, "objective, bounds, budget, seed"),
     ],
@@ -77,6 +79,19 @@ def test_a_users_function_may_step_outside_only_with_a_penalty():
 def test_mistakes_are_refused_at_once(method, options, message):
     with pytest.raises(rfc.RfcError, match=message):
         Optimiser(method, **options)
+
+
+@pytest.mark.parametrize("visit", [1.4001, 5 / 3, 2.95])
+def test_dual_annealing_runs_at_every_visit_that_it_accepts(visit):
+    optimiser = Optimiser("dual-annealing", visit=visit, no_local_search=True)
+    assert optimiser.run(lambda x: x[:, 0], [(0, 1)], budget=500).evaluations == 500
+
+
+def test_a_name_does_not_depend_on_an_options_place_in_memory():
+    def search(objective, bounds, budget, seed, key):
+        pass
+
+    assert Optimiser(search, key=global_state).name == "search(key=<function global_state>)"
 
 
 def test_a_missing_extra_is_named(monkeypatch):

@@ -10,7 +10,7 @@ import pytest
 
 import rfcdesign as rfc
 from rfcdesign.files.access import read_toml
-from rfcdesign.studies.planning.plan import DEFAULT_TARGETS
+from rfcdesign.studies.planning.settings import DEFAULT_TARGETS
 from rfcdesign.studies.results.reference import beside_reference, reference_runs
 
 SPEC = read_toml(Path(__file__).parents[2] / "examples" / "studies" / "reference.toml")

@@ -17,7 +17,7 @@ import rfcdesign as rfc
 from rfcdesign.core import progress
 from rfcdesign.problems.definition import Optimum
 from rfcdesign.studies import Case, Optimiser, Penalised, load_study
-from rfcdesign.studies.running import executors as execution
+from rfcdesign.studies.running import cluster as dask_cluster
 
 SETTINGS = {"budget": 300, "repeats": 2, "targets": [1, 0.1, 0.001]}
 BUILT_IN = [("ga", {"population": 20}), "de", "dual-annealing", "cma-es", "random-search"]
@@ -68,14 +68,15 @@ def cluster(**options):
         yield started.scheduler_address
 
 
-@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("workers", [pytest.param(1, marks=pytest.mark.slow), 2])
 def test_local_processes_give_the_same_table(problems, here, workers):
     results = rfc.study(problems, BUILT_IN, workers=workers, **SETTINGS)
     pd.testing.assert_frame_equal(results.runs, here.runs, check_exact=True)
 
 
+@pytest.mark.slow
 def test_dask_gives_the_same_table(problems, here, monkeypatch):
-    monkeypatch.setattr(execution, "_DASK_WINDOW", 3)
+    monkeypatch.setattr(dask_cluster, "_WINDOW", 3)
     with cluster(n_workers=1, threads_per_worker=2) as address:
         results = rfc.study(problems, BUILT_IN, scheduler=address, **SETTINGS)
     pd.testing.assert_frame_equal(results.runs, here.runs, check_exact=True)
@@ -94,11 +95,35 @@ def test_on_dask_a_run_that_kills_its_worker_costs_no_other(problems, here):
 
 
 @pytest.mark.slow
+def test_on_dask_crashes_and_hangs_leave_the_cluster_whole_and_threads_share_no_generator():
+    def legacy(objective, bounds, budget, seed):
+        import time
+
+        np.random.seed(seed)  # noqa: NPY002
+        for _ in range(budget):
+            time.sleep(0.01)
+            objective(np.random.rand(1))  # noqa: NPY002
+
+    def hang(objective, bounds, budget, seed):
+        import threading
+
+        threading.Event().wait()
+
+    settings = {"budget": 20, "targets": [], "repeats": 4}
+    expected = rfc.study(line(), legacy, workers=0, **settings).runs
+    with cluster(n_workers=1, threads_per_worker=2) as address:
+        failing = rfc.study(line(), [killer(), hang], scheduler=address, time_limit=1, **settings)
+        runs = rfc.study(line(), legacy, scheduler=address, **settings).runs
+    assert list(failing.runs["status"]) == 4 * ["killed"] + 4 * ["timeout"]
+    pd.testing.assert_frame_equal(runs, expected, check_exact=True)
+
+
+@pytest.mark.slow
 def test_a_scheduler_that_is_lost_midway_is_named_and_the_study_resumes(
     problems, here, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(execution, "_CONNECT_SECONDS", 2)
-    monkeypatch.setattr(execution, "_DASK_WINDOW", 2)
+    monkeypatch.setattr(dask_cluster, "_CONNECT_SECONDS", 2)
+    monkeypatch.setattr(dask_cluster, "_WINDOW", 2)
     with ExitStack() as running:
         address = running.enter_context(cluster(n_workers=1, threads_per_worker=1))
 
@@ -116,7 +141,7 @@ def test_a_scheduler_that_is_lost_midway_is_named_and_the_study_resumes(
 
 def test_an_unreachable_scheduler_is_named(problems, monkeypatch, tmp_path):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(execution, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(dask_cluster, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
@@ -238,7 +263,9 @@ def test_the_best_value_at_a_fixed_budget():
 
 def test_a_plain_functions_standard_deviation_is_estimated():
     # The relative error of a uniform sample's deviation is sqrt(0.2 / 1024).
-    assert line().standard_deviation() == pytest.approx(10 / math.sqrt(12), rel=4 * 0.014)
+    sd = 10 / math.sqrt(12)
+    steps = walker([sd * (1 + 4 * 0.014)], [sd * (1 - 4 * 0.014)])
+    assert rfc.study(line(optimum=0), steps, budget=5, targets=1, workers=0).runs["cost"][0] == 2
 
 
 @pytest.mark.parametrize(
@@ -260,12 +287,10 @@ def test_a_changed_study_gives_what_it_would_in_a_new_folder(problems, tmp_path,
     first |= SETTINGS | {"workers": 0}
     old, new = tmp_path / "old", tmp_path / "new"
     rfc.study(**first, out=old)
-    (old / "ecdf.png").touch()
     assert rfc.study(**first | change, out=old).reused == reused
     rfc.study(**first | change, out=new)
     assert (old / "runs.csv").read_text() == (new / "runs.csv").read_text()
     assert load_study(old).runs.equals(load_study(new).runs)
-    assert (old / "ecdf.png").exists() == (not change)
     assert rfc.study(**first, out=old).reused == 4
 
 
@@ -321,6 +346,7 @@ def test_a_long_study_shows_the_time_left(progress, monkeypatch, capsys):
     assert ("Running optimisers: 100%, about 0 s left" in capsys.readouterr().err) == progress
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edited", ["optimiser", "problem"])
 def test_a_module_edited_but_not_reloaded_does_not_mix_results(edited, tmp_path, monkeypatch):
     source = "def search(f, *_):\n    f([0.5])\ndef slope(x):\n    return 1.0 * x[:, 0]\n"
@@ -334,5 +360,5 @@ def test_a_module_edited_but_not_reloaded_does_not_mix_results(edited, tmp_path,
     assert rfc.study([case], [mine.search], repeats=1, workers=1, **settings).reused == 1
     edit = ("0.5", "0.25") if edited == "optimiser" else ("1.0", "0.50")
     (tmp_path / "mine.py").write_text(source.replace(*edit))
-    again = rfc.study([case], [mine.search], repeats=2, workers=1, **settings)
+    again = rfc.study([case], [mine.search], repeats=2, workers=1, changed="redo", **settings)
     assert again.runs["best"].tolist() == [0.25, 0.25]

@@ -74,24 +74,24 @@ def test_files_and_the_suite(written, tmp_path):
     cases = read_study(written(HEAD + entries)).cases
     labels = [("a", 1), ("b", 1), ("both", 1), ("both", 2), ("coarse", 1), ("coarse", 2)]
     assert [(case.name, case.instance) for case in cases] == labels
-    assert cases[1].fingerprint() == cases[2].fingerprint()
+    assert cases[1].problem([0.3]) == cases[2].problem([0.3]) != cases[0].problem([0.3])
     assert cases[5].problem([0.3, 0.4]) == rfc.suite(2).problem("coarse", 2)([0.3, 0.4])
 
 
 def test_instances_differ_and_more_of_them_leave_the_first_alone(written):
     two, three = (read_study(written(f"{HEAD}{DESIGN}instances = {k}")).cases for k in (2, 3))
-    prints = [case.fingerprint() for case in three]
-    assert [case.fingerprint() for case in two] == prints[:2]
+    prints = [case.problem([0.3]) for case in three]
+    assert [case.problem([0.3]) for case in two] == prints[:2]
     assert len(set(prints)) == 3
 
 
 def test_a_users_file_is_found_beside_the_study_and_edits_take_effect(written, tmp_path):
     text = f'budget = 20\n{DESIGN}[[optimisers]]\nfunction = "mine.py:search"\nExtra = 1\n'
     code = "def search(f, bounds, budget, seed, Extra):\n    f([[0.5]] * ({} + Extra))\n"
-    for folder, count, reused in (("a", 1, 0), ("a", 2, 0), ("b", 3, 0), ("b", 1, 1)):
+    for folder, count, reused in (("a", 1, 0), ("a", 2, 0), ("b", 3, 0), ("b", 3, 1)):
         written(code.format(count), f"{folder}/mine.py")
         path = written(text, f"{folder}/study.toml")
-        results = rfc.study(path, out=tmp_path / "out", workers=0, targets=[])
+        results = rfc.study(path, out=tmp_path / "out", workers=0, targets=[], changed="redo")
         assert (results.runs["evaluations"][0], results.reused) == (count + 1, reused)
 
 
@@ -102,8 +102,9 @@ def test_a_users_file_is_found_beside_the_study_and_edits_take_effect(written, t
         (HEAD + "problems = []", "no problem"),
         ('optimisers = "ga"\n' + DESIGN, "either budget or budget_per_variable"),
         (HEAD + "repeets = 2\n" + DESIGN, "did you mean 'repeats'"),
-        (HEAD + "targets = [0]\n" + DESIGN, "a target is 0"),
-        (HEAD + 'unit = "sigma"\n' + DESIGN, "unknown unit"),
+        (HEAD + "targets = [0]\n" + DESIGN, "targets.0 is 0"),
+        (HEAD + 'unit = "sigma"\n' + DESIGN, "unit is 'sigma'"),
+        (HEAD + "time_limit = 0\n" + DESIGN, "time_limit is 0"),
         (HEAD + DESIGN + "repeats = 2", "move it to the top"),
         (HEAD + DESIGN + DESIGN, "given twice"),
         (HEAD + DESIGN + "suite = 5", "exactly one of"),

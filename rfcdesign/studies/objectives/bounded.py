@@ -1,8 +1,8 @@
-"""The box that an optimiser searches, and what becomes of points outside it."""
+"""Functions with finite bounds, as optimisers need them, and a penalty for points outside."""
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,35 +14,22 @@ from rfcdesign.problems.evaluation import as_points, check_inside
 from rfcdesign.problems.problem import Problem
 from rfcdesign.variables.variables import Variables, as_variables
 
-Function = Callable[[Floats], Any]
+# A `Problem`, or a plain function from points (N, n) to values (N,).
+Function: TypeAlias = Callable[[Floats], Any]
+# One pair (low, high) per variable; or variables as `design` takes them, in a list or by name.
+Bounds: TypeAlias = ArrayLike | Sequence[object] | Mapping[str, object] | Variables
 
 
-def finite_bounds(bounds: ArrayLike | None) -> Floats:
-    """`bounds` as an array of shape (n, 2) that an optimiser can search."""
-    try:
-        box = frozen(math.nan if bounds is None else bounds)
-    except (TypeError, ValueError):
-        box = frozen(math.nan)
-    if box.ndim != 2 or box.shape[1] != 2 or not len(box):
-        raise RfcError(f"bounds is {bounds!r:.60}: give one pair (low, high) for each variable")
-    for number, (low, high) in enumerate(box.tolist(), 1):
-        if not 0 < high - low < math.inf:
-            raise RfcError(
-                f"variable {number} has the bounds ({low:g}, {high:g}): an optimiser needs finite "
-                "bounds, with low below high; truncate a distribution that has none"
-            )
-    return box
+class BoundedFunction:
+    """A plain function of points (N, n) with its variables, called and checked as a problem is."""
 
-
-class Boxed:
-    """A plain function of points (N, n) and its bounds, called and checked as a `Problem` is."""
-
-    def __init__(self, function: Function, bounds: ArrayLike | None) -> None:
+    def __init__(self, function: Function, bounds: Bounds | None) -> None:
         if not callable(function):
             raise RfcError(f"{function!r:.60} is not a problem: give a Problem or a function")
         self.function = function
-        self.bounds = finite_bounds(bounds)
-        self.variables = as_variables([tuple(pair) for pair in self.bounds.tolist()])
+        self.variables = _read_bounds(bounds)
+        self.bounds = _check_finite(self.variables.bounds)
+        self.integrality = self.variables.integrality
 
     def __call__(self, x: ArrayLike) -> Any:
         points = as_points(x, self.variables)
@@ -51,48 +38,89 @@ class Boxed:
 
     def _values(self, x: Floats) -> Floats:
         check_inside(x, self.variables)
+        if self.variables.discrete.any():
+            for row, column in np.argwhere(self.variables.nearest(x) != x)[:1]:
+                name, value = self.variables.names[column], float(x[row, column])
+                raise RfcError(f"{name} is {value!r}: give one of its levels")
         return checked_values(self.function, x, self.variables.names)
 
 
-def boxed(function: Function, bounds: ArrayLike | None = None) -> Problem | Boxed:
-    """What optimisers are run on. Only a plain function needs `bounds`."""
-    if not isinstance(function, Problem | Boxed):
-        return Boxed(function, bounds)
-    if bounds is not None and not np.array_equal(bounds, function.bounds):
-        raise RfcError("bounds differs from the problem's own bounds: leave it out")
-    finite_bounds(function.bounds)
-    return function
+Bounded: TypeAlias = Problem | BoundedFunction
 
 
-def variables_of(problem: Problem | Boxed) -> Variables:
-    """By which labelled points are put in order."""
-    return problem.definition.variables if isinstance(problem, Problem) else problem.variables
+class Penalised(BoundedFunction):
+    """A problem that takes any point, for optimisers that leave the bounds or the levels.
 
+    A point outside the bounds has the value of the nearest point inside, plus `weight` times its
+    distance from it: the sum over the variables, each in widths of its bounds. So it is worse than
+    that point, and the minimum stays where it was. A discrete variable is rounded to its nearest
+    level, at no cost.
 
-class Penalised(Boxed):
-    """A problem that takes points outside its bounds too.
+    Args:
+        problem: A `Problem`, or a plain function from points (N, n) to values (N,).
+        bounds: For a plain function: pairs (low, high) of shape (n, 2), or variables as `design`
+            takes them.
+        weight: The penalty per width. The default is a problem's standard deviation, and 1 for a
+            plain function.
 
-    Such a point has the value of the nearest point inside, plus `weight` times its distance from
-    it: the sum over the variables, each in widths of its bounds. So it is worse than that point,
-    and the minimum stays where it was. The default weight is a problem's standard deviation, and
-    1 for a plain function of points (N, n), which needs `bounds`.
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> from rfcdesign.studies import Penalised
+        >>> line = Penalised(lambda x: x[:, 0], [(0, 10)], weight=4)
+        >>> line([5.0]), line([-5.0])
+        (5.0, 2.0)
     """
 
     def __init__(
-        self, problem: Function, bounds: ArrayLike | None = None, *, weight: float | None = None
+        self, problem: Function, bounds: Bounds | None = None, *, weight: float | None = None
     ) -> None:
-        inner = boxed(problem, bounds)
-        super().__init__(inner, inner.bounds)
-        self.variables = variables_of(inner)
+        inner = as_bounded(problem, bounds)
+        super().__init__(inner, variables_of(inner))
         if weight is None:
             weight = math.sqrt(inner.variance) if isinstance(inner, Problem) else 1.0
         self.weight = positive_number("weight", weight)
 
     def _values(self, x: Floats) -> Floats:
         low, high = self.bounds.T
-        nearest = np.clip(x, low, high)
-        inside = self.function(nearest)
-        values = inside + self.weight * (np.abs(x - nearest) / (high - low)).sum(axis=1)
+        clipped = np.clip(x, low, high)
+        inside = self.function(self.variables.nearest(clipped))
+        values = inside + self.weight * (np.abs(x - clipped) / (high - low)).sum(axis=1)
         # A tiny penalty would be lost to rounding.
-        least = np.where((x != nearest).any(axis=1), np.nextafter(inside, math.inf), inside)
+        least = np.where((x != clipped).any(axis=1), np.nextafter(inside, math.inf), inside)
         return np.asarray(np.maximum(values, least))
+
+
+def as_bounded(function: Function, bounds: Bounds | None = None) -> Bounded:
+    """What optimisers are run on. Only a plain function needs `bounds`."""
+    if not isinstance(function, Problem | BoundedFunction):
+        return BoundedFunction(function, bounds)
+    if bounds is not None and not np.array_equal(_read_bounds(bounds).bounds, function.bounds):
+        raise RfcError("bounds differs from the problem's own bounds: leave it out")
+    _check_finite(function.bounds)
+    return function
+
+
+def variables_of(problem: Bounded) -> Variables:
+    return problem.definition.variables if isinstance(problem, Problem) else problem.variables
+
+
+def _read_bounds(bounds: Any) -> Variables:
+    try:
+        box = frozen(math.nan if bounds is None else bounds)
+    except (TypeError, ValueError):  # no array of numbers, so it may describe the variables
+        if not isinstance(bounds, str):
+            return as_variables(bounds)
+        box = frozen(math.nan)
+    if box.ndim != 2 or box.shape[1] != 2 or not len(box):
+        raise RfcError(f"bounds is {bounds!r:.60}: give one pair (low, high) for each variable")
+    return as_variables([tuple(pair) for pair in _check_finite(box).tolist()])
+
+
+def _check_finite(box: Floats) -> Floats:
+    for number, (low, high) in enumerate(box.tolist(), 1):
+        if not 0 < high - low < math.inf:
+            raise RfcError(
+                f"variable {number} has the bounds ({low:g}, {high:g}): an optimiser needs finite "
+                "bounds, with low below high; truncate a distribution that has none"
+            )
+    return box

@@ -1,37 +1,42 @@
 """The problems of a study, each with the labels that its rows carry."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import count
-from typing import Any
+from typing import Any, TypeAlias
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from rfcdesign.core import streams
-from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number, whole_number
 from rfcdesign.problems.problem import Problem
-from rfcdesign.studies.fingerprints import code_digest, digest, problem_digest
-from rfcdesign.studies.objectives.bounded import Function, Penalised, boxed
-
-_CHECK_POINTS = 8
-_SD_POINTS = 1024
+from rfcdesign.studies.objectives.bounded import Bounds, Function, Penalised, as_bounded
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """A `Problem`, or a plain function of points (N, n) with its `bounds`, as part of a study.
+    """A problem or a plain function as part of a study, with the labels of its rows.
 
-    name, instance: cases that differ only in `instance` are pooled in the statistics.
-    parameter, value: what is swept, and its value here. Scaling plots run along it.
-    optimum: a plain function's least value, if it is known.
+    Args:
+        problem: A `Problem`, or a plain function from points (N, n) to values (N,). It must give
+            the same value whenever it gets the same point.
+        bounds: For a plain function: pairs (low, high) of shape (n, 2), or variables as `design`
+            takes them, which may be integer or categorical.
+        name: The name in the results.
+        instance: Cases that differ only in this number are pooled in the statistics.
+        parameter: The name of what is swept. Scaling plots run along it.
+        value: The parameter's value in this case.
+        optimum: A plain function's least value, if it is known.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> from rfcdesign.studies import Case
+        >>> sphere = Case(lambda x: (x**2).sum(axis=1), [(-5, 5)] * 3, name="sphere", optimum=0)
+        >>> results = rfc.study(sphere, "dual-annealing", budget=500, workers=0)
+        >>> bool(results.runs["success"].all())
+        True
     """
 
     problem: Function
-    bounds: ArrayLike | None = None
+    bounds: Bounds | None = None
     _: KW_ONLY
     name: str = "problem"
     instance: int = 1
@@ -50,7 +55,7 @@ class Case:
                 'and give the optimiser outside="penalise"'
             )
         try:
-            checked: dict[str, Any] = {"problem": boxed(self.problem, self.bounds)}
+            checked: dict[str, Any] = {"problem": as_bounded(self.problem, self.bounds)}
             checked["bounds"] = checked["problem"].bounds
             checked["instance"] = whole_number("instance", self.instance)
             if not isinstance(self.value, str | None):
@@ -65,61 +70,36 @@ class Case:
 
     @property
     def dimension(self) -> int:
-        return len(np.asarray(self.bounds))
-
-    @property
-    def is_built_in(self) -> bool:
-        """Whether it runs none of a user's code."""
-        return isinstance(self.problem, Problem) and not any(
-            hasattr(term, "function") for _, term in self.problem.definition.terms
-        )
-
-    @property
-    def labels(self) -> dict[str, Any]:
-        return {
-            "problem": self.name,
-            "dimension": self.dimension,
-            "parameter": self.parameter,
-            "value": self.value,
-            "instance": self.instance,
-        }
-
-    def standard_deviation(self) -> float:
-        """A problem's own. That of a plain function is estimated from fixed uniform points."""
-        if isinstance(self.problem, Problem):
-            return math.sqrt(self.problem.variance)
-        values = self._sampled(_SD_POINTS)
-        if not np.ptp(values):
-            raise RfcError(f"{self.name} seems constant: give its targets with unit 'absolute'")
-        return float(values.std(ddof=1))
-
-    def fingerprint(self) -> str:
-        if isinstance(self.problem, Problem):
-            return problem_digest(self.problem)
-        return digest(code_digest(self.problem), self._sampled(_CHECK_POINTS).tolist())
-
-    def _sampled(self, size: int) -> Floats:
-        low, high = np.asarray(self.bounds).T
-        unit = streams.uniforms(streams.derive(0, "study"), size * len(low)).reshape(size, -1)
-        return np.asarray(self.problem(np.minimum(low + (high - low) * unit, high)))
+        """The number of variables."""
+        return len(as_bounded(self.problem).bounds)
 
 
-def swept(parameter: str, value: float | str) -> str:
+# One problem or case, several, or a mapping from a name to one or to its instances.
+Problems: TypeAlias = (
+    Problem
+    | Case
+    | Iterable[Problem | Case]
+    | Mapping[str, Problem | Case | Iterable[Problem | Case]]
+)
+
+
+def sweep_label(parameter: str, value: float | str) -> str:
     return f"{parameter} = {value if isinstance(value, str) else f'{value:.15g}'}"
 
 
-def as_cases(given: Any) -> list[Case]:
-    """From one problem or case, several, or a mapping from name to one or to its instances."""
+def as_cases(given: Problems) -> list[Case]:
+    """The cases, whose labels must differ."""
     if isinstance(given, Mapping):
         cases = [case for name, items in given.items() for case in _instances(name, items)]
     else:
-        cases = [_labelled(item, number) for number, item in enumerate(_listed(given), 1)]
+        cases = [_numbered_case(item, number) for number, item in enumerate(_as_list(given), 1)]
     if not cases:
         raise RfcError("the study has no problem: give at least one")
     seen = set()
     for case in cases:
-        if (labels := tuple(case.labels.values())) in seen:
-            at = f" at {swept(case.parameter, case.value)}" if case.value is not None else ""
+        labels = case.name, case.dimension, case.parameter, case.value, case.instance
+        if labels in seen:
+            at = f" at {sweep_label(case.parameter, case.value)}" if case.value is not None else ""
             raise RfcError(
                 f"instance {case.instance} of {case.name!r}{at} is given twice: remove one, "
                 "or give it another name"
@@ -128,7 +108,7 @@ def as_cases(given: Any) -> list[Case]:
     return cases
 
 
-def _listed(given: Any) -> list[Any]:
+def _as_list(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
@@ -136,7 +116,7 @@ def _instances(name: str, given: Any) -> list[Case]:
     """Numbered from 1 at each swept value, unless they bring numbers of their own."""
     cases = [
         replace(item, name=name) if isinstance(item, Case) else Case(item, name=name)
-        for item in _listed(given)
+        for item in _as_list(given)
     ]
     if any(case.instance != 1 for case in cases):
         return cases
@@ -144,7 +124,7 @@ def _instances(name: str, given: Any) -> list[Case]:
     return [replace(case, instance=next(numbers[case.parameter, case.value])) for case in cases]
 
 
-def _labelled(item: Any, number: int) -> Case:
+def _numbered_case(item: Any, number: int) -> Case:
     if isinstance(item, Case):
         return item
     made = item.definition.provenance if isinstance(item, Problem) else {}

@@ -4,7 +4,6 @@ A chromosome is one word per variable, in Gray code with the highest bit first.
 """
 
 import math
-from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
@@ -12,12 +11,12 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from rfcdesign.core.arrays import Floats, Ints
-from rfcdesign.files.schemas import Schema
+from rfcdesign.studies.optimisers.method import Method, Objective
 
 Genes = NDArray[np.uint32]
 
 
-class GeneticAlgorithm(Schema):
+class GeneticAlgorithm(Method):
     """One population, never restarted. `mutation` is the mean number of flips per child."""
 
     population: Annotated[int, Field(ge=2, le=10**6)] = 1000
@@ -27,27 +26,25 @@ class GeneticAlgorithm(Schema):
     crossover: Annotated[float, Field(ge=0, le=1)] = 0.7
     mutation: Annotated[float, Field(ge=0, le=2)] = 0.7
 
-    def search(
-        self, objective: Callable[[Floats], Floats], n: int, rng: np.random.Generator
-    ) -> None:
+    def search(self, objective: Objective, n: int, rng: np.random.Generator) -> None:
         genes = rng.integers(2**self.bits, size=(self.population, n), dtype=np.uint32)
-        values = objective(self._decoded(genes))
+        values = objective(self._decode(genes))
         count = max(math.floor(self.population * self.gap + 0.5), 2)
         while True:
             order = np.argsort(values, kind="stable")
-            children = genes[order[self._selected(values[order], count, rng)]]
+            children = genes[order[self._select(values[order], count, rng)]]
             self._cross(children, rng)
             self._mutate(children, rng)
             worst = order[-count:]
-            genes[worst], values[worst] = children, objective(self._decoded(children))
+            genes[worst], values[worst] = children, objective(self._decode(children))
 
-    def _decoded(self, genes: Genes) -> Floats:
+    def _decode(self, genes: Genes) -> Floats:
         binary = genes.copy()
         for shift in (1, 2, 4, 8, 16):
             binary ^= binary >> shift
         return binary.astype(np.float64) / float(2**self.bits - 1)
 
-    def _selected(self, rising: Floats, count: int, rng: np.random.Generator) -> Ints:
+    def _select(self, rising: Floats, count: int, rng: np.random.Generator) -> Ints:
         """Stochastic universal sampling on linear ranks, which equal values share; shuffled."""
         ranks = (rising.searchsorted(rising) + rising.searchsorted(rising, "right") - 1) / 2
         wheel = np.cumsum(self.pressure - 2 * (self.pressure - 1) * ranks / (len(rising) - 1))

@@ -1,39 +1,33 @@
 """The built-in methods and their options.
 
 Each searches the unit cube, draws only from the generator that it is given, and goes on until
-its objective raises `Finished`. A method that converges starts again from new points.
+its objective raises `Finished`. A method that converges starts again from new points. To add one,
+write a `Method` and enter it in `METHODS`.
 """
 
 import math
-from collections.abc import Callable
 from itertools import count
-from typing import Annotated, Any, Literal, Protocol, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from rfcdesign.core.arrays import Floats
-from rfcdesign.files.schemas import Schema
 from rfcdesign.studies.optimisers.genetic import GeneticAlgorithm
-
-Objective = Callable[[Floats], Any]
+from rfcdesign.studies.optimisers.method import Method, Objective
 
 _RANDOM_BATCH = 256
 
 
-class Method(Protocol):
-    def search(self, objective: Objective, n: int, rng: np.random.Generator) -> None: ...
-    def model_dump(self) -> dict[str, Any]: ...
-
-
-class RandomSearch(Schema):
+class RandomSearch(Method):
     def search(self, objective: Objective, n: int, rng: np.random.Generator) -> None:
         while True:
             objective(rng.random((_RANDOM_BATCH, n)))
 
 
-class DifferentialEvolution(Schema):
+class DifferentialEvolution(Method):
     """SciPy's names and defaults. `popsize` is per variable."""
+
+    library = "scipy.optimize"
 
     strategy: Literal[
         "best1bin", "best1exp", "best2bin", "best2exp", "rand1bin", "rand1exp", "rand2bin",
@@ -69,12 +63,15 @@ class DifferentialEvolution(Schema):
             )
 
 
-class DualAnnealing(Schema):
+class DualAnnealing(Method):
     """SciPy's names and defaults."""
+
+    library = "scipy.optimize"
 
     initial_temp: Annotated[float, Field(gt=0.01, le=5e4)] = 5230.0
     restart_temp_ratio: Annotated[float, Field(gt=0, lt=1)] = 2e-5
-    visit: Annotated[float, Field(gt=1, lt=3)] = 2.62
+    # Outside this range SciPy's visiting distribution draws points that are not numbers.
+    visit: Annotated[float, Field(gt=1.4, le=2.95)] = 2.62
     accept: Annotated[float, Field(gt=-1e4, le=-5)] = -5.0
     no_local_search: bool = False
 
@@ -85,8 +82,10 @@ class DualAnnealing(Schema):
             dual_annealing(objective, [(0, 1)] * n, rng=rng, **self.model_dump())
 
 
-class CmaEs(Schema):
+class CmaEs(Method):
     """pycma, with the population multiplied by `growth` at each restart (IPOP)."""
+
+    library = "cma"
 
     sigma: Annotated[float, Field(gt=0, le=1)] = 0.25
     popsize: Annotated[int, Field(ge=3, le=10**6)] | None = None
@@ -115,11 +114,10 @@ class CmaEs(Schema):
                 strategy.tell(points, objective(np.array(points)[:, :n]).tolist())
 
 
-# Each method with the library that runs it.
-METHODS: dict[str, tuple[Any, str]] = {
-    "ga": (GeneticAlgorithm, "numpy"),
-    "differential-evolution": (DifferentialEvolution, "scipy"),
-    "dual-annealing": (DualAnnealing, "scipy"),
-    "cma-es": (CmaEs, "cma"),
-    "random-search": (RandomSearch, "numpy"),
+METHODS: dict[str, type[Method]] = {
+    "ga": GeneticAlgorithm,
+    "differential-evolution": DifferentialEvolution,
+    "dual-annealing": DualAnnealing,
+    "cma-es": CmaEs,
+    "random-search": RandomSearch,
 }

@@ -2,20 +2,19 @@
 
 import inspect
 import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from rfcdesign.core import streams
-from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, one_of, unknown, whole_number
 from rfcdesign.files.schemas import validated
 from rfcdesign.studies.extras import require
-from rfcdesign.studies.objectives.bounded import Function, Penalised, boxed
+from rfcdesign.studies.objectives.bounded import Bounds, Function, Penalised, as_bounded
 from rfcdesign.studies.objectives.recorder import Recorder
-from rfcdesign.studies.optimisers.methods import METHODS, Method
+from rfcdesign.studies.optimisers.method import on_unit_cube
+from rfcdesign.studies.optimisers.methods import METHODS
 
 _OTHER_NAMES = {"de": "differential-evolution", "cma": "cma-es", "random": "random-search"}
 
@@ -23,10 +22,21 @@ _OTHER_NAMES = {"de": "differential-evolution", "cma": "cma-es", "random": "rand
 class Optimiser:
     """A method with its options, under the `name` that results show.
 
-    method: "ga", "differential-evolution", "dual-annealing", "cma-es" or "random-search"; or
-        your own function, called as `method(objective, bounds, budget, seed, **options)`.
-    outside: what a point outside the bounds gives: an "error", or with "penalise" its value
-        under `Penalised`. The built-in methods stay inside.
+    Args:
+        method: "ga", "differential-evolution", "dual-annealing", "cma-es" or "random-search"; or
+            your own function, called as `method(objective, bounds, budget, seed, **options)`.
+            `objective` is a `Recorder`, and `bounds` has shape (n, 2).
+        name: The name in the results. The default is the method with its options.
+        outside: What a point outside the bounds, or between a discrete variable's levels, gives:
+            an "error", or with "penalise" its value under `Penalised`. The built-in methods ask
+            for no such point.
+        **options: The method's options, or keyword arguments of your function.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> from rfcdesign.studies import Optimiser
+        >>> Optimiser("ga", population=30)
+        Optimiser('ga(population=30)')
     """
 
     def __init__(
@@ -35,65 +45,120 @@ class Optimiser:
         method: str | Callable[..., object],
         *,
         name: str | None = None,
-        outside: str = "error",
-        **options: Any,
+        outside: Literal["error", "penalise"] = "error",
+        **options: object,
     ) -> None:
         self.outside = one_of("outside", outside, ("error", "penalise"))
         self.method = method if callable(method) else _built_in_name(method)
         if isinstance(self.method, str):
-            kind, library = METHODS[self.method]
-            require(library)
-            plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in options.items()}
-            if plain and not kind.model_fields:
-                raise RfcError(f"{self.method} has no options: leave out {', '.join(plain)}")
-            self.options = validated(kind, plain, self.method).model_dump()
+            kind = METHODS[self.method]
+            require(kind.package())
+            if options and not kind.model_fields:
+                raise RfcError(f"{self.method} has no options: leave out {', '.join(options)}")
+            self.options = validated(kind, python_numbers(options), self.method).model_dump()
             called = self.method
         else:
             called = getattr(self.method, "__name__", type(self.method).__name__)
             _check_signature(self.method, called, options)
             self.options = options
-        shown = ", ".join(f"{key}={value}" for key, value in sorted(options.items()))
+        shown = ", ".join(
+            f"{key}={without_address(str(value))}" for key, value in sorted(options.items())
+        )
         self.name = (f"{called}({shown})" if shown else called) if name is None else name
         if not isinstance(self.name, str) or not self.name.strip():
             raise RfcError(f"an optimiser's name is {name!r}: give some text")
 
     def run(
-        self, problem: Function, bounds: ArrayLike | None = None, *, budget: int, seed: int = 0
+        self, problem: Function, bounds: Bounds | None = None, *, budget: int, seed: int = 0
     ) -> Recorder:
-        """One run in this process, on a `Problem` or a function of points (N, n) with `bounds`."""
-        recorder = self.recorder(problem, bounds, budget=whole_number("budget", budget, 1))
-        self.drive(recorder, budget, streams.checked_seed(seed))
+        """Do one run in this process.
+
+        Args:
+            problem: A `Problem`, or a plain function from points (N, n) to values (N,).
+            bounds: For a plain function: pairs (low, high) of shape (n, 2), or variables as
+                `design` takes them.
+            budget: The most evaluations.
+            seed: The seed of the run.
+
+        Returns:
+            The recorder of the run.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> from rfcdesign.studies import Optimiser
+            >>> run = Optimiser("dual-annealing").run(lambda x: x[:, 0] ** 2, [(-1, 2)], budget=99)
+            >>> run.evaluations, round(run.best_value, 6)
+            (99, 0.0)
+        """
+        budget = whole_number("budget", budget, 1)
+        recorder = recorder_for(self, as_bounded(problem, bounds), budget)
+        optimise(self, recorder, budget, streams.checked_seed(seed))
         return recorder
-
-    def recorder(self, problem: Function, bounds: ArrayLike | None, **limits: Any) -> Recorder:
-        """The objective as this optimiser is to see it."""
-        seen = Penalised if self.outside == "penalise" else boxed
-        return Recorder(seen(problem, bounds), **limits)
-
-    def drive(self, recorder: Recorder, budget: int, seed: int) -> None:
-        """Optimise until the recorder ends the run, or the user's function returns."""
-        with recorder:
-            if not isinstance(self.method, str):
-                self.method(recorder, recorder.bounds.copy(), budget, seed, **self.options)
-                if not recorder.evaluations:
-                    raise RfcError(
-                        f"{self.name} returned without calling its objective: let it evaluate "
-                        "points, as a plain function with no yield or async"
-                    )
-                return
-            method: Method = METHODS[self.method][0](**self.options)
-            rng = streams.generator(seed, "optimiser")
-            method.search(_on_unit_cube(recorder), len(recorder.bounds), rng)
 
     def __repr__(self) -> str:
         return f"Optimiser({self.name!r})"
 
 
-def as_optimiser(given: Any) -> Optimiser:
-    """An `Optimiser` from itself, a method, or a pair of a method and its options."""
-    if isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], dict):
-        return Optimiser(given[0], **given[1])
-    return given if isinstance(given, Optimiser) else Optimiser(given)
+# An optimiser, its method alone, or a pair of a method and its options.
+OptimiserLike: TypeAlias = (
+    Optimiser | str | Callable[..., object] | tuple[str | Callable[..., object], dict[str, Any]]
+)
+Optimisers: TypeAlias = OptimiserLike | Iterable[OptimiserLike]
+
+
+def as_optimisers(given: Any) -> list[Optimiser]:
+    """From one optimiser or several. Their names must differ."""
+    if isinstance(given, dict):
+        raise RfcError("optimisers is a mapping: give a list, and name one with Optimiser(name=)")
+    several = isinstance(given, Iterable) and not isinstance(given, str) and not _is_pair(given)
+    optimisers: dict[str, Optimiser] = {}
+    for one in given if several else [] if given is None else [given]:
+        if not isinstance(one, Optimiser):
+            one = Optimiser(one[0], **one[1]) if _is_pair(one) else Optimiser(one)
+        if one.name in optimisers:
+            raise RfcError(f"two optimisers are called {one.name!r}: give each its own name")
+        optimisers[one.name] = one
+    if not optimisers:
+        raise RfcError("the study has no optimiser: give at least one, such as 'random-search'")
+    return list(optimisers.values())
+
+
+def recorder_for(
+    optimiser: Optimiser, problem: Function, budget: int, stop_at: float | None = None
+) -> Recorder:
+    """The objective as the optimiser is to see it."""
+    seen = Penalised(problem) if optimiser.outside == "penalise" else problem
+    return Recorder(seen, budget=budget, stop_at=stop_at)
+
+
+def optimise(optimiser: Optimiser, recorder: Recorder, budget: int, seed: int) -> None:
+    """Go on until the recorder ends the run, or the user's function returns."""
+    with recorder:
+        if isinstance(optimiser.method, str):
+            method = METHODS[optimiser.method](**optimiser.options)
+            rng = streams.generator(seed, "optimiser")
+            method.search(on_unit_cube(recorder), len(recorder.bounds), rng)
+        else:
+            optimiser.method(recorder, recorder.bounds.copy(), budget, seed, **optimiser.options)
+    if not recorder.evaluations:
+        raise RfcError(
+            f"{optimiser.name} returned without calling its objective: let it evaluate points, "
+            "as a plain function with no yield or async"
+        )
+
+
+def python_numbers(options: dict[str, Any]) -> dict[str, Any]:
+    """The options with NumPy's scalars as Python's, which a strict schema takes."""
+    return {k: v.item() if isinstance(v, np.generic) else v for k, v in options.items()}
+
+
+def without_address(text: str) -> str:
+    """An object's text without its place in memory, which differs from process to process."""
+    return re.sub(" at 0x[0-9a-fA-F]+", "", text)
+
+
+def _is_pair(given: object) -> bool:
+    return isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], dict)
 
 
 def _built_in_name(given: object) -> str:
@@ -112,13 +177,3 @@ def _check_signature(function: Callable[..., object], name: str, options: dict[s
         raise RfcError(
             f"the optimiser {name} cannot be called ({error}): define it as {name}({arguments})"
         ) from None
-
-
-def _on_unit_cube(recorder: Recorder) -> Function:
-    low, high = recorder.bounds.T.copy()
-    width = high - low
-
-    def objective(unit: Floats) -> Any:
-        return recorder(np.maximum(np.minimum(low + width * unit, high), low))
-
-    return objective

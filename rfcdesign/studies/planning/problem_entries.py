@@ -16,7 +16,7 @@ from rfcdesign.core.limits import MAX_SUBSETS
 from rfcdesign.files.schemas import Schema, folded, validated
 from rfcdesign.problems.problem import Problem, load
 from rfcdesign.studies.objectives.cases import Case, as_cases
-from rfcdesign.studies.planning.plan import MAX_RUNS
+from rfcdesign.studies.planning.settings import MAX_RUNS
 from rfcdesign.studies.planning.user_code import named_function
 from rfcdesign.studies.suite.instances import Suite, suite
 from rfcdesign.synthesis.composition import Field, compose
@@ -71,9 +71,9 @@ def builders(entry: ProblemEntry, folder: Path, seed: int) -> Iterator[Builder]:
         return (partial(_from_suite, own, place) for own in suites for place in range(len(own)))
     if entry.files:
         base = named_function(entry.base, folder) if entry.base else None
-        paths = enumerate(_matching(entry.files, folder), 1)
+        paths = enumerate(_find_files(entry.files, folder), 1)
         return (partial(_from_file, entry.name, number, path, base) for number, path in paths)
-    makers = list(_swept(entry, folder))
+    makers = list(_sweep(entry, folder))
     return (
         partial(_instance, make, labels, instance, streams.derive(seed, "instance", instance))
         for instance in range(1, entry.instances + 1)
@@ -85,7 +85,7 @@ def _from_suite(problems: Suite, place: int) -> Case:
     return as_cases(problems[place])[0]
 
 
-def _matching(patterns: list[str], folder: Path) -> Iterator[Path]:
+def _find_files(patterns: list[str], folder: Path) -> Iterator[Path]:
     for pattern in patterns:
         literal = (folder / pattern).is_file()
         found = [pattern] if literal else sorted(glob.glob(pattern, root_dir=folder))  # noqa: PTH207
@@ -105,7 +105,7 @@ def _instance(
     return Case(make(seed), instance=instance, **labels)
 
 
-def _swept(
+def _sweep(
     entry: ProblemEntry, folder: Path
 ) -> Iterator[tuple[Callable[[int], Problem], dict[str, Any]]]:
     """For each value of the sweep: how to make its problem from a seed, and its labels."""
@@ -113,7 +113,7 @@ def _swept(
     for values in zip(*entry.sweep.values(), strict=True) if keys else [()]:
         used: set[str] = set()
         given = entry.design or entry.compose
-        table = folded(_filled(given, dict(zip(keys, values, strict=True)), used))
+        table = folded(_substitute(given, dict(zip(keys, values, strict=True)), used))
         for key in keys[1:] or keys:  # the first of several may only label the others
             if key not in used:
                 raise RfcError(f'the swept {key} is not used: write "${key}" where its value goes')
@@ -124,19 +124,22 @@ def _swept(
         if "seed" in table and entry.instances > 1:
             raise RfcError("with a seed of its own all instances would be equal: remove it")
         if entry.kind == "compose":
-            yield partial(_composed, validated(_Composition, table, "compose"), folder), labels
+            yield (
+                partial(_compose_problem, validated(_Composition, table, "compose"), folder),
+                labels,
+            )
         else:
             name = table.pop("base") if isinstance(table.get("base"), str) else None
             base = {"base": named_function(name, folder)} if name else {}
-            yield partial(_designed, table, base, folder), labels
+            yield partial(_design_problem, table, base, folder), labels
 
 
-def _filled(content: Any, values: dict[str, Any], used: set[str]) -> Any:
+def _substitute(content: Any, values: dict[str, Any], used: set[str]) -> Any:
     """`content` with each "$name" replaced by its value."""
     if isinstance(content, dict):
-        return {key: _filled(item, values, used) for key, item in content.items()}
+        return {key: _substitute(item, values, used) for key, item in content.items()}
     if isinstance(content, list):
-        return [_filled(item, values, used) for item in content]
+        return [_substitute(item, values, used) for item in content]
     if not (isinstance(content, str) and content.startswith("$")):
         return content
     if content[1:] not in values:
@@ -145,7 +148,9 @@ def _filled(content: Any, values: dict[str, Any], used: set[str]) -> Any:
     return values[content[1:]]
 
 
-def _designed(table: dict[str, Any], base: dict[str, Any], folder: Path, seed: int) -> Problem:
+def _design_problem(
+    table: dict[str, Any], base: dict[str, Any], folder: Path, seed: int
+) -> Problem:
     return design(**design_arguments({"seed": seed} | table, "design", folder), **base)
 
 
@@ -166,7 +171,7 @@ class _Placement(Schema):
     variance: Annotated[float, pydantic.Field(gt=0)] | None = None
 
 
-def _composed(table: _Composition, folder: Path, seed: int) -> Problem:
+def _compose_problem(table: _Composition, folder: Path, seed: int) -> Problem:
     given = table.variables
     variables = as_variables(folder / given if isinstance(given, str) else given)
     seed = seed if table.seed is None else streams.checked_seed(table.seed)

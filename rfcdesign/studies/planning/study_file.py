@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from rfcdesign.core import progress
-from rfcdesign.core.errors import RfcError
+from rfcdesign.core.errors import RfcError, unknown
 from rfcdesign.files.access import PathLike, read_toml
-from rfcdesign.files.schemas import Schema, validated
+from rfcdesign.files.schemas import Schema, folded, validated
 from rfcdesign.studies.objectives.cases import as_cases
-from rfcdesign.studies.optimisers.optimiser import Optimiser
-from rfcdesign.studies.planning.plan import Plan, Settings, as_optimisers, check_size
+from rfcdesign.studies.optimisers.optimiser import Optimiser, as_optimisers
+from rfcdesign.studies.planning.plan import Plan, check_size
 from rfcdesign.studies.planning.problem_entries import ProblemEntry, builders
+from rfcdesign.studies.planning.settings import Settings, as_settings
 from rfcdesign.studies.planning.user_code import named_function
 
 _OPTIMISER_KEYS = ("method", "function", "name", "outside")
@@ -21,39 +22,40 @@ _OPTIMISER_KEYS = ("method", "function", "name", "outside")
 class _File(Schema):
     problems: list[Any] | dict[str, Any]
     optimisers: list[Any] | dict[str, Any] | str
-    budget: Any = None
-    budget_per_variable: Any = None
-    repeats: Any = None
-    targets: Any = None
-    unit: Any = None
-    seed: Any = None
 
 
-def read_study(path: PathLike, **overrides: Any) -> Plan:
+_TOP_KEYS = (*_File.model_fields, *Settings.model_fields)
+
+
+def read_study(path: PathLike, **overrides: object) -> Plan:
     """The study in a file, with every problem built. `overrides` replace its settings."""
-    file = validated(_File, read_toml(path), str(path))
+    given = folded(read_toml(path))
+    entries = {key: given.pop(key) for key in _File.model_fields if key in given}
     folder = Path(path).parent
-    given = file.model_dump(exclude={"problems", "optimisers"}, exclude_none=True)
+    with _errors_at(path):
+        for key in given.keys() - _TOP_KEYS:
+            raise unknown("key", key, _TOP_KEYS)
+    file = validated(_File, entries, str(path))
     if overrides.keys() & {"budget", "budget_per_variable"}:
         given |= {"budget": None, "budget_per_variable": None}
-    with _placed(path):
-        settings = Settings(**given | overrides)
+    with _errors_at(path):
+        settings = as_settings(given | overrides)
         listed = []
         for place, table in _entries("optimisers", file.optimisers):
-            with _placed(place):
+            with _errors_at(place):
                 listed.append(_optimiser(table, folder))
         optimisers = as_optimisers(listed)
         work = []
         for place, table in _entries("problems", file.problems):
             entry = validated(ProblemEntry, table, place)
-            with _placed(place):
+            with _errors_at(place):
                 for build in builders(entry, folder, settings.seed):
                     work.append((place, build))
                     check_size(len(work), len(optimisers) * settings.repeats)
         cases = []
         with progress.task("Building problems", len(work)) as advance:
             for place, build in work:
-                with _placed(place):
+                with _errors_at(place):
                     cases.append(build())
                 advance(1)
         return Plan(as_cases(cases), optimisers, settings)
@@ -64,7 +66,7 @@ def _entries(key: str, given: Any) -> Iterator[tuple[str, Any]]:
     for number, table in enumerate(given if isinstance(given, list) else [given], 1):
         place = f"[[{key}]] entry {number}"
         for name in table if isinstance(table, dict) else ():
-            if name.casefold() in _File.model_fields:
+            if name.casefold() in _TOP_KEYS:
                 raise RfcError(f"{name} stands inside {place}: move it to the top of the file")
         yield place, table
 
@@ -86,7 +88,7 @@ def _optimiser(table: Any, folder: Path) -> Optimiser:
 
 
 @contextmanager
-def _placed(place: object) -> Iterator[None]:
+def _errors_at(place: object) -> Iterator[None]:
     try:
         yield
     except RfcError as error:

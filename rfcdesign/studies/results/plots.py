@@ -31,7 +31,11 @@ def ecdf(runs: pd.DataFrame) -> Figure:
             shares = np.arange(len(hits) + 1) / len(own)
             x, y = [1, *hits, own["budget"].max()], [*shares, shares[-1]]
             ax.step(x, y, where="post", markevery=[-1], **styles[name])
-        ax.set(xscale="log", ylim=(0, 1.02), title=_marked(f"dimension {dimension}", panel))
+        ax.set(
+            xscale="log",
+            ylim=(0, 1.02),
+            title=_star_if_uncertified(f"dimension {dimension}", panel),
+        )
     figure.supxlabel("evaluations", fontsize="medium")
     figure.supylabel("share of (run, target) pairs reached", fontsize="medium")
     ladder = runs["target"].unique()
@@ -63,15 +67,14 @@ def scaling(summary: pd.DataFrame) -> Figure:
                 *ax.plot(x, np.where(solved, ert, np.nan), **styles[name]),
                 *ax.errorbar(x[solved], ert[solved], arms, fmt="none", ecolor=colour, lw=0.8)[2],
             ]
-            points = 3 * (
-                number - (len(groups) - 1) / 2
-            )  # aside, so that no interval hides another
+            # Each is moved aside, so that no interval hides another.
+            points = 3 * (number - (len(groups) - 1) / 2)
             for artist in drawn:
                 artist.set_transform(offset_copy(ax.transData, figure, points, units="points"))
             top = offset_copy(ax.get_xaxis_transform(), figure, points, units="points")
             ax.plot(x[~solved], [0.96] * sum(~solved), "^", c=colour, mfc="none", transform=top)
         label = panel["parameter"].iloc[0] if along == "value" else along
-        ax.set(yscale="log", xlabel=plain(label), title=_marked(plain(title), panel))
+        ax.set(yscale="log", xlabel=plain(label), title=_star_if_uncertified(plain(title), panel))
         limits = panel.loc[np.isfinite(panel["ert"]), ["ert_low", "ert_high"]].to_numpy(float)
         shown = limits[np.isfinite(limits)] if limits.size else panel["ert_low"]
         ax.set_ylim(shown.min() / 2, min(shown.max(), 1e18) * 3)
@@ -143,7 +146,7 @@ def _unit(table: pd.DataFrame) -> str:
     return " sd" if table["unit"].iloc[0] == "sd" else ""
 
 
-def _marked(title: str, table: pd.DataFrame) -> str:
+def _star_if_uncertified(title: str, table: pd.DataFrame) -> str:
     return title if table["certified"].all() else f"{title} *"
 
 

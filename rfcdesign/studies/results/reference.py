@@ -5,16 +5,26 @@ from pathlib import Path
 import pandas as pd
 
 from rfcdesign.core.errors import RfcError
-from rfcdesign.studies.results.run_table import LABELS, typed
+from rfcdesign.studies.results.run_table import LABELS, set_column_types
 
 FILE = Path(__file__).with_name("reference.csv.gz")
 SUFFIX = " (reference)"
 
 
 def reference_runs() -> pd.DataFrame:
-    """The table of runs of examples/studies/reference.toml, in the form of `Results.runs`."""
+    """The shipped results of the built-in optimisers on the suite, at dimensions 5 and 10.
+
+    Returns:
+        The table of runs of examples/studies/reference.toml, in the form of `Results.runs`.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> from rfcdesign.studies import reference_runs
+        >>> reference_runs()["dimension"].unique().tolist()
+        [5, 10]
+    """
     table = pd.read_csv(FILE)
-    return typed(table.assign(parameter="", error=""))
+    return set_column_types(table.assign(parameter="", error=""))
 
 
 def beside_reference(runs: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """The outcome of a study."""
 
-from collections import Counter
+import os
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,8 +12,19 @@ from rfcdesign.files.access import PathLike, write_atomically
 from rfcdesign.files.cells import csv_text
 from rfcdesign.studies.exports.ioh_logs import write_logs
 from rfcdesign.studies.results import statistics
-from rfcdesign.studies.results.run_table import RUN, stored_runs, tidy_table
-from rfcdesign.studies.storage.folder import MANIFEST, RUNS, SUMMARY, Store
+from rfcdesign.studies.results.notes import notes_on
+from rfcdesign.studies.results.reference import beside_reference
+from rfcdesign.studies.results.run_table import RUN, tidy_table
+from rfcdesign.studies.results.terminal import as_text
+from rfcdesign.studies.storage.folder import (
+    MANIFEST,
+    RUNS,
+    SUMMARY,
+    Store,
+    is_replaceable,
+    is_study_table,
+)
+from rfcdesign.studies.storage.runs import finished_runs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,116 +33,165 @@ if TYPE_CHECKING:
 class Results:
     """A study's runs, and what follows from them. Get one from `study` or `load_study`.
 
-    runs: the tidy table, with one row per run and target.
-    summary: success rate and running times, with 95% intervals.
-    notes: what a reader must know, such as failed runs and uncertified optima.
-    reused: how many runs an earlier start of the study had left.
+    Its length is the number of finished runs.
+
+    Attributes:
+        runs: The tidy data frame, with one row per run and target.
+        notes: What a reader must know, such as failed runs and uncertified optima.
+        targets: The distances above the optimum, from the widest.
+        unit: The unit of the targets: "sd" or "absolute".
+        reused: How many runs an earlier start of the study had left.
+        failed: How many runs failed.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> problem = rfc.design({"x1": 1})
+        >>> results = rfc.study(problem, "random-search", budget=50, repeats=4, workers=0)
+        >>> len(results), len(results.runs), len(results.summary)
+        (4, 32, 8)
+        >>> results.best_at(10)["best"].shape
+        (4,)
+        >>> results.plot_ecdf().savefig("ecdf.svg")
     """
 
     def __init__(self, store: Store, reused: int) -> None:
-        self._manifest = store.manifest or {}
-        self._runs = list(stored_runs(self._manifest, store.records))
-        self.targets: tuple[float, ...] = tuple(self._manifest["settings"]["targets"])
-        self.unit: str = self._manifest["settings"]["unit"]
+        if (manifest := store.manifest) is None:
+            raise RfcError(
+                f"the study in {store.folder} stopped before its first run: run it again"
+            )
+        self._runs = list(finished_runs(manifest, store.runs))
+        self._budget = min(problem.budget for problem in manifest.problems)
+        self.targets = manifest.settings.targets
+        self.unit = manifest.settings.unit
         self.runs: pd.DataFrame = tidy_table(self._runs, self.targets, self.unit)
+        self.notes = tuple(notes_on(manifest, self._runs))
         self.reused = reused
-        self.failed = sum(not run.ok for run in self._runs)
+        self.failed = sum(not run.record.ok for run in self._runs)
 
     def __len__(self) -> int:
         return len(self._runs)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
+        """Success rate and running times with 95% intervals, per problem, optimiser and target."""
         return statistics.summary(self.runs)
 
     def best_at(self, evaluations: int) -> pd.DataFrame:
-        """One row per run, with the least value among its first so many evaluations as `best`.
+        """Compare at a fixed budget.
 
         A run that met its last target stopped there. With `targets=[]`, none stops early.
+
+        Args:
+            evaluations: How many of each run's evaluations count, at most the least budget.
+
+        Returns:
+            One row per run, with its labels, its `status`, and as `best` its least value by then.
         """
-        budget = min(problem["budget"] for problem in self._manifest["problems"])
-        within = whole_number("evaluations", evaluations, 1, budget)
-        rows = [(*run.labels, run.record["status"], run.trace.best(within)) for run in self._runs]
+        within = whole_number("evaluations", evaluations, 1, self._budget)
+        rows = [
+            (*run.slot.labels, run.record.status, run.record.improvements.best(within))
+            for run in self._runs
+        ]
         return pd.DataFrame(rows, columns=[*RUN, "status", "best"])
 
-    @cached_property
-    def notes(self) -> tuple[str, ...]:
-        notes = []
-        if len(self) < (planned := len(self._manifest["runs"])):
-            notes.append(f"Only {len(self):,} of {planned:,} runs are done: run the study again.")
-        failures = Counter(run.optimiser for run in self._runs if not run.ok)
-        for name, count in failures.items():
-            first = next(r.record["error"] for r in self._runs if r.optimiser == name and not r.ok)
-            notes.append(
-                f"{name} failed in {count:,} of its runs, which miss every target that they are "
-                f"not known to have reached, and are charged their whole budget. The first: {first}"
-            )
-        goals = {run.labels[:-2]: run.goal for run in self._runs if self.targets}
-        if doubtful := [labels[0] for labels, goal in goals.items() if not goal.certified]:
-            notes.append(
-                f"On {len(doubtful):,} of {len(goals):,} instances the optimum is not certified "
-                f"({abridged(list(dict.fromkeys(doubtful)))}). Their targets lie above the best "
-                "value known, so the true ones may be harder."
-            )
-        if beaten := [labels[0] for labels, goal in goals.items() if goal.beaten]:
-            notes.append(
-                f"On {len(beaten):,} of them a run went below the optimum known beforehand "
-                f"({abridged(list(dict.fromkeys(beaten)))}). Their targets are measured from that "
-                "run's value, for every optimiser."
-            )
-        return tuple(notes)
-
     def plot_ecdf(self, *, reference: bool = False) -> "Figure":
-        """The share of runs and targets reached against evaluations, one panel per dimension.
+        """Plot the share of (run, target) pairs reached against evaluations.
 
-        `reference` adds the shipped results on the suite, and keeps only what both have.
+        Args:
+            reference: Whether to add the shipped results on the suite, and show only the
+                instances and targets that both have.
+
+        Returns:
+            A Matplotlib figure with one panel per dimension.
         """
         from rfcdesign.studies.results import plots
-        from rfcdesign.studies.results.reference import beside_reference
 
-        self._need_targets()
-        return plots.ecdf(beside_reference(self.runs) if reference else self.runs)
+        return plots.ecdf(self._runs_to_plot(reference))
 
     def plot_scaling(self, *, target: float | None = None, reference: bool = False) -> "Figure":
-        """Expected running time to `target` (default: the last) along a sweep or the dimension."""
-        from rfcdesign.studies.results import plots
-        from rfcdesign.studies.results.reference import beside_reference
+        """Plot the expected running time along a sweep or the dimension.
 
-        self._need_targets()
-        runs = beside_reference(self.runs) if reference else self.runs
+        Args:
+            target: One of the study's targets. The default is the last.
+            reference: As for `plot_ecdf`.
+
+        Returns:
+            A Matplotlib figure with one panel per problem that comes in several sizes.
+        """
+        from rfcdesign.studies.results import plots
+
+        runs = self._runs_to_plot(reference)
         ladder = sorted(set(runs["target"]))
         if target is not None and target not in ladder:
             raise RfcError(f"target is {target!r}: give one of {abridged([*map(str, ladder)])}")
         return plots.scaling(statistics.summary(runs[runs["target"] == (target or ladder[0])]))
 
     def write_tables(self, folder: PathLike) -> None:
-        """Write runs.csv and summary.csv into a folder that exists."""
-        for name, table in ((RUNS, self.runs), (SUMMARY, self.summary)):
-            cells = table.astype(object).where(table.notna(), None).itertuples(index=False)
-            write_atomically(Path(folder) / name, csv_text(table.columns, cells))
+        """Write runs.csv and summary.csv.
+
+        Args:
+            folder: A folder that exists.
+
+        Raises:
+            RfcError: If a file of either name is there that is protected, or no study's table.
+        """
+        for path in (Path(folder) / RUNS, Path(folder) / SUMMARY):
+            if os.path.lexists(path) and not (is_replaceable(path) and is_study_table(path)):
+                raise RfcError(f"{path} would be overwritten: move it, or choose another folder")
+        for name, content in table_files(self).items():
+            write_atomically(Path(folder) / name, content)
 
     def write_ioh(self, folder: PathLike) -> None:
-        """Write IOHprofiler logs into a new or empty folder."""
-        write_logs(self._runs, Path(folder), max(self.targets, default=0.0))
+        """Write IOHprofiler logs, for IOHanalyzer and iohinspector.
 
-    def _need_targets(self) -> None:
+        Args:
+            folder: A new or empty folder.
+        """
+        path = Path(folder)
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise RfcError(f"{folder} is not empty, and logs would mix: give a new folder")
+        add_ioh_logs(self, path)
+
+    def _runs_to_plot(self, reference: bool) -> pd.DataFrame:
         if not self.targets or not self._runs:
             raise RfcError("the study has no targets or no finished run: there is nothing to plot")
+        return beside_reference(self.runs) if reference else self.runs
 
     def __repr__(self) -> str:
-        from rfcdesign.studies.results.terminal import as_text
-
         return as_text(self)
 
 
+def table_files(results: Results) -> dict[str, bytes]:
+    """The two tables as CSV, by file name."""
+    files = {}
+    for name, table in ((RUNS, results.runs), (SUMMARY, results.summary)):
+        cells = table.astype(object).where(table.notna(), None).itertuples(index=False)
+        files[name] = csv_text(table.columns, cells).encode()
+    return files
+
+
+def add_ioh_logs(results: Results, folder: Path) -> None:
+    """Write IOHprofiler logs beside whatever else the folder holds."""
+    write_logs(results._runs, folder, max(results.targets, default=0.0))
+
+
 def load_study(folder: PathLike) -> Results:
-    """The results in a study's folder, also of one that is not finished. No code is run."""
+    """Open a stored study, finished or not. No code is run.
+
+    Args:
+        folder: The folder that was named as `out`.
+
+    Returns:
+        The results of its finished runs.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> from rfcdesign.studies import load_study
+        >>> problem = rfc.design({"x1": 1})
+        >>> results = rfc.study(problem, "random-search", budget=50, out="results", workers=0)
+        >>> load_study("results").runs.equals(results.runs)
+        True
+    """
     if not (Path(folder) / MANIFEST).is_file():
         raise RfcError(f"{folder} holds no study: give the folder that was named as out")
-    store = Store(folder)
-    if "runs" not in (store.manifest or {}):
-        raise RfcError(f"the study in {folder} stopped before its first run: run it again")
-    try:
-        return Results(store, reused=0)
-    except (KeyError, TypeError, ValueError, StopIteration, RuntimeError) as error:
-        raise RfcError(f"the study in {folder} is malformed ({error!r}): run it again") from error
+    return Results(Store(folder), reused=0)

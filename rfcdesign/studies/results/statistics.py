@@ -42,8 +42,8 @@ def summary(runs: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
-def _worth(scores: Any, instances: Ints) -> float:
-    """What one run is worth as evidence on the mean score, given that instances differ.
+def _run_weight(scores: Any, instances: Ints) -> float:
+    """The effective sample size per run for the mean score, given that instances differ.
 
     The inverse of the design effect, reduced for few instances (Korn and Graubard, 1998).
     It is never less than if each instance had been run once.
@@ -61,8 +61,8 @@ def _worth(scores: Any, instances: Ints) -> float:
 
 def success_rate(hit: Any, instances: Ints) -> tuple[float, float, float]:
     """With Clopper and Pearson's interval."""
-    worth = _worth(hit, instances)
-    wins, losses = worth * hit.sum(), worth * (~hit).sum()
+    weight = _run_weight(hit, instances)
+    wins, losses = weight * hit.sum(), weight * (~hit).sum()
     low = special.betaincinv(wins, losses + 1, _TAIL) if wins else 0.0
     high = special.betaincinv(wins + 1, losses, 1 - _TAIL) if losses else 1.0
     return float(hit.mean()), float(low), float(high)
@@ -77,12 +77,12 @@ def expected_running_time(
     full budget. A plain bootstrap knows nothing of failures that happened not to occur.
     """
     value = float(cost.sum() / hit.sum()) if hit.any() else math.inf
-    worth = _worth(cost - value * hit if hit.any() else hit, instances)
+    weight = _run_weight(cost - value * hit if hit.any() else hit, instances)
     rng = streams.generator(0, "running time")
     totals = np.zeros((_DRAWS, 2))
     columns = np.column_stack([cost, hit])
     for part in np.array_split(columns, 1 + len(cost) * _DRAWS // _DRAWN_AT_ONCE):
-        totals += np.einsum("dr,rc->dc", rng.standard_gamma(worth, (_DRAWS, len(part))), part)
+        totals += np.einsum("dr,rc->dc", rng.standard_gamma(weight, (_DRAWS, len(part))), part)
     (spent, wins), unseen = totals.T, rng.standard_exponential(_DRAWS)
     low = max(float(np.quantile(spent / (wins + unseen), _TAIL)), 1.0)
     if not hit.any():
@@ -97,10 +97,10 @@ def median_running_time(times: Floats, instances: Ints) -> tuple[float, float, f
     rising = np.sort(times)
     runs = len(rising)
     median = rising[(runs - 1) // 2]
-    worth = _worth(times <= median if median < math.inf else times < median, instances)
+    weight = _run_weight(times <= median if median < math.inf else times < median, instances)
     ranks = np.arange(1, runs + 1)
     # The chance that the run of each rank lies above the true median.
-    above = special.betainc(worth * (runs - ranks) + 1, worth * ranks, 0.5)
+    above = special.betainc(weight * (runs - ranks) + 1, weight * ranks, 0.5)
     rank = int(np.sum(above <= _TAIL))
     low, high = (rising[rank - 1], rising[-rank]) if rank else (1.0, math.inf)
     return float(median), float(low), float(high)

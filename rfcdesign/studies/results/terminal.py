@@ -3,8 +3,9 @@
 import io
 import math
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
+import pandas as pd
 from rich.console import Console
 from rich.text import Text
 
@@ -12,26 +13,36 @@ from rfcdesign.core.errors import visible
 from rfcdesign.reports.tables import TextTable
 from rfcdesign.reports.terminal import print_table
 from rfcdesign.reports.text import counted
-from rfcdesign.studies.objectives.cases import swept
-
-if TYPE_CHECKING:
-    from rfcdesign.studies.results.results import Results
+from rfcdesign.studies.objectives.cases import sweep_label
 
 _PROBLEM = ["problem", "dimension", "parameter", "value"]
 _MOST_TABLES = 40
 
 
-def show(results: "Results") -> None:
+class Printable(Protocol):
+    """What the printout needs of a study's results."""
+
+    runs: pd.DataFrame
+    targets: tuple[float, ...]
+    unit: Any
+    notes: tuple[str, ...]
+
+    @property
+    def summary(self) -> pd.DataFrame: ...
+    def __len__(self) -> int: ...
+
+
+def show(results: Printable) -> None:
     _print(results, Console(file=sys.stdout, force_jupyter=False))
 
 
-def as_text(results: "Results") -> str:
+def as_text(results: Printable) -> str:
     file = io.StringIO()
     _print(results, Console(file=file, width=100, color_system=None, force_jupyter=False))
     return "\n".join(line.rstrip() for line in file.getvalue().splitlines())
 
 
-def _print(results: "Results", console: Console) -> None:
+def _print(results: Printable, console: Console) -> None:
     heading = f"{counted(len(results), 'run')}."
     if results.targets:
         heading += (
@@ -45,7 +56,7 @@ def _print(results: "Results", console: Console) -> None:
     for (name, dimension, parameter, value), rows in problems[:_MOST_TABLES]:
         title = f"{name}, dimension {dimension}"
         if parameter:
-            title += f", {swept(parameter, value)}"
+            title += f", {sweep_label(parameter, value)}"
         groups = rows.groupby("optimiser", sort=False)
         if results.targets:
             title += "" if rows["certified"].all() else " (optimum not certified)"

@@ -1,90 +1,182 @@
-"""A study's folder: what was asked for, and a log to which each finished run is added at once."""
+"""A study's folder: its manifest, a log that takes each run at once, and the files made of them."""
 
+import hashlib
 import json
 import os
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+
+from pydantic import TypeAdapter
 
 from rfcdesign.core.errors import RfcError
-from rfcdesign.files.access import PathLike, read_text, write_atomically
+from rfcdesign.files.access import PathLike, is_protected, read_text, write_atomically
+from rfcdesign.files.schemas import validated
+from rfcdesign.studies.storage.records import (
+    FORMAT,
+    VERSION,
+    KnownOptimum,
+    LogRecord,
+    Manifest,
+    OptimumRecord,
+    RunRecord,
+)
 
-FORMAT = "rfcdesign study"
-VERSION = 1
-
-MANIFEST = "study.json"
-LOG = "log.jsonl"
+MANIFEST, LOG, LOCK = "study.json", "log.jsonl", ".rfcdesign.lock"
 RUNS, SUMMARY, ECDF, SCALING, IOH = "runs.csv", "summary.csv", "ecdf.png", "scaling.png", "ioh"
-_DERIVED = (RUNS, SUMMARY, ECDF, SCALING, IOH)
 
-Record = dict[str, Any]
+_TABLE_HEADERS = {
+    RUNS: b"problem,dimension,parameter,value,instance,optimiser,repeat,seed,",
+    SUMMARY: b"problem,dimension,parameter,value,optimiser,target,unit,",
+}
 
 
 class Store:
-    """Records by key. Without a folder they are kept in memory alone."""
+    """A study's records by key. Without a folder they are kept in memory alone."""
 
     def __init__(self, folder: PathLike | None) -> None:
         self.folder = None if folder is None else Path(folder)
-        self.manifest: Record | None = None
-        self.records: dict[str, Record] = {}
+        self.manifest: Manifest | None = None
+        self.runs: dict[str, RunRecord] = {}
+        self.optima: dict[str, KnownOptimum] = {}
         if self.folder is None:
             return
-        with self._explained():
-            if (self.folder / MANIFEST).exists():
-                self.manifest = _manifest(self.folder / MANIFEST)
-                self.records = {record["key"]: record for record in _logged(self.folder / LOG)}
-            elif taken := [name for name in (LOG, *_DERIVED) if (self.folder / name).exists()]:
-                raise RfcError(
-                    f"{self.folder} holds {taken[0]} but no study, and it would be overwritten: "
-                    "choose another folder"
-                )
+        with _explain_os_errors(self.folder):
+            self.manifest = _read_manifest(self.folder)
+            for key, record in _read_log(self.folder / LOG):
+                self._remember(key, record)
 
-    def claim(self) -> None:
-        """Make the folder a study's, unless it is one."""
-        if self.manifest is None:
-            self.begin({})
-
-    def begin(self, content: Record, complete: bool = False) -> None:
-        """Say what the study now consists of. Tables and plots that will be out of date go."""
-        manifest = json.loads(json.dumps({"format": FORMAT, "version": VERSION} | content))
-        if self.folder is not None and (manifest != self.manifest or not complete):
-            with self._explained():
-                self.folder.mkdir(parents=True, exist_ok=True)
-                for name in _DERIVED:
-                    remove(self.folder / name)
-                write_atomically(self.folder / MANIFEST, json.dumps(manifest, indent=1) + "\n")
-        self.manifest = manifest
-
-    def add(self, key: str, content: Record) -> None:
-        line = json.dumps({"key": key} | content, separators=(",", ":"), allow_nan=False)
-        self.records[key] = json.loads(line)
-        if self.folder is not None:
-            with self._explained(), (self.folder / LOG).open("ab") as log:
+    def add(self, records: Mapping[str, LogRecord]) -> None:
+        for key, record in records.items():
+            self._remember(key, record)
+        if self.folder is None or not records:
+            return
+        with _explain_os_errors(self.folder), (self.folder / LOG).open("ab") as log:
+            for key, record in records.items():
+                line = json.dumps({"key": key} | record.model_dump(), separators=(",", ":"))
                 log.write(b"\n" + line.encode())  # so a line that was cut short spoils no other
-                log.flush()
-                os.fsync(log.fileno())
+            log.flush()
+            os.fsync(log.fileno())
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def describe(self, manifest: Manifest, runs_change: bool) -> bool:
+        """Say what the study now consists of, and remove the tables and plots that this outdates.
+
+        Returns whether anything changed.
+        """
+        outputs = self.manifest.outputs if self.manifest else {}
+        if not runs_change and self.manifest == manifest.model_copy(update={"outputs": outputs}):
+            return False
+        for name in (RUNS, SUMMARY, ECDF, SCALING):
+            self.remove_output(name)
+        self.manifest = manifest.model_copy(deep=True)
+        self._write_manifest()
+        return True
+
+    def is_users(self, name: str) -> bool:
+        """Whether the folder holds something of this name that the study must not replace."""
+        if self.folder is None or not os.path.lexists(path := self.folder / name):
+            return False
+        if self.manifest is None or not is_replaceable(path):
+            return True
+        if self.manifest.version == 1:  # which kept no digests
+            return name in _TABLE_HEADERS and not is_study_table(path)
+        return self.manifest.outputs.get(name) != hashlib.sha256(path.read_bytes()).hexdigest()
+
+    def remove_output(self, name: str) -> None:
+        if self.folder is not None and not self.is_users(name):
+            with _explain_os_errors(self.folder):
+                (self.folder / name).unlink(missing_ok=True)
+
+    def write_output(self, name: str, content: bytes) -> bool:
+        """Write a table or plot, unless the user has a file of that name. Says whether it did."""
+        if self.folder is None or self.manifest is None or self.is_users(name):
+            return False
+        self.remove_output(name)
+        self.manifest.outputs[name] = hashlib.sha256(content).hexdigest()
+        self._write_manifest()
+        write_atomically(self.folder / name, content)
+        return True
+
+    def _write_manifest(self) -> None:
+        if self.folder is not None and self.manifest is not None:
+            write_atomically(self.folder / MANIFEST, self.manifest.model_dump_json(indent=1) + "\n")
+
+    def _remember(self, key: str, record: LogRecord) -> None:
+        self.runs.pop(key, None)  # so that the runs stay in the order in which they ended
+        if isinstance(record, RunRecord):
+            self.runs[key] = record
+        elif isinstance(record, OptimumRecord):
+            self.optima[key] = record.found
+
+
+@contextmanager
+def open_for_writing(out: PathLike | None) -> Iterator[Store]:
+    """The study in a folder, which is made if need be, and locked against other studies."""
+    from filelock import FileLock, Timeout
+
+    if out is None:
+        yield Store(None)
+        return
+    folder = Path(out)
+    lock = FileLock(folder / LOCK, timeout=0)
+    with _explain_os_errors(folder):
+        _read_manifest(folder)  # before anything is put into a folder that is not ours
+        if not (folder / MANIFEST).exists():
+            _refuse(folder, [n for n in (LOG, RUNS, SUMMARY) if os.path.lexists(folder / n)])
+        folder.mkdir(parents=True, exist_ok=True)
         try:
-            yield
-        except OSError as error:
+            lock.acquire()
+        except Timeout:
             raise RfcError(
-                f"cannot keep results in {self.folder}: {error.strerror}; choose another folder"
-            ) from error
+                f"another study is writing to {folder}: wait for it, or choose another folder"
+            ) from None
+    try:
+        store = Store(folder)
+        with _explain_os_errors(folder):
+            _refuse(folder, [name for name in (RUNS, SUMMARY) if store.is_users(name)])
+            own = [folder / name for name in (MANIFEST, LOG) if (folder / name).exists()]
+            _refuse(folder, [path.name for path in own if not is_replaceable(path.resolve())])
+        if not (folder / MANIFEST).exists():
+            write_atomically(folder / MANIFEST, json.dumps({"format": FORMAT, "version": VERSION}))
+        yield store
+    finally:
+        lock.release()
 
 
-def remove(derived: Path) -> None:
-    """Delete a file or folder that a study wrote and can write again."""
-    if derived.is_dir() and not derived.is_symlink():
-        shutil.rmtree(derived)
-    else:
-        derived.unlink(missing_ok=True)
+def is_replaceable(path: Path) -> bool:
+    """Whether it is a plain file, and neither a link nor write-protected."""
+    return path.is_file() and not path.is_symlink() and not is_protected(path)
 
 
-def _manifest(path: Path) -> Record:
+def is_study_table(path: Path) -> bool:
+    """Whether a file called runs.csv or summary.csv starts as a study's does."""
+    with path.open("rb") as file:
+        return file.readline(1000).startswith(_TABLE_HEADERS[path.name])
+
+
+def _refuse(folder: Path, taken: list[str]) -> None:
+    if taken:
+        raise RfcError(
+            f"{folder / taken[0]} would be overwritten, and it is protected or not as a study "
+            "wrote it: move it away, or choose another folder"
+        )
+
+
+@contextmanager
+def _explain_os_errors(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RfcError(
+            f"cannot keep results in {folder}: {error.strerror}; choose another folder"
+        ) from error
+
+
+def _read_manifest(folder: Path) -> Manifest | None:
+    """None if the folder holds no study, or one that stopped before its first run."""
+    path = folder / MANIFEST
+    if not path.exists():
+        return None
     text, content = read_text(path), None
     with suppress(ValueError):
         content = json.loads(text)
@@ -95,14 +187,16 @@ def _manifest(path: Path) -> Record:
             f"{path} has format version {content.get('version')}, and this release reads up to "
             f"{VERSION}: upgrade rfcdesign"
         )
-    return content
+    if content.keys() == {"format", "version"}:
+        return None
+    return validated(Manifest, content, f"{path} is damaged; restore it, or use a new folder")
 
 
-def _logged(path: Path) -> Iterator[Record]:
-    """The whole lines of the log. One that was cut short is no JSON, and is done again."""
+def _read_log(path: Path) -> Iterator[tuple[str, LogRecord]]:
+    """The sound lines of the log. The run of a damaged line counts as not done."""
+    records: TypeAdapter[LogRecord] = TypeAdapter(LogRecord)
     with suppress(FileNotFoundError), path.open("rb") as log:
         for line in log:
-            with suppress(ValueError):
-                record = json.loads(line)
-                if isinstance(record, dict) and "key" in record:
-                    yield record
+            with suppress(ValueError, TypeError, KeyError):
+                content = json.loads(line)
+                yield str(content["key"]), records.validate_python(content)

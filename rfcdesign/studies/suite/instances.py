@@ -18,7 +18,16 @@ _BUDGET = 10**11  # far more than any class needs
 
 @dataclass(frozen=True)
 class Suite(Sequence[Problem]):
-    """Every instance of each class in turn. A problem is made when it is asked for."""
+    """Every instance of each class in turn. A problem is made when it is asked for.
+
+    Get one from `suite`, and use it as a list of problems.
+
+    Attributes:
+        version: The version of the suite. Within one, no problem changes.
+        dimension: The number of variables.
+        instances: The numbers of the instances.
+        classes: The names of the classes.
+    """
 
     version: ClassVar[int] = VERSION
 
@@ -32,7 +41,20 @@ class Suite(Sequence[Problem]):
         return {name: CLASSES[name].description for name in self.classes}
 
     def problem(self, name: str, instance: int = 1) -> Problem:
-        """Any class and instance at this dimension, with its certified optimum stored."""
+        """Any class and instance at this dimension, with its certified optimum stored.
+
+        Args:
+            name: The name of a class.
+            instance: Its number, from 1.
+
+        Returns:
+            The problem.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> rfc.suite(3).problem("chain", 2).optimum().certified
+            True
+        """
         entry = CLASSES[one_of("class of the suite", name, list(CLASSES))]
         instance = whole_number("instance", instance, 1, MAX_INSTANCE)
         made = entry.make(self.dimension, streams.derive(instance, "suite", name, self.dimension))
@@ -70,8 +92,19 @@ def suite(
 ) -> Suite:
     """The standard problems on [0, 1]^dimension, with mean 0, variance 1 and certified optima.
 
-    instances: a count, for the instances 1 to that, or their numbers.
-    classes: names of classes or of features, such as "chain" or "deception". Default all.
+    Args:
+        dimension: The number of variables, from 2 to 1000.
+        instances: A count, for the instances 1 to that, or their numbers.
+        classes: Names of classes or of features, such as "chain" or "deception". Default: all.
+
+    Returns:
+        A sequence of problems: every instance of each class in turn.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> problems = rfc.suite(5, instances=3, classes=["additive", "chain"])
+        >>> len(problems), problems[0].dimension
+        (6, 5)
     """
     dimension = whole_number("dimension", dimension, 2, MAX_DIMENSION)
     numbers: Sequence[int]

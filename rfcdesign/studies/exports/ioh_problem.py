@@ -1,0 +1,86 @@
+"""A problem as IOHexperimenter takes it."""
+
+import re
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.errors import RfcError, finite_number, whole_number
+from rfcdesign.problems.problem import Problem
+from rfcdesign.studies.exports.ioh_ids import function_id
+from rfcdesign.studies.extras import require
+from rfcdesign.studies.objectives.bounded import Function, Penalised, as_bounded, variables_of
+from rfcdesign.studies.objectives.recorder import Recorder
+
+if TYPE_CHECKING:
+    from ioh.problem import RealSingleObjective
+
+
+def to_ioh(
+    problem: Function, name: str, *, instance: int = 1, optimum: float | None = None
+) -> "RealSingleObjective":
+    """Adapt a problem to IOHexperimenter. It needs `rfcdesign[ioh]`.
+
+    A call returns the problem's value. An attached logger gets the distance above the optimum, as
+    the IOH tools expect: above the best value known, if the optimum is not certified.
+
+    Args:
+        problem: A `Problem`, a `Penalised` function or a `Recorder`. ioh does not enforce bounds,
+            so give a `Penalised` problem to an optimiser that leaves them.
+        name: The function's name in logs, of letters, digits, `_`, `.` and `-`. Its id follows
+            from the name, so give each function its own.
+        instance: The instance's number in logs.
+        optimum: A plain function's least value. Without it, the values themselves are logged.
+
+    Returns:
+        An ioh problem with the same bounds, and with the optimum if that is certified or given.
+        It rounds each discrete variable to its nearest level.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> from rfcdesign.studies import to_ioh
+        >>> problem = rfc.design({"x1": 0.5, "x2": 0.5})
+        >>> to_ioh(problem, "additive")([0.2, 0.7]) == problem([0.2, 0.7])
+        True
+    """
+    require("ioh")
+    import ioh
+
+    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name):
+        raise RfcError(f"name is {name!r}: ioh puts it in paths, so use letters, digits, _ . and -")
+    inner = problem.problem if isinstance(problem, Recorder) else as_bounded(problem)
+    variables = variables_of(inner)
+    low, high = variables.bounds.T.copy()
+    while isinstance(inner, Penalised):
+        inner = as_bounded(inner.function)
+    known, suite_version = None, None
+    if isinstance(inner, Problem):
+        if optimum is not None:
+            raise RfcError("a Problem finds its own optimum: leave optimum out")
+        found = inner.optimum()
+        optimum, known = found.value, (found.x.tolist(), found.value) if found.certified else None
+        suite_version = inner.definition.provenance.get("suite_version")
+    elif optimum is not None:
+        known = [np.nan] * len(low), finite_number("optimum", optimum)
+    value = 0.0
+
+    # ioh logs what the function returns, and hands the transformed value to the caller.
+    def distance(x: Floats) -> float:
+        nonlocal value
+        value = problem(variables.nearest(np.asarray(x)))
+        return value if optimum is None else max(value - optimum, 0.0)
+
+    adapted = ioh.wrap_problem(
+        distance,
+        name,
+        dimension=len(low),
+        instance=whole_number("instance", instance, 0, 2**31 - 1),
+        lb=low.min(),
+        ub=high.max(),
+        transform_objectives=lambda *_: value,
+        calculate_objective=(lambda *_: known) if known else None,
+    )
+    adapted.bounds.lb, adapted.bounds.ub = low, high
+    adapted.set_id(function_id(name, suite_version or ""))
+    return adapted

@@ -1,0 +1,34 @@
+"""A problem as pymoo takes it."""
+
+from typing import TYPE_CHECKING
+
+from rfcdesign.studies.extras import require
+from rfcdesign.studies.objectives.bounded import Function, as_bounded
+from rfcdesign.studies.objectives.recorder import Recorder
+
+if TYPE_CHECKING:
+    from rfcdesign.studies.exports.pymoo_class import PymooProblem
+
+
+def to_pymoo(problem: Function) -> "PymooProblem":
+    """Adapt a problem to pymoo. It needs `rfcdesign[pymoo]`.
+
+    Args:
+        problem: A `Problem`, a `Penalised` function or a `Recorder`.
+
+    Returns:
+        A pymoo problem that evaluates whole populations, and pickles if `problem` does. It rounds
+        each discrete variable to its nearest level, so pymoo's operators for real numbers work.
+
+    Examples:
+        >>> import numpy as np
+        >>> import rfcdesign as rfc
+        >>> from rfcdesign.studies import to_pymoo
+        >>> adapted = to_pymoo(rfc.design({"x1": 0.5, "x2": 0.5}))
+        >>> adapted.evaluate(np.full((4, 2), 0.5)).shape
+        (4, 1)
+    """
+    require("pymoo")
+    from rfcdesign.studies.exports.pymoo_class import PymooProblem
+
+    return PymooProblem(problem if isinstance(problem, Recorder) else as_bounded(problem))

@@ -1,0 +1,57 @@
+"""The settings of a study: the keywords of `study`, and the top-level keys of a study file."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from rfcdesign.core.streams import MASK
+from rfcdesign.files.schemas import Schema, validated
+from rfcdesign.studies.optimisers.optimiser import python_numbers
+
+DEFAULT_TARGETS = (3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)
+MAX_RUNS = 200_000
+MAX_TARGETS = 100
+MAX_BUDGET = 10**12
+
+
+def _whole(given: Any) -> Any:
+    return int(given) if isinstance(given, float) and given.is_integer() else given  # as in 1e5
+
+
+def _several(given: Any) -> tuple[Any, ...]:
+    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+
+
+_Budget = Annotated[int, Field(ge=1, le=MAX_BUDGET), BeforeValidator(_whole)]
+_Targets = Annotated[
+    tuple[Annotated[float, Field(gt=0, allow_inf_nan=False)], ...],
+    Field(max_length=MAX_TARGETS),
+    BeforeValidator(_several),
+    AfterValidator(lambda targets: tuple(sorted(set(targets), reverse=True))),
+]
+
+
+class Settings(Schema):
+    """`study` describes each of them."""
+
+    budget: _Budget | None = None
+    budget_per_variable: _Budget | None = None
+    repeats: Annotated[int, Field(ge=1, le=MAX_RUNS), BeforeValidator(_whole)] = 1
+    targets: _Targets = DEFAULT_TARGETS
+    unit: Annotated[Literal["sd", "absolute"], BeforeValidator(lambda u: str(u).casefold())] = "sd"
+    seed: Annotated[int, Field(ge=0, le=MASK), BeforeValidator(_whole)] = 0
+    time_limit: Annotated[float, Field(gt=0)] | None = None
+
+    @model_validator(mode="after")
+    def _one_budget(self) -> Self:
+        if (self.budget is None) == (self.budget_per_variable is None):
+            raise ValueError("give either budget or budget_per_variable, in evaluations for a run")
+        return self
+
+    def budget_for(self, dimension: int) -> int:
+        return self.budget or (self.budget_per_variable or 0) * dimension
+
+
+def as_settings(given: dict[str, object]) -> Settings:
+    return validated(Settings, python_numbers(given), "settings")

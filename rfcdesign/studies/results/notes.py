@@ -1,0 +1,44 @@
+"""What a reader of a study's results must know."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from rfcdesign.core.errors import abridged
+from rfcdesign.studies.storage.records import Manifest
+from rfcdesign.studies.storage.runs import Run
+
+
+def notes_on(manifest: Manifest, runs: Sequence[Run]) -> Iterator[str]:
+    if len(runs) < len(manifest.runs):
+        yield f"Only {len(runs):,} of {len(manifest.runs):,} runs are done: run the study again."
+    errors = defaultdict(list)
+    for run in runs:
+        if not run.record.ok:
+            errors[run.slot.optimiser.name].append(run.record.error)
+    for name, own in errors.items():
+        yield (
+            f"{name} failed in {len(own):,} of its runs, which miss every target that they are "
+            f"not known to have reached, and are charged their whole budget. The first: {own[0]}"
+        )
+    goals = {run.slot.problem.labels: run.goal for run in runs if manifest.settings.targets}
+    if doubtful := [labels[0] for labels, goal in goals.items() if not goal.certified]:
+        yield (
+            f"On {len(doubtful):,} of {len(goals):,} instances the optimum is not certified "
+            f"({abridged(list(dict.fromkeys(doubtful)))}). Their targets lie above the best "
+            "value known, so the true ones may be harder."
+        )
+    if beaten := [labels[0] for labels, goal in goals.items() if goal.beaten]:
+        yield (
+            f"On {len(beaten):,} of them a run went below the optimum known beforehand "
+            f"({abridged(list(dict.fromkeys(beaten)))}). Their targets are measured from that "
+            "run's value, for every optimiser."
+        )
+    for name, count in Counter(run.slot.optimiser.name for run in runs if run.record.kept).items():
+        yield f"{count:,} runs of {name} were kept from an earlier start, though a replay differed."
+    for optimiser in manifest.optimisers:
+        if not optimiser.repeats:
+            yield (
+                f"{optimiser.name} gave another result when a run was done again, so this study "
+                "cannot be repeated: draw all random numbers from the seed, and keep nothing from "
+                "run to run."
+            )

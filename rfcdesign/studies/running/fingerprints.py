@@ -1,0 +1,154 @@
+"""Digests of what a run was asked to do, and of the code that did it.
+
+No digest can cover all that a user's function reads. `resume` replays stored runs for the rest.
+"""
+
+import ast
+import hashlib
+import inspect
+import io
+import json
+import pickle
+import site
+import sys
+import sysconfig
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any
+
+from rfcdesign.core.caches import uncached
+from rfcdesign.problems.problem import Problem
+
+_LIBRARIES = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
+_distributions = cache(metadata.packages_distributions)
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """Of a problem or an optimiser."""
+
+    data: str  # digest of its names and values
+    source: str  # digest of the user's source that defines it; empty if there is none
+    releases: dict[str, str]  # of the installed packages that it comes from, or that source imports
+
+
+def digest(*parts: Any) -> str:
+    """Of plain data."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def in_library(path: str) -> bool:
+    return any(Path(path).is_relative_to(folder) for folder in _LIBRARIES)
+
+
+def user_functions(problem: Problem) -> list[Any]:
+    """The base functions that a problem was designed on."""
+    return [term.function for _, term in problem.definition.terms if hasattr(term, "function")]
+
+
+class Fingerprinter:
+    """Makes fingerprints, and reads each source file once."""
+
+    def __init__(self) -> None:
+        self._parse = cache(_parse)
+
+    def __call__(self, content: object) -> Fingerprint:
+        stream = io.BytesIO()
+        describer = _Describer(stream)
+        describer.dump(content)
+        sources, modules, files = set(), set(), set()
+        for item in describer.definitions.values():
+            if item.__module__ == "__main__":  # a script, which also holds the study's settings
+                with suppress(OSError, TypeError):
+                    sources.add(inspect.getsource(item))
+            elif item.__module__ in sys.modules:
+                modules.add(item.__module__)
+            elif isinstance(item, FunctionType):  # from a file that a study file names
+                files.add(Path(item.__code__.co_filename))
+        releases: dict[str, str] = {}
+        seen: set[str] = set()
+        while modules or files:
+            for file in files:
+                source, imports = self._parse(file)
+                sources.add(source)
+                modules |= imports
+            packages = {name.partition(".")[0] for name in modules} - seen
+            seen |= packages
+            modules, files = set(), set()
+            for package in packages - {"rfcdesign", "__main__", *sys.stdlib_module_names}:
+                places = _places(package)
+                if any(map(in_library, places)):
+                    releases |= {d: metadata.version(d) for d in _distributions().get(package, ())}
+                else:
+                    files |= {f for p in map(Path, places) for f in (p, *p.rglob("*.py"))}
+        sources.discard("")
+        data = hashlib.sha256(stream.getvalue()).hexdigest()[:32]
+        return Fingerprint(data, digest(sorted(sources)) if sources else "", releases)
+
+
+def _places(package: str) -> list[str]:
+    """A package's folders or a module's file. Nothing is imported to find them."""
+    with suppress(ValueError):
+        if spec := find_spec(package):
+            return list(spec.submodule_search_locations or [spec.origin or ""])
+    return []
+
+
+def _parse(file: Path) -> tuple[str, set[str]]:
+    """A file's source without comments and layout, and the modules that it imports."""
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (OSError, SyntaxError, ValueError):
+        return "", set()
+    imports = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            imports |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            imports.add(node.module)
+    return digest(ast.unparse(tree)), imports
+
+
+class _Describer(pickle.Pickler):
+    """Writes any object the same way in every process, and notes its functions and classes."""
+
+    def __init__(self, stream: io.BytesIO) -> None:
+        super().__init__(stream, protocol=5)
+        self.definitions: dict[int, Any] = {}
+
+    def persistent_id(self, item: Any) -> Any:
+        if type(item) in (set, frozenset):  # whose order differs from process to process
+            return sorted(map(repr, item))
+        if type(item) is str:  # which pickle would tell apart by identity
+            return int.from_bytes(item.encode(errors="replace") + b".")
+        return None
+
+    def reducer_override(self, item: Any) -> Any:
+        if item is tuple:
+            return NotImplemented
+        if isinstance(item, Problem):  # by its function, however that was made
+            made = item.definition
+            terms = [(weight, term.kind, term.axes, term.saved()) for weight, term in made.terms]
+            own = digest([one.saved() for one in made.variables.marginals], made.constant, terms)
+            return tuple, (own, user_functions(item))
+        if isinstance(item, ModuleType):
+            return tuple, (item.__name__,)
+        if isinstance(item, FunctionType | type):
+            cells = None if id(item) in self.definitions else getattr(item, "__closure__", None)
+            self.definitions[id(item)] = item
+            return tuple, (item.__qualname__, [cell.cell_contents for cell in cells or ()])
+        if callable(item) and "__wrapped__" in getattr(item, "__dict__", ()):  # cached or compiled
+            return tuple, (item.__wrapped__,)
+        try:
+            reduced = item.__reduce_ex__(5)
+        except Exception:  # a lock, an open file, an object of a C library
+            return tuple, (type(item),)
+        ours = type(item).__module__.startswith("rfcdesign.")
+        if ours and len(reduced) > 2 and type(reduced[2]) is dict:  # alike before and after use
+            return *reduced[:2], uncached(type(item), reduced[2]) or None, *reduced[3:]
+        return reduced

@@ -1,0 +1,149 @@
+"""From a plan to the records of its problems and optimisers, and to a job for each run."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+from rfcdesign.core import progress, streams
+from rfcdesign.problems.problem import Problem
+from rfcdesign.studies.objectives.bounded import as_bounded
+from rfcdesign.studies.objectives.cases import Case
+from rfcdesign.studies.optimisers.methods import METHODS
+from rfcdesign.studies.optimisers.optimiser import Optimiser, without_address
+from rfcdesign.studies.planning.plan import Plan
+from rfcdesign.studies.planning.settings import Settings
+from rfcdesign.studies.running.fingerprints import Fingerprint, Fingerprinter, digest
+from rfcdesign.studies.running.jobs import RunJob
+from rfcdesign.studies.running.parcels import copy_optimiser, pack
+from rfcdesign.studies.running.sampling import check_values, runs_user_code, standard_deviation
+from rfcdesign.studies.running.time_limit import TimeLimit
+from rfcdesign.studies.running.workers import Execute, Job, Lost, Result
+from rfcdesign.studies.storage.records import Manifest, OptimiserRecord, ProblemRecord, Slot
+
+
+@dataclass(frozen=True)
+class PackedProblem:
+    case: Case
+    record: ProblemRecord
+    code: str
+    unpack: Callable[[], Any]
+
+
+@dataclass(frozen=True)
+class PackedOptimiser:
+    record: OptimiserRecord
+    code: str
+    unpack: Callable[[], Optimiser]
+
+
+class PlannedRun(NamedTuple):
+    slot: Slot
+    job: RunJob
+
+
+class Schedule:
+    """A plan made ready to run. Its records change as optima become known."""
+
+    def __init__(self, plan: Plan, in_process: bool) -> None:
+        fingerprinter = Fingerprinter()
+        self.settings = plan.settings
+        self.in_process = in_process
+        self.problems = [self._pack_problem(case, fingerprinter) for case in plan.cases]
+        self.optimisers = [self._pack_optimiser(one, fingerprinter) for one in plan.optimisers]
+
+    def runs(self) -> dict[str, PlannedRun]:
+        """By key, which covers all that the run is asked to do: in the order of the manifest."""
+        runs = {}
+        limit = TimeLimit.from_setting(self.settings.time_limit)
+        for problem in self.problems:
+            record = problem.record
+            for optimiser in self.optimisers:
+                code = digest(problem.code, optimiser.code)
+                for repeat in range(1, self.settings.repeats + 1):
+                    slot = Slot(record, optimiser.record, repeat)
+                    terms = _seed(slot, self.settings), record.budget, record.stop_at(self.settings)
+                    key = digest(slot.labels, record.fingerprint, slot.optimiser.fingerprint, terms)
+                    job = RunJob(
+                        problem.unpack, optimiser.unpack, record.problem, *terms, limit, code
+                    )
+                    runs[key] = PlannedRun(slot, job)
+        return runs
+
+    def manifest(self, runs: Mapping[str, PlannedRun]) -> Manifest:
+        return Manifest(
+            settings=self.settings,
+            problems=[problem.record for problem in self.problems],
+            optimisers=[optimiser.record for optimiser in self.optimisers],
+            runs=list(runs),
+        )
+
+    def _pack_problem(self, case: Case, fingerprinter: Fingerprinter) -> PackedProblem:
+        problem, settings = as_bounded(case.problem), self.settings
+        fingerprint = fingerprinter(problem)
+        values = check_values(problem, case.name) if runs_user_code(problem) else []
+        needs_sd = settings.targets and settings.unit == "sd"
+        made = problem.definition.provenance if isinstance(problem, Problem) else {}
+        record = ProblemRecord(
+            problem=case.name,
+            dimension=case.dimension,
+            parameter=case.parameter,
+            value=case.value,
+            instance=case.instance,
+            fingerprint=digest(fingerprint.data, values),
+            budget=settings.budget_for(case.dimension),
+            scale=standard_deviation(problem, case.name) if needs_sd else 1.0,
+            optimum=case.optimum,
+            lower_bound=case.optimum,
+            certified=case.optimum is not None,
+            suite_version=made.get("suite_version"),
+        )
+        unpack = (lambda: problem) if self.in_process else pack(problem, f"the problem {case.name}")
+        return PackedProblem(case, record, _code(fingerprint), unpack)
+
+    def _pack_optimiser(
+        self, optimiser: Optimiser, fingerprinter: Fingerprinter
+    ) -> PackedOptimiser:
+        method, options = optimiser.method, optimiser.options
+        fingerprint = fingerprinter((method, sorted(options.items()), optimiser.outside))
+        libraries = ["numpy", *([METHODS[method].package()] if isinstance(method, str) else [])]
+        fingerprint.releases.update({library: version(library) for library in libraries})
+        record = OptimiserRecord(
+            name=optimiser.name,
+            method=method if isinstance(method, str) else "function",
+            options={key: f"{without_address(repr(value)):.200}" for key, value in options.items()},
+            versions=fingerprint.releases | {"rfcdesign": version("rfcdesign")},
+            fingerprint=fingerprint.data,
+        )
+        if self.in_process:
+            return PackedOptimiser(record, _code(fingerprint), partial(copy_optimiser, optimiser))
+        unpack = pack(optimiser, f"the optimiser {optimiser.name}")
+        return PackedOptimiser(record, _code(fingerprint), unpack)
+
+
+def gather(
+    description: str, jobs: Mapping[str, Job[Result]], execute: Execute
+) -> Iterator[tuple[str, Result | Lost]]:
+    """Each job's key and result as it ends, with the progress announced."""
+    if not jobs:
+        return
+    # In the order of the keys, slow and quick jobs mix, and the time left can be foretold.
+    keys = sorted(jobs)
+    finished = execute([jobs[key] for key in keys])
+    with progress.task(description, len(keys)) as advance, closing(finished):
+        for number, result in finished:
+            yield keys[number], result
+            advance(1)
+
+
+def _code(fingerprint: Fingerprint) -> str:
+    return digest(fingerprint.source, fingerprint.releases)
+
+
+def _seed(slot: Slot, settings: Settings) -> int:
+    """From 1 to 2^31 - 1: every library takes that, and none reads it as "no seed"."""
+    name, dimension, _, value, instance = map(str, slot.problem.labels)
+    labels = name, dimension, value, instance, slot.optimiser.name, slot.repeat
+    return 1 + streams.derive(settings.seed, "run", *labels) % (2**31 - 1)

@@ -1,0 +1,171 @@
+"""The records of a stored study: those of its manifest, and the lines of its log."""
+
+import math
+from collections.abc import Iterator
+from itertools import product
+from typing import Annotated, Literal, NamedTuple, Self, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from rfcdesign.studies.objectives.recorder import Trace
+from rfcdesign.studies.planning.settings import Settings
+
+FORMAT = "rfcdesign study"
+VERSION = 2  # Version 1 lacks the fields that have defaults, and made its keys in another way.
+
+_ROUNDING = 1e-3  # of the least target: a run must undercut an optimum by more to refute it
+
+Status: TypeAlias = Literal["ok", "error", "killed", "timeout"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
+
+
+class KnownOptimum(Record):
+    """What is known of a problem's least value before any run."""
+
+    optimum: float | None
+    lower_bound: float | None
+    certified: bool
+
+
+class ProblemRecord(KnownOptimum):
+    """One instance. `scale` is the unit of its targets."""
+
+    problem: str
+    dimension: int
+    parameter: str
+    value: float | str | None
+    instance: int
+    fingerprint: str
+    budget: int
+    scale: float
+    suite_version: int | None = None
+
+    @property
+    def labels(self) -> tuple[str, int, str, float | str | None, int]:
+        return self.problem, self.dimension, self.parameter, self.value, self.instance
+
+    def learn(self, found: KnownOptimum) -> None:
+        self.optimum, self.lower_bound = found.optimum, found.lower_bound
+        self.certified = found.certified
+
+    def least_distance(self, settings: Settings) -> float:
+        """How far the last target lies above the optimum."""
+        return min(settings.targets, default=0.0) * self.scale
+
+    def is_certified(self, settings: Settings) -> bool:
+        """Whether the optimum is known well enough for the last target."""
+        if self.optimum is None or self.lower_bound is None:
+            return False
+        return self.certified and self.optimum - self.lower_bound <= self.least_distance(settings)
+
+    def undercuts(self, best: float, level: float | None, settings: Settings) -> bool:
+        """Whether a run's `best` value lies below `level` by more than rounding."""
+        return level is not None and best < level - _ROUNDING * self.least_distance(settings)
+
+    def stop_at(self, settings: Settings) -> float | None:
+        """A value that meets every target, wherever above its lower bound the optimum lies."""
+        level = self.optimum if self.is_certified(settings) else self.lower_bound
+        if level is None or not settings.targets:
+            return None
+        return level + self.least_distance(settings)
+
+
+class OptimiserRecord(Record):
+    """`repeats` is false if a run gave another result when it was done again."""
+
+    name: str
+    method: str
+    options: dict[str, str]
+    versions: dict[str, str]
+    fingerprint: str
+    repeats: bool = True
+
+
+class Slot(NamedTuple):
+    """A run's place in a study."""
+
+    problem: ProblemRecord
+    optimiser: OptimiserRecord
+    repeat: int
+
+    @property
+    def labels(self) -> tuple[object, ...]:
+        return *self.problem.labels, self.optimiser.name, self.repeat
+
+
+class Manifest(Record):
+    """What a study consists of. `runs` holds the key of each slot, in the order of `slots`."""
+
+    format: str = FORMAT
+    version: int = VERSION
+    settings: Settings
+    problems: list[ProblemRecord]
+    optimisers: list[OptimiserRecord]
+    runs: list[str]
+    outputs: dict[str, str] = {}  # the SHA-256 of each table and plot that the study wrote
+
+    @model_validator(mode="after")
+    def _one_key_each(self) -> Self:
+        if len(self.runs) != len(self.problems) * len(self.optimisers) * self.settings.repeats:
+            raise ValueError("runs does not hold one key for each run")
+        return self
+
+    def slots(self) -> Iterator[tuple[str, Slot]]:
+        """Each run's key and place: by problem, then optimiser, then repeat."""
+        places = product(self.problems, self.optimisers, range(1, self.settings.repeats + 1))
+        return zip(self.runs, map(Slot._make, places), strict=True)
+
+
+class RunRecord(Record):
+    """A finished run.
+
+    `code` is the digest of the source and releases that made it. `kept` says that the user kept it
+    although a replay differed.
+    """
+
+    seed: int
+    status: Status
+    error: str
+    evaluations: Annotated[int, Field(ge=0)] | None
+    trace: tuple[tuple[int, ...], tuple[float, ...]]
+    code: str = ""
+    kept: bool = False
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        counts, values = self.trace
+        if len(counts) != len(values) or list(counts) != sorted(counts):
+            raise ValueError("the trace is damaged")
+        if self.ok and not (counts and 1 <= counts[0] <= counts[-1] <= (self.evaluations or 0)):
+            raise ValueError("the trace does not fit the evaluations")
+        return self
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+    @property
+    def improvements(self) -> Trace:
+        return Trace(*self.trace)
+
+    @property
+    def best(self) -> float:
+        return min(self.trace[1], default=math.inf)
+
+
+class OptimumRecord(Record):
+    """The outcome of a search for a problem's optimum, for the next start."""
+
+    found: KnownOptimum
+
+
+class Withdrawal(Record):
+    """The earlier lines with this key no longer count."""
+
+    withdrawn: Literal[True]
+
+
+LogRecord: TypeAlias = RunRecord | OptimumRecord | Withdrawal

@@ -1,0 +1,49 @@
+"""A study's finished runs, each with the optimum that its targets are measured from."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import groupby
+
+from rfcdesign.studies.planning.settings import Settings
+from rfcdesign.studies.storage.records import Manifest, ProblemRecord, RunRecord, Slot
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What a problem's targets are measured from."""
+
+    optimum: float
+    certified: bool
+    beaten: bool  # a run went below the optimum that was known beforehand
+
+
+@dataclass(frozen=True)
+class Run:
+    slot: Slot
+    record: RunRecord
+    goal: Goal
+
+    @property
+    def spent(self) -> int:
+        """The evaluations charged to the run. One that failed is charged its whole budget."""
+        return (self.record.ok and self.record.evaluations) or self.slot.problem.budget
+
+
+def finished_runs(manifest: Manifest, records: Mapping[str, RunRecord]) -> Iterator[Run]:
+    """By problem, then optimiser, then repeat."""
+    finished = ((slot, records[key]) for key, slot in manifest.slots() if key in records)
+    for _, group in groupby(finished, lambda run: run[0].problem.labels):
+        own = list(group)
+        goal = _goal(own[0][0].problem, min(record.best for _, record in own), manifest.settings)
+        yield from (Run(slot, record, goal) for slot, record in own)
+
+
+def _goal(problem: ProblemRecord, best: float, settings: Settings) -> Goal:
+    known = problem.optimum
+    if known is None:
+        return Goal(best if settings.targets and best < math.inf else math.nan, False, False)
+    refuted = problem.undercuts(best, problem.lower_bound, settings)
+    if problem.is_certified(settings) and not refuted:
+        return Goal(known, True, False)
+    return Goal(min(known, best), False, problem.undercuts(best, known, settings))
