@@ -43,6 +43,13 @@ def one_of(what: str, value: object, choices: Sequence[str]) -> str:
     return value
 
 
+def true_or_false(what: str, value: object) -> bool:
+    """`value`, which must be a bool."""
+    if not isinstance(value, bool):
+        raise RfcError(f"{what} is {value!r}: give True or False")
+    return value
+
+
 def whole_number(what: str, value: object, least: int = 0, most: int | None = None) -> int:
     """`value` as an int, which must lie in the given range."""
     whole = isinstance(value, float) and value.is_integer()  # as in 1e6

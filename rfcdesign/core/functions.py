@@ -7,9 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, abridged
+
+# A user's function. It takes points (N, n) and returns N values, or one point (n,) and one value.
+Function = Callable[[Floats], ArrayLike]
 
 
 def describe_point(point: Floats, names: Sequence[str]) -> str:

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rfcdesign.core.arrays import Floats, frozen
-from rfcdesign.core.errors import abridged
+from rfcdesign.core.errors import RfcError, abridged
 from rfcdesign.core.spreads import Spread
-from rfcdesign.core.subsets import Axes, Subset, axes_of, graded, label
+from rfcdesign.core.subsets import Axes, GroupsLike, Subset, axes_of, graded, group_axes, label
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -194,6 +194,43 @@ class Indices:
         """The interval of `remainder`."""
         low, high = self._remainder_interval or (self.remainder, self.remainder)
         return float(low), float(high)
+
+    def grouped(self, groups: GroupsLike) -> "Indices":
+        """The exact first-order and total indices of groups of variables.
+
+        Args:
+            groups: A mapping from each group's name to its variables. Groups may overlap.
+
+        Returns:
+            Indices over the groups' names. A group's first-order index is the share of the
+            subsets within it, and its total index the share of those that meet it.
+
+        Raises:
+            RfcError: If these indices are estimates, whose sums would lack intervals.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> indices = rfc.Target({"a": 0.5, "a,b": 0.25, "b,c": 0.25}).indices
+            >>> found = indices.grouped({"shape": ["a", "b"], "load": ["c"]})
+            >>> found.first.tolist(), found.total.tolist()
+            ([0.75, 0.0], [1.0, 0.25])
+        """
+        if not (self.exact and self._complete):
+            raise RfcError(
+                "only exact indices of every subset can be summed over groups: "
+                "give groups= to analyze or analyze_runs, which estimate them with intervals"
+            )
+        members = group_axes(groups, self._columns)
+        if not members:
+            raise RfcError("groups is empty: name at least one group")
+        everything = tuple(range(len(self._names)))
+        others = [tuple(sorted(set(everything) - set(axes))) for axes in members.values()]
+        return Indices(
+            tuple(members),
+            {(place,): self.closed(axes) for place, axes in enumerate(members.values())},
+            complete=False,
+            total=self.closed(everything) - np.array([self.closed(axes) for axes in others]),
+        )
 
     def to_frame(self) -> "pd.DataFrame":
         """The indices as a tidy data frame.

@@ -9,6 +9,7 @@ from rfcdesign.core.errors import RfcError, unknown
 
 Subset = str | Iterable[str]
 Axes = tuple[int, ...]
+GroupsLike = Mapping[str, Subset]  # the variables of each group, by its name
 
 
 def clean_name(name: object) -> str:
@@ -40,6 +41,19 @@ def axes_of(subset: object, columns: Mapping[str, int]) -> Axes:
         if name not in columns:
             raise unknown("variable", name, columns)
     return tuple(sorted(columns[name] for name in names))
+
+
+def group_axes(groups: GroupsLike, columns: Mapping[str, int]) -> dict[str, Axes]:
+    """The sorted column numbers of each group. Groups may overlap, or leave variables out."""
+    if not isinstance(groups, Mapping):
+        raise RfcError(
+            f"groups is {groups!r:.60}: give each group's name with its variables, "
+            "as in {'shape': ['a', 'b'], 'load': ['c']}"
+        )
+    found = {clean_name(name): axes_of(members, columns) for name, members in groups.items()}
+    if len(found) < len(groups):
+        raise RfcError("two groups differ only in spaces or accents: give each its own name")
+    return found
 
 
 def label(names: Iterable[str], most: int = 6) -> str:

@@ -1,113 +1,156 @@
 """`analyze`: the Sobol indices of any function, by the route and within the budget asked for."""
 
+import logging
 import math
-from collections.abc import Callable
+import time
 from dataclasses import replace
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from rfcdesign.core import streams
-from rfcdesign.core.arrays import Floats
-from rfcdesign.core.errors import RfcError, finite_number, one_of, positive_number, whole_number
+from rfcdesign.core.errors import (
+    RfcError,
+    finite_number,
+    one_of,
+    positive_number,
+    true_or_false,
+    whole_number,
+)
+from rfcdesign.core.functions import Function
 from rfcdesign.core.indices import Indices
 from rfcdesign.problems.problem import Problem
 from rfcdesign.sensitivity.black_box import TRIAL_POINTS, BlackBox
 from rfcdesign.sensitivity.claims import as_claimed
+from rfcdesign.sensitivity.groups import Groups, GroupsLike, as_groups
 from rfcdesign.sensitivity.report import Report
 from rfcdesign.sensitivity.sampling import estimation, verification
 from rfcdesign.sensitivity.sampling.interactions import Search
-from rfcdesign.targets.target import as_target
-from rfcdesign.variables.variables import Variables, as_variables
+from rfcdesign.sensitivity.sampling.replicates import own_indices
+from rfcdesign.targets.target import Target, TargetLike, as_target
+from rfcdesign.variables.variables import Variables, VariablesLike, as_variables
 
 BUDGET = 20_000_000
-SLOW_BUDGET = 500_000  # for a function of one point, or one that is as slow
-_SLOW_SECONDS = 5e-5  # per point, for up to 500 variables
-_PATIENCE_SECONDS = 600  # a default budget that would take longer has to be asked for
+ONE_POINT_BUDGET = 500_000
 _TRIAL_EVALUATIONS = 3 * TRIAL_POINTS - 1  # in both forms, and all but one point again
 _MOST_REPEATS = 256
-_TRIAL_SECONDS = 5
 _LEAST_STEPS = 16  # of rounding, in a standard deviation; rounding then has 0.0003 of the variance
+_LEAST_TIMED_SECONDS = 0.1
+_LONG_SECONDS = 600
 
 
 def analyze(
-    function: Callable[[Floats], Any],
-    variables: Any = None,
+    function: Function,
+    variables: "VariablesLike | None" = None,
     *,
-    target: Any = None,
+    target: "TargetLike | None" = None,
+    groups: GroupsLike | None = None,
     seed: int = 0,
     budget: float | None = None,
-    method: str = "sampling",
+    method: Literal["sampling", "chaos"] = "sampling",
     vectorized: bool | None = None,
     interactions: bool = True,
     precision: float = 0.002,
     tolerance: float = 0.01,
 ) -> Report:
-    """First-order and total indices of a function, and the interactions that matter.
+    """Estimate a function's first-order and total indices, and the interactions that matter.
 
-    `function` takes points (N, n) and returns N values. One that cannot is called point by
-    point; `vectorized` says which it is in advance. `variables` may be left out for a `Problem`.
+    Args:
+        function: A `Problem`, or a function that takes points (N, n) and returns N values. One
+            that takes one point (n,) is called point by point. A categorical variable arrives as
+            the place of its level, from 0.
+        variables: A count, names, bounds (n, 2), distributions, or a SALib problem or parameter
+            file. A `Problem` has its own.
+        target: Shares to give a verdict on, as in `verify`. Sampling then stops when the verdict
+            is clear.
+        groups: A mapping from each group's name to its variables. Groups may overlap. By default
+            those of the SALib problem in `variables`, if it has any.
+        seed: The seed of the sample. The report depends on the arguments alone.
+        budget: The most evaluations to spend. By default 20,000,000, or 500,000 for a function of
+            one point, or a few hundred with `method="chaos"`.
+        method: "sampling", or "chaos" to fit a polynomial to `budget` runs of a smooth function
+            that is expensive or noisy.
+        vectorized: True if the function takes points (N, n), and False if it takes one point.
+            None tries them in that order.
+        interactions: Whether to search for interactions.
+        precision: Sampling stops when every 95% interval is this close to its estimate. With 0 it
+            spends the budget.
+        tolerance: How far a share may be from the `target`, above 0 and at most 0.5.
 
-    Sampling stops when every 95% interval is within `precision` of its estimate (0 for never),
-    or with a `target` when the verdict at `tolerance` is clear, and never passes `budget`
-    evaluations. `interactions=False` leaves out the search. For a smooth but expensive function,
-    `method="chaos"` fits a polynomial to `budget` runs instead.
+    Returns:
+        A `Report`. `indices` has the estimates with their intervals, `groups` the first-order and
+        total index of each group, and `unchecked` what the sample could have missed.
+
+    Raises:
+        RfcError: If an argument is not valid, the budget is too small, or the function is
+            constant, random or not finite. The function's own exceptions pass unchanged.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> def model(x):
+        ...     return x[:, 0] + 3 * x[:, 1] * x[:, 2]
+        >>> bounds = {"a": (-1, 1), "b": (-1, 1), "c": (-1, 1)}
+        >>> report = rfc.analyze(model, bounds, groups={"load": ["a"], "shape": ["b", "c"]})
+        >>> report.indices.total.round(2).tolist(), round(report.indices["b", "c"], 2)
+        ([0.25, 0.75, 0.75], 0.75)
+        >>> round(report.groups["shape"], 2)
+        0.75
+        >>> rfc.analyze(model, bounds, target={"a": 0.25, "b,c": 0.75}).verdict
+        'pass'
     """
     inputs = _inputs(function, variables)
-    method, seed = one_of("method", method, ("sampling", "chaos")), streams.checked_seed(seed)
+    grouped, seed = as_groups(groups, inputs), streams.checked_seed(seed)
+    one_of("method", method, ("sampling", "chaos"))
     tolerance = positive_number("tolerance", tolerance, most=0.5)
     if not 0 <= finite_number("precision", precision) <= 0.5:
         raise RfcError(f"precision is {precision!r}: give a number from 0 to 0.5")
-    for name, flag in (("vectorized", vectorized or False), ("interactions", interactions)):
-        if not isinstance(flag, bool):
-            raise RfcError(f"{name} is {flag!r}: give True or False")
+    interactions = true_or_false("interactions", interactions)
+    vectorized = None if vectorized is None else true_or_false("vectorized", vectorized)
     budget = None if budget is None else whole_number("budget", budget, least=1)
-    claimed = None
-    if target is not None:
-        target = as_target(target, inputs.names)
-        claimed = as_claimed(target, inputs)
+    wanted = None if target is None else as_target(target, inputs.names)
+    claimed = None if wanted is None else as_claimed(wanted, inputs)
     box = BlackBox(function, inputs, vectorized)
     notes: list[str] = []
     if method == "chaos":
-        report = _by_chaos(box, inputs, target, tolerance, budget, seed)
+        report = _by_chaos(box, inputs, wanted, grouped, tolerance, budget, seed)
         budget = report.evaluations
     else:
-        least = estimation.least_budget(inputs)
-        least = verification.least_budget(len(inputs)) if target is not None else least
+        route = estimation if claimed is None else verification
+        least = route.least_budget(len(inputs), len(grouped))
         budget, notes = _prepare(box, function, inputs, budget, least, seed)
-        left = budget - box.evaluations
-        called = function if box.vectorized else box
+        called, left = function if box.vectorized else box, budget - box.evaluations
         if claimed is None:
-            options: dict[str, Any] = {"interactions": interactions, "precision": precision}
-            report = estimation.estimate_indices(called, inputs, budget=left, seed=seed, **options)
+            report = estimation.estimate_indices(
+                called, inputs, grouped, interactions, precision, left, seed
+            )
         else:
-            report = _judged(called, inputs, claimed, interactions, tolerance, left, seed)
-        notes += target.notes if target else ()
+            report = _verify(called, inputs, claimed, grouped, interactions, tolerance, left, seed)
+        notes += wanted.notes if wanted else ()
         _check_resolution(report)
         settings = {**report.settings, "interactions": str(interactions)}
-        report = replace(estimation.after(report, box.evaluations), settings=settings)
+        report = replace(estimation.add_evaluations(report, box.evaluations), settings=settings)
     if vectorized is None and not box.vectorized:
         notes.append("The function does not take an array of points, so it got one at a time.")
     return replace(
         report,
-        realised=_realised(function, inputs),
+        realised=own_indices(function, inputs),
         notes=(*report.notes, *notes),
         settings={**report.settings, "budget": budget, "vectorized": str(vectorized)},
     )
 
 
-def _inputs(function: object, variables: Any) -> Variables:
+def _inputs(function: object, variables: "VariablesLike | None") -> Variables:
     if not callable(function):
         raise RfcError(
             f"analyze was given {function!r:.60}: give a function or a Problem; "
             "for a table of runs use analyze_runs(X, y), and for a saved problem load(path)"
         )
-    if variables is None and not isinstance(function, Problem):
-        raise RfcError(
-            "analyze needs the function's variables: give a count, or bounds such as "
-            "{'a': (0, 1), 'b': (-5, 5)}"
-        )
     if not isinstance(function, Problem):
+        if variables is None:
+            raise RfcError(
+                "analyze needs the function's variables: give a count, or bounds such as "
+                "{'a': (0, 1), 'b': (-5, 5)}"
+            )
         return as_variables(variables)
     own = function.definition.variables
     given = own if variables is None else as_variables(variables)
@@ -118,13 +161,6 @@ def _inputs(function: object, variables: Any) -> Variables:
         isinstance(variables, list | tuple) and tuple(map(str, variables)) == own.names
     )
     return own if unstated else given
-
-
-def _realised(function: object, variables: Variables) -> Indices | None:
-    """What a problem says of itself, which holds only under its own distributions."""
-    if isinstance(function, Problem) and variables == function.definition.variables:
-        return function.indices
-    return None
 
 
 def _prepare(
@@ -143,33 +179,41 @@ def _prepare(
     u = streams.generator(seed, "trial").random((TRIAL_POINTS + _MOST_REPEATS, n))
     x = variables.from_unit(u.clip(2.0**-53))
     y = box.start(x)
-    box.check_repeatable(x[: len(y)], y)
-    slow_budget = max(SLOW_BUDGET, 4 * least)
-    # Noise may be rare, or lie in one corner. Up to 1% of the budget looks for it, and times the
-    # function better than the first few points could.
-    repeats = min(((budget or slow_budget) - minimum) // 200, _MOST_REPEATS)
-    if budget is None and box.seconds * repeats > _TRIAL_SECONDS:
-        repeats = int(_TRIAL_SECONDS / box.seconds)
-    if repeats > 1:
-        box.check_repeatable(x[-repeats:])
-    if budget is None and box.seconds * slow_budget > _PATIENCE_SECONDS:
-        raise RfcError(
-            f"the function takes {box.seconds:.2g} s per point, so the default of {slow_budget:,} "
-            f"evaluations would take {box.seconds * slow_budget / 60:,.0f} minutes: give a budget "
-            f'of at least {minimum:,}, or use method="chaos", which needs a few hundred runs'
+    notes, given = [], budget is not None
+    if budget is None:
+        budget = max(BUDGET if box.vectorized else ONE_POINT_BUDGET, 4 * least)
+        if not box.vectorized:
+            notes.append(f"The default budget for a function of one point is {budget:,}.")
+    # Noise may be rare, or lie in one corner. Up to 1% of the budget looks for it.
+    repeats = min((budget - minimum) // 200, _MOST_REPEATS)
+    trials = [(x[: len(y)], y), *([(x[-repeats:], None)] if repeats > 1 else [])]
+    quiet = given
+    for points, known in trials:
+        began, before = time.perf_counter(), box.evaluations
+        box.check_repeatable(points, known)
+        quiet = quiet or _warn_if_slow(
+            time.perf_counter() - began, box.evaluations - before, budget
         )
-    if budget is not None:
-        return budget, []
-    if box.vectorized and box.seconds < _SLOW_SECONDS * max(1, n / 500):
-        return max(BUDGET, 4 * least), []
-    cause = "is slow" if box.vectorized else "takes one point at a time"
-    return slow_budget, [f"The function {cause}, so the default budget is {slow_budget:,}."]
+    return budget, notes
 
 
-def _judged(
-    function: Callable[[Floats], Any],
+def _warn_if_slow(seconds: float, evaluations: int, budget: int) -> bool:
+    """Log a default budget that would take long. The clock has no other effect."""
+    expected = seconds / evaluations * budget
+    if seconds < _LEAST_TIMED_SECONDS or expected < _LONG_SECONDS:
+        return False
+    logging.getLogger("rfcdesign").warning(
+        f"The default budget of {budget:,} evaluations may take {expected / 60:,.0f} minutes with "
+        'this function: give a smaller budget, or use method="chaos", which needs a few hundred.'
+    )
+    return True
+
+
+def _verify(
+    function: Function,
     variables: Variables,
     target: Indices,
+    groups: Groups,
     interactions: bool,
     tolerance: float,
     budget: int,
@@ -181,14 +225,14 @@ def _judged(
     elif not interactions:
         search = estimation.NO_SEARCH
     else:
-        spare = min(budget // 2, budget - verification.least_budget(len(variables)))
-        search = estimation.search_within(function, variables, spare, seed)
-    realised, left = _realised(function, variables), budget - search.evaluations
-    report = verification.verdict_on(
-        function, variables, target, realised, tolerance, left, seed, search.subsets
+        spare = min(budget // 2, budget - verification.least_budget(len(variables), len(groups)))
+        search = estimation.search_within(function, variables, len(groups), spare, seed)
+    left = budget - search.evaluations
+    report = verification.verify_function(
+        function, variables, target, tolerance, left, seed, groups, search.subsets
     )
-    unchecked = report.unchecked + search.unsearched
-    return replace(estimation.after(report, search.evaluations), unchecked=unchecked)
+    unchecked = search.unsearched + report.unchecked
+    return replace(estimation.add_evaluations(report, search.evaluations), unchecked=unchecked)
 
 
 def _check_resolution(report: Report) -> None:
@@ -203,7 +247,8 @@ def _check_resolution(report: Report) -> None:
 def _by_chaos(
     box: BlackBox,
     variables: Variables,
-    target: Any,
+    target: Target | None,
+    groups: Groups,
     tolerance: float,
     budget: int | None,
     seed: int,
@@ -212,5 +257,7 @@ def _by_chaos(
     from rfcdesign.sensitivity.runs.latin_hypercube import designed_runs
 
     x, y, spent = designed_runs(box, variables, budget, seed)
+    if groups:
+        raise RfcError('groups are estimated by method="sampling": leave out one of the two')
     report = analyze_runs(x, y, variables=variables, target=target, tolerance=tolerance, seed=seed)
     return replace(report, evaluations=spent)

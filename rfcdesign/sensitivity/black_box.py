@@ -1,16 +1,14 @@
 """A user's function of many points or of one, tried on a few points before it is trusted."""
 
 import math
-import time
-import traceback
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sized
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
-from rfcdesign.core.functions import checked_values, describe_point, real_array
+from rfcdesign.core.functions import Function, checked_values, describe_point, real_array
 from rfcdesign.variables.variables import Variables
 
 TRIAL_POINTS = 3
@@ -32,19 +30,18 @@ class BlackBox:
 
     def __init__(
         self,
-        function: Callable[[Floats], Any],
+        function: Function,
         variables: Variables,
         vectorized: bool | None,
         may_fail: bool = False,
     ) -> None:
         self.vectorized = vectorized
         self.evaluations = 0
-        self.seconds = math.inf  # per point, in the quickest trial
         self._function = function
         self._names = variables.names
         self._may_fail = may_fail
 
-    def __call__(self, x: Floats) -> Any:
+    def __call__(self, x: Floats) -> ArrayLike:
         if not self.vectorized:
             return [self._value(point) for point in x]
         result = self._function(x)
@@ -55,7 +52,7 @@ class BlackBox:
     def values(self, x: Floats) -> Floats:
         return self._checked(self, x)
 
-    def _checked(self, function: Callable[[Floats], Any], x: Floats) -> Floats:
+    def _checked(self, function: Function, x: Floats) -> Floats:
         return checked_values(function, x, self._names, self._may_fail)
 
     def _value(self, point: Floats) -> float:
@@ -72,15 +69,14 @@ class BlackBox:
 
     def _trial(self, x: Floats) -> Floats:
         self.evaluations += len(x)
-        began = time.perf_counter()
-        values = self.values(x)
-        self.seconds = min(self.seconds, (time.perf_counter() - began) / len(x))
-        return values
+        return self.values(x)
 
     def start(self, x: Floats) -> Floats:
         """The values at the first two or three of these points, which settle the function's form.
 
         Their number is never n, so that a function of one point cannot pass by its shape.
+        If both forms fail, both errors are shown. The second is raised unless it is an
+        `IndexError`, which is what a function of many points raises when it is given one.
         """
         x = x[: TRIAL_POINTS - (len(self._names) == TRIAL_POINTS)]
         if self.vectorized is False:
@@ -109,7 +105,8 @@ class BlackBox:
             try:
                 return self._trial(x)
             except _WRONG_SHAPE as error:
-                if _is_the_cause(error, failure):
+                if not isinstance(error, IndexError):
+                    error.add_note(f"Given points of shape {x.shape} first: {failure!r}.")
                     raise
                 failure.add_note(f"Given one point instead, the function raised {error!r}.")
         raise failure
@@ -130,23 +127,8 @@ class BlackBox:
             )
 
 
-def _several(result: Sequence[Any]) -> RfcError:
+def _several(result: Sized) -> RfcError:
     return RfcError(
         f"the function returned a {type(result).__name__} of {len(result)}: it must return one "
         "number per point; of several outputs, pick one, as in lambda x: f(x)[0]"
     )
-
-
-def _is_the_cause(on_one: Exception, on_many: Exception) -> bool:
-    """Whether the failure on one point is the one to show: the call that got further has it."""
-    ours = (__name__, checked_values.__module__)
-
-    def lines(error: Exception) -> list[int]:
-        frames = traceback.walk_tb(error.__traceback__)
-        return [line for frame, line in frames if frame.f_globals.get("__name__") not in ours]
-
-    if type(on_one) not in _WRONG_SHAPE:
-        return True
-    if isinstance(on_many, RfcError):
-        return not isinstance(on_one, IndexError)
-    return lines(on_one) > lines(on_many) and not isinstance(on_one, IndexError)

@@ -2,14 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, graded, label
 from rfcdesign.sensitivity.report import Kind
-from rfcdesign.sensitivity.sampling.contrasts import swaps
-from rfcdesign.sensitivity.sampling.statistics import Statistic
+from rfcdesign.sensitivity.sampling.statistics import Statistic, resolvable
 from rfcdesign.targets.target import Target
 from rfcdesign.variables.variables import Variables
 
@@ -21,7 +20,11 @@ _POOLED_SUBSETS = 10
 
 @dataclass(frozen=True)
 class Claim:
-    """That the sum of `statistics`, or for "outside" 1 less that sum, is as the target says."""
+    """That the sum of `statistics` is as the target says.
+
+    For the kind "outside" it is what that sum leaves of a whole: of the total index of the
+    variable in `axes`, or without one, of 1.
+    """
 
     kind: Kind
     axes: Axes
@@ -29,19 +32,28 @@ class Claim:
     statistics: tuple[Statistic, ...]
     tolerance: float
 
-    def of_sum(self, total: float) -> float:
-        return 1 - total if self.kind == "outside" else total
+    @property
+    def constant(self) -> float:
+        return float(self.kind == "outside" and not self.axes)
+
+    @property
+    def terms(self) -> list[tuple[int, Statistic]]:
+        """The statistics that are added to `constant`, each with its sign."""
+        if self.kind != "outside":
+            return [(1, statistic) for statistic in self.statistics]
+        whole = [(1, Statistic("total", self.axes))] if self.axes else []
+        return whole + [(-1, statistic) for statistic in self.statistics]
 
 
 class Implied:
-    """The statistics that a set of indices implies; NaN where it does not say."""
+    """The values of claims that a set of indices implies; NaN where it does not say."""
 
     def __init__(self, indices: Indices) -> None:
         self._indices = indices
         self._total = indices.total
 
     def __call__(self, claim: Claim) -> float:
-        value = claim.of_sum(math.fsum(map(self._statistic, claim.statistics)))
+        value = claim.constant + math.fsum(sign * self._statistic(s) for sign, s in claim.terms)
         return 0.0 if abs(value) < 1e-14 and claim.kind == "outside" else value
 
     def _statistic(self, statistic: Statistic) -> float:
@@ -64,63 +76,52 @@ def as_claimed(target: Target, variables: Variables) -> Indices:
     return Indices(variables.names, first, complete=False, total=whole.total)
 
 
+def large_variables(target: Indices, tolerance: float) -> set[int]:
+    """The variables whose total index, within its own tolerance, may exceed `tolerance`.
+
+    The total of any other variable bounds the share of every subset that contains it.
+    """
+    n, totals = len(target.names), enumerate(target.total.tolist())
+    return {i for i, total in totals if total + _total_tolerance(total, n, tolerance) > tolerance}
+
+
 def plan_claims(
-    target: Indices, tolerance: float, most_mixes: int | None, direct: Sequence[Axes] | None = None
+    target: Indices, tolerance: float, sampled: Collection[Axes] | None = None
 ) -> tuple[list[Claim], list[str]]:
     """The claims to check, and sentences on what they leave out.
 
-    `most_mixes` limits the evaluations per row; None says that every subset comes for free.
-    Only the subsets in `direct`, by default all, are checked one by one.
+    `sampled` are the subsets that sampling can afford. None stands for a fit, which gives every
+    subset, and a sum as closely as a single share.
     """
     n = len(target.names)
-    low = dict.fromkeys(target.shares if direct is None else direct)
-    high = [axes for axes in target.shares if axes not in low] + [s.axes for s in target.spreads]
-    groups = [axes for axes in dict.fromkeys(high) if len(axes) < n and target.complete]
-    wanted = [Statistic("subset", axes) for axes in low] + [Statistic("closed", g) for g in groups]
-    kept = _affordable(wanted, target, most_mixes)
-    subsets = sorted((axes for kind, axes in kept if kind == "subset"), key=graded)
+    subsets = sorted(target.shares if sampled is None else sampled, key=graded)
 
     def name(axes: Axes) -> str:
         return label(target.names[axis] for axis in axes)
 
-    def shares(members: Sequence[Axes]) -> tuple[Statistic, ...]:
-        return tuple(Statistic("subset", axes) for axes in members)
-
-    claims = [Claim("subset", axes, name(axes), shares([axes]), tolerance) for axes in subsets]
-    if subsets and len(subsets) + len(high) < 2**n - 1:
-        allowed = tolerance * (_SUM_FACTOR if high or len(subsets) > _MANY_SUBSETS else 1)
-        claims.append(Claim("outside", (), "all other subsets", shares(subsets), allowed))
-    by_order = defaultdict(list)
-    for axes in subsets:
-        by_order[len(axes)].append(axes)
-    highest = max(map(len, [*subsets, *high]), default=0)
-    for q, members in by_order.items():
-        # In between, the noise from common supersets adds up beyond any budget.
-        if len(members) > _POOLED_SUBSETS and (q <= 2 or q == highest):
-            text = f"sum of {len(members)} subsets of order {q}"
-            claims.append(Claim("order", (), text, shares(members), _SUM_FACTOR * tolerance))
-    for axes in (axes for kind, axes in kept if kind == "closed"):
+    claims = [Claim("subset", axes, name(axes), _shares([axes]), tolerance) for axes in subsets]
+    if subsets and len(subsets) < 2**n - 1:
+        high = len(resolvable(target.shares)) < len(target.shares)
+        if sampled is not None and len(subsets) > (_POOLED_SUBSETS if high else _MANY_SUBSETS):
+            claims += _outside_by_variable(target, subsets, tolerance)
+        else:
+            claims.append(Claim("outside", (), "all other subsets", _shares(subsets), tolerance))
+    claims += _sums_by_order(subsets, tolerance)
+    for axes in (spread.axes for spread in target.spreads if len(spread.axes) < n):
         closed, total = (Statistic("closed", axes),), (Statistic("total", axes),)
         claims.append(Claim("closed", axes, f"closed {name(axes)}", closed, tolerance))
         claims.append(Claim("group total", axes, f"total {name(axes)}", total, tolerance))
-    # Two members' totals pin a high-order subset's share; the others show that they belong to it.
-    witnesses = {axis for axes in high for axis in (axes[0], axes[-1])}
     for axis, index in enumerate(target.total.tolist()):
         total, allowed = (Statistic("total", (axis,)),), _total_tolerance(index, n, tolerance)
-        allowed = min(allowed, tolerance) if axis in witnesses or not target.complete else allowed
+        allowed = allowed if target.complete else min(allowed, tolerance)
         claims.append(Claim("total", (axis,), f"total {name((axis,))}", total, allowed))
 
     unchecked = []
     if not target.complete:
         unchecked.append("The target does not list every interaction; totals stand for the rest.")
-    if high:
+    if len(subsets) < len(target.shares):
         unchecked.append(
-            "The high-order subsets were not checked one by one, but through closed and total "
-            "indices."
-        )
-    if len(kept) < len(wanted):
-        unchecked.append(
-            f"{len(wanted) - len(kept):,} of the smallest subsets did not fit the budget. They "
+            f"{len(target.shares) - len(subsets):,} of the subsets did not fit the budget. They "
             "count only in the total indices and in the share of all other subsets."
         )
     if small := sum(target.share(axes) < tolerance for axes in subsets):
@@ -131,21 +132,37 @@ def plan_claims(
     return claims, unchecked
 
 
+def _shares(subsets: Iterable[Axes]) -> tuple[Statistic, ...]:
+    return tuple(Statistic("subset", axes) for axes in subsets)
+
+
+def _outside_by_variable(target: Indices, subsets: Sequence[Axes], tolerance: float) -> list[Claim]:
+    """The sum of all shares is too noisy to bound an unlisted subset. One variable's sum is not."""
+    claims = [Claim("outside", (), "all other subsets", _shares(subsets), _SUM_FACTOR * tolerance)]
+    containing = defaultdict(list)
+    for axes in subsets:
+        for axis in axes:
+            containing[axis].append(axes)
+    for axis in sorted(large_variables(target, tolerance)) if target.complete else ():
+        text = f"other subsets with {target.names[axis]}"
+        claims.append(Claim("outside", (axis,), text, _shares(containing[axis]), tolerance))
+    return claims
+
+
+def _sums_by_order(subsets: Sequence[Axes], tolerance: float) -> list[Claim]:
+    """At orders 1, 2 and the highest. In between, noise from common supersets adds up too far."""
+    by_order = defaultdict(list)
+    for axes in subsets:
+        by_order[len(axes)].append(axes)
+    allowed = _SUM_FACTOR * tolerance
+    return [
+        Claim("order", (), f"sum of {len(members)} subsets of order {q}", _shares(members), allowed)
+        for q, members in by_order.items()
+        if len(members) > _POOLED_SUBSETS and (q <= 2 or q == max(by_order))
+    ]
+
+
 def _total_tolerance(total: float, n: int, tolerance: float) -> float:
     """Relative, since among many variables every index is below an absolute tolerance."""
     allowed = max(_RELATIVE_FACTOR * total, min(1.0, (10 / n) ** 2))
     return tolerance * min(allowed, _SUM_FACTOR)
-
-
-def _affordable(wanted: list[Statistic], target: Indices, most: int | None) -> list[Statistic]:
-    """The largest of `wanted` whose mixes, with those of the total indices, are at most `most`."""
-    if most is None:
-        return wanted
-    used = {(), *((axis,) for axis in range(len(target.names)))}
-    kept = set()
-    for statistic in sorted(wanted, key=lambda s: -target.shares.get(s.axes, 1.0)):
-        more = {swap for swap, _ in swaps(statistic.contrast)} - used
-        if not more or 2 * (len(used) + len(more)) <= most:
-            used |= more
-            kept.add(statistic)
-    return [statistic for statistic in wanted if statistic in kept]

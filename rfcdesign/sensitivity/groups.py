@@ -1,32 +1,19 @@
 """Groups of variables, and their first-order and total indices."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rfcdesign.core.errors import RfcError
 from rfcdesign.core.indices import Indices
-from rfcdesign.core.subsets import Axes, Subset, clean_name
+from rfcdesign.core.subsets import Axes, group_axes
+from rfcdesign.core.subsets import GroupsLike as GroupsLike
 from rfcdesign.variables.variables import Variables
 
-GroupsLike = Mapping[str, Subset]
 Groups = dict[str, Axes]
 
 
 def as_groups(given: GroupsLike | None, variables: Variables) -> Groups:
-    """Each group's columns. Groups may overlap, and need not hold every variable."""
-    if given is None:
-        return {}
-    if not isinstance(given, Mapping):
-        raise RfcError(
-            f"groups is {given!r:.60}: give each group's name with its variables, "
-            "as in {'shape': ['a', 'b'], 'load': ['c']}"
-        )
-    groups = {clean_name(name): variables.axes(members) for name, members in given.items()}
-    if len(groups) < len(given):
-        raise RfcError("two groups differ only in spaces or accents: give each its own name")
-    return groups
+    """Each group's columns; by default those of the SALib problem that gave the variables."""
+    return dict(variables.groups) if given is None else group_axes(given, variables.columns)
 
 
 def group_indices(groups: Groups, first: ArrayLike, total: ArrayLike) -> Indices:

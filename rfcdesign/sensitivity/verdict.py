@@ -43,3 +43,11 @@ def overall(verdicts: Iterable[Verdict]) -> Verdict:
     """The verdict on several checks together."""
     found = set(verdicts)
     return "fail" if "fail" in found else "pass" if found == {"pass"} else "inconclusive"
+
+
+def missed_region(points: int) -> str:
+    """How small a region so many independent points could miss, with a chance of 5% or more."""
+    return (
+        f"A region of the inputs with a probability below about {min(3 / points, 1):.1g} could "
+        "have been missed, whatever share of the variance it holds."
+    )

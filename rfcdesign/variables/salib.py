@@ -1,17 +1,19 @@
 """SALib's problem dictionaries and parameter files, in SALib's own conventions."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import dropwhile
 from typing import Any
 
 from rfcdesign.core.errors import RfcError, finite_number, one_of
+from rfcdesign.core.subsets import Axes
 from rfcdesign.files import cells
 from rfcdesign.files.access import PathLike, read_text
 from rfcdesign.files.grids import Row, lines_of, split_text
 from rfcdesign.variables.forms import as_marginal
 from rfcdesign.variables.marginals import Marginal
+
+NamedGroups = tuple[tuple[str, Axes], ...]  # each group's name and columns
 
 # SALib's name: ours, and what the entries of `bounds` mean.
 _DISTS = {
@@ -36,8 +38,8 @@ def is_problem(given: Mapping[Any, Any]) -> bool:
     )
 
 
-def from_problem(problem: Mapping[str, Any]) -> list[tuple[str, Marginal]]:
-    """The name and marginal of each variable of a problem dictionary or `ProblemSpec`."""
+def from_problem(problem: Mapping[str, Any]) -> tuple[list[tuple[str, Marginal]], NamedGroups]:
+    """The name and marginal of each variable of a problem or `ProblemSpec`, and its groups."""
     lists = {}
     for key in ("names", "bounds", "dists", "groups"):
         given = problem.get(key)
@@ -53,12 +55,12 @@ def from_problem(problem: Mapping[str, Any]) -> list[tuple[str, Marginal]]:
                 f"the SALib problem has {count} variables and {len(entries)} {key}: "
                 "give one entry per variable"
             )
-    _refuse_groups(lists.get("groups", []))
     dists = lists.get("dists", ["unif"] * len(lists["names"]))
-    return list(map(_variable, lists["names"], lists["bounds"], dists))
+    variables = list(map(_variable, lists["names"], lists["bounds"], dists))
+    return variables, _groups(lists.get("groups", []))
 
 
-def read_parameters(path: PathLike) -> list[tuple[str, Marginal]]:
+def read_parameters(path: PathLike) -> tuple[list[tuple[str, Marginal]], NamedGroups]:
     """The same from a file of lines `name low high [group [dist]]`."""
     grid = split_text(str(path), "".join(map(_without_comment, lines_of(read_text(path)))))
     variables: list[tuple[str, Marginal]] = []
@@ -86,8 +88,7 @@ def read_parameters(path: PathLike) -> list[tuple[str, Marginal]]:
             raise grid.error(line, str(error)) from None
     if not variables:
         raise RfcError(f"{grid.source} lists no variable: write lines of 'name low high'")
-    _refuse_groups(groups)
-    return variables
+    return variables, _groups(groups)
 
 
 def _without_comment(line: str) -> str:
@@ -115,16 +116,12 @@ def _is_heading(row: Row) -> bool:
     return numbers < 2 and all(_BOUND_HEADING.search(cell) for cell in row[1:3])
 
 
-def _refuse_groups(groups: Sequence[Any]) -> None:
+def _groups(labels: Sequence[Any]) -> NamedGroups:
     """As in SALib, a group per variable, or one group for all, means no groups."""
-    sizes = Counter(groups)
-    if 1 < len(sizes) < len(groups):
-        largest = str(sizes.most_common(1)[0][0])
-        raise RfcError(
-            f"the SALib problem puts several variables in the group {largest!r}, "
-            "but indices here belong to variables and their subsets: remove 'groups' (in a "
-            "file, write NA for each), and add up the shares of a group's subsets"
-        )
+    columns: dict[str, Axes] = {}
+    for column, name in enumerate(map(str, labels)):
+        columns[name] = (*columns.get(name, ()), column)
+    return tuple(columns.items()) if 1 < len(columns) < len(labels) else ()
 
 
 def _variable(name: str, bounds: Any, dist: object) -> tuple[str, Marginal]:

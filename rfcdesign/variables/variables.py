@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from numbers import Real
@@ -22,7 +22,7 @@ from rfcdesign.variables.discrete import Discrete
 from rfcdesign.variables.forms import as_marginal
 from rfcdesign.variables.marginals import Marginal, Uniform, comes_from
 from rfcdesign.variables.measure import Measure
-from rfcdesign.variables.salib import from_problem, is_problem, read_parameters
+from rfcdesign.variables.salib import NamedGroups, from_problem, is_problem, read_parameters
 
 # A count; names; a mapping from name to bounds or a distribution; a list of those; a SALib problem
 # or the path of its parameter file; a joint chaospy distribution; the inputs of UQTestFuns.
@@ -41,6 +41,7 @@ class Variables:
 
     names: tuple[str, ...]
     marginals: tuple[Marginal, ...]
+    groups: NamedGroups = field(default=(), compare=False, repr=False)  # of a SALib problem
 
     def __len__(self) -> int:
         return len(self.names)
@@ -222,9 +223,9 @@ def as_variables(given: Any) -> Variables:
     if isinstance(given, Variables):
         return given
     if isinstance(given, Mapping):
-        return _from_pairs(from_problem(given) if is_problem(given) else list(given.items()))
+        return _from_pairs(*from_problem(given) if is_problem(given) else (list(given.items()), ()))
     if isinstance(given, os.PathLike) or (isinstance(given, str) and _is_path(given)):
-        return _from_pairs(read_parameters(given))
+        return _from_pairs(*read_parameters(given))
     if isinstance(given, str | bytes | set | frozenset):
         raise RfcError(
             f"variables is {given!r}: give a count, a list of names, a mapping, "
@@ -256,6 +257,6 @@ def _is_path(text: str) -> bool:
     return os.path.exists(text) or bool(Path(text).suffix) or os.sep in text  # noqa: PTH110
 
 
-def _from_pairs(pairs: Sequence[tuple[object, object]]) -> Variables:
+def _from_pairs(pairs: Sequence[tuple[object, object]], groups: NamedGroups = ()) -> Variables:
     names = checked_names(name for name, _ in pairs)
-    return Variables(names, tuple(map(as_marginal, names, (given for _, given in pairs))))
+    return Variables(names, tuple(map(as_marginal, names, (given for _, given in pairs))), groups)

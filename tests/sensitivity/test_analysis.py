@@ -1,12 +1,13 @@
 import itertools
 import math
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import rfcdesign as rfc
-from rfcdesign.sensitivity import black_box
+from rfcdesign.sensitivity import analysis
 
 PI = [(-np.pi, np.pi)] * 3
 G = np.array([78, 12, 0.5, 2, 97, 33])
@@ -147,19 +148,16 @@ def test_changing_the_argument_does_no_harm(vectorized):
     assert found.total == pytest.approx(clean.indices.total)
 
 
-def test_default_budgets_spare_slow_functions(monkeypatch):
+def test_the_default_budget_depends_on_the_form_and_not_on_the_clock(monkeypatch, caplog):
     assert rfc.analyze(lambda x: x[0], 1, precision=0.1).settings["budget"] == 500_000
-    monkeypatch.setattr(black_box.time, "perf_counter", itertools.count(step=60).__next__)
-    function = Counted(chain)
-    with pytest.raises(rfc.RfcError, match=r"give a budget.*chaos"):
-        rfc.analyze(function, 4)
-    assert function.points < 10
-
-
-def test_one_slow_call_does_not_cut_the_default_budget(monkeypatch):
-    clock = itertools.chain([0], itertools.count(0.05, 1e-5))
-    monkeypatch.setattr(black_box.time, "perf_counter", clock.__next__)
-    assert rfc.analyze(chain, 2, precision=0.1).settings["budget"] == 20_000_000
+    quick = rfc.analyze(chain, 4, precision=0.1)
+    caplog.clear()
+    clock = SimpleNamespace(perf_counter=itertools.count(step=60).__next__)
+    monkeypatch.setattr(analysis, "time", clock)
+    slow = rfc.analyze(chain, 4, precision=0.1)
+    assert slow.settings["budget"] == 20_000_000
+    assert (str(slow), slow.evaluations) == (str(quick), quick.evaluations)
+    assert caplog.text.count("give a smaller budget") == 1
 
 
 NOISE = np.random.default_rng(0)
@@ -233,6 +231,9 @@ def test_the_chaos_route_spends_exactly_its_budget(form):
         {"budget": 1000.5},
         {"precision": -1},
         {"vectorized": "no"},
+        {"groups": ["x1"]},
+        {"groups": {"g": ["x1", "z"]}},
+        {"groups": {"g": []}},
         {"method": "chaos", "budget": 5},
         {"method": "chaos", "target": {"z": 1}},
     ],
@@ -263,3 +264,42 @@ def test_a_true_claim_on_a_rare_event_does_not_fail(seed):
     exact = {subset: 19 ** subset.count("x") / 7999 for subset in subsets}
     report = rfc.analyze(lambda x: (x < 0.05).all(axis=1), 3, target=exact, seed=seed, budget=1e5)
     assert report.verdict == "inconclusive"
+
+
+MIXED = {
+    "ribs": {"distribution": "integer", "low": 1, "high": 5},
+    "metal": {"distribution": "categorical", "levels": [*"abc"], "probabilities": [0.6, 0.3, 0.1]},
+    "gap": (-1, 1),
+}
+
+
+@pytest.mark.parametrize("inert", [0, 11])  # all mixes at once, and one contrast per subset
+def test_integer_and_categorical_variables(inert):
+    density = np.array([1.0, -2.0, 0.0])  # mean 0 and variance 1.8 under the probabilities
+
+    def mass(x):
+        assert set(x[:, 0]) <= {1, 2, 3, 4, 5}
+        assert set(x[:, 1]) <= {0, 1, 2}
+        return x[:, 0] + density[x[:, 1].astype(int)] * (1 + 3 * x[:, 2])
+
+    variables = MIXED | {f"z{i}": (0, 1) for i in range(inert)}
+    exact = {"ribs": 2 / 9.2, "metal": 1.8 / 9.2, "metal,gap": 5.4 / 9.2}
+    found = rfc.analyze(mass, variables, precision=0.005).indices
+    assert {subset: found[subset] for subset in exact} == pytest.approx(exact, abs=0.01)
+    report = rfc.analyze(mass, variables, target=exact)
+    assert report.verdict == "pass"
+    assert report.salib.total[:3] == pytest.approx([2 / 9.2, 7.2 / 9.2, 5.4 / 9.2], abs=0.03)
+    equal_probabilities = {"ribs": 0.243, "metal": 0.189, "gap": 0.0, "metal,gap": 0.568}
+    assert rfc.analyze(mass, variables, target=equal_probabilities).verdict == "fail"
+
+
+def test_a_high_order_interaction_of_discrete_variables():
+    levels = {"distribution": "discrete", "values": [-1, 2], "probabilities": [2 / 3, 1 / 3]}
+    variables = {f"x{i}": {"distribution": "integer", "low": 0, "high": 1} for i in range(1, 7)}
+
+    def function(x):
+        return (2 * x[:, :6] - 1).prod(axis=1) * x[:, 6] + x[:, 6]
+
+    claim = {"x7": 0.5, "x1,x2,x3,x4,x5,x6,x7": 0.5}
+    report = rfc.analyze(function, variables | {"x7": levels}, target=claim, tolerance=0.03)
+    assert report.verdict == "pass"

@@ -1,5 +1,7 @@
 """Coverage where few rows matter."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -61,3 +63,34 @@ def test_a_small_sample_of_an_ordinary_function_keeps_small_indices_sharp():
     low, high = found.total_interval[1]
     assert 0 < low < 1e-4 < high < 3e-4
     assert not found.total_interval[2:].any()
+
+
+def rare_region(share):
+    """x1 + x2, and a corner of x3 and x4 with probability 9e-6 that holds `share` of the variance."""
+    height = (share / (1 - share) / 6 / 9e-6) ** 0.5
+    return lambda x: x[:, 0] + x[:, 1] + height * ((x[:, 2] < 0.003) & (x[:, 3] < 0.003))
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(s, marks=pytest.mark.slow) for s in (1, 2, 3))])
+@pytest.mark.parametrize("share", [0.5, 0.03])
+def test_a_rare_region_is_not_overlooked(share, seed):
+    report = rfc.analyze(rare_region(share), 4, seed=seed, budget=4e6)
+    low, high = report.indices.interval("x1")
+    assert low <= (1 - share) / 2 <= high
+    claim = {"x1": 0.5, "x2": 0.5}
+    verdict = rfc.analyze(rare_region(share), 4, target=claim, seed=seed, budget=5e6).verdict
+    assert verdict != "pass"
+
+
+@pytest.mark.parametrize(
+    ("options", "least", "most"),
+    [
+        ({}, 2e-6, 3e-6),
+        ({"target": {"x1": 0.5, "x2": 0.5}}, 1e-6, 2e-6),
+        ({"budget": 999}, 1e-3, 1),
+    ],
+)
+def test_a_report_says_how_small_a_region_it_could_have_missed(options, least, most):
+    report = rfc.analyze(lambda x: x.sum(axis=1), 2, **options)
+    stated = re.search(r"probability below about (\S+)", report.unchecked[-1])[1]
+    assert least <= float(stated) <= most

@@ -1,5 +1,7 @@
 from dataclasses import replace
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ from rfcdesign.sensitivity.sampling import estimators
 from rfcdesign.sensitivity.verdict import overall
 from tests.twins import ISHIGAMI, names
 
+SLOW = pytest.mark.slow
 ALL_31 = rfc.Target.by_order(5, [0.2] * 5)
 RING = {"x1,x2": 0.2, "x3,x4": 0.2, "x1,x3": 0.2, "x2,x4": 0.2, "x1": 0.2}
 ORDER_20 = dict.fromkeys(names(20), 0.035) | {tuple(names(20)): 0.3}
@@ -76,7 +79,7 @@ def test_a_small_budget_is_inconclusive_and_is_kept():
     assert report.verdict == "inconclusive"
     assert 25_000 < report.evaluations <= 50_000
     assert report.salib is None
-    assert "SALib gave no second opinion" in report.unchecked[-1]
+    assert "SALib gave no second opinion" in report.unchecked[-2]
 
 
 def test_salib_catches_a_fault_in_our_own_estimator(monkeypatch):
@@ -97,11 +100,13 @@ def test_one_variable():
     assert rfc.verify(rfc.design({"x1": 1})).verdict == "pass"
 
 
+@pytest.mark.slow
 def test_an_interaction_of_order_20():
     problem = rfc.design(ORDER_20)
     report = rfc.verify(problem)
     assert report.verdict == "pass"
-    assert "through closed and total indices" in report.unchecked[0]
+    (top,) = (check for check in report.checks if len(check.subset) == 20)
+    assert 0.29 <= top.low < 0.3 < top.high <= 0.31
     wrong = moved(problem.target, {",".join(names(20)): -0.05, ",".join(names(19)): 0.05})
     assert rfc.verify(problem, target=wrong).verdict == "fail"
 
@@ -113,7 +118,7 @@ def test_a_share_moved_inside_a_high_order_subset_fails_among_many_variables(low
     assert rfc.verify(problem, target=target).verdict == "fail"
 
 
-@pytest.mark.parametrize("order", [4, 5, 6, 8, pytest.param(12, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("order", [4, 5, 8, *(pytest.param(q, marks=SLOW) for q in (6, 12))])
 def test_a_large_share_of_middling_order_passes(order):
     problem = rfc.design({"x1": 0.3, "x2": 0.3, tuple(names(order)): 0.4})
     assert rfc.verify(problem).verdict == "pass"
@@ -130,6 +135,77 @@ def test_subsets_beyond_the_budget_are_declared():
     report = rfc.verify(rfc.design(rfc.Target.by_order(20, [0.5, 0.5])), budget=100_000)
     assert any("did not fit the budget" in sentence for sentence in report.unchecked)
     assert np.isnan(report.indices["x19,x20"])
+
+
+def test_subsets_beyond_the_budget_never_pass():
+    """The pairs that the budget leaves out are wrong by more than the tolerance; totals are right."""
+    pairs = [*itertools.combinations(names(12), 2)]
+    claim = dict.fromkeys(names(12), 0.75 / 12) | dict.fromkeys(pairs, 0.25 / len(pairs))
+    problem = rfc.design(claim)
+    report = rfc.verify(problem, tolerance=0.1, budget=100_000)
+    assert report.verdict == "pass"  # totals below the tolerance bound every share
+    report = rfc.verify(problem, tolerance=0.08, budget=100_000)
+    assert report.verdict == "inconclusive"
+    assert report.checks[-1].label.endswith("subsets not sampled")
+
+
+def one_member_short(order, moved_share):
+    """A claim, and shares that move some of its top subset to each that lacks a middle member."""
+    top = names(order)
+    claim = {top[0]: 0.15, top[-1]: 0.15, tuple(top): 0.7}
+    faces = {tuple(name for name in top if name != out): moved_share for out in top[1:-1]}
+    return claim, claim | faces | {tuple(top): 0.7 - sum(faces.values())}
+
+
+def signs(shares):
+    """Products of signs are orthonormal, so these shares hold exactly."""
+    target = rfc.Target(shares).indices
+
+    def function(x):
+        sign = np.sign(x - 0.5)
+        return sum(s**0.5 * sign[:, axes].prod(axis=1) for axes, s in target.shares.items())
+
+    return function, len(target.names)
+
+
+@pytest.mark.parametrize("order", [8, *(pytest.param(q, marks=SLOW) for q in (12, 16))])
+def test_a_wrong_high_order_share_does_not_pass(order):
+    claim, true = one_member_short(order, 0.02)
+    report = rfc.verify(rfc.design(true), target=claim)
+    (top,) = (check for check in report.checks if len(check.subset) == order)
+    assert report.verdict == "fail"
+    assert top.low < true[tuple(names(order))] < top.high
+
+
+@pytest.mark.parametrize("claimed", ["true", "wrong"])
+@pytest.mark.parametrize("n", [7, 9])  # the subset holds every variable, or not
+def test_high_order_bounds_hold_the_exact_shares(claimed, n):
+    wrong, true = one_member_short(7, 0.06)
+    function, _ = signs(true)
+    claim = {"true": true, "wrong": wrong}[claimed]
+    report = rfc.analyze(function, n, target=claim, tolerance=0.05, budget=3e6, interactions=False)
+    assert report.verdict == {"true": "pass", "wrong": "fail"}[claimed]
+    exact = rfc.Target(true).indices
+    for check in (check for check in report.checks if len(check.subset) > 5):
+        assert check.low <= exact[check.subset] <= check.high
+
+
+def test_an_unlisted_subset_does_not_hide_among_many():
+    """0.022 is within the tolerance of a sum of over 100 shares, and of each total index."""
+    listed = rfc.Target.by_order(15, [0.5, 0.5])
+    shares = {subset: 0.978 * share for subset, share in listed.items()}
+    problem = rfc.design(shares | {"x1,x2,x3": 0.022}, fields=rfc.FieldOptions(resolution=2))
+    assert "other subsets with x1" in failures(rfc.verify(problem, target=listed))
+
+
+def test_peaks_that_the_sample_misses_do_not_fail_a_right_problem():
+    definition = rfc.design({"x1": 0.5, "x2": 0.5}).definition
+    # As if x2's half of the variance lay where no point falls.
+    problem = rfc.Problem(replace(definition, terms=definition.terms[:1]))
+    for target in (None, {"x1": 1}):
+        report = rfc.verify(problem, target=target, budget=200_000)
+        assert report.verdict == "inconclusive"
+        assert "of the variance that the problem states" in report.notes[0]
 
 
 @pytest.mark.parametrize(

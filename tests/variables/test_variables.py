@@ -113,7 +113,6 @@ def dependent():
         (["a", "a"], "twice"),
         (dependent(), "dependent"),
         (PROBLEM | {"num_vars": 3}, "3 variables and 9 names"),
-        (PROBLEM | {"groups": list("gggghhhhh")}, "remove 'groups'"),
         ({"names": ["a"]}, "bounds is None"),
         ({"names": ["a"], "bounds": [[0, 1]], "dists": ["nrom"]}, "did you mean 'norm'"),
         ({"names": ["a"], "bounds": [[0, 1]], "dists": ["truncnorm"]}, "low, high, mean, sd"),

@@ -10,15 +10,15 @@ The search has a sample of its own, and gives only subsets: their shares are est
 
 import heapq
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rfcdesign.core import progress
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.functions import checked_values
+from rfcdesign.core.functions import Function, checked_values
 from rfcdesign.core.subsets import Axes, graded, subsets_of
 from rfcdesign.sensitivity.sampling.contrasts import Contrast, Contrasts, swaps
 from rfcdesign.sensitivity.sampling.sequences import Stream, power_of_two
@@ -68,7 +68,7 @@ def threshold(n: int) -> float:
 
 
 def find_interactions(
-    function: Callable[[Floats], Any], variables: Variables, budget: int, most_mixes: int, seed: int
+    function: Function, variables: Variables, budget: int, most_mixes: int, seed: int
 ) -> Search:
     """Spend at most `budget`, and choose subsets that add at most `most_mixes` to each row."""
     n = len(variables)

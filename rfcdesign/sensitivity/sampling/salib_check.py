@@ -1,13 +1,10 @@
 """SALib's own first-order and total estimates, as a check from outside."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
 from rfcdesign.core import streams
-from rfcdesign.core.arrays import Floats, frozen
-from rfcdesign.core.functions import checked_values
+from rfcdesign.core.arrays import frozen
+from rfcdesign.core.functions import Function, checked_values
 from rfcdesign.core.indices import Indices
 from rfcdesign.sensitivity.report import OutsideCheck
 from rfcdesign.variables.variables import Variables
@@ -20,7 +17,7 @@ def salib_rows(n: int) -> int:
 
 
 def salib_check(
-    function: Callable[[Floats], Any],
+    function: Function,
     variables: Variables,
     ours: Indices,
     tolerance: float,

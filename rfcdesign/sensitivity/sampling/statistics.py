@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.subsets import Axes
 from rfcdesign.sensitivity.sampling.contrasts import Contrast, swaps
+from rfcdesign.sensitivity.sampling.high_order import Bound
 
 RESOLVED_ORDER = 6  # above this, a subset's 2^(q + 1) evaluations per row are too many
 
@@ -14,9 +15,9 @@ _RESOLVED_SHARES = dict.fromkeys(range(1, 5), math.inf) | {5: 0.25, RESOLVED_ORD
 
 
 class Statistic(NamedTuple):
-    """The share of the subsets that equal, contain, lie within, or meet `axes`."""
+    """The share of the subsets that equal, lie within, or meet `axes`."""
 
-    kind: Literal["subset", "superset", "closed", "total"]
+    kind: Literal["subset", "closed", "total"]
     axes: Axes
 
     @property
@@ -24,13 +25,23 @@ class Statistic(NamedTuple):
         return self.axes, self.kind in ("closed", "total") and len(self.axes) > 1
 
 
+# Whatever an estimator can be asked for.
+Quantity = Statistic | Bound
+
+
 def first_and_total(n: int) -> list[Statistic]:
     return [Statistic(kind, (axis,)) for axis in range(n) for kind in ("subset", "total")]
 
 
-def mixes_needed(statistics: Iterable[Statistic]) -> int:
-    """The evaluations per row that these statistics take by contrasts."""
-    return 2 * len({swap for statistic in statistics for swap, _ in swaps(statistic.contrast)})
+def of_groups(groups: Iterable[Axes]) -> list[Statistic]:
+    """The first-order and the total index of each group in turn."""
+    return [Statistic(kind, axes) for axes in groups for kind in ("closed", "total")]
+
+
+def mixes_needed(quantities: Iterable[Quantity]) -> int:
+    """The evaluations per row that the statistics among these take by contrasts."""
+    contrasts = {q.contrast for q in quantities if isinstance(q, Statistic)}
+    return 2 * len({swap for contrast in contrasts for swap, _ in swaps(contrast)})
 
 
 def interval(samples: Floats, level: float = 0.05) -> tuple[Any, Any]:

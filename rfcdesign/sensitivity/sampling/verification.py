@@ -1,49 +1,80 @@
 """Black-box verification of a function against a target."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-import numpy as np
-
-from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, positive_number, whole_number
+from rfcdesign.core.functions import Function
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.streams import checked_seed
 from rfcdesign.core.subsets import Axes
 from rfcdesign.problems.problem import Problem
-from rfcdesign.sensitivity.claims import Claim, Implied, as_claimed, plan_claims
-from rfcdesign.sensitivity.report import Check, Report, Verdict
-from rfcdesign.sensitivity.sampling.estimators import REPLICATES, prefers_walsh
-from rfcdesign.sensitivity.sampling.heavy_tails import Cautious, CautiousContrasts, CautiousWalsh
+from rfcdesign.sensitivity.claims import as_claimed, large_variables, plan_claims
+from rfcdesign.sensitivity.groups import Groups
+from rfcdesign.sensitivity.report import Check, Report
+from rfcdesign.sensitivity.sampling.checks import LEAST_ROWS, Checker, Sampled, affordable_subsets
+from rfcdesign.sensitivity.sampling.estimators import (
+    REPLICATES,
+    ContrastEstimator,
+    WalshEstimator,
+    prefers_walsh,
+)
+from rfcdesign.sensitivity.sampling.high_order import Brackets
+from rfcdesign.sensitivity.sampling.replicates import Schedule, own_indices
 from rfcdesign.sensitivity.sampling.salib_check import MOST_VARIABLES, salib_check, salib_rows
 from rfcdesign.sensitivity.sampling.statistics import (
+    Quantity,
     Statistic,
     first_and_total,
-    interval,
+    of_groups,
     resolvable,
 )
-from rfcdesign.sensitivity.verdict import FAIL_LEVEL, decide, overall
-from rfcdesign.targets.target import as_target
+from rfcdesign.sensitivity.verdict import FAIL_LEVEL, overall
+from rfcdesign.targets.target import TargetLike, as_target
 from rfcdesign.variables.variables import Variables
 
 BUDGET = 100_000_000
-# A statistic is worth starting on only if the budget has this many rows for it per replicate.
-_LEAST_ROWS = 32
+_SCHEDULE = Schedule(growth=0.5, screened=2**21)
 
 
 def verify(
     problem: Problem,
     *,
-    target: Any = None,
+    target: "TargetLike | None" = None,
     tolerance: float = 0.01,
     budget: int = BUDGET,
     seed: int = 0,
 ) -> Report:
-    """Check a problem's indices by sampling alone, against its own target or another.
+    """Check a problem's Sobol indices by sampling it as a black box.
 
-    A composed problem has no target, and is held to the indices that it reports. The sample
-    doubles until the verdict is "pass" or "fail", or until `budget` evaluations are spent.
+    The sample grows until the verdict is "pass" or "fail". A "pass" bounds the share of every
+    subset, listed or not, to within `tolerance` of the target. What cannot be bounded within the
+    budget is "inconclusive".
+
+    Args:
+        problem: A problem, as from `design`, `compose` or `load`. For any other function, use
+            `analyze` with a `target`.
+        target: The shares to check against: a `Target`, or a mapping from subsets to shares. By
+            default the problem's own target or, if it has none, the indices that it reports.
+        tolerance: How far a share may be from its target, above 0 and at most 0.5.
+        budget: The most evaluations to spend.
+        seed: The seed of the sample. The report depends on the arguments alone.
+
+    Returns:
+        A `Report`. Its `verdict` is "pass", "fail" or "inconclusive", `checks` has each estimate
+        with its interval, and `unchecked` says what the verdict does not cover.
+
+    Raises:
+        RfcError: If an argument is not valid, or the budget is below the least for a verdict.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> problem = rfc.design({"x1": 0.6, "x1,x2": 0.4})
+        >>> rfc.verify(problem).verdict
+        'pass'
+        >>> report = rfc.verify(problem, target={"x1": 0.5, "x1,x2": 0.5})
+        >>> report.verdict, report.checks[0].label, round(report.checks[0].estimate, 2)
+        ('fail', 'x1', 0.6)
     """
     if not isinstance(problem, Problem):
         raise RfcError(
@@ -52,109 +83,113 @@ def verify(
         )
     variables = problem.definition.variables
     claimed = problem.indices if problem.target is None else problem.target.indices
-    if target is not None and (target := as_target(target, variables.names)) != problem.target:
-        claimed = as_claimed(target, variables)
-    return verdict_on(problem, variables, claimed, problem.indices, tolerance, budget, seed)
+    if target is not None and (given := as_target(target, variables.names)) != problem.target:
+        claimed = as_claimed(given, variables)
+    tolerance = positive_number("tolerance", tolerance, most=0.5)
+    budget = whole_number("budget", budget, least=least_budget(len(variables), 0))
+    return verify_function(problem, variables, claimed, tolerance, budget, checked_seed(seed), {})
 
 
-def least_budget(n: int) -> int:
+def least_budget(n: int, groups: int) -> int:
     """The fewest evaluations with which a verdict on n variables is attempted."""
-    return 4 * REPLICATES * (2 * n + 4)
+    return 4 * REPLICATES * (2 * (n + groups) + 4)
 
 
 def covers_every_subset(target: Indices, budget: int) -> bool:
     """Whether a verdict on this target estimates all subsets, named or not."""
-    n, most_mixes = len(target.names), budget // (_LEAST_ROWS * REPLICATES)
-    return prefers_walsh(n, resolvable(target.shares)) and 2**n <= max(most_mixes, 2 * n + 2)
+    n, most_mixes = len(target.names), budget // (LEAST_ROWS * REPLICATES)
+    if 2**n > max(most_mixes, 2 * n + 2):
+        return False
+    brackets = Brackets(target.shares, target.total, 1.0)
+    high = target.shares.keys() - resolvable(target.shares)
+    return not any(map(brackets, high)) and prefers_walsh(n, target.shares)
 
 
-def verdict_on(
-    function: Callable[[Floats], Any],
+def verify_function(
+    function: Function,
     variables: Variables,
     target: Indices,
-    realised: Indices | None,
     tolerance: float,
     budget: int,
     seed: int,
+    groups: Groups,
     also: Sequence[Axes] = (),
 ) -> Report:
-    """The report on any function of points (N, n). `realised` is only copied into it.
+    """The report on any function of points (N, n).
 
-    The subsets in `also` are estimated but not judged.
+    The `groups`, and the subsets in `also`, are estimated but not judged.
     """
-    n, seed = len(variables), checked_seed(seed)
-    tolerance = positive_number("tolerance", tolerance, most=0.5)
-    budget = whole_number("budget", budget, least=least_budget(n))
+    n = len(variables)
     salib_cost = salib_rows(n) * (n + 2)
     with_salib = n <= MOST_VARIABLES and 4 * salib_cost <= budget
-    most_mixes = budget // (_LEAST_ROWS * REPLICATES)
     everything = covers_every_subset(target, budget)
-    kind = CautiousWalsh if everything else CautiousContrasts
+    kind = WalshEstimator if everything else ContrastEstimator
     estimator = kind(function, variables, seed, REPLICATES)
-    direct = resolvable(target.shares)
-    claims, unchecked = plan_claims(target, tolerance, None if everything else most_mixes, direct)
-    targets = list(map(Implied(target), claims))
+    sampled: Sampled = dict.fromkeys(target.shares)
+    if not everything:
+        sampled = affordable_subsets(target, tolerance, budget // (LEAST_ROWS * REPLICATES))
+    claims, unchecked = plan_claims(target, tolerance, sampled)
+    checker = Checker(claims, target, sampled)
 
-    def undecided() -> list[Statistic]:
-        if not estimator.evaluations:
-            shown = first_and_total(n) + [Statistic("subset", axes) for axes in also]
-            return shown + [s for claim in claims for s in claim.statistics]
-        verdicts = _judge(estimator, claims, targets)[-1]
-        pending = (c for c, v in zip(claims, verdicts, strict=True) if v == "inconclusive")
-        return [] if "fail" in verdicts else [s for claim in pending for s in claim.statistics]
+    def undecided() -> Sequence[Quantity]:
+        if estimator.evaluations:
+            return checker.undecided(estimator)
+        shown = first_and_total(n) + [Statistic("subset", axes) for axes in also]
+        return [*shown, *of_groups(groups.values()), *checker.quantities]
 
-    estimator.refine(undecided, budget - with_salib * salib_cost)
-    estimates, lows, highs, verdicts = _judge(estimator, claims, targets)
-    own = map(Implied(realised), claims) if realised is not None else [math.nan] * len(claims)
-    checks = tuple(
-        Check(c.kind, variables.named(c.axes), c.label, wanted, c.tolerance, *found)
-        for c, wanted, *found in zip(
-            claims, targets, estimates, lows, highs, verdicts, own, strict=True
-        )
-    )
-    indices = estimator.indices()
+    # Where the totals bound every share, subsets count only in sums, for which few rows do.
+    schedule = _SCHEDULE if large_variables(target, tolerance) else _SCHEDULE._replace(first_rows=2)
+    estimator.refine(undecided, budget - with_salib * salib_cost, schedule)
+    realised, indices = own_indices(function, variables), estimator.indices()
+    checks = checker.checks(estimator, realised)
+    notes = estimator.notes()
+    if overall(check.verdict for check in checks) == "inconclusive":
+        notes.append("The budget ran out first: raise the budget or the tolerance.")
+    for check, note in _unbounded(target, sampled, tolerance):
+        checks.append(check)
+        notes.append(note)
     salib = None
     if with_salib:
         salib = salib_check(function, variables, indices, tolerance, FAIL_LEVEL, seed)
     if salib is None:
         limit = f"it runs on up to {MOST_VARIABLES} variables, with a quarter of the budget at most"
         unchecked.append(f"SALib gave no second opinion: {limit}.")
-    verdict = "fail" if salib and salib.disagreements else overall(verdicts)
-    notes = salib.disagreements if salib else ()
-    if verdict == "inconclusive":
-        notes += ("The budget ran out first: raise the budget or the tolerance.",)
+    disagreements = salib.disagreements if salib else ()
     return Report(
         method="sampling",
         variables=variables,
         indices=indices,
+        groups=estimator.group_indices(groups),
         mean=estimator.mean,
         variance=estimator.variance,
         evaluations=estimator.evaluations + with_salib * salib_cost,
         seed=seed,
-        verdict=verdict,
+        verdict="fail" if disagreements else overall(check.verdict for check in checks),
         target=target,
         realised=realised,
-        checks=checks,
+        checks=tuple(checks),
         salib=salib,
         stages=tuple(estimator.stages),
-        unchecked=tuple(unchecked),
-        notes=notes,
+        unchecked=(*unchecked, estimator.missed_region()),
+        notes=(*disagreements, *notes),
         settings={"tolerance": tolerance, "budget": budget},
     )
 
 
-def _judge(
-    estimator: Cautious, claims: Sequence[Claim], targets: Sequence[float]
-) -> tuple[list[float], list[float], list[float], list[Verdict]]:
-    """Per claim: the estimate, the ends of its interval, and the verdict."""
-    statistics = list(dict.fromkeys(s for claim in claims for s in claim.statistics))
-    rows = dict(zip(statistics, estimator.samples(statistics), strict=True))
-    samples = np.array([c.of_sum(sum(rows[s] for s in c.statistics)) for c in claims])
-    weakest = [min(claim.statistics, key=estimator.rows) for claim in claims]
-    decisions = decide(
-        targets,
-        [claim.tolerance for claim in claims],
-        lambda level: estimator.widened(weakest, np.column_stack(interval(samples, level))),
-    )
-    lows, highs, verdicts = map(list, zip(*decisions, strict=True))
-    return samples.mean(axis=1).tolist(), lows, highs, verdicts
+def _unbounded(target: Indices, sampled: Sampled, tolerance: float) -> list[tuple[Check, str]]:
+    """An inconclusive check, with its note, for claimed shares that no other check bounds."""
+    large, found = large_variables(target, tolerance), []
+    left_out = [u for u in target.shares if u not in sampled and not large.isdisjoint(u)]
+    if left_out:
+        text, share = f"{len(left_out):,} subsets not sampled", sum(map(target.share, left_out))
+        found.append((text, share, "Some subsets did not fit the budget: raise it."))
+    if spreads := [spread for spread in target.spreads if not large.isdisjoint(spread.axes)]:
+        note = (
+            "A raw field of high order spreads its variance over all the subsets of its variables, "
+            "and no budget can bound each of their shares."
+        )
+        found.append(("subsets of raw fields", sum(spread.sum() for spread in spreads), note))
+    return [
+        (Check("outside", (), text, share, tolerance, math.nan, 0.0, 1.0, "inconclusive"), note)
+        for text, share, note in found
+    ]
