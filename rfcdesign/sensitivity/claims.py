@@ -4,11 +4,11 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, graded, label
 from rfcdesign.sensitivity.report import Kind
-from rfcdesign.sensitivity.sampling.statistics import Statistic, resolvable
 from rfcdesign.targets.target import Target
 from rfcdesign.variables.variables import Variables
 
@@ -16,6 +16,13 @@ _SUM_FACTOR = 3  # sums of many shares get this multiple of the tolerance
 _RELATIVE_FACTOR = 25  # at a tolerance of 0.01, a total index may be off by a quarter of itself
 _MANY_SUBSETS = 100
 _POOLED_SUBSETS = 10
+
+
+class Statistic(NamedTuple):
+    """The share of the subsets that equal, lie within, or meet `axes`."""
+
+    kind: Literal["subset", "closed", "total"]
+    axes: Axes
 
 
 @dataclass(frozen=True)
@@ -86,12 +93,15 @@ def large_variables(target: Indices, tolerance: float) -> set[int]:
 
 
 def plan_claims(
-    target: Indices, tolerance: float, sampled: Collection[Axes] | None = None
+    target: Indices,
+    tolerance: float,
+    sampled: Collection[Axes] | None = None,
+    high: Collection[Axes] = (),
 ) -> tuple[list[Claim], list[str]]:
     """The claims to check, and sentences on what they leave out.
 
     `sampled` are the subsets that sampling can afford. None stands for a fit, which gives every
-    subset, and a sum as closely as a single share.
+    subset, and a sum as closely as a single share. Those in `high` are bounded, with more noise.
     """
     n = len(target.names)
     subsets = sorted(target.shares if sampled is None else sampled, key=graded)
@@ -101,7 +111,6 @@ def plan_claims(
 
     claims = [Claim("subset", axes, name(axes), _shares([axes]), tolerance) for axes in subsets]
     if subsets and len(subsets) < 2**n - 1:
-        high = len(resolvable(target.shares)) < len(target.shares)
         if sampled is not None and len(subsets) > (_POOLED_SUBSETS if high else _MANY_SUBSETS):
             claims += _outside_by_variable(target, subsets, tolerance)
         else:

@@ -15,6 +15,7 @@ from rfcdesign.sensitivity.sampling.statistics import (
     RESOLVED_ORDER,
     Quantity,
     Statistic,
+    contrast_of,
     first_and_total,
     interval,
     mixes_needed,
@@ -107,10 +108,10 @@ class ContrastEstimator(Estimator):
         """A share that is known, and so not sampled, rests on the variance's rows."""
         if isinstance(statistic, Bound):
             return int(self._bounds[statistic][0, 0]) * self.replicates
-        return int(self._sums.get(statistic.contrast, self._plain_sums)[0, 0]) * self.replicates
+        return int(self._sums.get(contrast_of(statistic), self._plain_sums)[0, 0]) * self.replicates
 
     def _sample(self, statistics: Sequence[Quantity], rows: int) -> None:
-        plan = Contrasts(s.contrast for s in statistics if isinstance(s, Statistic))
+        plan = Contrasts(contrast_of(s) for s in statistics if isinstance(s, Statistic))
         bounds = [s for s in dict.fromkeys(statistics) if isinstance(s, Bound)]
         mixes = 2 * len(plan.swaps)
         for covered, u in self._plain.blocks(self._plain_rows(mixes, rows), HELD_VALUES):
@@ -139,7 +140,7 @@ class ContrastEstimator(Estimator):
     def _numerator(self, statistic: Quantity) -> Floats:
         if isinstance(statistic, Bound):
             return np.asarray(self._bounds[statistic][1] / self._bounds[statistic][0])
-        rows, crossed, squares = self._sums[statistic.contrast]
+        rows, crossed, squares = self._sums[contrast_of(statistic)]
         return np.asarray((crossed if statistic.kind in ("subset", "closed") else squares) / rows)
 
     def _moments(self) -> tuple[float, Floats]:

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.subsets import Axes
+from rfcdesign.sensitivity.claims import Statistic as Statistic
 from rfcdesign.sensitivity.sampling.contrasts import Contrast, swaps
 from rfcdesign.sensitivity.sampling.high_order import Bound
 
@@ -13,20 +14,12 @@ RESOLVED_ORDER = 6  # above this, a subset's 2^(q + 1) evaluations per row are t
 
 _RESOLVED_SHARES = dict.fromkeys(range(1, 5), math.inf) | {5: 0.25, RESOLVED_ORDER: 0.1}
 
-
-class Statistic(NamedTuple):
-    """The share of the subsets that equal, lie within, or meet `axes`."""
-
-    kind: Literal["subset", "closed", "total"]
-    axes: Axes
-
-    @property
-    def contrast(self) -> Contrast:
-        return self.axes, self.kind in ("closed", "total") and len(self.axes) > 1
-
-
 # Whatever an estimator can be asked for.
 Quantity = Statistic | Bound
+
+
+def contrast_of(statistic: Statistic) -> Contrast:
+    return statistic.axes, statistic.kind != "subset" and len(statistic.axes) > 1
 
 
 def first_and_total(n: int) -> list[Statistic]:
@@ -40,7 +33,7 @@ def of_groups(groups: Iterable[Axes]) -> list[Statistic]:
 
 def mixes_needed(quantities: Iterable[Quantity]) -> int:
     """The evaluations per row that the statistics among these take by contrasts."""
-    contrasts = {q.contrast for q in quantities if isinstance(q, Statistic)}
+    contrasts = {contrast_of(q) for q in quantities if isinstance(q, Statistic)}
     return 2 * len({swap for contrast in contrasts for swap, _ in swaps(contrast)})
 
 

@@ -128,7 +128,8 @@ def verify_function(
     sampled: Sampled = dict.fromkeys(target.shares)
     if not everything:
         sampled = affordable_subsets(target, tolerance, budget // (LEAST_ROWS * REPLICATES))
-    claims, unchecked = plan_claims(target, tolerance, sampled)
+    high = [axes for axes, bracket in sampled.items() if bracket]
+    claims, unchecked = plan_claims(target, tolerance, sampled, high)
     checker = Checker(claims, target, sampled)
 
     def undecided() -> Sequence[Quantity]:
