@@ -174,9 +174,9 @@ def test_a_wrong_high_order_share_does_not_pass(order):
 
 
 @pytest.mark.parametrize("claimed", ["true", "wrong"])
-@pytest.mark.parametrize("n", [7, 9])  # the subset holds every variable, or not
+@pytest.mark.parametrize("n", [8, 9])  # the subset holds every variable, or not
 def test_high_order_bounds_hold_the_exact_shares(claimed, n):
-    wrong, true = one_member_short(7, 0.06)
+    wrong, true = one_member_short(8, 0.05)
     function, _ = signs(true)
     claim, tolerance = {"true": (true, 0.1), "wrong": (wrong, 0.02)}[claimed]
     report = rfc.analyze(function, n, target=claim, tolerance=tolerance, budget=3e6)
