@@ -14,7 +14,7 @@ from rfcdesign.core.subsets import Axes
 from rfcdesign.sensitivity.claims import Claim, Implied
 from rfcdesign.sensitivity.report import Check
 from rfcdesign.sensitivity.sampling.contrasts import swaps
-from rfcdesign.sensitivity.sampling.high_order import Bracket, Brackets
+from rfcdesign.sensitivity.sampling.high_order import Bound, Bracket, Brackets
 from rfcdesign.sensitivity.sampling.replicates import Estimator
 from rfcdesign.sensitivity.sampling.statistics import Quantity, Statistic, interval, resolvable
 from rfcdesign.sensitivity.verdict import Decision, decide
@@ -66,10 +66,10 @@ class Checker:
         self._lower, self._upper = self._matrix(lower), self._matrix(upper)
         self._used = abs(self._lower) + abs(self._upper)
         # The parts of a claim, such as its pairs, are sampled further only as their noise requires.
-        parts: dict[tuple[int, str, int], _Sum] = defaultdict(dict)
+        parts: dict[tuple[int, object], _Sum] = defaultdict(dict)
         for place, ends in enumerate(zip(lower, upper, strict=True)):
             for q, weight in sorted((t for own in ends for t in own.items()), key=_size):
-                parts[place, q.kind, len(q.axes)][q] = weight
+                parts[place, q if isinstance(q, Bound) else (q.kind, len(q.axes))][q] = weight
         self._parts, self._owners = self._matrix([*parts.values()]), [key[0] for key in parts]
 
     def _matrix(self, sums: Sequence[_Sum]) -> "csr_array":

@@ -99,9 +99,9 @@ class Brackets:
             kept = {v: weight for v, weight in kept.items() if core[-1] in v}
         if len(core) == len(axes):
             return None
-        # More points on fewer rows lessen the noise from the subset itself, but not the others'.
-        k = len(axes) - len(core)
-        points = power_of_two(share * k / max(self._tolerance, noise * math.sqrt(k) / 2))
+        # More points on fewer rows lessen the noise of the subsets that have the member.
+        k, varying = len(axes) - len(core), sum(self._shares[v] for v in kept)
+        points = power_of_two(varying * k / max(self._tolerance, noise * math.sqrt(k) / 2))
         between, points = Bound("between", axes, tuple(sorted(core))), min(points, _MOST_POINTS)
         return Bracket(between, between._replace(kind="lacking", points=points), tuple(inside))
 

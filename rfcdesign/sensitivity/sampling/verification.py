@@ -33,7 +33,7 @@ from rfcdesign.sensitivity.verdict import FAIL_LEVEL, overall
 from rfcdesign.targets.target import TargetLike, as_target
 from rfcdesign.variables.variables import Variables
 
-BUDGET = 100_000_000
+BUDGET = 400_000_000
 _SCHEDULE = Schedule(growth=0.5, screened=2**21)
 
 
