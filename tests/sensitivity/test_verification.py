@@ -1,7 +1,5 @@
 from dataclasses import replace
 
-import itertools
-
 import numpy as np
 import pytest
 
@@ -173,19 +171,21 @@ def test_a_wrong_high_order_share_does_not_pass(order):
     assert top.low < true[tuple(names(order))] < top.high
 
 
+@SLOW
 @pytest.mark.parametrize("claimed", ["true", "wrong"])
 @pytest.mark.parametrize("n", [8, 9])  # the subset holds every variable, or not
 def test_high_order_bounds_hold_the_exact_shares(claimed, n):
     wrong, true = one_member_short(8, 0.05)
     function, _ = signs(true)
     claim, tolerance = {"true": (true, 0.1), "wrong": (wrong, 0.02)}[claimed]
-    report = rfc.analyze(function, n, target=claim, tolerance=tolerance, budget=3e6)
+    report = rfc.analyze(function, n, target=claim, tolerance=tolerance)
     assert report.verdict == {"true": "pass", "wrong": "fail"}[claimed]
     exact = rfc.Target(true).indices
     for check in (check for check in report.checks if len(check.subset) > 5):
         assert check.low <= exact[check.subset] <= check.high
 
 
+@SLOW
 def test_an_unlisted_subset_does_not_hide_among_many():
     """0.022 is within the tolerance of a sum of over 100 shares, and of each total index."""
     listed = rfc.Target.by_order(15, [0.5, 0.5])
