@@ -1,6 +1,7 @@
 """A problem as IOHexperimenter takes it."""
 
 import re
+import threading
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +16,8 @@ from rfcdesign.studies.objectives.recorder import Recorder
 
 if TYPE_CHECKING:
     from ioh.problem import RealSingleObjective
+
+_last = threading.local()
 
 
 def to_ioh(
@@ -63,12 +66,10 @@ def to_ioh(
         suite_version = inner.definition.provenance.get("suite_version")
     elif optimum is not None:
         known = [np.nan] * len(low), finite_number("optimum", optimum)
-    value = 0.0
 
     # ioh logs what the function returns, and hands the transformed value to the caller.
     def distance(x: Floats) -> float:
-        nonlocal value
-        value = problem(variables.nearest(np.asarray(x)))
+        _last.value = value = float(problem(variables.nearest(np.asarray(x))))
         return value if optimum is None else max(value - optimum, 0.0)
 
     adapted = ioh.wrap_problem(
@@ -78,9 +79,14 @@ def to_ioh(
         instance=whole_number("instance", instance, 0, 2**31 - 1),
         lb=low.min(),
         ub=high.max(),
-        transform_objectives=lambda *_: value,
+        transform_objectives=_last_value,
         calculate_objective=(lambda *_: known) if known else None,
     )
     adapted.bounds.lb, adapted.bounds.ub = low, high
     adapted.set_id(function_id(name, suite_version or ""))
     return adapted
+
+
+def _last_value(*_: object) -> float:
+    """This lives in the module, since ioh 0.3 crashes on a transformation that was collected."""
+    return float(_last.value)

@@ -12,6 +12,7 @@ import pickle
 import site
 import sys
 import sysconfig
+from collections.abc import Set
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -33,7 +34,7 @@ class Fingerprint:
     """Of a problem or an optimiser."""
 
     data: str  # digest of its names and values
-    source: str  # digest of the user's source that defines it; empty if there is none
+    source: str  # digest of the user's source that defines it
     releases: dict[str, str]  # of the installed packages that it comes from, or that source imports
 
 
@@ -52,43 +53,47 @@ def user_functions(problem: Problem) -> list[Any]:
 
 
 class Fingerprinter:
-    """Makes fingerprints, and reads each source file once."""
+    """Makes fingerprints. Functions from the same files share one reading of them."""
 
     def __init__(self) -> None:
-        self._parse = cache(_parse)
+        self._follow_imports = cache(_follow_imports)
 
     def __call__(self, content: object) -> Fingerprint:
         stream = io.BytesIO()
         describer = _Describer(stream)
         describer.dump(content)
-        sources, modules, files = set(), set(), set()
+        in_script, modules, files = [], set(), set()
         for item in describer.definitions.values():
             if item.__module__ == "__main__":  # a script, which also holds the study's settings
                 with suppress(OSError, TypeError):
-                    sources.add(inspect.getsource(item))
+                    in_script.append(inspect.getsource(item))
             elif item.__module__ in sys.modules:
                 modules.add(item.__module__)
             elif isinstance(item, FunctionType):  # from a file that a study file names
                 files.add(Path(item.__code__.co_filename))
-        releases: dict[str, str] = {}
-        seen: set[str] = set()
-        while modules or files:
-            for file in files:
-                source, imports = self._parse(file)
-                sources.add(source)
-                modules |= imports
-            packages = {name.partition(".")[0] for name in modules} - seen
-            seen |= packages
-            modules, files = set(), set()
-            for package in packages - {"rfcdesign", "__main__", *sys.stdlib_module_names}:
-                places = _places(package)
-                if any(map(in_library, places)):
-                    releases |= {d: metadata.version(d) for d in _distributions().get(package, ())}
-                else:
-                    files |= {f for p in map(Path, places) for f in (p, *p.rglob("*.py"))}
-        sources.discard("")
+        sources, releases = self._follow_imports(frozenset(modules), frozenset(files))
         data = hashlib.sha256(stream.getvalue()).hexdigest()[:32]
-        return Fingerprint(data, digest(sorted(sources)) if sources else "", releases)
+        return Fingerprint(data, digest(in_script, sources), dict(releases))
+
+
+def _follow_imports(modules: Set[str], files: Set[Path]) -> tuple[list[str], dict[str, str]]:
+    """The digests of the user's files, and the releases of the packages, that these lead to."""
+    sources, releases = set(), {}
+    seen = {"rfcdesign", "__main__", *sys.stdlib_module_names}
+    while modules or files:
+        for source, imports in map(_parse, files):
+            sources.add(source)
+            modules = modules | imports
+        packages = {name.partition(".")[0] for name in modules} - seen
+        seen |= packages
+        modules, files = set(), set()
+        for package in packages:
+            places = _places(package)
+            if any(map(in_library, places)):
+                releases.update({d: metadata.version(d) for d in _distributions().get(package, ())})
+            else:
+                files |= {f for place in map(Path, places) for f in (place, *place.rglob("*.py"))}
+    return sorted(sources), releases
 
 
 def _places(package: str) -> list[str]:
