@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     from rfcdesign.problems.problem import load as load
     from rfcdesign.reports import plots as plots
     from rfcdesign.sensitivity.analysis import analyze as analyze
+    from rfcdesign.sensitivity.report import MultiReport as MultiReport
     from rfcdesign.sensitivity.report import Report as Report
     from rfcdesign.sensitivity.runs.analysis import analyze_runs as analyze_runs
+    from rfcdesign.sensitivity.runs.tables import read_runs as read_runs
     from rfcdesign.sensitivity.sampling.verification import verify as verify
     from rfcdesign.studies.running.study import study as study
     from rfcdesign.studies.suite.instances import suite as suite
@@ -34,6 +36,7 @@ _HOMES = {
     "Field": "synthesis.composition",
     "FieldOptions": "components.fields.options",
     "Indices": "core.indices",
+    "MultiReport": "sensitivity.report",
     "Problem": "problems.problem",
     "Report": "sensitivity.report",
     "RfcError": "core.errors",
@@ -45,6 +48,7 @@ _HOMES = {
     "deceptive": "synthesis.deception",
     "design": "synthesis.design",
     "load": "problems.problem",
+    "read_runs": "sensitivity.runs.tables",
     "read_spec": "synthesis.spec",
     "represent": "synthesis.representation",
     "study": "studies.running.study",

@@ -1,5 +1,7 @@
 """`rfcdesign analyze`."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -43,7 +45,17 @@ def analyze(
     inputs: Annotated[
         str | None, typer.Option(metavar="A,B", help="For a table: the input columns.")
     ] = None,
-    output: Annotated[str | None, typer.Option(help="For a table: the output column.")] = None,
+    output: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B", help="For a table: the output columns, or all that are no inputs."
+        ),
+    ] = None,
+    failed: shared.Failed = None,
+    group: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=A,B", help="Also give the indices of this group of variables."),
+    ] = None,
     allow_dependent: Annotated[
         bool, typer.Option("--allow-dependent", help="For a table: go on with dependent inputs.")
     ] = False,
@@ -57,6 +69,7 @@ def analyze(
     """Estimate the Sobol indices of a saved problem, a function or a table of runs."""
     from rfcdesign.core.functions import import_function
     from rfcdesign.sensitivity import analysis
+    from rfcdesign.sensitivity.report import MultiReport, Report
 
     path = Path(source)
     is_function = not path.exists() and ":" in source.removeprefix(path.drive)
@@ -71,7 +84,13 @@ def analyze(
     if not is_problem:
         _refuse("a saved problem", base=base, allow_import=allow_import or None)
     if is_function or is_problem:
-        _refuse("a table", inputs=inputs, output=output, allow_dependent=allow_dependent or None)
+        _refuse(
+            "a table",
+            inputs=inputs,
+            output=output,
+            failed=failed,
+            allow_dependent=allow_dependent or None,
+        )
     else:
         chaos = calling.get("method") == "chaos"
         _refuse("a function or a problem", **calling | ({"method": None} if chaos else {}))
@@ -79,6 +98,7 @@ def analyze(
         "target": shared.load_target(target),
         "tolerance": tolerance,
         "seed": seed,
+        "groups": _groups(group) if group else None,
     }
     named = [path, target, Path(variables) if variables else None]
     outputs.check_outputs((report, outputs.REPORT), force=force, inputs=named)
@@ -95,10 +115,10 @@ def analyze(
                 if is_function
                 else shared.load_problem(path, base, allow_import)
             )
-            result = analysis.analyze(function, given, **options, **calling)
+            result: Report | MultiReport = analysis.analyze(function, given, **options, **calling)
     else:
-        from rfcdesign.sensitivity.run_tables import read_runs
         from rfcdesign.sensitivity.runs.analysis import analyze_runs
+        from rfcdesign.sensitivity.runs.tables import read_runs
 
         if path.suffix.casefold() in (".py", ".toml"):
             remedy = f"{path.stem}:FUNCTION" if path.suffix == ".py" else "the problem it designs"
@@ -109,9 +129,22 @@ def analyze(
             )
         x, y = read_runs(path, inputs, output)
         given = _variables(variables, bounds, x.shape[1])
-        result = analyze_runs(x, y, variables=given, allow_dependent=allow_dependent, **options)
-    subject = shared.about(result, source=source, target=target, inputs=inputs)
-    shared.present(subject, as_json, report)
+        options |= {"failed": shared.parse_codes(failed), "allow_dependent": allow_dependent}
+        result = analyze_runs(x, y, variables=given, **options)
+    about = partial(shared.about, source=source, target=target, inputs=inputs)
+    if isinstance(result, MultiReport):
+        result = replace(result, reports={name: about(result[name]) for name in result})
+    shared.present(about(result) if isinstance(result, Report) else result, as_json, report)
+
+
+def _groups(entries: list[str]) -> dict[str, str]:
+    groups: dict[str, str] = {}
+    for entry in entries:
+        name, _, members = map(str.strip, entry.partition("="))
+        if not name or not members or name in groups:
+            raise RfcError(f"--group is {entry!r}: give each group once, as in --group shape=a,b")
+        groups[name] = members
+    return groups
 
 
 def _refuse(purpose: str, **options: Any) -> None:

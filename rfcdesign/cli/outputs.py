@@ -32,7 +32,7 @@ PROBLEM = OutputKind("a saved problem", _JSON % b"problem")
 VALUES = OutputKind("a file of values from evaluate", rb"\Avalue\n[-+.0-9e\n]*\Z")
 REPORT = OutputKind(
     "a report of indices",
-    b"|".join([_JSON % b"report", _PAGE % b"To repeat this", rb"\Asection,kind,name,target,"]),
+    b"|".join([_JSON % b"reports?", _PAGE % b"To repeat this", rb"\Asection,kind,name,target,"]),
 )
 REPRESENTATION = OutputKind(
     "a report from represent",

@@ -23,10 +23,18 @@ class Kind(StrEnum):
     COMPARISON = "comparison"
     DEVIATIONS = "deviations"
     CONVERGENCE = "convergence"
+    MAIN_EFFECTS = "main-effects"
+    PREDICTIONS = "predictions"
 
 
 _OF_FUNCTIONS = (Kind.SLICE, Kind.SURFACE)
-_OF_REPORTS = (Kind.COMPARISON, Kind.DEVIATIONS, Kind.CONVERGENCE)
+_OF_REPORTS = (
+    Kind.COMPARISON,
+    Kind.DEVIATIONS,
+    Kind.CONVERGENCE,
+    Kind.MAIN_EFFECTS,
+    Kind.PREDICTIONS,
+)
 
 
 def plot(
@@ -43,7 +51,8 @@ def plot(
             metavar="KIND",
             case_sensitive=False,
             help="indices, subsets, interactions or orders; of a problem also slice or surface; "
-            "of a report also comparison, deviations or convergence. "
+            "of a report also comparison, deviations or convergence; "
+            "of a report on runs also main-effects or predictions. "
             "Default: slice with --along or --at, comparison with a verdict, or else indices.",
         ),
     ] = None,
@@ -53,6 +62,9 @@ def plot(
     at: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME=VALUE", help="Hold a variable at this value or level."),
+    ] = None,
+    output: Annotated[
+        str | None, typer.Option(help="Which output, of a report on several.")
     ] = None,
     force: shared.Force = False,
     base: shared.BaseFunction = None,
@@ -64,7 +76,7 @@ def plot(
     from rfcdesign.reports.json_file import read_report
 
     figures.picture_format(out)
-    report, sliced = read_report(source), bool(along or at)
+    report, sliced = read_report(source, output), bool(along or at)
     usual = Kind.COMPARISON if report and report.checks else Kind.INDICES
     kind = kind or (Kind.SLICE if sliced else usual)
     if sliced and kind not in _OF_FUNCTIONS:
@@ -78,7 +90,7 @@ def plot(
             f"run rfcdesign verify {source} --report report.json, and plot report.json"
         )
     outputs.check_outputs((out, outputs.PICTURE), force=force)
-    name, options = kind.value, {}
+    name, options = kind.value.replace("-", "_"), {}
     if kind in _OF_FUNCTIONS:
         options = {"along": along, "at": _held(at, subject.definition.variables) if at else None}
         count = len(names_in(along, subject.names)) if along else subject.dimension

@@ -39,6 +39,7 @@ def represent(
     resolution: Annotated[
         int | None, typer.Option(help="The fields' cells per axis. Default: by the residuals.")
     ] = None,
+    failed: shared.Failed = None,
     allow_dependent: Annotated[
         bool, typer.Option("--allow-dependent", help="Go on with dependent inputs.")
     ] = False,
@@ -52,7 +53,7 @@ def represent(
     """Turn a simulator's runs into cheap problems that are like it, and report how like."""
     from rfcdesign.reports.representation import output as represent_report
     from rfcdesign.reports.representation.comparison import Comparison
-    from rfcdesign.sensitivity.run_tables import read_runs
+    from rfcdesign.sensitivity.runs.tables import read_runs
     from rfcdesign.synthesis import representation
 
     count = whole_number("--instances", instances, 1, _MOST_INSTANCES)
@@ -77,6 +78,7 @@ def represent(
         variables=parse_bounds(bounds, x.shape[1]) if bounds else variables,
         unexplained=unexplained.casefold(),
         resolution=resolution,
+        failed=shared.parse_codes(failed),
         allow_dependent=allow_dependent,
         seed=seed,
     )

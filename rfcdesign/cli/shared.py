@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rfcdesign.cli.console import users_code
+from rfcdesign.core.errors import RfcError
 
 if TYPE_CHECKING:
     from rfcdesign.problems.problem import Problem
-    from rfcdesign.sensitivity.report import Report
+    from rfcdesign.sensitivity.report import MultiReport, Report
     from rfcdesign.targets.target import Target
 
 
@@ -38,6 +39,12 @@ Force = Annotated[
 Seed = Annotated[int, typer.Option(help="The seed of the sample.")]
 Tolerance = Annotated[float, typer.Option(help="How far an index may be from its target.")]
 Budget = Annotated[float | None, typer.Option(help="The most evaluations to spend, as in 1e6.")]
+Failed = Annotated[
+    str | None,
+    typer.Option(
+        metavar="CODE,...", help="Outputs that stand for a failed run, as in -1; or none."
+    ),
+]
 BaseFunction = Annotated[
     str | None,
     typer.Option("--base", metavar="MODULE:FUNCTION", help="The base function, which is imported."),
@@ -51,6 +58,16 @@ AllowImport = Annotated[
 def given(**options: Any) -> dict[str, Any]:
     """The options that the user set, so that the library's defaults hold for the others."""
     return {name: value for name, value in options.items() if value is not None}
+
+
+def parse_codes(text: str | None) -> list[float] | None:
+    """The numbers of `--failed`."""
+    if text is None:
+        return None
+    try:
+        return [] if text.strip().casefold() == "none" else [float(c) for c in text.split(",")]
+    except ValueError:
+        raise RfcError(f"--failed is {text!r}: give numbers, as in -1,9999, or none") from None
 
 
 def load_target(path: Path | None) -> "Target | None":
@@ -78,7 +95,7 @@ def about(report: "Report", **subject: object) -> "Report":
     return replace(report, settings=named | dict(report.settings))
 
 
-def present(report: "Report", as_json: bool, file: Path | None, **more: Any) -> None:
+def present(report: "Report | MultiReport", as_json: bool, file: Path | None, **more: Any) -> None:
     """Show a report, with `more` added to its JSON, and exit with 1 on a verdict but "pass"."""
     from rfcdesign.reports.json_file import as_dict
     from rfcdesign.reports.terminal import show
@@ -89,5 +106,5 @@ def present(report: "Report", as_json: bool, file: Path | None, **more: Any) -> 
         show(report)
     if file:
         report.save(file)
-    if report.verdict not in (None, "pass"):
+    if getattr(report, "verdict", None) not in (None, "pass"):
         raise typer.Exit(1)

@@ -1,6 +1,7 @@
 """A report as a tidy data frame, and as one long CSV table."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from itertools import combinations
 from typing import Any
 
 import pandas as pd
@@ -9,7 +10,7 @@ from rfcdesign.core.indices import Indices
 from rfcdesign.core.indices_json import plain_json
 from rfcdesign.files.cells import csv_text
 from rfcdesign.reports.json_file import to_json
-from rfcdesign.sensitivity.report import Report
+from rfcdesign.sensitivity.report import MultiReport, Report
 
 _NUMBERS = ("target", "realised", "estimate", "low", "high", "tolerance")
 _COLUMNS = ("section", "kind", "name", *_NUMBERS, "verdict")
@@ -17,16 +18,33 @@ _COLUMNS = ("section", "kind", "name", *_NUMBERS, "verdict")
 Row = dict[str, Any]
 
 
-def as_frame(report: Report) -> pd.DataFrame:
+def as_frame(report: Report | MultiReport) -> pd.DataFrame:
     """A row for each check and each estimate."""
-    frame = pd.DataFrame(_estimates(report), columns=_COLUMNS)
+    frame = pd.DataFrame(_rows(report, _estimates), columns=[*_COLUMNS, *_naming(report)])
     return frame.astype(dict.fromkeys(_NUMBERS, float))
 
 
-def as_csv(report: Report) -> str:
+def as_csv(report: Report | MultiReport) -> str:
     """The rows of `as_frame`, and one for each fact. What is not known leaves its cell empty."""
-    columns, rows = (*_COLUMNS, "value"), [*_estimates(report), *_facts(report)]
+    columns, rows = (*_COLUMNS, "value", *_naming(report)), list(_rows(report, _estimates, _facts))
+    refused = report.refused if isinstance(report, MultiReport) else {}
+    rows += [{"section": "refused", "output": name, "value": why} for name, why in refused.items()]
     return csv_text(columns, (plain_json([row.get(column) for column in columns]) for row in rows))
+
+
+def _naming(report: Report | MultiReport) -> list[str]:
+    return ["output"] if isinstance(report, MultiReport) else []
+
+
+def _rows(report: Report | MultiReport, *parts: Callable[[Report], Iterator[Row]]) -> Iterator[Row]:
+    if isinstance(report, Report):
+        yield from (row for part in parts for row in part(report))
+        return
+    for name, own in report.reports.items():
+        yield from (row | {"output": name} for row in _rows(own, *parts))
+    for (i, one), (j, other) in combinations(enumerate(report.names), 2):
+        found = {"output": one, "name": other, "estimate": report.correlation[i, j]}
+        yield {"section": "correlation", "kind": "pearson", **found}
 
 
 def _estimates(report: Report) -> Iterator[Row]:
@@ -34,6 +52,8 @@ def _estimates(report: Report) -> Iterator[Row]:
         yield vars(check) | {"section": "check", "name": ",".join(check.subset) or check.label}
     known = {"target": report.target, "realised": report.realised}
     yield from _index_rows("index", report.indices, **known)
+    if report.groups is not None:
+        yield from (row for row in _index_rows("group", report.groups) if row["name"])
     if salib := report.salib:
         for kind, centres, widths in (
             ("first", salib.first, salib.first_width),

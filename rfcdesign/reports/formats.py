@@ -7,7 +7,7 @@ from rfcdesign.files.access import PathLike, write_atomically
 from rfcdesign.reports.csv_file import as_csv, as_frame
 from rfcdesign.reports.json_file import as_dict, json_text
 from rfcdesign.reports.terminal import as_text
-from rfcdesign.sensitivity.report import Report
+from rfcdesign.sensitivity.report import MultiReport, Report
 
 __all__ = ["as_frame", "as_html", "as_text", "report_format", "save"]
 
@@ -20,7 +20,7 @@ def report_format(path: PathLike) -> str:
     return suffix
 
 
-def save(report: Report, path: PathLike) -> None:
+def save(report: Report | MultiReport, path: PathLike) -> None:
     suffix = report_format(path)
     if suffix == ".json":
         content = json_text(as_dict(report))
@@ -29,7 +29,7 @@ def save(report: Report, path: PathLike) -> None:
     write_atomically(path, content)
 
 
-def as_html(report: Report, whole: bool = False) -> str:
+def as_html(report: Report | MultiReport, whole: bool = False) -> str:
     """A fragment for a notebook, or a `whole` page."""
     from rfcdesign.reports.report_page import fragment, page  # only HTML needs Matplotlib
 

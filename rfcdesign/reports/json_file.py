@@ -12,20 +12,21 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 from pydantic import AfterValidator, Field, WrapValidator, create_model
 
 from rfcdesign.core.arrays import Floats, frozen
-from rfcdesign.core.errors import RfcError
+from rfcdesign.core.errors import RfcError, abridged
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.indices_json import JsonObject, from_json, plain_json, to_long_json
 from rfcdesign.files.access import PathLike, read_text
 from rfcdesign.files.schemas import validated
-from rfcdesign.sensitivity.report import Report
+from rfcdesign.sensitivity.report import MultiReport, Report
 from rfcdesign.variables.variables import Variables, as_variables
 
 FORMAT = "rfcdesign report"
+MULTI_FORMAT = "rfcdesign reports"
 
 
-def as_dict(report: Report) -> JsonObject:
+def as_dict(report: Report | MultiReport) -> JsonObject:
     """The report as strict JSON."""
-    return {"format": FORMAT, **to_json(report)}
+    return {"format": FORMAT if isinstance(report, Report) else MULTI_FORMAT, **to_json(report)}
 
 
 def to_json(value: Any) -> Any:
@@ -53,17 +54,23 @@ def json_text(content: JsonObject) -> str:
     return json.dumps(content, indent=2, allow_nan=False) + "\n"
 
 
-def read_report(path: PathLike) -> Report | None:
-    """The report in a JSON file; None if the file holds some other JSON."""
+def read_report(path: PathLike, output: str | None = None) -> Report | None:
+    """The report in a JSON file, which `output` picks among several; None for other JSON."""
     try:
         content = json.loads(read_text(path))
     except (json.JSONDecodeError, RecursionError) as error:
         raise RfcError(
             f"{path} is not complete JSON: give a saved problem, or a report saved as .json"
         ) from error
-    if not isinstance(content, dict) or content.get("format") != FORMAT:
+    if not isinstance(content, dict) or content.get("format") not in (FORMAT, MULTI_FORMAT):
         return None
-    report = Report(**dict(validated(_model(Report), content, str(path))))
+    if content["format"] == FORMAT:
+        report = Report(**dict(validated(_model(Report), content, str(path))))
+    else:
+        several = MultiReport(**dict(validated(_model(MultiReport), content, str(path))))
+        if output is None:
+            raise RfcError(f"{path} has several outputs: choose one of {abridged(several.names)}")
+        report = several[output]
     if not _consistent(report):
         raise RfcError(f"{path} has parts that do not fit together: save the report again")
     return report
@@ -75,9 +82,14 @@ def _consistent(report: Report) -> bool:
     if salib := report.salib:
         arrays += [salib.first, salib.first_width, salib.total, salib.total_width]
     sizes = [stage.evaluations for stage in report.stages] + [c.tolerance for c in report.checks]
+    pairs = [(curve.x, curve.y) for curve in report.main_effects]
+    if predictions := report.predictions:
+        pairs.append((predictions.observed, predictions.predicted))
     given = filter(None, (report.indices, report.target, report.realised))
     return (
         all(array.shape == (len(report.variables),) for array in arrays)
+        and all(one.ndim == 1 and one.shape == other.shape and one.size for one, other in pairs)
+        and all(curve.name in report.variables.names for curve in report.main_effects)
         and all(indices.names == report.variables.names for indices in given)
         and min([report.evaluations, *sizes]) > 0
     )

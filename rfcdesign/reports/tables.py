@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from statistics import NormalDist
 from typing import Any
 
@@ -12,7 +13,7 @@ from rfcdesign.core.errors import visible
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, label
 from rfcdesign.reports import text
-from rfcdesign.sensitivity.report import Check, Report, Verdict
+from rfcdesign.sensitivity.report import Check, MultiReport, Report, Verdict
 
 WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
 _SEEN_AT_ONCE = 20  # in a longer table, the checks that did not pass come first
@@ -33,6 +34,8 @@ def tables(report: Report, most: int) -> list[TextTable]:
     found = [checks_table(report, most)] if report.checks else []
     if not np.isnan(report.indices.total).all():
         found += [variables_table(report, most), interactions_table(report, most)]
+    if report.groups is not None and not np.isnan(report.groups.total).all():
+        found.append(groups_table(report.groups))
     return [table for table in found if table.rows]
 
 
@@ -114,6 +117,40 @@ def variables_table(report: Report, most: int) -> TextTable:
     return TextTable("First-order and total indices", [*columns], rows, caption)
 
 
+def groups_table(groups: Indices) -> TextTable:
+    first = map(text.estimate, groups.first, *groups.first_interval.T)
+    total = map(text.estimate, groups.total, *groups.total_interval.T)
+    rows = list(zip(map(visible, groups.names), first, total, strict=True))
+    caption = "First is the share within a group, and total the share that involves it."
+    return TextTable("Groups of variables", ["group", "first", "total"], rows, caption)
+
+
+def overview_tables(report: MultiReport, most: int) -> list[TextTable]:
+    """Each output in a row, and the strongest correlations between outputs."""
+    rows = []
+    for name, own in report.reports.items():
+        total = own.indices.total
+        largest = [i for i in np.argsort(-total, kind="stable")[:2] if total[i] >= 0.005]
+        drivers = ", ".join(f"{own.variables.names[i]} {total[i]:.2f}" for i in largest)
+        q2 = f"{math.floor(own.fit.q2 * 1e4) / 1e4:g}" if own.fit else ""
+        rows.append(
+            (visible(name), f"{own.evaluations:,}", q2, text.doubt(own).lower() or visible(drivers))
+        )
+    outputs = TextTable("Outputs", ["output", "runs", "Q2", "largest total indices"], rows)
+    pairs = list(combinations(range(len(report)), 2))
+    pairs.sort(key=lambda pair: -abs(np.nan_to_num(report.correlation[pair])))
+    shown = pairs[: len(_kept(pairs, most))]
+    cells = [
+        (visible(" and ".join(report.names[i] for i in pair)), f"{report.correlation[pair]:.3f}")
+        for pair in shown
+    ]
+    caption = "Pearson's, over the runs." + _left_out(
+        len(pairs) - len(shown), "pair", "less correlated"
+    )
+    correlations = TextTable("Correlations", ["outputs", "correlation"], cells, caption)
+    return [table for table in (outputs, correlations) if table.rows]
+
+
 def _distinct(indices: Indices, subsets: Sequence[Axes]) -> set[Axes]:
     """Those that can be told from zero, allowing for their number: of many, some look so anyway."""
     normal = NormalDist()
@@ -143,7 +180,9 @@ def interactions_table(report: Report, most: int) -> TextTable:
     if faint := [axes for axes in others if axes not in distinct]:
         name = f"{text.counted(len(faint), 'subset')} not distinct from 0"
         rows.append((name, text.share(round(math.fsum(map(indices.share, faint)), 14))))
-    if report.fit:
+    if report.method == "saltelli":
+        caption += " The design gives pairs only if it was made for second-order indices."
+    elif report.fit:
         caption += " Unexplained is the share of the runs' variance that the fit misses."
         rows.append(("unexplained (1 - Q2)", text.share(1 - report.fit.q2)))
     else:

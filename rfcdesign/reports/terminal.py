@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Sequence
 
 from rich.box import Box
 from rich.cells import cell_len
@@ -11,8 +12,8 @@ from rich.text import Text
 
 from rfcdesign.core.errors import visible
 from rfcdesign.reports import text
-from rfcdesign.reports.tables import TextTable, tables
-from rfcdesign.sensitivity.report import Report
+from rfcdesign.reports.tables import TextTable, overview_tables, tables
+from rfcdesign.sensitivity.report import MultiReport, Report
 
 _MOST_ROWS = 40
 _LEAST_LABEL = 17  # columns left to a row's name before the table outgrows the terminal
@@ -21,19 +22,41 @@ _RULED = Box("    \n" * 2 + " -- \n" + "    \n" * 5, ascii=True)
 _STYLES = {"pass": "blue", "fail": "bold red", "inconclusive": "yellow"}
 
 
-def show(report: Report) -> None:
+def show(report: Report | MultiReport) -> None:
     """Print the verdict, the tables and the notes to standard output."""
     _print(report, Console(file=sys.stdout, force_jupyter=False))
 
 
-def as_text(report: Report) -> str:
+def as_text(report: Report | MultiReport) -> str:
     """What `show` prints, for 80 columns and without colours."""
     file = io.StringIO()
     _print(report, Console(file=file, width=80, color_system=None, force_jupyter=False))
     return "\n".join(line.rstrip() for line in file.getvalue().splitlines())
 
 
-def _print(report: Report, console: Console) -> None:
+def _print(report: Report | MultiReport, console: Console) -> None:
+    if isinstance(report, Report):
+        _print_outcome(report, console)
+        _print_remarks(report.unchecked, report.notes, console)
+        return
+    heading, lines = text.overview(report)
+    console.print(Text(heading, "bold"), *map(Text, lines), sep="\n")
+    for table in overview_tables(report, _MOST_ROWS):
+        print_table(table, console)
+    unchecked = text.common(own.unchecked for own in report.reports.values())
+    notes = text.common(own.notes for own in report.reports.values())
+    _print_remarks(unchecked, notes, console)
+    for name, own in report.reports.items():
+        console.print(Text(f"\n=== {visible(name)} ===", "bold"))
+        _print_outcome(own, console)
+        _print_remarks(
+            [sentence for sentence in own.unchecked if sentence not in unchecked],
+            [sentence for sentence in own.notes if sentence not in notes],
+            console,
+        )
+
+
+def _print_outcome(report: Report, console: Console) -> None:
     outcome, reason = text.headline(report)
     style = f"bold {_STYLES.get(report.verdict or '', '')}"
     console.print(Text.assemble((outcome, style), ". ", reason))
@@ -41,7 +64,10 @@ def _print(report: Report, console: Console) -> None:
         console.print(Text(line))
     for table in tables(report, _MOST_ROWS):
         print_table(table, console)
-    for title, sentences in (("Not checked", report.unchecked), ("Notes", report.notes)):
+
+
+def _print_remarks(unchecked: Sequence[str], notes: Sequence[str], console: Console) -> None:
+    for title, sentences in (("Not checked", unchecked), ("Notes", notes)):
         if sentences:
             console.print(Text(f"\n{title}", "bold"))
         for sentence in sentences:  # unbroken, since one may hold a command to copy

@@ -3,9 +3,10 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Iterable, Sequence
 
-from rfcdesign.core.errors import visible
-from rfcdesign.sensitivity.report import Report
+from rfcdesign.core.errors import abridged, visible
+from rfcdesign.sensitivity.report import MultiReport, Report
 
 UNRESOLVED = "n/a"
 _ROUNDING = 1e-14  # an estimate below this is only rounding error
@@ -52,7 +53,7 @@ def counted(count: int, noun: str) -> str:
 
 def doubt(report: Report) -> str:
     """Why the estimates should not be taken at face value, in a few words; or nothing."""
-    if report.fit and not report.fit.usable:
+    if report.method == "chaos" and report.fit and not report.fit.usable:
         return "No usable fit"
     return "Too uncertain" if report.indices.uncertainty >= _USELESS_WIDTH else ""
 
@@ -92,9 +93,25 @@ def summary(report: Report) -> list[str]:
     ]
     if "output" in report.settings:
         lines.append(f"Output: {visible(str(report.settings['output']))}.")
-    if fit:
+    if report.method == "saltelli":
+        lines.append("Direct estimators on a Saltelli design.")
+    elif fit:
         lines.append(
             f"Polynomial chaos of degree {fit.degree} with {counted(fit.terms, 'term')}: "
             f"Q2 = {math.floor(fit.q2 * 1e4) / 1e4:g} by nested cross-validation."
         )
     return lines
+
+
+def overview(report: MultiReport) -> tuple[str, list[str]]:
+    """A heading for several outputs, and sentences on those that give no indices to trust."""
+    doubtful = [name for name, own in report.reports.items() if doubt(own)]
+    lines = [f"Do not trust the indices of {abridged(doubtful)}."] if doubtful else []
+    lines += [f"{name} was not analysed: {cause}." for name, cause in report.refused.items()]
+    return f"Sobol indices of {counted(len(report), 'output')}", list(map(visible, lines))
+
+
+def common(lists: Iterable[Sequence[str]]) -> list[str]:
+    """The sentences that every output's report has, to be shown once."""
+    first, *others = lists
+    return [sentence for sentence in first if all(sentence in other for other in others)]

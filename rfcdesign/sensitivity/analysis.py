@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
@@ -257,7 +257,9 @@ def _by_chaos(
     from rfcdesign.sensitivity.runs.latin_hypercube import designed_runs
 
     x, y, spent = designed_runs(box, variables, budget, seed)
-    if groups:
-        raise RfcError('groups are estimated by method="sampling": leave out one of the two')
-    report = analyze_runs(x, y, variables=variables, target=target, tolerance=tolerance, seed=seed)
-    return replace(report, evaluations=spent)
+    grouped = replace(variables, groups=tuple(groups.items()))
+    # No value is taken for a code of failure, since a refusal would lose the runs.
+    report = analyze_runs(
+        x, y, variables=grouped, failed=(), target=target, tolerance=tolerance, seed=seed
+    )
+    return replace(cast(Report, report), evaluations=spent)

@@ -19,9 +19,10 @@ from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes
 from rfcdesign.problems.problem import Problem
 from rfcdesign.sensitivity.black_box import BlackBox
-from rfcdesign.sensitivity.chaos.expansion import Expansion, fit_expansion
+from rfcdesign.sensitivity.chaos.expansion import Expansion
 from rfcdesign.sensitivity.report import Fit
-from rfcdesign.sensitivity.runs.analysis import expansion_indices, fit_note, informative
+from rfcdesign.sensitivity.runs.estimates import RunEstimates
+from rfcdesign.sensitivity.runs.failures import FailureCodes
 from rfcdesign.sensitivity.runs.latin_hypercube import designed_runs
 from rfcdesign.sensitivity.runs.preparation import Runs, prepare_runs
 from rfcdesign.synthesis.moments.exact import Moments, exact_moments
@@ -46,6 +47,7 @@ def represent(
     y: Any = None,
     *,
     variables: Any = None,
+    failed: FailureCodes = None,
     budget: int | None = None,
     vectorized: bool | None = None,
     unexplained: str = "auto",
@@ -59,6 +61,7 @@ def represent(
     same that `analyze(method="chaos")` takes, and `vectorized` is as there.
 
     variables: bounds or distributions. An input without one is uniform on the range of its runs.
+    failed: the numbers that stand for a failed run, as in `analyze_runs`.
     unexplained: what becomes of the variance that the fit misses. "fields" makes it ruggedness,
         "smooth" scales the polynomial up, "noise" leaves it out, and "auto" chooses between the
         first two by the residuals.
@@ -79,18 +82,25 @@ def represent(
         variables = as_variables(X.definition.variables if variables is None else variables)
         box = BlackBox(X, variables, vectorized, may_fail=True)
         X, y, _ = designed_runs(box, variables, budget, seed)
+        failed = () if failed is None else failed  # a refusal would lose the runs
     elif y is None:
         raise RfcError("y is missing: give the runs' outputs, or a function in place of X")
     elif budget is not None or vectorized is not None:
         raise RfcError("budget and vectorized are for a function: with runs, leave them out")
     runs = prepare_runs(
-        X, y, variables=variables, allow_dependent=allow_dependent, command="represent"
+        X,
+        y,
+        variables=variables,
+        failed=failed,
+        allow_dependent=allow_dependent,
+        command="represent",
     )
-    expansion = fit_expansion(runs.variables, runs.x, runs.y, seed)
+    estimates = RunEstimates(runs, seed, direct=False)
+    expansion = estimates.expansion
     plan = assigned(runs, expansion, unexplained, resolution)
     # The fit's own variance has none of the sampling error that the variance of `y` has.
-    missed = 0.0 if unexplained == "noise" else np.mean((runs.y - expansion.predict(runs.x)) ** 2)
-    mean, variance = expansion.mean, expansion.variance + float(missed)
+    mean = expansion.mean
+    variance = expansion.variance if unexplained == "noise" else expansion.output_variance
     try:
         checked_moments(mean, variance)
     except RfcError:
@@ -98,19 +108,26 @@ def represent(
             f"the output has a mean of {mean:g} and a variance of {variance:g}, which a problem "
             "cannot hold accurately: subtract a constant from it, or change its unit"
         ) from None
-    return Representation(runs, expansion, plan, mean, variance, seed)
+    return Representation(estimates, plan, mean, variance, seed)
 
 
 @dataclass(frozen=True, eq=False)
 class Representation:
     """What the runs say of a simulator, and the source of problems like it. It is picklable."""
 
-    runs: Runs
-    expansion: Expansion
+    estimates: RunEstimates
     unexplained: Unexplained
     mean: float
     variance: float
     seed: int
+
+    @property
+    def runs(self) -> Runs:
+        return self.estimates.runs
+
+    @property
+    def expansion(self) -> Expansion:
+        return self.estimates.expansion
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -122,12 +139,12 @@ class Representation:
 
     @property
     def fit(self) -> Fit:
-        return self.expansion.fit
+        return self.estimates.fit
 
     @cached_property
     def indices(self) -> Indices:
         """The simulator's estimated indices, as `analyze_runs` gives them."""
-        return expansion_indices(self.expansion)
+        return self.estimates.indices
 
     @cached_property
     def target(self) -> Target:
@@ -172,7 +189,7 @@ class Representation:
                 "the inputs unevenly or at few levels: give the distributions that they were "
                 "drawn from, or add runs in the gaps."
             )
-        if not informative(self.expansion) and self.unexplained.fields:
+        if not self.expansion.informative and self.unexplained.fields:
             found.append(
                 "The instances' indices are an assumption: the unexplained variance is shared "
                 "equally among the inputs' main effects."
@@ -182,7 +199,7 @@ class Representation:
     @property
     def notes(self) -> tuple[str, ...]:
         """The warnings, then how good the fit is and what was assumed, left out and merged."""
-        return *self.warnings, fit_note(self.expansion), self.unexplained.note, *self.runs.notes
+        return *self.warnings, self.estimates.note, self.unexplained.note, *self.runs.notes
 
     def instance(self, seed: int = 0) -> Problem:
         """The problem of this number. Each has the same indices, mean and variance."""
@@ -215,7 +232,7 @@ class Representation:
         """The fields, each with its share of the whole variance."""
         variables = self.runs.variables
         carriers: dict[Axes, float] = {(i,): 1 / len(variables) for i in range(len(variables))}
-        if informative(self.expansion):
+        if self.expansion.informative:
             shares = self.trend.shares.items()
             carriers = {u: s for u, s in shares if len(u) == 1 or s >= _LEAST_ROUGH_SHARE}
         return [
@@ -231,7 +248,7 @@ class Representation:
         kept = 1 - sum(self.unexplained.fields.values())
         rough = {recipe.axes for recipe in self._recipes}
         # A subset without a field keeps its estimated share in its polynomial.
-        whole = informative(self.expansion)
+        whole = self.expansion.informative
         return {
             axes: share if whole and axes not in rough else share * kept
             for axes, share in self.trend.shares.items()

@@ -10,7 +10,6 @@ from scipy.spatial import distance
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
 from rfcdesign.sensitivity.chaos.expansion import Expansion
-from rfcdesign.sensitivity.runs.analysis import informative
 from rfcdesign.sensitivity.runs.preparation import Runs
 
 CHOICES = ("auto", "fields", "smooth", "noise")
@@ -55,7 +54,7 @@ def assigned(runs: Runs, fit: Expansion, choice: str, resolution: int | None) ->
     parts, reason = _scales(runs, fit)
     fields: dict[int, float] = {}
     for cells, part in parts.items():
-        if share and (cells >= _LEAST_CELLS or choice == "fields" or not informative(fit)):
+        if share and (cells >= _LEAST_CELLS or choice == "fields" or not fit.informative):
             cells = resolution or (max(cells, 2) if cells else FINE)
             fields[cells] = fields.get(cells, 0.0) + part * share
     carriers = {f"fields of {cells} cells per axis": part for cells, part in fields.items()}
@@ -74,9 +73,9 @@ def _scales(runs: Runs, fit: Expansion) -> tuple[dict[int, float], str]:
     residuals = runs.y - fit.predict(runs.x)
     residuals /= linalg.norm(runs.y - runs.y.mean()) / math.sqrt(len(residuals))
     freedom = len(residuals) - len(fit.coefficients) - 1
-    if informative(fit) and residuals @ residuals < _TRUNCATION * freedom:
+    if fit.informative and residuals @ residuals < _TRUNCATION * freedom:
         return {0: 1.0}, "The residuals are small enough to be the tail of a smooth series."
-    active = fit.multi_indices.any(axis=0) if informative(fit) else slice(None)
+    active = fit.multi_indices.any(axis=0) if fit.informative else slice(None)
     rows = slice(None, None, math.ceil(len(residuals) / _MOST_RUNS))
     found = correlation(runs.variables.to_unit(runs.x[rows])[:, active], residuals[rows])
     if found is None:

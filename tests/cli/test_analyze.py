@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -72,6 +73,36 @@ def test_a_table_of_runs(run):
     assert "Output: Y." in run("analyze", "runs.csv").out
 
 
+FILES = Path(__file__).parents[1] / "sensitivity" / "data"
+
+
+@pytest.mark.parametrize("name", ["percent_header.dat", "zipped_runs.txt.gz"])
+def test_tables_that_other_programs_write(run, name):
+    assert first(run("analyze", FILES / name, "--json")) == pytest.approx([0.8, 0.2, 0], abs=0.03)
+
+
+def test_suggested_inputs_leave_out_run_numbers_and_other_outputs(run):
+    assert "--inputs gap,tilt,spin --output drag" in run("analyze", FILES / "id_with_gaps.csv").err
+    x = np.random.default_rng(0).random((200, 2))
+    table = np.c_[x.sum(axis=1), np.sin(40 * x.prod(axis=1)), x, x[:, 0]]
+    np.savetxt("runs.csv", table, delimiter=",", header="mass,noise,a,b,cost", comments="")
+    assert "--inputs a,b --output cost" in run("analyze", "runs.csv").err
+
+
+def test_all_outputs_of_a_table_in_one_command(run):
+    command = ["analyze", FILES / "failed_runs_minus_one.dat", "--inputs", "gap,tilt,spin"]
+    command += ["--output", "all", "--group", "shape=gap,tilt", "--report", "all.json"]
+    assert "--failed=-1" in run(*command).err
+    run(*command, "--failed", "-1")
+    result = run(*command, "--failed=-1", "--json")  # which replaces the earlier report
+    assert result.status == 0, result.err
+    reports = json.loads(result.out)["reports"]
+    assert list(reports) == ["heat", "flow", "lift"]
+    assert reports["heat"]["groups"]["first"] == pytest.approx([1])
+    drawn = run("plot", "all.json", "--output", "flow", "--kind", "main-effects", "-o", "flow.png")
+    assert (drawn.status, Path("flow.png").exists()) == (0, True)
+
+
 @pytest.mark.slow
 def test_output_below_python_stays_out_of_the_json(tmp_path):
     command = [sys.executable, "-m", "rfcdesign", "analyze", "user_model:loud", "--variables", "2"]
@@ -103,6 +134,8 @@ def test_the_users_exception_is_shown_whole(run):
         ("user_model.line --variables 2", "MODULE:FUNCTION"),
         ("user_model:line --variables a,b", "--bounds a=0:1"),
         ("missing.csv", "missing.csv"),
+        ("user_model:line --variables 2 --group a", "--group shape=a,b"),
+        ("user_model:line --variables 2 --failed 0", "only for a table"),
     ],
 )
 def test_bad_input(run, arguments, message):

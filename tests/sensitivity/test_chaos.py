@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 import rfcdesign as rfc
-from rfcdesign.sensitivity.run_tables import read_runs
 from rfcdesign.sensitivity.runs.analysis import analyze_runs
+from rfcdesign.sensitivity.runs.tables import read_runs
 from tests.outside import DATA, needs_data
 
 _PARTS = np.array([(1 + 0.1 * np.pi**4 / 5) ** 2 / 2, 49 / 8, 0.01 * np.pi**8 * 8 / 225])
@@ -163,7 +163,7 @@ def test_an_output_that_follows_the_logarithm_of_a_long_tailed_input():
 
 @needs_data
 def test_the_crash_box():
-    inputs = "Model,Width,Height,Thickness,Length,Velocity,Mass_Im"
+    inputs = "Width,Height,Thickness,Length,Velocity,Mass_Im"
     report = analyze_runs(*read_runs(DATA / "crashbox_runs.csv", inputs, "Peak_Impact_Force_KN"))
     assert (report.variables.names, report.fit.runs) == (("Thickness", "Velocity"), 333)
     assert both(report) == pytest.approx([0.967, 0.016, 0.984, 0.033], abs=0.025)
@@ -210,13 +210,15 @@ def on_a_grid(function, levels, jitter=0.0):
 @pytest.mark.parametrize("function", [np.abs, lambda x: 1 / (1 + 25 * x**2)])
 @pytest.mark.parametrize(("levels", "jitter"), [(13, 0), (21, 0), (21, 1e-5)])
 def test_a_fit_does_not_swing_between_the_levels_of_a_grid(function, levels, jitter):
-    indices = analyze_runs(*on_a_grid(function, levels, jitter)).indices
+    indices = analyze_runs(*on_a_grid(function, levels, jitter), variables=[(-1, 1)] * 2).indices
     low, high = indices.interval("x1")
     assert indices["x1"] == pytest.approx(0.5, abs=0.02)
     assert low < 0.5 < high
 
 
 def test_a_true_claim_does_not_fail_on_a_coarse_grid():
-    report = analyze_runs(*on_a_grid(np.exp, 3), target={"x1": 0.5, "x2": 0.5})
+    report = analyze_runs(
+        *on_a_grid(np.exp, 3), variables=[(-1, 1)] * 2, target={"x1": 0.5, "x2": 0.5}
+    )
     assert report.verdict == "inconclusive"
     assert "too few levels" in report.unchecked[0]

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import special
 
-from rfcdesign.sensitivity.chaos import selection as sparse_fit
 from rfcdesign.sensitivity.chaos.expansion import fit_expansion
+from rfcdesign.sensitivity.chaos.selection import select, term_values
 from rfcdesign.variables.variables import as_variables
 
 
@@ -23,6 +23,7 @@ def test_a_polynomial_is_recovered_term_by_term():
     assert expansion.multi_indices.tolist() == [[1, 0, 0], [2, 0, 1]]
     assert expansion.coefficients == pytest.approx([2, -1])
     assert (expansion.mean, expansion.variance, expansion.q2) == pytest.approx((5, 5, 1))
+    assert expansion.subset_variances == pytest.approx({(0,): 4, (0, 2): 1})
     assert expansion.predict(fresh) == pytest.approx(polynomial(fresh))
 
 
@@ -30,7 +31,7 @@ def test_the_residual_variance_is_the_noise_and_noise_adds_few_terms():
     rng = np.random.default_rng(1)
     u = rng.random((800, 6))
     expansion = fit_expansion(as_variables(6), u, polynomial(u) + rng.normal(0, 0.5, 800))
-    assert expansion.residual_variance == pytest.approx(0.25, rel=4 * np.sqrt(2 / 800))
+    assert np.mean(expansion.residuals**2) == pytest.approx(0.25, rel=4 * np.sqrt(2 / 800))
     assert len(expansion.coefficients) <= 5
     errors = np.linalg.norm(expansion.error_factor, axis=1)
     assert errors == pytest.approx(0.5 / np.sqrt(800), rel=0.3)
@@ -43,16 +44,16 @@ def test_the_degree_stays_below_a_columns_levels():
     assert expansion.multi_indices[:, 0].max() == 2
 
 
-def test_the_fast_prefix_scores_equal_plain_leave_one_out():
+def test_the_selection_has_the_coefficients_and_errors_of_plain_least_squares():
     rng = np.random.default_rng(3)
-    values = np.vstack([np.ones(30), rng.normal(size=(5, 30))])
-    y = values[1] - values[2] + rng.normal(0, 0.1, 30)
-    best = sparse_fit._best_prefix(range(6), values, values @ values.T, y, 5)
-    a = values[: len(best.terms)].T
+    u = rng.random((40, 3))
+    basis = [np.array([legendre(degree, column) for degree in range(4)]) for column in u.T]
+    y = polynomial(u) / 2 + rng.normal(0, 0.1, 40)
+    best = select(basis, y)
+    a = term_values(basis, best.terms).T
     misses = [
-        y[i] - a[i] @ np.linalg.lstsq(np.delete(a, i, 0), np.delete(y, i))[0] for i in range(30)
+        y[i] - a[i] @ np.linalg.lstsq(np.delete(a, i, 0), np.delete(y, i))[0] for i in range(40)
     ]
-    correction = 30 / (30 - a.shape[1]) * (1 + np.trace(np.linalg.inv(a.T @ a)))
-    price = 1.5 * np.log(special.comb(5, a.shape[1] - 1)) / 30
+    assert {((0, 1),), ((0, 2), (2, 1))} <= set(best.terms)
     assert best.coefficients == pytest.approx(np.linalg.lstsq(a, y)[0])
-    assert best.score == pytest.approx(np.log(np.mean(np.square(misses)) * correction) + price)
+    assert best.error == pytest.approx(np.mean(np.square(misses)))

@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 from rfcdesign.core.errors import RfcError
-from rfcdesign.sensitivity.run_tables import read_runs
 from rfcdesign.sensitivity.runs.preparation import prepare_runs
+from rfcdesign.sensitivity.runs.tables import read_runs
 from tests.outside import DATA, needs_data
 
 X = np.random.default_rng(0).random((40, 2)).round(4)
@@ -27,7 +27,7 @@ def test_what_is_set_aside_left_out_and_merged_is_counted():
     assert runs.y == pytest.approx(runs.x @ [1, 2])
     assert runs.variables.bounds.T.tolist() == [X[4:].min(0).tolist(), X[4:].max(0).tolist()]
     text = " ".join(runs.notes)
-    for part in ("text: job", "empty: blank", "constant: fixed", "3 of 45", "1 of 45", "uniform"):
+    for part in ("empty: blank", "constant: job, fixed", "3 of 45", "1 of 45", "uniform"):
         assert part in text
 
 

@@ -9,7 +9,7 @@ from scipy import stats
 from uqtestfuns.test_functions.borehole import evaluate as borehole
 
 import rfcdesign as rfc
-from rfcdesign.sensitivity.run_tables import read_runs
+from rfcdesign.sensitivity.runs.tables import read_runs
 from tests.outside import DATA, needs_data
 
 BOX = {"a": (1, 3), "b": (-2, 0), "c": (10, 20)}

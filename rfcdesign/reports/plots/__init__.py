@@ -5,6 +5,7 @@ save that with `ax.figure.savefig(...)`, or pass `ax=plt.gca()` to use `plt.show
 """
 
 from rfcdesign.reports.plots.checks import comparison, deviations
+from rfcdesign.reports.plots.fits import main_effects, predictions
 from rfcdesign.reports.plots.matrix import interactions
 from rfcdesign.reports.plots.sections import slice_1d, slice_2d, surface
 from rfcdesign.reports.plots.shares import indices, orders, subsets
@@ -16,7 +17,9 @@ __all__ = [
     "deviations",
     "indices",
     "interactions",
+    "main_effects",
     "orders",
+    "predictions",
     "slice_1d",
     "slice_2d",
     "subsets",

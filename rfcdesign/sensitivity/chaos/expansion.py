@@ -1,6 +1,8 @@
 """A sparse polynomial chaos expansion of runs, with its nested cross-validation."""
 
 import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,27 +13,26 @@ from rfcdesign.core.arrays import Floats, Ints, frozen
 from rfcdesign.core.progress import task
 from rfcdesign.core.streams import derive, permutation
 from rfcdesign.core.subsets import Axes
-from rfcdesign.sensitivity.chaos.polynomials import Polynomials
-from rfcdesign.sensitivity.chaos.selection import Selection, Term, select, term_values
-from rfcdesign.sensitivity.report import Fit
+from rfcdesign.sensitivity.chaos.monomials import Monomials
+from rfcdesign.sensitivity.chaos.polynomials import Polynomials, Powers, candidate_bases
+from rfcdesign.sensitivity.chaos.selection import MultiIndex, Selection, select, term_values
 from rfcdesign.variables.variables import Variables
 
 FOLDS = 5
+_INFORMATIVE_Q2 = 0.5  # below this, no index is given at all
 _USABLE_Q2 = 0.8
 _CLEAR_GAIN = math.log(2)  # in the score: half the error
+_DEGREE_IN_TAILS = 5  # an inexact fit with a higher one is a truncated series, which fails there
+_ALL = slice(None)
 _BY_LUCK = 1e-6  # about the chance that one term explains noise well enough to be usable
-
-
-def usable_q2(runs: int) -> float:
-    """The least Q2 of a usable fit. Among few runs, some term follows even noise closely."""
-    return max(_USABLE_Q2, round(1 - math.pow(_BY_LUCK, 2 / (runs - 2)), 2))
 
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """`mean + sum_k coefficients[k] * prod_i P_i(multi_indices[k, i])`, each P orthonormal.
+    """`mean + sum_k coefficients[k] * prod_i polynomials[i](x_i)[multi_indices[k, i]]`.
 
-    For a uniform input, `P(d)` is `sqrt(2 d + 1)` times Legendre's polynomial of `2 u - 1`.
+    Each input's polynomials are orthonormal under its marginal, so a term's variance is the
+    square of its coefficient, and belongs to the subset of the inputs that it involves.
     """
 
     variables: Variables
@@ -39,25 +40,16 @@ class Expansion:
     multi_indices: Ints  # shape (terms, n), without the constant, by degree
     coefficients: Floats  # shape (terms,)
     mean: float
+    output_variance: float  # the polynomial's, and the mean square that it misses at the runs
     q2: float  # nested cross-validation
     residuals: Floats  # per run, the error of the fit that did not see it; shape (N,)
     error_factor: Floats  # times its transpose, the covariance of the coefficients
+    blocks: Ints  # per run, a number that it shares with its near-copies; shape (N,)
 
     @property
     def variance(self) -> float:
         """The variance of the polynomial."""
         return float(self.coefficients @ self.coefficients)
-
-    @property
-    def residual_variance(self) -> float:
-        """The cross-validated variance that the polynomial leaves unexplained."""
-        return float(np.mean(self.residuals**2))
-
-    @property
-    def fit(self) -> Fit:
-        degree = int(self.multi_indices.sum(axis=1).max(initial=0))
-        usable = self.q2 >= usable_q2(len(self.residuals)) and degree > 0
-        return Fit(self.q2, degree, len(self.coefficients), len(self.residuals), usable)
 
     @cached_property
     def supports(self) -> tuple[Axes, ...]:
@@ -65,20 +57,38 @@ class Expansion:
         return tuple(tuple(np.flatnonzero(row).tolist()) for row in self.multi_indices)
 
     @cached_property
-    def _unseen(self) -> float:
-        """The part of the polynomial's variance that rests on tails and gaps without runs."""
-        unit, part = self.coefficients / linalg.norm(self.coefficients), 0.0
-        for axis, polynomials in enumerate(self.polynomials):
-            degrees = self.multi_indices[:, axis]
-            for whole in polynomials.unseen if degrees.any() else ():
-                form = whole[np.ix_(degrees, degrees)]
-                rest = np.delete(self.multi_indices, axis, axis=1)
-                _, kin = np.unique(rest, axis=0, return_inverse=True)
-                part += abs(float(unit @ (form * (kin.reshape(-1, 1) == kin.ravel())) @ unit))
-        return part
+    def subset_variances(self) -> dict[Axes, float]:
+        """The polynomial's variance in each subset that has a term."""
+        variances: dict[Axes, float] = defaultdict(float)
+        for axes, coefficient in zip(self.supports, self.coefficients.tolist(), strict=True):
+            variances[axes] += coefficient**2
+        return dict(variances)
+
+    @property
+    def degree(self) -> int:
+        """The highest total degree of a term. A categorical input counts 1."""
+        ordered = [polynomials.ordered for polynomials in self.polynomials]
+        degrees = np.where(ordered, self.multi_indices, self.multi_indices > 0)
+        return int(degrees.sum(axis=1).max(initial=0))
+
+    @property
+    def informative(self) -> bool:
+        """Whether the fit explains enough for its indices to be given."""
+        return self.q2 >= _INFORMATIVE_Q2 and len(self.coefficients) > 0
+
+    @property
+    def usable_q2(self) -> float:
+        """The least Q2 of a usable fit. Among few runs, some term follows even noise closely."""
+        independent = independent_runs(self.blocks)
+        return max(_USABLE_Q2, round(1 - math.pow(_BY_LUCK, 2 / (independent - 2)), 2))
+
+    @property
+    def usable(self) -> bool:
+        """Whether the fit explains enough for a verdict."""
+        return self.informative and self.q2 >= self.usable_q2
 
     def predict(self, x: Floats) -> Floats:
-        """Values at points (N, n) inside the bounds."""
+        """Values (N,) at points (N, n) inside the bounds."""
         highest = self.multi_indices.max(axis=0, initial=0)
         basis = [p(x[:, i], int(highest[i])) for i, p in enumerate(self.polynomials)]
         values = np.full(len(x), self.mean)
@@ -86,85 +96,111 @@ class Expansion:
             values += c * np.prod([basis[axis][row[axis]] for axis in axes], axis=0)
         return values
 
-    def estimate(self, member: Floats, z: float) -> tuple[float, float, float]:
-        """The share of the terms where `member` is 1, and the ends of its interval.
-
-        The interval spans `z` standard errors (by the delta method), and allows for the
-        unexplained and the unseen variance lying wholly in these terms' subsets, or outside.
-        """
-        norm = float(linalg.norm(self.coefficients))
-        unit = self.coefficients / norm
-        share = min(1.0, float(member @ unit**2))
-        error = float(linalg.norm(2 * unit * (member - share) @ self.error_factor)) / norm
-        # Both the missed and the explained variance are estimates: take each at its worse end.
-        squares = (self.residuals / norm) ** 2
-        missed = float(squares.mean() + z * squares.std() / math.sqrt(len(squares)))
-        missed += self._unseen
-        explained = max(0.0, 1 - z * float(linalg.norm(unit @ self.error_factor)) / norm) ** 2
-        unexplained = missed / (explained + missed)
-        margin = z * error + 1e-9  # the search stops at about this level
-        low = (share - margin) * (1 - unexplained)
-        high = (share + margin) * (1 - unexplained) + unexplained
-        return share, max(0.0, low), min(1.0, high)
+    def main_effect(self, axis: int, x: Floats) -> Floats:
+        """The mean output with one input held at each of the values `x`."""
+        own = [k for k, axes in enumerate(self.supports) if axes == (axis,)]
+        degrees = self.multi_indices[own, axis]
+        values = self.polynomials[axis](x, int(degrees.max(initial=0)))[degrees]
+        return np.asarray(self.mean + self.coefficients[own] @ values)
 
 
-def fit_expansion(variables: Variables, x: Floats, y: Floats, seed: int = 0) -> Expansion:
-    """The expansion of distinct, finite runs with a varying output, as `prepare_runs` gives them.
+def independent_runs(blocks: Ints) -> int:
+    """A block of near-copies mixes two independent points."""
+    return int(np.minimum(np.bincount(blocks), 2).sum())
+
+
+def fit_expansion(
+    variables: Variables, x: Floats, y: Floats, seed: int = 0, blocks: Ints | None = None
+) -> Expansion:
+    """The expansion of finite runs `x` (N, n) with a varying output `y` (N,).
 
     Each fold repeats the whole search for terms and degree, so `q2` is not flattered by it.
+    Runs with the same number in `blocks`, which counts from 0, stay in one fold.
     """
+    blocks = np.arange(len(y)) if blocks is None else blocks
     centre = float(y.mean())
     scale = float(linalg.norm(y - centre)) / math.sqrt(len(y))
     standard = (y - centre) / scale
-    usual = tuple(map(Polynomials.for_column, variables.marginals, x.T))
-    direct = tuple(p.as_direct() for p in usual)
 
-    def basis_at(polynomials: tuple[Polynomials, ...], rows: Ints, seen: Ints) -> list[Floats]:
-        """A column with L levels among the runs seen supports degree L - 1."""
-        return [
-            p(x[rows, i], min(p.highest, len(np.unique(x[seen, i])) - 1))
-            for i, p in enumerate(polynomials)
-        ]
+    bases = candidate_bases(variables.marginals, x, standard)
+    unordered = [axis for axis, p in enumerate(bases[0]) if not p.ordered]
 
-    def best(seen: Ints) -> tuple[tuple[Polynomials, ...], Selection]:
-        """The direct basis goes further into the tails, so it must be clearly better."""
-        fit = select(basis_at(usual, seen, seen), standard[seen])
-        other = fit if direct == usual else select(basis_at(direct, seen, seen), standard[seen])
-        return (direct, other) if other.score < fit.score - _CLEAR_GAIN else (usual, fit)
+    def search(
+        values: list[Floats], seen: Ints | slice = _ALL, collinear: bool = False
+    ) -> Selection:
+        worth = independent_runs(blocks[seen])
+        return select([v[:, seen] for v in values], standard[seen], unordered, worth, collinear)
 
-    everything = np.arange(len(y))
-    folds = permutation(derive(seed, "chaos folds"), len(y)) % FOLDS
+    folds = (permutation(derive(seed, "chaos folds"), int(blocks.max()) + 1) % FOLDS)[blocks]
     residuals = np.empty(len(y))
     with task("Fitting polynomials", FOLDS + 1) as advance:
-        for fold in range(FOLDS):
-            seen, held = everything[folds != fold], everything[folds == fold]
-            polynomials, partial = best(seen)
-            residuals[held] = standard[held] - partial.predict(basis_at(polynomials, held, seen))
-            advance(1)
-        polynomials, chosen = best(everything)
+        basis, values, terms, monomials = _choose_basis(bases, x, standard, search)
+        design = term_values(values, terms)
         advance(1)
+        for held in (folds == fold for fold in range(FOLDS)):
+            if monomials:  # no search can flatter a fit that is exact
+                predicted = linalg.lstsq(design.T[~held], standard[~held])[0] @ design[:, held]
+            else:
+                partial = search(values, np.flatnonzero(~held))
+                predicted = partial.predict([v[:, held] for v in values])
+            residuals[held] = standard[held] - predicted
+            advance(1)
 
-    order = sorted(range(len(chosen.terms)), key=lambda k: _graded(chosen.terms[k]))
-    terms, coefficients = [chosen.terms[k] for k in order], chosen.coefficients[order] * scale
+    influence = linalg.pinv(design.T)  # of each run on the coefficients
+    missed = np.mean((standard - influence @ standard @ design) ** 2)
+    if monomials:
+        terms, conversion = monomials.convert(terms)
+        influence = conversion @ influence
+    order = sorted(range(len(terms)), key=lambda k: _graded(terms[k]))
+    constant, *coefficients = (influence @ standard)[order]
     multi_indices = np.zeros((len(terms) - 1, len(variables)), dtype=np.int64)
-    for row, term in zip(multi_indices, terms[1:], strict=True):
-        for axis, degree in term:
+    for row, k in zip(multi_indices, order[1:], strict=True):
+        for axis, degree in terms[k]:
             row[axis] = degree
     multi_indices.flags.writeable = False
-    # The sandwich covariance, which holds when the size of the errors varies between runs.
-    values = term_values(basis_at(polynomials, everything, everything), terms)
-    influence = np.linalg.solve(values @ values.T, values * residuals)[1:]
+    # The sandwich covariance, which holds when the size of the errors varies between blocks.
+    scores = np.zeros((int(blocks.max()) + 1, len(coefficients)))
+    np.add.at(scores, blocks, (influence[order[1:]] * residuals).T)
     return Expansion(
         variables,
-        polynomials,
+        basis,
         multi_indices,
-        frozen(coefficients[1:]),
-        centre + float(coefficients[0]),
+        frozen(np.multiply(coefficients, scale)),
+        centre + scale * float(constant),
+        scale**2 * float(np.dot(coefficients, coefficients) + missed),
         1 - float(np.mean(residuals**2)),
         frozen(residuals * scale),
-        frozen(linalg.qr(influence.T, mode="economic")[1].T * scale),
+        frozen(linalg.qr(scores, mode="economic")[1].T * scale),
+        blocks,
     )
 
 
-def _graded(term: Term) -> tuple[int, Term]:
+def _choose_basis(
+    bases: Sequence[tuple[Polynomials, ...]], x: Floats, y: Floats, search: Callable[..., Selection]
+) -> tuple[tuple[Polynomials, ...], list[Floats], Sequence[MultiIndex], Monomials | None]:
+    """A basis, its values at the runs and its terms; or plain powers, if those are exact.
+
+    The first basis is the cautious one. The others go further into the tails, so they must be
+    clearly better.
+    """
+    cautious, *bolder = bases
+    endless = {axis for axis, p in enumerate(cautious) if np.isinf(p.marginal.bounds).any()}
+    fits = []
+    for basis in (*bolder, cautious):
+        values = [p(column, p.supported(column)) for p, column in zip(basis, x.T, strict=True)]
+        powers = [p for p in basis if isinstance(p, Powers)]
+        if powers and not any(p.logarithmic for p in powers):
+            monomials = Monomials(basis, values, x)
+            if terms := monomials.exact_terms(lambda v: search(v, collinear=True), y):
+                return basis, monomials.values, terms, monomials
+        fit = search(values)
+        if fit.exact:
+            return basis, values, fit.terms, None
+        in_tails = max((d for term in fit.terms for axis, d in term if axis in endless), default=0)
+        if basis is cautious or in_tails <= _DEGREE_IN_TAILS:
+            fits.append((fit.score - _CLEAR_GAIN * (basis is cautious), basis, values, fit.terms))
+    return *min(fits, key=lambda fit: fit[0])[1:], None
+
+
+def _graded(term: MultiIndex) -> tuple[int, MultiIndex]:
     return sum(degree for _, degree in term), term

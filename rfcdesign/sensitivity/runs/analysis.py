@@ -1,166 +1,174 @@
-"""Sobol indices of a table of runs, from a sparse polynomial chaos expansion."""
+"""`analyze_runs`: the Sobol indices of a table of runs, and the verdict on a target."""
 
-import math
-from collections.abc import Container, Iterator, Sequence
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy import special
 
-from rfcdesign.core.arrays import Floats
-from rfcdesign.core.errors import positive_number
+from rfcdesign.core.arrays import Floats, frozen
+from rfcdesign.core.errors import RfcError, positive_number
 from rfcdesign.core.indices import Indices
+from rfcdesign.core.progress import task
 from rfcdesign.core.streams import checked_seed
-from rfcdesign.core.subsets import Axes
-from rfcdesign.sensitivity.chaos.expansion import FOLDS, Expansion, fit_expansion, usable_q2
+from rfcdesign.sensitivity.chaos.expansion import FOLDS
+from rfcdesign.sensitivity.chaos.intervals import IndexSum
 from rfcdesign.sensitivity.claims import Claim, Implied, as_claimed, plan_claims
-from rfcdesign.sensitivity.report import Check, Report, Verdict
-from rfcdesign.sensitivity.runs.preparation import FEW_LEVELS, Runs, prepare_runs
+from rfcdesign.sensitivity.groups import Groups, GroupsLike, as_groups
+from rfcdesign.sensitivity.report import Check, MultiReport, Predictions, Report, Verdict
+from rfcdesign.sensitivity.runs.estimates import RunEstimates
+from rfcdesign.sensitivity.runs.failures import FailureCodes
+from rfcdesign.sensitivity.runs.preparation import RunTable, UnusableOutputError, prepare_table
+from rfcdesign.sensitivity.runs.tables import TableLike
 from rfcdesign.sensitivity.verdict import decide, overall
-from rfcdesign.targets.target import as_target
-
-_INFORMATIVE_Q2 = 0.5  # below this, no index is given at all
-_LEVEL = 0.05
+from rfcdesign.targets.target import Target, TargetLike, as_target
+from rfcdesign.variables.variables import VariablesLike
 
 
 def analyze_runs(
-    X: Any,
-    y: Any,
+    X: TableLike,
+    y: TableLike,
     *,
-    variables: Any = None,
-    target: Any = None,
+    variables: VariablesLike | None = None,
+    groups: GroupsLike | None = None,
+    failed: FailureCodes = None,
+    target: TargetLike | None = None,
     tolerance: float = 0.01,
     allow_dependent: bool = False,
     seed: int = 0,
-) -> Report:
-    """Sobol indices from runs: inputs `X` (N, n), an array or a DataFrame, and outputs `y` (N,).
+) -> Report | MultiReport:
+    """Estimate Sobol indices from runs that you already have, by sparse polynomial chaos.
 
-    An input that `variables` does not describe is taken as uniform on the range of its runs.
-    `report.fit` says whether the indices can be trusted, and `report.notes` what was assumed
-    and left out. `seed` picks the folds of the cross-validation.
+    A Saltelli design is recognised, and gets the direct estimators where they are more precise.
+
+    Args:
+        X: The inputs (N, n): an array, a data frame, or a mapping from name to column. A column
+            of text is a categorical input.
+        y: One output (N,), or several (N, m) in any form that `X` may have. NaN, an empty cell or
+            a word marks a failed run.
+        variables: Bounds or distributions, matched to named columns by name and to others by
+            place. An input without one has the levels of its runs, as often as each was run, if
+            they are few. Otherwise it is uniform on the range of its runs.
+        groups: A mapping from each group's name to its variables. By default those of the SALib
+            problem in `variables`, if it has any.
+        failed: The numbers that stand for a failed run, such as -1; or [] if none does. By
+            default, an output that seems to hold such a code is refused.
+        target: Shares to give a verdict on, for one output.
+        tolerance: How far a share may be from the `target`, above 0 and at most 0.5.
+        allow_dependent: Whether to go on with dependent inputs. There is then no verdict.
+        seed: Picks the folds of the cross-validation.
+
+    Returns:
+        For one output a `Report`: `fit` says how well the runs are predicted, and `notes` what
+        was assumed and left out. For several a `MultiReport`, with a report for each by its name.
+
+    Raises:
+        RfcError: If the runs are too few or lie outside `variables`, the inputs are dependent, a
+            category has under two runs, or an output seems to hold a code for failed runs.
+
+    Examples:
+        >>> import numpy as np, rfcdesign as rfc
+        >>> X = np.random.default_rng(0).random((50, 2))
+        >>> report = rfc.analyze_runs(X, X[:, 0] + 2 * X[:, 1], variables=[(0, 1), (0, 1)])
+        >>> report.indices.first.round(3).tolist(), report.fit.usable
+        ([0.2, 0.8], True)
+        >>> both = rfc.analyze_runs(X, {"sum": X.sum(axis=1), "gap": X[:, 0]}, variables=2)
+        >>> both["sum"].indices.first.round(3).tolist()
+        [0.5, 0.5]
     """
     seed, tolerance = checked_seed(seed), positive_number("tolerance", tolerance, most=0.5)
-    runs = prepare_runs(X, y, variables=variables, allow_dependent=allow_dependent)
-    names = runs.variables.names
-    wanted = None
+    table = prepare_table(X, y, variables=variables, failed=failed, allow_dependent=allow_dependent)
+    grouped = as_groups(groups, table.variables)
+    settings: dict[str, float | str] = {"folds": FOLDS, "allow_dependent": str(allow_dependent)}
+    if table.codes is not None:
+        settings["failed"] = ",".join(f"{code:.15g}" for code in table.codes) or "none"
+    if len(table.outputs) == 1:
+        wanted = None if target is None else as_target(target, table.variables.names)
+        return _report(table, 0, grouped, wanted, tolerance, seed, settings)
     if target is not None:
-        target = as_target(target, names)
-        wanted = as_claimed(target, runs.variables)
-    expansion = fit_expansion(runs.variables, runs.x, runs.y, seed)
-    notes = [fit_note(expansion), *runs.notes, *(target.notes if target else ())]
+        raise RfcError(f"a target is for one output, and y has {len(table.outputs)}: choose one")
+    reports, refused, places = {}, {}, []
+    with task("Analysing outputs", len(table.outputs)) as advance:
+        for place, name in enumerate(map(str, table.outputs)):
+            try:
+                reports[name] = _report(table, place, grouped, None, tolerance, seed, settings)
+                places.append(place)
+            except UnusableOutputError as error:
+                refused[name] = str(error)
+            advance(1)
+    if not reports:
+        name, cause = next(iter(refused.items()))
+        raise RfcError(f"none of the outputs can be analysed; for {name}, {cause}")
+    return MultiReport(reports, frozen(_correlation(table.y[:, places])), refused)
+
+
+def _correlation(y: Floats) -> Floats:
+    """Pearson's, for each pair over the runs that have both outputs."""
+    import pandas as pd
+
+    return np.asarray(pd.DataFrame((y - np.nanmean(y, axis=0)) / np.nanstd(y, axis=0)).corr())
+
+
+def _report(
+    table: RunTable,
+    place: int,
+    groups: Groups,
+    target: Target | None,
+    tolerance: float,
+    seed: int,
+    settings: dict[str, float | str],
+) -> Report:
+    runs = table.runs(place)
+    claimed = None if target is None else as_claimed(target, runs.variables)
+    found = RunEstimates(runs, seed, groups)
+    fit, direct = found.expansion, found.direct
+    notes = [found.note, *runs.notes, *(target.notes if target else ())]
+    settings = settings | ({"output": runs.output} if runs.output else {})
     checks: tuple[Check, ...] = ()
     unchecked: list[str] = []
     verdict: Verdict | None = None
-    if wanted is not None:
-        cause = _doubt(runs, expansion)
-        claims, unchecked = plan_claims(wanted, tolerance, None)
-        checks = tuple(_checks(expansion, claims, Implied(wanted), trusted=not cause))
+    if claimed is not None:
+        settings["tolerance"] = tolerance
+        claims, unchecked = plan_claims(claimed, tolerance, None)
+        checks = tuple(_checks(found, claims, claimed))
         verdict = overall(check.verdict for check in checks)
-        if cause:
-            unchecked = [f"The target could not be judged, because {cause}."]
+        if found.obstacle:
+            unchecked = [f"The target could not be judged, because {found.obstacle}."]
         elif verdict == "inconclusive":
             notes.append("The intervals are too wide to decide: add runs, or raise the tolerance.")
-    settings: dict[str, float | str] = {"folds": FOLDS, "allow_dependent": str(allow_dependent)}
-    settings |= {"output": runs.output} if runs.output else {}
-    settings |= {} if wanted is None else {"tolerance": tolerance}
+    unchecked.append(
+        f"A region with a probability below {3 / found.independent_runs:.2g} may hold no run. An "
+        "effect that shows only there is in none of the estimates."
+    )
     return Report(
-        method="chaos",
+        method="saltelli" if direct else "chaos",
         variables=runs.variables,
-        indices=expansion_indices(expansion),
-        mean=expansion.mean,
-        variance=expansion.variance + expansion.residual_variance,
-        evaluations=len(runs.y),
+        indices=found.indices,
+        mean=direct.mean if direct else fit.mean,
+        variance=direct.variance if direct else fit.output_variance,
+        evaluations=runs.rows - runs.left_out if direct else len(runs.y),
         seed=seed,
         verdict=verdict,
-        target=wanted,
+        target=claimed,
+        groups=found.group_indices,
         checks=checks,
-        fit=expansion.fit,
+        fit=found.fit,
+        main_effects=found.main_effects,
+        predictions=Predictions(runs.y, frozen(runs.y - fit.residuals)),
         unchecked=tuple(unchecked),
         notes=tuple(notes),
         settings=settings,
     )
 
 
-def _doubt(runs: Runs, expansion: Expansion) -> str | None:
-    """Why the fit cannot give a verdict, if so."""
-    if runs.dependent:
-        return "the inputs are dependent"
-    if any(0 < len(p.levels) <= FEW_LEVELS for p in expansion.polynomials):
-        return "an input was run at too few levels"
-    return None if expansion.fit.usable else "the fit is not usable"
-
-
-def informative(expansion: Expansion) -> bool:
-    """Whether the fit explains enough for its indices to be given."""
-    return expansion.q2 >= _INFORMATIVE_Q2 and len(expansion.coefficients) > 0
-
-
-def fit_note(expansion: Expansion) -> str:
-    """How far the fit can be trusted, in plain words."""
-    fit = expansion.fit
-    q2 = f"nested cross-validation on {fit.runs} runs gives Q2 = {math.floor(fit.q2 * 1e4) / 1e4:g}"
-    remedy = "Add runs, or check whether the output is noisy, rough or driven by other inputs."
-    if not informative(expansion):
-        return f"No usable fit: {q2}, so no indices are given. {remedy}"
-    if not fit.usable:
-        return (
-            f"No usable fit: {q2}, below {usable_q2(fit.runs)}. Do not trust the indices; only "
-            f"their intervals mean anything. {remedy}"
-        )
-    missed = "under 0.01" if fit.q2 > 0.9999 else f"{100 * (1 - fit.q2):.2g}"
-    return (
-        f"The indices are shares of the fitted polynomial's variance; {q2}. The intervals allow "
-        f"for the variance that it does not explain ({missed}%)."
-    )
-
-
-def _estimate(expansion: Expansion, member: Floats, level: float) -> tuple[float, float, float]:
-    if not informative(expansion):
-        return math.nan, 0.0, 1.0
-    freedom = len(expansion.residuals) - len(expansion.coefficients) - 1
-    return expansion.estimate(member, -float(special.stdtrit(freedom, level / 2)))
-
-
-def _among(expansion: Expansion, subsets: Container[Axes]) -> Floats:
-    return np.array([support in subsets for support in expansion.supports], dtype=float)
-
-
-def expansion_indices(expansion: Expansion) -> Indices:
-    """The indices of a fit, with 95% intervals; NaN where it explains under half the variance."""
-    names = expansion.variables.names
-    subsets: set[Axes] = {(axis,) for axis in range(len(names))}
-    subsets |= set(expansion.supports) if informative(expansion) else set()
-    shares = {u: _estimate(expansion, _among(expansion, {u}), _LEVEL) for u in subsets}
-    involved = (expansion.multi_indices > 0).T.astype(float)
-    totals = np.array([_estimate(expansion, member, _LEVEL) for member in involved])
-    return Indices(
-        names,
-        {axes: share for axes, (share, _, _) in shares.items()},
-        complete=False,
-        intervals={axes: (low, high) for axes, (_, low, high) in shares.items()},
-        total=totals[:, 0],
-        total_interval=totals[:, 1:],
-    )
-
-
-def _checks(
-    expansion: Expansion, claims: Sequence[Claim], implied: Implied, trusted: bool
-) -> Iterator[Check]:
-    """The claims that `verify` would check, held against the fit."""
-    members = []
-    for claim in claims:
-        if claim.kind == "total":
-            member = (expansion.multi_indices[:, claim.axes[0]] > 0).astype(float)
-        else:
-            member = _among(expansion, {axes for _, axes in claim.statistics})
-        members.append(1 - member if claim.kind == "outside" else member)
-    goals = list(map(implied, claims))
-    decisions = decide(
-        goals,
-        [claim.tolerance for claim in claims],
-        lambda level: [_estimate(expansion, member, level)[1:] for member in members],
-    )
-    for claim, member, goal, found in zip(claims, members, goals, decisions, strict=True):
-        subset, share = expansion.variables.named(claim.axes), _estimate(expansion, member, _LEVEL)
-        found = found if trusted else found._replace(verdict="inconclusive")
-        yield Check(claim.kind, subset, claim.label, goal, claim.tolerance, share[0], *found)
+def _checks(found: RunEstimates, claims: Sequence[Claim], claimed: Indices) -> Iterator[Check]:
+    """The claims that `verify` would check, held against the runs."""
+    sums = [IndexSum(claim.constant, claim.terms) for claim in claims]
+    goals, tolerances = list(map(Implied(claimed), claims)), [claim.tolerance for claim in claims]
+    decisions = decide(goals, tolerances, lambda level: found.estimate(sums, level)[:, 1:])
+    shares = found.estimate(sums)[:, 0].tolist()
+    for claim, goal, share, decision in zip(claims, goals, shares, decisions, strict=True):
+        if found.obstacle:
+            decision = decision._replace(verdict="inconclusive")
+        subset = found.runs.variables.named(claim.axes)
+        yield Check(claim.kind, subset, claim.label, goal, claim.tolerance, share, *decision)

@@ -8,31 +8,55 @@ from scipy import special
 from rfcdesign.core.arrays import Floats
 
 _LEVEL = 0.001  # of each test, over all the columns together
-_STRENGTH = 0.3  # Cramer's V, or the multiple correlation
+STRENGTH = 0.3  # Cramer's V, or the multiple correlation
 _RANK_BINS = 5
 _MOST_LEVELS = 8  # a column with no more levels than this gets a bin for each, given enough runs
 
 
-def dependent_columns(x: Floats) -> dict[int, tuple[int, ...]]:
+def dependent_columns(x: Floats, strength: float = STRENGTH) -> dict[int, tuple[int, ...]]:
     """The columns to drop, each with the earlier ones that it depends on.
 
     What is left passes both tests. A dependence must be significant and strong: the first
     keeps small designs, whose columns correlate by chance, and the second keeps large ones.
     """
     runs, n = x.shape
-    paired = _associated(x)
+    paired = _associated(x, strength)
     # On ranks, because two long tails correlate by chance far more often than the test allows.
     correlation = np.atleast_2d(np.corrcoef([_ranks(column) for column in x.T]))
     kept: list[int] = []
     dropped = {}
     for column in range(n):
         partners = [other for other in kept if paired[column, other]]
-        partners = partners or _predictors(correlation, column, kept, runs)
+        partners = partners or _predictors(correlation, column, kept, runs, strength)
         if partners:
             dropped[column] = tuple(partners)
         else:
             kept.append(column)
     return dropped
+
+
+def likely_inputs(x: Floats, strength: float = STRENGTH) -> list[int]:
+    """Independent columns to suggest as the inputs, without run numbers and other outputs.
+
+    Columns that look designed, by being evenly spread or at a few levels, are preferred. Any
+    other column beside a dependent one that does not look designed is taken for an output too.
+    """
+    n = x.shape[1]
+    designed = np.array([_looks_designed(column) for column in x.T])
+    order = np.argsort(~designed, kind="stable")
+    dropped = order[list(dependent_columns(x[:, order], strength))]
+    outputs = np.isin(np.arange(n), dropped) & ~designed
+    for i in [*range(1, n), *range(n - 2, -1, -1)] if designed.any() else ():
+        outputs[i] = not designed[i] and outputs[max(i - 1, 0) : i + 2].any()
+    numbering = ~(x % 1).any(axis=0) & (np.diff(x, axis=0) > 0).all(axis=0)
+    independent = [i for i in range(n) if i not in dropped]
+    return [i for i in independent if not outputs[i] and not numbering[i]] or independent
+
+
+def _looks_designed(column: Floats) -> bool:
+    levels = np.unique(column)
+    evenly = (levels - levels[0]) / np.ptp(levels) - np.linspace(0, 1, len(levels))
+    return len(levels) <= len(column) / 10 or np.abs(evenly).max() * math.sqrt(len(levels)) < 1.5
 
 
 def one_at_a_time(x: Floats) -> bool:
@@ -50,7 +74,7 @@ def _ranks(column: Floats) -> Floats:
     return np.asarray((np.cumsum(counts) - counts / 2)[level] / len(column))
 
 
-def _associated(x: Floats) -> Floats:
+def _associated(x: Floats, strength: float) -> Floats:
     """Per pair of columns, the outcome of a chi-square test on bins of their ranks."""
     runs, n = x.shape
     bins = int(np.clip(math.sqrt(runs / 5), 2, _MOST_LEVELS))
@@ -65,11 +89,13 @@ def _associated(x: Floats) -> Floats:
     phi2 = np.maximum(((scaled.T @ scaled) ** 2).reshape(n, bins, n, bins).sum(axis=(1, 3)) - 1, 0)
     freedom = np.maximum((sizes > 0).sum(axis=1) - 1, 1)
     p = special.chdtrc(np.outer(freedom, freedom), runs * phi2)
-    strong = phi2 / np.minimum.outer(freedom, freedom) > _STRENGTH**2
+    strong = phi2 / np.minimum.outer(freedom, freedom) > strength**2
     return np.asarray(strong & (p * math.comb(n, 2) < _LEVEL))
 
 
-def _predictors(correlation: Floats, column: int, others: list[int], runs: int) -> list[int]:
+def _predictors(
+    correlation: Floats, column: int, others: list[int], runs: int, strength: float
+) -> list[int]:
     """Those of `others` that predict a column together, as in fractions that add up to 1."""
     if not others:
         return []
@@ -77,7 +103,7 @@ def _predictors(correlation: Floats, column: int, others: list[int], runs: int) 
     slopes = np.linalg.solve(correlation[np.ix_(others, others)], direct)
     left, freedom = max(0.0, 1 - float(slopes @ direct)), runs - len(others) - 1
     p = special.betainc(freedom / 2, len(others) / 2, min(left, 1.0))  # the F test
-    if p * len(correlation) >= _LEVEL or 1 - left * (runs - 1) / freedom <= _STRENGTH**2:
+    if p * len(correlation) >= _LEVEL or 1 - left * (runs - 1) / freedom <= strength**2:
         return []
     sizes = np.abs(slopes)
     return [other for other, size in zip(others, sizes, strict=True) if size > sizes.max() / 4]

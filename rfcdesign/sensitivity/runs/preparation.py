@@ -1,26 +1,32 @@
 """Runs made ready for a fit: distinct, complete, and of independent inputs that vary."""
 
+from __future__ import annotations
+
 import math
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Any
 
 import numpy as np
-from scipy import special
 
 from rfcdesign.core.arrays import Floats, Ints, frozen
-from rfcdesign.core.errors import RfcError, abridged, unknown
-from rfcdesign.sensitivity.run_tables import Columns, as_columns
-from rfcdesign.sensitivity.runs.dependence import dependent_columns, one_at_a_time
-from rfcdesign.variables.forms import as_marginal
-from rfcdesign.variables.marginals import Marginal
-from rfcdesign.variables.variables import Variables, as_variables, numbered
+from rfcdesign.core.errors import RfcError, abridged
+from rfcdesign.files.tables import Table
+from rfcdesign.sensitivity.chaos.polynomials import category_ranks
+from rfcdesign.sensitivity.runs import dependence, distributions, failures, tables
+from rfcdesign.sensitivity.runs.failures import FailureCodes
+from rfcdesign.sensitivity.runs.saltelli import DirectShares, SaltelliDesign, find_design
+from rfcdesign.sensitivity.runs.tables import TableLike
+from rfcdesign.variables.variables import Variables, VariablesLike, checked_names
 
 LEAST_RUNS = 10
-FEW_LEVELS = 7  # up to here, too much can hide between an input's levels for a verdict
-_ROUNDING = 1e-3  # of the range: how far a printed value may lie outside its bounds
+_FITTED_SALTELLI_RUNS = 5000  # the direct estimators use all of a larger design
+_FITTED_SALTELLI_BLOCKS = 10  # at the least
+_SALTELLI_STRENGTH = 0.9  # a short Sobol' sequence has columns that follow each other closely
+
+
+class UnusableOutputError(RfcError):
+    """One output cannot be analysed, though the table's others may."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +36,9 @@ class Runs:
     variables: Variables
     x: Floats
     y: Floats
+    blocks: Ints  # per run, a number from 0 that it shares with its near-copies
+    samples: Mapping[int, Floats]  # by axis, the values that gave an input its distribution
+    direct: DirectShares | None  # for a Saltelli design
     output: str | None
     rows: int  # given, before any were left out or merged
     left_out: int
@@ -38,234 +47,371 @@ class Runs:
     notes: tuple[str, ...]  # sentences: what was assumed, set aside, left out and merged
 
 
+@dataclass(frozen=True, eq=False)
+class RunTable:
+    """The rows with complete inputs and at least one output. All outputs share `variables`."""
+
+    variables: Variables
+    x: Floats  # shape (N, n)
+    y: Floats  # shape (N, m), with NaN for a failed run
+    outputs: tuple[str | None, ...]  # None for the only one, if it has no name
+    row_names: Sequence[str]
+    rows: int  # given
+    samples: Mapping[int, Floats]
+    saltelli: SaltelliDesign | None
+    dependent: bool
+    codes: tuple[float, ...] | None  # the numbers that stand for a failed run, if the user said
+    from_file: bool
+    notes: tuple[str, ...]
+    output_notes: tuple[tuple[str, ...], ...]
+
+    def runs(self, place: int = 0) -> Runs:
+        """The runs of one output, merged and sorted."""
+        done, notes = np.isfinite(self.y[:, place]), [*self.output_notes[place]]
+        y = self.y[done, place]
+        if not done.any():
+            raise UnusableOutputError(
+                "the output holds no finite number: choose a column of results"
+            )
+        if _is_constant(y):
+            raise UnusableOutputError(
+                f"the output is {y[0]:g} at every design, so it has no variance to share: "
+                "choose another output"
+            )
+        self._check_codes(place, done, failures.detached_codes(y))
+        if np.abs(y).max() > 1e150:
+            row = self.row_names[int(np.nanargmax(np.abs(self.y[:, place])))]
+            raise UnusableOutputError(
+                f"the output passes 1e150 in {row}, so its variance would overflow: "
+                "rescale it, or leave the cell empty if the run failed"
+            )
+        blocks, direct, fitted = None, None, done
+        if design := self.saltelli:
+            direct = DirectShares(design, self.x, self.y[:, place])
+            most = _FITTED_SALTELLI_RUNS // np.bincount(design.blocks).max()
+            fitted = done & (design.blocks < max(most, _FITTED_SALTELLI_BLOCKS))
+            blocks = design.blocks[fitted]
+            notes.append(
+                f"The runs form a Saltelli design of {len(design.ends):,} base rows. The runs of a "
+                "base row stay in one fold of the cross-validation."
+            )
+        x, y = self.x[fitted], self.y[fitted, place]
+        try:
+            distributions.check_categories(self.variables, x)
+            kept, means = _merge(self.variables, x, y, notes)
+            _check_count(len(kept), self.rows, len(self.variables))
+            if _is_constant(means):
+                raise RfcError(
+                    "repeats of a design differ, but their means do not: choose another output"
+                )
+        except RfcError as error:
+            raise UnusableOutputError(*error.args) from None
+        if self.codes is None:
+            self._check_codes(place, done, failures.jumping_codes(self.variables, x[kept], means))
+        numbers = (
+            np.arange(len(kept))
+            if blocks is None
+            else np.unique(blocks[kept], return_inverse=True)[1]
+        )
+        return Runs(
+            self.variables,
+            frozen(x[kept]),
+            frozen(means),
+            numbers,
+            self.samples,
+            direct,
+            self.outputs[place],
+            self.rows,
+            self.rows - int(done.sum()),
+            len(x) - len(kept),
+            self.dependent,
+            (*notes, *self.notes),
+        )
+
+    def _check_codes(self, place: int, done: np.ndarray, codes: list[float]) -> None:
+        y = self.y[:, place]
+        if 0 in codes and failures.switched_off(self.x[done], y[done]):
+            codes.remove(0)
+        if codes and self.codes is None:
+            rows = [self.row_names[row] for row in np.flatnonzero(np.isin(y, codes))]
+            output = self.outputs[place] or "the output"
+            raise failures.refuse_codes(codes, rows, output, self.from_file)
+
+
 def prepare_runs(
-    X: Any,
-    y: Any,
+    X: TableLike,
+    y: TableLike,
     *,
-    variables: Any = None,
+    variables: VariablesLike | None = None,
+    failed: FailureCodes = None,
     allow_dependent: bool = False,
     command: str = "analyze",
 ) -> Runs:
+    """The runs of a table with one output; see `prepare_table`."""
+    table = prepare_table(
+        X, y, variables=variables, failed=failed, allow_dependent=allow_dependent, command=command
+    )
+    if table.y.shape[1] > 1:
+        raise RfcError(f"y has {table.y.shape[1]} columns: give one output, with a value per run")
+    return table.runs()
+
+
+def prepare_table(
+    X: TableLike,
+    Y: TableLike,
+    *,
+    variables: VariablesLike | None = None,
+    failed: FailureCodes = None,
+    allow_dependent: bool = False,
+    command: str = "analyze",
+) -> RunTable:
     """Clean a table of runs. `command` is the subcommand that an error message should suggest."""
-    table = as_columns(X, y)
-    names, stated = _named(table, variables)
-    notes = list(table.notes)
-    kept, rows = _usable(table, names, notes)
-    names = tuple(names[i] for i in kept)
-    x, outputs = _merged(table.x[rows][:, kept], table.y[rows], notes)
-    least = max(LEAST_RUNS, len(kept) + 2)
-    if len(x) < least:
-        raise RfcError(
-            f"{len(x)} distinct, complete runs of {len(table.y)} rows are too few for "
-            f"{len(kept)} inputs: give at least {least}, and about {max(30, 10 * len(kept))} "
-            "for a useful fit"
+    inputs, results = tables.as_tables(X, Y)
+    source, codes = getattr(X, "attrs", {}).get("source"), failures.as_codes(failed)
+    notes = list(getattr(X, "attrs", {}).get("notes", ())) if source else []
+    names, stated, groups = distributions.match_variables(inputs, variables)
+    unordered = [dtype == "category" for dtype in map(str, np.atleast_1d(getattr(X, "dtypes", [])))]
+    columns = {
+        name: distributions.read_column(
+            inputs, place, stated.get(name), any(unordered[place : place + 1])
         )
-    if _is_constant(outputs):
-        raise RfcError(
-            f"the output is {outputs[0]:g} at every design, so it has no variance to share: "
-            "choose another output"
+        for place, name in enumerate(names)
+    }
+    outputs: tuple[str | None, ...] = results.names or (None,)
+    if results.width > 1:
+        outputs = checked_names(results.names or [f"y{k + 1}" for k in range(results.width)])
+    y = np.column_stack([results.numbers(place) for place in range(results.width)])
+    y[np.isin(y, codes or ())] = np.nan
+    is_run = np.ones(len(y), bool)
+    if _ends_in_totals([*(c for c in columns.values() if c.dtype != object), *y.T]):
+        is_run[-1] = False
+        notes.append(
+            f"The last row ({inputs.row_name(len(y) - 1)}) holds the columns' sums, and is no run."
         )
-    cause = _dependence(x, names, table, command)
-    if cause and not allow_dependent:
-        raise RfcError("; ".join(cause))
-    if cause:
+    output_notes = tuple(_failure_notes(columns, np.isnan(one), is_run, inputs) for one in y.T)
+    columns, rows = _select(columns, is_run & np.isfinite(y).any(axis=1), inputs, notes)
+
+    encoded = [distributions.encode(name, c[rows], stated.get(name)) for name, c in columns.items()]
+    names, x = tuple(columns), np.column_stack([values for values, _ in encoded])
+    design = _saltelli_design(columns, rows)
+    tables.check_size(*x.shape, saltelli=design is not None)
+    draws = design.ends.ravel() if design else np.arange(len(x))
+    row_names = [inputs.row_name(row) for row in rows.tolist()]
+    marginals = []
+    for axis, (name, (values, marginal)) in enumerate(zip(names, encoded, strict=True)):
+        if name in stated:
+            marginal = stated[name]
+            x[:, axis] = distributions.fit_to_marginal(
+                name, marginal, values, row_names.__getitem__
+            )
+        else:
+            marginal = distributions.infer_marginal(name, values, values[draws], marginal)
+        marginals.append(marginal)
+    members = {g: tuple(i for i, name in enumerate(names) if name in groups[g]) for g in groups}
+    described = Variables(names, tuple(marginals), tuple(g for g in members.items() if g[1]))
+    distinct = x[np.sort(np.unique(x, axis=0, return_index=True)[1])]
+    _check_count(
+        len(x) if _has_every_combination(described, len(distinct)) else len(distinct),
+        len(y),
+        len(names),
+    )
+
+    tested = x[draws] if design else distinct
+    free = _independent_inputs(tested, design is not None, columns, is_run)
+    if cause := free and _dependence_message(free, names, inputs, outputs, source, command):
+        if not allow_dependent:
+            raise RfcError("; ".join(cause))
         notes.append(
             f"{cause[0][0].upper()}{cause[0][1:]}. The indices describe the fit under independent "
             "inputs, partly where no run lies, and another fit could give others."
         )
-    marginals = []
-    for i, (name, column) in enumerate(zip(names, kept, strict=True)):
-        marginal = stated.get(name) or as_marginal(name, (x[:, i].min(), x[:, i].max()))
-        _check_bounds(name, marginal, table.x[rows, column], [table.rows[r] for r in rows])
-        x[:, i] = np.clip(x[:, i], *marginal.bounds)
-        marginals.append(marginal)
-    inputs = Variables(names, tuple(marginals))
-    notes += _distribution_notes(inputs, stated, x)
-    left_out, merged = len(table.y) - len(rows), len(rows) - len(x)
-    counts = len(table.y), left_out, merged
-    return Runs(
-        inputs, frozen(x), frozen(outputs), table.output, *counts, bool(cause), tuple(notes)
+    samples = [
+        x[draws, i] if m.levels is not None else tested[:, i] for i, m in enumerate(marginals)
+    ]
+    notes += distributions.distribution_notes(described, samples, stated)
+    return RunTable(
+        described,
+        frozen(x),
+        frozen(y[rows]),
+        outputs,
+        row_names,
+        len(y),
+        {axis: samples[axis] for axis, name in enumerate(names) if name not in stated},
+        design,
+        bool(cause),
+        codes,
+        source is not None,
+        tuple(notes),
+        output_notes,
     )
 
 
-def _is_constant(values: Floats) -> bool:
-    return bool(np.ptp(values) <= 4 * np.spacing(np.abs(values).max()))
+def _is_constant(values: np.ndarray) -> bool:
+    if values.dtype == object:
+        return len(set(values)) == 1
+    return bool(values.max() / 2 - values.min() / 2 <= np.abs(values).max() * 2.0**-51)
 
 
-def _named(table: Columns, variables: Any) -> tuple[tuple[str, ...], dict[str, Marginal]]:
-    """The names of the columns, and the marginals that the user stated for some of them."""
-    width = table.x.shape[1]
-    names = table.names or numbered(width)
-    if variables is None:
-        return names, {}
-    given = as_variables(variables)
-    marginals: Sequence[Marginal | None] = given.marginals
-    listed = not isinstance(variables, str | Mapping) and np.iterable(variables)
-    if isinstance(variables, Integral) or (listed and all(isinstance(v, str) for v in variables)):
-        marginals = [None] * len(given)  # names alone say nothing of the range
-    if table.names is None and len(given) == width:
-        names = given.names
-    folded = {name.casefold(): name for name in names}
-    found = [name if name in names else folded.get(name.casefold()) for name in given.names]
-    nameless = given.names == numbered(len(given)) and not isinstance(variables, Mapping)
-    if (nameless or (table.names is None and not all(found))) and len(given) != width:
-        raise RfcError(f"X has {width} columns and variables has {len(given)}: give one for each")
-    if nameless and not any(found):
-        found = list(names)
-    stated = {}
-    for written, name, marginal in zip(given.names, found, marginals, strict=True):
-        if name is None:
-            raise RfcError(f"among the variables, {unknown('input column', written, names)}")
-        if marginal is not None:
-            stated[name] = marginal
-    return names, stated
+def _check_count(runs: int, rows: int, inputs: int) -> None:
+    if runs < (least := max(LEAST_RUNS, inputs + 2)):
+        raise RfcError(
+            f"{runs} distinct, complete runs of {rows} rows are too few for {inputs} inputs: give "
+            f"at least {least}, and about {max(30, 10 * inputs)} for a useful fit"
+        )
 
 
-def _usable(table: Columns, names: Sequence[str], notes: list[str]) -> tuple[list[int], Ints]:
+def _select(
+    columns: Mapping[str, np.ndarray], done: np.ndarray, table: Table, notes: list[str]
+) -> tuple[dict[str, np.ndarray], Ints]:
     """The columns and the rows to use. Columns go first, so that an empty one costs no rows."""
-    finite, done = np.isfinite(table.x), np.isfinite(table.y)
     if not done.any():
         raise RfcError("the output holds no finite number: choose a column of results")
-    if np.abs(table.y[done]).max() > 1e150:
-        raise RfcError(
-            f"the output passes 1e150 in {table.rows[int(np.nanargmax(np.abs(table.y)))]}, so its "
-            "variance would overflow: rescale it, or leave the cell empty if the run failed"
-        )
-    if _ends_in_totals(table):
-        done[-1] = False
-        notes.append(f"The last row ({table.rows[-1]}) holds the columns' sums, and is no run.")
-    failed = np.isnan(table.y)
-    aside: dict[str, list[str]] = {"text": [], "empty": [], "constant": []}
-    kept = []
-    for i, name in enumerate(names):
-        values = table.x[done & finite[:, i], i]
-        if table.is_text[i] or not values.size:
-            aside["text" if table.is_text[i] else "empty"].append(name)
-        elif _is_constant(values):
-            aside["constant"].append(name)
-        else:
-            kept.append(i)
-    complete = done & finite[:, kept].all(axis=1)
-    gappy = abridged([names[i] for i in kept if not finite[done, i].all()])
-    if complete.sum() < LEAST_RUNS <= done.sum():
-        raise RfcError(f"too few rows have numbers for {gappy}: fill them in, or leave them out")
-    for i in [i for i in kept if complete.any() and _is_constant(table.x[complete, i])]:
-        kept.remove(i)
-        aside["constant"].append(names[i])
+    filled = {name: done & distributions.is_filled(column) for name, column in columns.items()}
+    empty = [name for name in columns if not filled[name].any()]
+    varying = [n for n, c in columns.items() if n not in empty and not _is_constant(c[filled[n]])]
+    complete = np.all([done, *(filled[name] for name in varying)], axis=0)
+    gappy = abridged([name for name in varying if (filled[name] != done).any()])
+    if complete.sum() < min(LEAST_RUNS, done.sum()):
+        raise RfcError(f"too few rows have values for {gappy}: fill them in, or leave them out")
+    kept = {name: columns[name] for name in varying if not _is_constant(columns[name][complete])}
     if not kept:
-        raise RfcError("no input column holds numbers that vary: give runs at different points")
-    notes += [
-        f"Set aside as {kind}: {abridged(which, 30)}." for kind, which in aside.items() if which
-    ]
-    for lost, cause in ((failed, "or failed output"), (done & ~complete, f"number for {gappy}")):
-        if lost.any():
-            where = abridged([table.rows[row] for row in np.flatnonzero(lost).tolist()], 3)
-            notes.append(
-                f"Left out {lost.sum()} of {len(lost)} rows with a missing {cause} ({where})."
-            )
+        raise RfcError("no input column holds values that vary: give runs at different points")
+    constant = [name for name in columns if name not in kept and name not in empty]
+    for kind, which in (("empty", empty), ("constant", constant)):
+        notes += [f"Set aside as {kind}: {abridged(which, 30)}."] if which else []
+    notes += _left_out(done & ~complete, f"value for {gappy}", table)
     return kept, np.flatnonzero(complete)
 
 
-def _ends_in_totals(table: Columns) -> bool:
+def _left_out(lost: np.ndarray, cause: str, table: Table) -> list[str]:
+    where = abridged([table.row_name(row) for row in np.flatnonzero(lost).tolist()], 3)
+    return (
+        [f"Left out {lost.sum()} of {len(lost)} rows with a missing {cause} ({where})."]
+        if lost.any()
+        else []
+    )
+
+
+def _failure_notes(
+    columns: Mapping[str, np.ndarray], failed: np.ndarray, is_run: np.ndarray, table: Table
+) -> tuple[str, ...]:
+    if not (failed & is_run).any():
+        return ()
+    cluster = failures.cluster_note(
+        list(columns), [c[is_run] for c in columns.values()], failed[is_run]
+    )
+    return *_left_out(failed & is_run, "or failed output", table), *cluster
+
+
+def _ends_in_totals(columns: Sequence[Floats]) -> bool:
     """Whether a spreadsheet's row of sums lies under the runs."""
-    columns = np.column_stack([table.x, table.y])
-    filled = np.isfinite(columns[-1]) & (columns[-1] != 0)
-    last, above = columns[-1, filled], np.nan_to_num(columns[:-1, filled])
+    table = np.column_stack(columns)
+    filled = np.isfinite(table[-1]) & (table[-1] != 0) & ~(np.abs(table) > 1e150).any(axis=0)
+    last, above = table[-1, filled], np.nan_to_num(table[:-1, filled])
     if len(last) < 2 or len(above) < LEAST_RUNS:
         return False
     stands_out = (np.abs(last) > 1.5 * np.abs(above).max(axis=0)).any()
-    return bool(stands_out and np.allclose(last, above.sum(axis=0), rtol=_ROUNDING, atol=0))
+    rounding = distributions.PRINT_ROUNDING
+    return bool(stands_out and np.allclose(last, above.sum(axis=0), rtol=rounding, atol=0))
 
 
-def _merged(x: Floats, y: Floats, notes: list[str]) -> tuple[Floats, Floats]:
-    """One run per design. A repeat in another fold would make cross-validation too kind."""
-    designs, first, which = np.unique(x, axis=0, return_index=True, return_inverse=True)
+def _as_planned(columns: Mapping[str, np.ndarray], rows: np.ndarray) -> tuple[Floats, Ints]:
+    """The inputs of those `rows` that have them all, failed or not, and which rows those are."""
+    planned = np.flatnonzero(
+        np.all([rows, *map(distributions.is_filled, columns.values())], axis=0)
+    )
+    numbers = [
+        np.unique(c[planned], return_inverse=True)[1] if c.dtype == object else c[planned]
+        for c in columns.values()
+    ]
+    return np.column_stack(numbers).astype(float), planned
+
+
+def _saltelli_design(columns: Mapping[str, np.ndarray], rows: Ints) -> SaltelliDesign | None:
+    """The design of the `rows` in use. It is looked for among all, as failed runs leave gaps."""
+    x, planned = _as_planned(columns, np.ones(len(next(iter(columns.values()))), bool))
+    if (design := find_design(x)) is None:
+        return None
+    ends = planned[design.ends]
+    ends = np.searchsorted(rows, ends[np.isin(ends, rows).all(axis=1)])
+    blocks = np.unique(design.blocks[np.isin(planned, rows)], return_inverse=True)[1]
+    return SaltelliDesign(blocks, ends) if len(ends) > 1 else None
+
+
+def _has_every_combination(variables: Variables, designs: int) -> bool:
+    levels = [math.inf if m.levels is None else float(len(m.levels)) for m in variables.marginals]
+    return math.prod(levels) == designs
+
+
+def _merge(variables: Variables, x: Floats, y: Floats, notes: list[str]) -> tuple[Ints, Floats]:
+    """One row per design with its mean output, in an order that no coding of categories affects.
+
+    A repeat in another fold would make cross-validation too kind. Where every combination of
+    levels was run, though, any new run is a repeat, and all rows are kept.
+    """
+    keys = x.copy()
+    for axis in distributions.categorical_axes(variables):
+        keys[:, axis] = category_ranks(x[:, axis], y)[x[:, axis].astype(int)]
+    _, first, which = np.unique(keys, axis=0, return_index=True, return_inverse=True)
     which = which.ravel()
+    if _has_every_combination(variables, len(first)):
+        order = np.lexsort([y, which])
+        return order, y[order]
     offsets = y - y[first][which]
     means = y[first] + np.bincount(which, offsets) / np.bincount(which)
-    if len(designs) < len(x):
+    if len(first) < len(x):
         outcome = "their outputs agree"
         if offsets.any():
-            scatter = math.sqrt(np.sum((y - means[which]) ** 2) / (len(x) - len(designs)))
+            scatter = math.sqrt(np.sum((y - means[which]) ** 2) / (len(x) - len(first)))
             outcome = f"their outputs, with a standard deviation of {scatter:.3g}, were averaged"
-        notes.append(f"Merged {len(x)} rows into {len(designs)} distinct designs; {outcome}.")
-    return designs, means
+        notes.append(f"Merged {len(x)} rows into {len(first)} distinct designs; {outcome}.")
+    return first, means
 
 
-def _dependence(x: Floats, names: Sequence[str], table: Columns, command: str) -> tuple[str, ...]:
-    """What is dependent and the remedy; nothing for independent inputs."""
-    overrule = "--allow-dependent" if table.source else "allow_dependent=True"
-    if one_at_a_time(x):
+def _independent_inputs(
+    x: Floats, saltelli: bool, columns: Mapping[str, np.ndarray], is_run: np.ndarray
+) -> tuple[dict[int, tuple[int, ...]], list[int]] | None:
+    """The dependent columns with their partners, and a choice without them; None if all is well.
+
+    Runs that move one input at a time give neither.
+    """
+    if dependence.one_at_a_time(x):
+        return {}, []
+    if saltelli and len(x) < 2 * x.shape[1] + LEAST_RUNS:
+        return None
+    strength = _SALTELLI_STRENGTH if saltelli else dependence.STRENGTH
+    if not (dropped := dependence.dependent_columns(x, strength)):
+        return None
+    # Failures that cluster leave a hole in a design of independent inputs. A note says where.
+    planned = np.unique(_as_planned(columns, is_run)[0], axis=0)
+    if not saltelli and len(planned) > len(x) and not dependence.dependent_columns(planned):
+        return None
+    return dropped, dependence.likely_inputs(x, strength)
+
+
+def _dependence_message(
+    found: tuple[dict[int, tuple[int, ...]], list[int]],
+    names: Sequence[str],
+    table: Table,
+    outputs: Sequence[str | None],
+    source: str | None,
+    command: str,
+) -> tuple[str, str]:
+    """What is dependent, and the remedy."""
+    (dropped, free), overrule = found, "--allow-dependent" if source else "allow_dependent=True"
+    if not dropped:
         return (
             "the runs move one input at a time, so they cannot show interactions",
             f"vary the inputs together, as in a Latin hypercube, or overrule this with {overrule}",
         )
-    dropped = dependent_columns(x)
-    if not dropped:
-        return ()
     ties = [f"{names[i]} (on {abridged([names[j] for j in dropped[i]])})" for i in dropped]
-    free = [name for i, name in enumerate(names) if i not in dropped]
-    way = f"X[{free}]" if table.names else f"X[:, {[names.index(name) for name in free]}]"
-    if table.source:
-        options = [
-            "--inputs",
-            ",".join(free),
-            *(["--output", table.output] if table.output else []),
-        ]
-        way = f"`{shlex.join(['rfcdesign', command, table.source, *options])}`"
+    chosen = [names[i] for i in free]
+    way = f"X[{chosen}]" if table.names else f"X[:, {free}]"
+    if source:
+        options = ["--inputs", ",".join(chosen), "--output", ",".join(map(str, outputs))]
+        way = f"`{shlex.join(['rfcdesign', command, source, *options])}`"
     return (
         f"Sobol indices are not defined for dependent inputs, and these depend on others: "
         f"{abridged(ties, 12)}",
         f"choose independent columns, as in {way}, or overrule this with {overrule}",
     )
-
-
-def _check_bounds(name: str, marginal: Marginal, values: Floats, rows: Sequence[str]) -> None:
-    """The runs must lie in the stated distribution, and fill enough of it."""
-    low, high = marginal.bounds
-    slack = _ROUNDING * np.ptp(values)
-    outside = np.flatnonzero((values < low - slack) | (values > high + slack))
-    if outside.size:
-        raise RfcError(
-            f"{name} is {values[outside[0]]:g} in {rows[outside[0]]}, outside its bounds "
-            f"[{low:g}, {high:g}]: widen them, or give none to use the range of the runs"
-        )
-    covered = float(np.ptp(marginal.cdf(np.clip(values, low, high))))
-    # A design of L levels at the middles of their cells leaves 1 / L uncovered.
-    levels = len(np.unique(values))
-    chance = 10 / len(values) if levels > len(values) / 2 else max(10 / len(values), 1.01 / levels)
-    if 1 - covered > max(0.1, chance):
-        raise RfcError(
-            f"the runs of {name} span [{values.min():g}, {values.max():g}], only {covered:.0%} of "
-            f"{marginal}, so the indices would be extrapolated: give bounds that the runs fill"
-        )
-
-
-def _distribution_notes(inputs: Variables, stated: Mapping[str, Marginal], x: Floats) -> list[str]:
-    pairs = list(zip(inputs.names, inputs.marginals, strict=True))
-    groups = {
-        "Assumed from the range of the runs": [f"{n} {m}" for n, m in pairs if n not in stated],
-        "Assumed as given": [f"{n} {m}" for n, m in pairs if n in stated],
-    }
-    notes = [f"{how}: {abridged(which, 30)}." for how, which in groups.items() if which]
-    uneven, coarse = [], []
-    for (name, marginal), column in zip(pairs, x.T, strict=True):
-        levels, counts = np.unique(column, return_counts=True)
-        below = (np.cumsum(counts) - counts / 2) / len(column)
-        distance = np.abs(marginal.cdf(levels) - below).max() - 1 / len(levels)
-        if distance > 0.1 and special.kolmogorov(distance * math.sqrt(len(x))) * len(pairs) < 0.01:
-            uneven.append(name)
-        if len(levels) <= FEW_LEVELS:
-            coarse.append(f"{name} ({len(levels)})")
-    if uneven:
-        notes.append(
-            f"The runs of {abridged(uneven)} are not spread as assumed. The indices depend on the "
-            "assumption, and the fit is least certain where runs are sparse."
-        )
-    if coarse:
-        notes.append(
-            f"Few levels were run of {abridged(coarse)}. They count as continuous inputs, the "
-            "fit between the levels is untested, and effects that the design confounds are "
-            "credited to the lowest degree."
-        )
-    return notes

@@ -1,0 +1,78 @@
+"""Finding an output that is exactly a polynomial of inputs that are not uniform.
+
+Under a long tail, the orthonormal polynomials are nearly collinear over the runs, and a plain
+power such as x^5 is a sum of many of them. So the search is among plain powers, and its result is
+converted.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import product
+
+import numpy as np
+from scipy import linalg
+
+from rfcdesign.core.arrays import Floats
+from rfcdesign.sensitivity.chaos.polynomials import Polynomials, Powers, quadrature
+from rfcdesign.sensitivity.chaos.selection import MultiIndex, Selection, term_values
+
+_PRINTED = 1e-10  # of the variance: the error of outputs that were printed to about six digits
+_FAR = 3.0  # standard deviations: an input whose mean is farther from 0 is centred
+_SIGNIFICANT = 6.0  # standard errors
+_MOST_CONVERTED = 5000
+
+
+class Monomials:
+    """The functions of `basis` at runs `x` (N, n), with plain powers in place of its `Powers`."""
+
+    def __init__(self, basis: Sequence[Polynomials], values: Sequence[Floats], x: Floats) -> None:
+        self._basis, self._x = basis, x
+        self._axes = [axis for axis, p in enumerate(basis) if isinstance(p, Powers)]
+        self.values = list(values)
+        for axis in self._axes:
+            self.values[axis] = self._powers(axis, x[:, axis], len(values[axis]) - 1)
+
+    def _powers(self, axis: int, at: Floats, degree: int) -> Floats:
+        """With a mean square of 1 over the runs."""
+        column, exponents = self._x[:, axis], np.arange(degree + 1)[:, None]
+        centre = column.mean() if abs(column.mean()) > _FAR * column.std() else 0.0
+        scale = np.abs(column - centre).max()
+        norms = np.sqrt(np.mean(((column - centre) / scale) ** (2 * exponents), axis=1))
+        return np.asarray(((at - centre) / scale) ** exponents / norms[:, None])
+
+    def exact_terms(
+        self, search: Callable[[list[Floats]], Selection], y: Floats
+    ) -> list[MultiIndex] | None:
+        """The terms that give `y` to within rounding, the constant first; None if none do."""
+        found = search(self.values)
+        if found.error > _PRINTED:
+            return None
+        terms = list(found.terms)
+        while len(terms) > 2:  # a term that only follows the rounding could be large in a tail
+            inverse = linalg.pinv(term_values(self.values, terms).T)
+            errors = math.sqrt(max(found.error, 1e-28)) * linalg.norm(inverse, axis=1)
+            significance = np.abs(inverse @ y)[1:] / errors[1:]
+            if significance.min() > _SIGNIFICANT:
+                break
+            del terms[1 + int(significance.argmin())]
+        size = sum(math.prod(d + 1 for axis, d in term if axis in self._axes) for term in terms)
+        return terms if size <= _MOST_CONVERTED else None
+
+    def convert(self, terms: Sequence[MultiIndex]) -> tuple[list[MultiIndex], Floats]:
+        """The orthonormal terms that `terms` are sums of, and the weights (those, terms)."""
+        series = {}
+        for axis in self._axes:
+            degree = max(dict(term).get(axis, 0) for term in terms)
+            nodes, weights = quadrature(self._basis[axis].marginal)
+            series[axis] = (
+                self._powers(axis, nodes, degree) * weights @ self._basis[axis](nodes, degree).T
+            )
+        rows: dict[MultiIndex, Floats] = {}
+        for place, term in enumerate(terms):
+            for lower in product(*(range(d + 1) if a in series else [d] for a, d in term)):
+                factors = list(zip(term, lower, strict=True))
+                row = rows.setdefault(
+                    tuple((a, k) for (a, _), k in factors if k), np.zeros(len(terms))
+                )
+                row[place] = math.prod(series[a][d, k] for (a, d), k in factors if a in series)
+        return list(rows), np.array(list(rows.values()))

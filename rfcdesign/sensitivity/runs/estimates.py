@@ -1,0 +1,165 @@
+"""Sobol indices of one output's runs, from the fit or from the direct estimators."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from rfcdesign.core.arrays import Floats, frozen
+from rfcdesign.core.indices import Indices
+from rfcdesign.core.subsets import Axes
+from rfcdesign.sensitivity.chaos.expansion import fit_expansion, independent_runs
+from rfcdesign.sensitivity.chaos.intervals import ExpansionShares, IndexSum, spread_as
+from rfcdesign.sensitivity.groups import Groups, group_indices
+from rfcdesign.sensitivity.report import Fit, MainEffect
+from rfcdesign.sensitivity.runs.preparation import Runs
+from rfcdesign.sensitivity.runs.saltelli import DirectShares
+from rfcdesign.sensitivity.sampling.statistics import Statistic
+
+_LEVEL = 0.05
+_CURVE_POINTS = 51
+_MOST_PAIRED_INPUTS = 50  # up to here, the direct estimators give every pair
+
+
+class RunEstimates:
+    """The expansion of `runs`, and the indices that follow from it.
+
+    In a Saltelli design the direct estimators take over where their intervals are narrower, taken
+    over all first-order and total indices, of the variables and of `groups`.
+    """
+
+    def __init__(
+        self, runs: Runs, seed: int, groups: Groups | None = None, direct: bool = True
+    ) -> None:
+        self.runs, self._groups = runs, groups or {}
+        self.expansion = fit_expansion(runs.variables, runs.x, runs.y, seed, runs.blocks)
+        self._fitted = None
+        if self.expansion.informative:
+            self._fitted = ExpansionShares(self.expansion, runs.x, runs.samples)
+        self.direct: DirectShares | None = None
+        if direct and runs.direct and self._follows_distributions(runs.direct):
+            singles = [(axis,) for axis in range(len(runs.variables))]
+            sums = _sums(("closed", "total"), [*singles, *self._groups.values()])
+            theirs, ours = runs.direct.estimate(sums, _LEVEL), self.estimate(sums, _LEVEL)
+            known = np.isfinite(theirs[:, 0])
+            if np.diff(theirs[known, 1:]).sum() < np.diff(ours[known, 1:]).sum():
+                self.direct = runs.direct
+
+    def _follows_distributions(self, direct: DirectShares) -> bool:
+        """The direct estimators know only the distribution that the design was drawn from."""
+        marginals = self.runs.variables.marginals
+        stated = (axis for axis in range(len(marginals)) if axis not in self.runs.samples)
+        return all(spread_as(marginals[i], direct.draws[:, i], len(marginals)) for i in stated)
+
+    def estimate(self, sums: Sequence[IndexSum], level: float = _LEVEL) -> Floats:
+        """Each sum and the ends of an interval that misses with chance `level`; shape (sums, 3)."""
+        found = np.tile([math.nan, 0.0, 1.0], (len(sums), 1))
+        if self._fitted:
+            found = self._fitted.estimate(sums, level)
+        if self.direct:
+            direct = self.direct.estimate(sums, level)
+            found = np.where(np.isnan(direct[:, :1]), found, direct)
+        return found
+
+    @cached_property
+    def indices(self) -> Indices:
+        """With 95% intervals. NaN where the fit explains under half the variance."""
+        n = len(self.runs.variables)
+        singles: list[Axes] = [(axis,) for axis in range(n)]
+        subsets = [*singles, *(self.expansion.supports if self._fitted else ())]
+        if self.direct and n <= _MOST_PAIRED_INPUTS:
+            subsets += combinations(range(n), 2)
+        subsets = list(dict.fromkeys(subsets))
+        listed = {*singles, *(self.expansion.supports if self._fitted else ())}
+        sums = _sums(["subset"], subsets)
+        direct = self.direct.estimate(sums, _LEVEL)[:, 0] if self.direct else np.zeros(len(sums))
+        shares = {
+            axes: row
+            for axes, row, own in zip(subsets, self.estimate(sums), direct, strict=True)
+            if axes in listed or math.isfinite(own)
+        }
+        totals = self.estimate(_sums(["total"], singles))
+        return Indices(
+            self.runs.variables.names,
+            {axes: share for axes, (share, _, _) in shares.items()},
+            complete=False,
+            intervals={axes: (low, high) for axes, (_, low, high) in shares.items()},
+            total=totals[:, 0],
+            total_interval=totals[:, 1:],
+        )
+
+    @property
+    def group_indices(self) -> Indices | None:
+        if not self._groups:
+            return None
+        first, total = (
+            self.estimate(_sums([k], self._groups.values())) for k in ("closed", "total")
+        )
+        return group_indices(self._groups, first, total)
+
+    @property
+    def independent_runs(self) -> int:
+        return 2 * self.direct.base_rows if self.direct else independent_runs(self.runs.blocks)
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why there can be no verdict, if so."""
+        if self.runs.dependent:
+            return "the inputs are dependent"
+        if self.direct:
+            return None
+        if self._fitted and self._fitted.coarse:
+            return "an input was run at too few levels"
+        return None if self.expansion.usable else "the fit is not usable"
+
+    @cached_property
+    def fit(self) -> Fit:
+        fit = self.expansion
+        return Fit(fit.q2, fit.degree, len(fit.coefficients), len(fit.residuals), fit.usable, fit)
+
+    @property
+    def main_effects(self) -> tuple[MainEffect, ...]:
+        """A curve for each input over the range of its runs; none without an informative fit."""
+        variables, curves = self.runs.variables, []
+        for axis, marginal in enumerate(variables.marginals if self._fitted else ()):
+            column = self.runs.x[:, axis]
+            x = np.linspace(column.min(), column.max(), _CURVE_POINTS)
+            if (levels := marginal.levels) is not None:
+                levels = levels[(x[0] <= levels) & (levels <= x[-1])]
+                ordered = self.expansion.polynomials[axis].ordered
+                x = levels[:: math.ceil(len(levels) / _CURVE_POINTS) if ordered else 1]
+            y = self.expansion.main_effect(axis, x)
+            curves.append(MainEffect(variables.names[axis], frozen(x), frozen(y)))
+        return tuple(curves)
+
+    @property
+    def note(self) -> str:
+        """Where the indices come from and how far they can be trusted, in plain words."""
+        fit, runs = self.expansion, len(self.runs.y)
+        q2 = f"nested cross-validation on {runs} runs gives Q2 = {math.floor(fit.q2 * 1e4) / 1e4:g}"
+        if self.direct:
+            return (
+                "The indices come from Saltelli's and Jansen's direct estimators, which are more "
+                f"precise here than the fitted polynomial; {q2}. The fit serves only for what the "
+                "design cannot estimate."
+            )
+        remedy = "Add runs, or check whether the output is noisy, rough or driven by other inputs."
+        if not fit.informative:
+            return f"No usable fit: {q2}, so no indices are given. {remedy}"
+        if not fit.usable:
+            return (
+                f"No usable fit: {q2}, below {fit.usable_q2}. Do not trust the indices; only "
+                f"their intervals mean anything. {remedy}"
+            )
+        missed = "under 0.01" if fit.q2 > 0.9999 else f"{100 * (1 - fit.q2):.2g}"
+        return (
+            f"The indices are shares of the fitted polynomial's variance; {q2}. The intervals "
+            f"allow for the variance that it does not explain ({missed}%)."
+        )
+
+
+def _sums(kinds: Iterable[str], subsets: Iterable[Axes]) -> list[IndexSum]:
+    subsets = list(subsets)
+    return [IndexSum(0, [(1, Statistic(kind, axes))]) for kind in kinds for axes in subsets]  # type: ignore[arg-type]

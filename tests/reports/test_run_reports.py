@@ -1,0 +1,75 @@
+"""Reports on runs: several outputs in each format, and the pictures of a fit."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rfcdesign as rfc
+from rfcdesign.reports.json_file import read_report
+
+RNG = np.random.default_rng(0)
+X = pd.DataFrame({"gap": RNG.random(50), "<b>": RNG.choice(["$a$", "<i>tin"], 50)})
+Y = pd.DataFrame({"mass": X.gap + (X["<b>"] == "$a$"), "<u>drag": X.gap**2, "flat": 1.0})
+Y.loc[3, "mass"] = np.nan
+
+
+@pytest.fixture(scope="module")
+def report():
+    return rfc.analyze_runs(X, Y, groups={"all": list(X)})
+
+
+def test_each_output_has_its_own_runs_and_all_share_the_variables(report):
+    assert (report.names, list(report.refused)) == (("mass", "<u>drag"), ["flat"])
+    assert [report[name].fit.runs for name in report] == [49, 50]
+    assert report["mass"].variables is report["<u>drag"].variables
+    assert report["<u>drag"].indices.total == pytest.approx([1, 0])
+    assert report.correlation[0, 1] == pytest.approx(np.corrcoef(Y.dropna().T[:2])[0, 1])
+    with pytest.raises(rfc.RfcError, match="no variance"):
+        report["flat"]
+    with pytest.raises(rfc.RfcError, match="one output"):
+        rfc.analyze_runs(X, Y, target={"gap": 1})
+
+
+def test_every_format_has_every_output(report, tmp_path):
+    for suffix in ("html", "json", "csv"):
+        report.save(tmp_path / f"r.{suffix}")
+    page, text = (tmp_path / "r.html").read_text(encoding="utf-8"), str(report)
+    assert page.count("<img") == 6
+    assert "&lt;u&gt;drag" in page
+    assert not any(tag in page + report._repr_html_() for tag in ("<u>", "<i>", "<b>"))
+    assert all(part in text for part in ("Correlations", "=== mass ===", "flat was not analysed"))
+    assert text.count("Assumed from the range") == 1
+    rows = pd.read_csv(tmp_path / "r.csv")
+    assert set(rows.output) == set(Y)
+    assert rows.query("section == 'correlation'").estimate.item() == pytest.approx(
+        report.correlation[0, 1]
+    )
+    assert report.to_frame().query("section == 'group'").estimate.tolist() == pytest.approx([1] * 4)
+    assert list(json.loads((tmp_path / "r.json").read_text())["reports"]) == list(report)
+
+
+def test_the_pictures_show_the_reports_data_also_from_a_file(report, tmp_path):
+    report.save(tmp_path / "r.json")
+    saved = read_report(tmp_path / "r.json", "<u>drag")
+    x, y = rfc.plots.main_effects(saved, along="gap").lines[-1].get_data()
+    assert y == pytest.approx(x**2)
+    observed, predicted = rfc.plots.predictions(saved).lines[-1].get_data()
+    assert np.sort(predicted) == pytest.approx(np.sort(Y["<u>drag"]))
+    assert observed == pytest.approx(predicted)
+    ticks = rfc.plots.main_effects(saved, along="<b>").get_xticklabels()
+    assert {tick.get_text() for tick in ticks} == {r"\$a\$", "<i>tin"}
+    with pytest.raises(rfc.RfcError, match="analyse the runs again"):
+        saved.fit.predict(X)
+    with pytest.raises(rfc.RfcError, match="several outputs"):
+        read_report(tmp_path / "r.json")
+
+
+@pytest.mark.parametrize(
+    ("points", "message"),
+    [([[0.5]], "2 inputs"), ([9, 0], "gap is 9"), ([0.5, 0.5], "place"), (X[["gap"]], "<b>")],
+)
+def test_bad_points_for_a_prediction(report, points, message):
+    with pytest.raises(rfc.RfcError, match=message):
+        report["mass"].fit.predict(points)

@@ -1,0 +1,93 @@
+"""Failed runs: coded as numbers, told from honest outputs, and located."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rfcdesign as rfc
+from rfcdesign.sensitivity.runs.preparation import prepare_runs
+
+FILES = Path(__file__).parent / "data"
+X = np.random.default_rng(0).random((120, 3))
+A, B, C = X.T
+LINE = 2 * A + B
+SCATTERED, CLUSTERED, ONE = np.arange(120) % 9 == 4, C > 0.8, np.arange(120) == 7
+
+
+def test_a_file_with_minus_one_is_refused_until_that_is_declared():
+    x, y = rfc.read_runs(FILES / "failed_runs_minus_one.dat", "gap,tilt,spin", "heat")
+    with pytest.raises(
+        rfc.RfcError, match=r"heat is exactly -1 in 38 .*line 5, line 7.*--failed=-1"
+    ):
+        rfc.analyze_runs(x, y)
+    with pytest.raises(rfc.RfcError, match="--failed=-1"):
+        rfc.represent(x, y)
+    report = rfc.analyze_runs(x, y, failed=-1)
+    assert report.indices.first == pytest.approx([0.8, 0.2, 0], abs=0.01)
+    assert any("cluster where spin is at least 0.75" in note for note in report.notes)
+    assert rfc.analyze_runs(x, y, failed=[]).fit.runs == len(y)
+
+
+@pytest.mark.parametrize(
+    ("y", "where", "code"),
+    [
+        *((LINE, where, code) for where in (SCATTERED, CLUSTERED) for code in (-1, 0, 9999, 1e30)),
+        *((900 + LINE, ONE, code) for code in (-1, 0, 9999, -999.9, 1e30, np.finfo(float).max)),
+        (LINE - 1.5, SCATTERED, 0),
+        (LINE - 1.5, CLUSTERED, -1),
+        (np.sin(300 * A), SCATTERED, 9999),
+        (np.round(2 * A), SCATTERED, 9999),
+    ],
+)
+def test_a_code_is_noticed(y, where, code):
+    coded = np.where(where, code, y)
+    with pytest.raises(rfc.RfcError, match=f"in {where.sum()} of the runs.*failed="):
+        prepare_runs(X, coded)
+    assert len(prepare_runs(X, coded, failed=code).y) == 120 - where.sum()
+
+
+def test_two_codes_do_not_hide_each_other():
+    with pytest.raises(rfc.RfcError, match=r"failed=\[9999, 1e\+30\]"):
+        prepare_runs(X, np.select([ONE, CLUSTERED], [1e30, 9999], LINE))
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        np.maximum(LINE - 1.5, 0),
+        np.maximum(A - 0.6, 0) ** 2,
+        np.sqrt(np.maximum(A - 0.5, 0)) * (1 + B),
+        np.maximum(A - 0.4, 0) * np.maximum(B - 0.4, 0),
+        np.sign(LINE - 1.5) * np.maximum(np.abs(LINE - 1.5) - 0.3, 0),
+        np.clip(3 * LINE - 4, -1, 1),
+        np.maximum(LINE - 1.5 + 0.3 * np.sin(300 * C), 0),
+        np.floor(8 * LINE) - 9,
+        np.sign(A - 0.5),
+        np.exp(20 * A),
+    ],
+)
+def test_an_honest_output_is_taken_whole(y):
+    assert len(prepare_runs(X, y).y) == 120
+
+
+def test_an_output_that_an_input_switches_off_is_honest():
+    x = np.c_[A > 0.5, B, C]
+    assert rfc.analyze_runs(x, x[:, 0] * (50 + B)).fit.q2 == pytest.approx(1)
+
+
+def test_where_failed_runs_lie():
+    def said(where):
+        frame = pd.DataFrame({"a": A, "b": B, "mesh": np.where(C > 0.7, "fine", "coarse")})
+        notes = prepare_runs(frame, np.where(where, np.nan, LINE)).notes
+        return "".join(note for note in notes if "cluster" in note)
+
+    assert not said(SCATTERED)
+    assert f"mesh is fine ({(C > 0.7).sum()} of {(C > 0.7).sum()} runs failed" in said(C > 0.7)
+    assert "a is at most" in said(A + B < 0.8)
+
+
+def test_a_code_must_be_a_number():
+    with pytest.raises(rfc.RfcError, match="failed"):
+        prepare_runs(X, LINE, failed="crashed")

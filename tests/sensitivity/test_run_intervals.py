@@ -1,0 +1,95 @@
+"""Indices from runs under long tails, steep ends and distributions that the runs gave."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import rfcdesign as rfc
+from tests.sensitivity.coverage_cases import SET_ASIDE, TUNED_ON, Case, between
+from tests.sensitivity.test_chaos import both, covered, on_a_grid
+
+CUBE = TUNED_ON["cube of a lognormal"]
+
+
+def analysed(case, seed):
+    variables = list(case.inputs) if case.stated else None
+    return rfc.analyze_runs(*case.sample(seed), variables=variables, target=case.shares, seed=seed)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        CUBE,
+        Case(lambda x: x**5, stats.lognorm(0.7), 100),
+        Case(lambda x: (x - 2) ** 3, stats.lognorm(1), 100, lambda x: x - 3, stats.norm(50, 2)),
+        Case(lambda x: x**3, stats.lognorm(1), 100),
+        Case(lambda x: x**4, stats.norm(), 60, np.square, stats.loguniform(1, 100)),
+        Case(np.square, stats.beta(0.5, 3), 60, lambda x: x, stats.triang(0.2)),
+    ],
+)
+def test_a_polynomial_of_the_inputs_comes_out_exactly(case):
+    report = analysed(case, 0)
+    assert both(report) == pytest.approx(case.exact, abs=1e-6)
+    assert report.variance == pytest.approx(2 * case.parts.sum(), rel=1e-6)
+    assert report.verdict == "pass"
+
+
+def test_a_polynomial_that_was_printed_to_eight_digits():
+    case = Case(lambda x: x**3, stats.lognorm(0.5), 200, np.square, stats.lognorm(0.5))
+    x, y = (np.char.mod("%.8g", values).astype(float) for values in case.sample(0))
+    assert both(rfc.analyze_runs(x, y, variables=case.inputs)) == pytest.approx(
+        case.exact, abs=1e-4
+    )
+
+
+def test_instances_have_the_exact_indices_mean_and_variance():
+    problem = rfc.represent(*CUBE.sample(0), variables=CUBE.inputs).instance()
+    variance = np.exp(4.5) - np.exp(2.25)
+    assert problem.indices.first == pytest.approx([0.5, 0.5])
+    assert problem.variance == pytest.approx(2 * variance)
+    assert problem.mean == pytest.approx(np.exp(1.125) + np.sqrt(3 * variance))
+
+
+def test_analyze_runs_and_represent_state_one_variance():
+    x = np.random.default_rng(0).random((60, 2))
+    y = x[:, 0] + 0.1 * np.sin(200 * x[:, 1])
+    assert rfc.analyze_runs(x, y).variance == rfc.represent(x, y).variance
+
+
+def test_intervals_allow_for_bounds_that_the_runs_gave():
+    case = TUNED_ON["sum, range of the runs"]
+    report = analysed(case, 0)
+    assert covered(report, case.exact).all()
+    assert 0.01 < report.indices.uncertainty < 0.06
+
+
+def test_a_count_of_variables_puts_them_on_the_unit_interval():
+    report = rfc.analyze_runs(*TUNED_ON["sum, range of the runs"].sample(0), variables=3)
+    assert both(report) == pytest.approx([1 / 3] * 6, abs=1e-9)
+
+
+def test_intervals_reach_the_distribution_of_runs_that_are_not_uniform():
+    x, y = Case(lambda x: x, stats.norm(), 400).sample(0)
+    assert covered(rfc.analyze_runs(x, y), np.full(4, 0.5)).all()
+
+
+@pytest.mark.parametrize("function", [np.abs, np.square, np.exp, lambda x: 1 / (1 + 25 * x**2)])
+@pytest.mark.parametrize("levels", [3, 4, 5, 7])
+def test_intervals_on_a_coarse_grid_of_a_continuous_input(function, levels):
+    report = rfc.analyze_runs(*on_a_grid(function, levels), variables=[between(-1, 1)] * 2)
+    assert covered(report, np.full(4, 0.5)).all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [*TUNED_ON, *SET_ASIDE])
+def test_intervals_cover_and_no_true_claim_fails(name):
+    case = (TUNED_ON | SET_ASIDE)[name]
+    reports = [analysed(case, seed) for seed in range(1000, 1200)]
+    given = [report for report in reports if not np.isnan(both(report)).any()]
+    coverage = np.mean([covered(report, case.exact) for report in given], axis=0).min()
+    failed = sum(report.verdict == "fail" for report in reports)
+    width = np.median([report.indices.uncertainty for report in given])
+    print(f"\n{name}: {len(given)} fits, {coverage:.1%} covered, within {width:.2g}, {failed} fail")
+    assert len(given) >= 100
+    assert coverage >= 0.9
+    assert not failed
