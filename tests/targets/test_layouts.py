@@ -200,3 +200,15 @@ def test_a_report_is_a_target_in_every_form(tmp_path):
 def test_other_json_is_refused(text, message, write):
     with pytest.raises(RfcError, match=message):
         Target.read(write(text, "other.json"))
+
+
+def test_one_of_several_outputs_is_a_target(tmp_path):
+    x = np.random.default_rng(0).uniform(-1, 1, (60, 2))
+    outputs = {"mass": x[:, 0], "cost": x[:, 0] + 3 * x[:, 0] * x[:, 1]}
+    report = rfc.analyze_runs(x, outputs, variables=[(-1, 1)] * 2)
+    report.save(tmp_path / "all.json")
+    report.save(tmp_path / "all.csv")
+    for source in (report, report.to_frame(), tmp_path / "all.json", tmp_path / "all.csv"):
+        assert_shares(Target.read(source, output="cost"), {("x1",): 0.25, ("x1", "x2"): 0.75}, 1e-6)
+        with pytest.raises(RfcError, match=r"2 outputs \(mass, cost\)"):
+            Target.read(source)
