@@ -46,6 +46,19 @@ def test_intervals_cover_where_few_rows_matter(case, seeds):
     assert np.mean(hits) >= 0.9
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("n", "budget"), [(8, 500_000), (7, 300_000)])
+def test_intervals_cover_just_past_the_widening_for_unseen_values(n, budget):
+    exact, hits = of_product(np.full(n, 1 / 3)), []
+    for seed in range(40):
+        function = CASES["Sobol' G"][0]
+        found = rfc.analyze(function, n, budget=budget, seed=seed, interactions=False).indices
+        low, high = np.vstack([found.first_interval, found.total_interval]).T
+        hits.append((low <= exact) & (exact <= high))
+    print(f"{n} variables: mean {np.mean(hits):.3f}, least {np.mean(hits, axis=0).min():.3f}")
+    assert np.mean(hits) >= 0.95
+
+
 def test_an_infinite_variance_is_not_passed_off_as_known():
     report = rfc.analyze(lambda x: (1 / x).sum(axis=1), 2, budget=100_000)
     assert "may be infinite" in report.notes[0]
@@ -66,7 +79,7 @@ def test_a_small_sample_of_an_ordinary_function_keeps_small_indices_sharp():
 
 
 def rare_region(share):
-    """x1 + x2, and a corner of x3 and x4 with probability 9e-6 that holds `share` of the variance."""
+    """x1 + x2, and a corner with probability 9e-6 that holds `share` of the variance."""
     height = (share / (1 - share) / 6 / 9e-6) ** 0.5
     return lambda x: x[:, 0] + x[:, 1] + height * ((x[:, 2] < 0.003) & (x[:, 3] < 0.003))
 
