@@ -95,9 +95,10 @@ class Estimator(ABC):
 
     def _values(self, x: Floats, sums: heavy_tails.PowerSums | None = None) -> Floats:
         """The function, shifted and scaled so that no square overflows or loses digits."""
-        function = self._function
-        trusted = isinstance(function, Problem)  # checks itself, and leaves its argument alone
-        y = function(x) if trusted else checked_values(function, x, self.variables.names)
+        if isinstance(self._function, Problem):  # checks itself, and leaves its argument alone
+            y: Floats = self._function(x)
+        else:
+            y = checked_values(self._function, x, self.variables.names)
         self._advance(len(x))
         if not self.evaluations:
             self._origin = float(y[0])
@@ -106,7 +107,7 @@ class Estimator(ABC):
         self._unit = self._unit or float(np.abs(y).max())
         y /= self._unit or 1.0
         (sums or self._sampled).add(y)
-        return np.asarray(y)
+        return y
 
     def _pairs(self, rows: int, mixes: int) -> Iterable[tuple[slice, Floats, Floats]]:
         n = len(self.variables)
