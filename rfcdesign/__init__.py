@@ -7,6 +7,8 @@ from rfcdesign.core.lazy import IMPLEMENTATIONS, public_name
 
 if TYPE_CHECKING:
     from rfcdesign.components.fields.options import FieldOptions as FieldOptions
+    from rfcdesign.components.polynomials.funnel import Funnel as Funnel
+    from rfcdesign.components.smooth.smooth import Smooth as Smooth
     from rfcdesign.core.errors import RfcError as RfcError
     from rfcdesign.core.errors import UnreachableTarget as UnreachableTarget
     from rfcdesign.core.indices import Indices as Indices
@@ -35,6 +37,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "Field": "synthesis.composition",
     "FieldOptions": "components.fields.options",
+    "Funnel": "components.polynomials.funnel",
+    "Smooth": "components.smooth.smooth",
     "Indices": "core.indices",
     "MultiReport": "sensitivity.report",
     "Problem": "problems.problem",

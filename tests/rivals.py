@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 import rfcdesign as rfc
+from tests.twins import edges as cell_edges
 
 MARGINALS = [
     (0, 1),
@@ -68,9 +69,8 @@ def _edge_values(problem, axis):
     for _, term in problem.definition.terms:
         for field in getattr(term, "factors", [term]):
             axes = field.axes if field is term else [term.axes[place] for place in field.axes]
-            if hasattr(field, "shift") and axis in axes:
-                r, shift = (own[axes.index(axis)] for own in (field.resolution, field.shift))
-                found += [(j - shift) / r for j in range(1, r + 1)]
+            for grid in getattr(field, "grids", ())[axes.index(axis) :][:1] if axis in axes else ():
+                found += cell_edges(grid.resolution, grid.shift, grid.bend)
     return (np.array(found)[:, None] + 2.0**-55 * np.arange(-6, 7)).ravel().clip(0, 1)
 
 

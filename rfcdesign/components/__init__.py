@@ -1,1 +1,1 @@
-"""Fields and other terms, their kernels and exact integrals."""
+"""The terms that a problem is a sum of, and the shapes that draw them."""

@@ -1,174 +1,126 @@
-"""Bases of functions of one variable on [0, 1], and the integrals between them."""
+"""Bases of functions of one coordinate, and their integrals under its measure."""
 
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 
 from rfcdesign.core.arrays import Floats, Ints
+from rfcdesign.variables.measure import Measure
 
-
-def _tanh_sinh(count: int, reach: float) -> tuple[Floats, Floats]:
-    """Nodes and weights on [0, 1]. Unlike Gauss's, they cope with `t^(2p)` at a cell's edge."""
-    steps, step = np.linspace(-reach, reach, count, retstep=True)
-    inner = np.pi / 2 * np.sinh(steps)
-    return 1 / (1 + np.exp(-2 * inner)), step * np.pi / 4 * np.cosh(steps) / np.cosh(inner) ** 2
-
-
-_NODES, _WEIGHTS = _tanh_sinh(201, 3.2)
 _DENSE_ENTRIES = 2**12
 
 
-def window(t: Floats) -> Floats:
-    """c(t) of eq. 3, in a form without cancellation."""
-    return np.asarray(np.expm1(-2 * np.sin(np.pi * t) ** 2) / math.expm1(-2))
-
-
-@lru_cache(maxsize=1024)
-def window_moment(power: float) -> float:
-    """The integral of `c^power` over a cell."""
-    return float(window(_NODES) ** power @ _WEIGHTS) if power else 1.0
-
-
 class Basis(ABC):
-    """`size` functions, each smooth between the `breaks`."""
+    """`size` functions, real or complex, each smooth between the `breaks`."""
+
+    @property
+    @abstractmethod
+    def measure(self) -> Measure: ...
 
     @property
     @abstractmethod
     def size(self) -> int: ...
 
     @property
-    @abstractmethod
     def breaks(self) -> Floats:
-        """Where a function of the basis may have a kink or a jump, with 0 and 1."""
+        """0, 1, every kink and jump, and enough other points for quadrature to be exact."""
+        return np.array([0.0, 1.0])
 
     @abstractmethod
-    def local(self, u: Floats) -> tuple[Ints, Floats]:
+    def local(self, u: Floats) -> tuple[Ints, Any]:
         """The m functions that are not zero on each of P pieces, at K points of each.
 
         `u` is (P, K), and no row crosses a break. Gives their numbers (P, m) and values (P, m, K).
         """
 
+    def at(self, u: Floats) -> Any:
+        """The values (N, size) of all functions at the coordinates (N,)."""
+        numbers, values = self.local(u[:, None])
+        table = np.zeros((len(u), self.size), values.dtype)
+        np.put_along_axis(table, numbers, values[:, :, 0], axis=1)
+        return table
+
     @cached_property
-    def means(self) -> Floats:
+    def means(self) -> Any:
         """The integral of each function."""
-        nodes, weights = _quadrature(self.breaks)
+        nodes, weights = self.measure.quadrature(self.breaks)
         numbers, values = self.local(nodes)
-        integrals = np.einsum("pmk,pk->pm", values, weights)
-        return np.bincount(numbers.ravel(), integrals.ravel(), self.size).astype(float)
+        return _gathered(numbers, np.einsum("pmk,pk->pm", values, weights), self.size)
 
     def gram(self, other: "Basis") -> Any:
         """The integrals of products, as a dense or sparse matrix (self.size, other.size)."""
-        nodes, weights = _quadrature(np.union1d(self.breaks, other.breaks))
+        nodes, weights = self.measure.quadrature(np.union1d(self.breaks, other.breaks))
         (rows, left), (columns, right) = self.local(nodes), other.local(nodes)
-        integrals = (left * weights[:, None, :]) @ right.transpose(0, 2, 1)
+        left = left * weights[:, None, :]
+        if rows.shape[1] == self.size and columns.shape[1] == other.size:
+            return np.tensordot(left, right, axes=([0, 2], [0, 2]))
         places = rows[:, :, None] * other.size + columns[:, None, :]
-        return _matrix(places.ravel(), integrals.ravel(), self.size, other.size)
+        return matrix(places, left @ right.transpose(0, 2, 1), self.size, other.size)
 
 
-def _quadrature(breaks: Floats) -> tuple[Floats, Floats]:
-    widths = np.diff(breaks)[:, None]
-    return breaks[:-1, None] + widths * _NODES, widths * _WEIGHTS
+def everywhere(values: Any) -> tuple[Ints, Any]:
+    """What `local` gives for a basis whose functions (P, K, size) are nowhere zero for long."""
+    pieces, _, size = values.shape
+    return np.broadcast_to(np.arange(size), (pieces, size)), values.transpose(0, 2, 1)
 
 
-def _matrix(places: Ints, entries: Floats, rows: int, columns: int) -> Any:
+def _gathered(places: Ints, entries: Any, size: int) -> Any:
+    sums = np.zeros(size, entries.dtype)
+    np.add.at(sums, places.ravel(), entries.ravel())
+    return sums
+
+
+def matrix(places: Ints, entries: Any, rows: int, columns: int) -> Any:
+    """The sum of the entries at their flat places. It is sparse if it is large."""
     if rows * columns <= _DENSE_ENTRIES:
-        return np.bincount(places, entries, rows * columns).reshape(rows, columns)
+        return _gathered(places, entries, rows * columns).reshape(rows, columns)
     from scipy.sparse import csr_array
 
-    return csr_array((entries, np.divmod(places, columns)), shape=(rows, columns))
+    return csr_array((entries.ravel(), np.divmod(places.ravel(), columns)), shape=(rows, columns))
 
 
 @dataclass(frozen=True, eq=False)
-class Cells(Basis):
-    """Windowed cells. Cell j belongs to function `labels[j]`, with the factor `signs[j]`."""
-
-    shift: float
-    exponent: float
-    labels: Ints
-    signs: Floats
+class _Combined(Basis):
+    members: tuple[Basis, ...]
 
     @property
-    def resolution(self) -> int:
-        return len(self.labels)
-
-    @cached_property
-    def size(self) -> int:
-        return int(self.labels.max()) + 1
+    def measure(self) -> Measure:
+        return self.members[0].measure
 
     @cached_property
     def breaks(self) -> Floats:
-        edges = (np.arange(self.resolution + 2) - self.shift) / self.resolution
-        return np.unique(edges.clip(0, 1))
-
-    def local(self, u: Floats) -> tuple[Ints, Floats]:
-        t = self.resolution * u + self.shift
-        cells = np.floor(t[:, t.shape[1] // 2]).astype(np.int64) % self.resolution
-        values = self.signs[cells, None] * window(t) ** self.exponent
-        return self.labels[cells, None], values[:, None, :]
-
-    @cached_property
-    def means(self) -> Floats:
-        mass = window_moment(self.exponent) / self.resolution
-        return np.bincount(self.labels, self.signs * mass).astype(float)
-
-    def gram(self, other: Basis) -> Any:
-        if other is not self:
-            return super().gram(other)
-        squares = self.signs**2 * (window_moment(2 * self.exponent) / self.resolution)
-        return _matrix(self.labels * (self.size + 1), squares, self.size, self.size)
+        return reduce(np.union1d, (member.breaks for member in self.members))
 
 
-@dataclass(frozen=True, eq=False)
-class Products(Basis):
-    """Every product of one function from each factor, with the last factor varying fastest."""
-
-    factors: tuple[Basis, ...]
+class ProductBasis(_Combined):
+    """Every product of one function from each member, with the last member varying fastest."""
 
     @property
     def size(self) -> int:
-        return math.prod(factor.size for factor in self.factors)
+        return math.prod(member.size for member in self.members)
 
-    @cached_property
-    def breaks(self) -> Floats:
-        return reduce(np.union1d, (factor.breaks for factor in self.factors))
-
-    def local(self, u: Floats) -> tuple[Ints, Floats]:
-        numbers, values = self.factors[0].local(u)
-        for factor in self.factors[1:]:
-            more, theirs = factor.local(u)
-            numbers = (numbers[:, :, None] * factor.size + more[:, None, :]).reshape(len(u), -1)
+    def local(self, u: Floats) -> tuple[Ints, Any]:
+        numbers, values = self.members[0].local(u)
+        for member in self.members[1:]:
+            more, theirs = member.local(u)
+            numbers = (numbers[:, :, None] * member.size + more[:, None, :]).reshape(len(u), -1)
             values = (values[:, :, None] * theirs[:, None]).reshape(len(u), -1, u.shape[1])
         return numbers, values
 
 
-@dataclass(frozen=True)
-class Legendre(Basis):
-    """The orthonormal Legendre polynomials of these degrees, all above 0."""
-
-    degrees: tuple[int, ...]
+class JoinedBasis(_Combined):
+    """The functions of each member in turn."""
 
     @property
     def size(self) -> int:
-        return len(self.degrees)
+        return sum(member.size for member in self.members)
 
-    @property
-    def breaks(self) -> Floats:
-        """More than smoothness needs, so that quadrature stays exact at a high degree."""
-        return np.linspace(0, 1, max(self.degrees) // 4 + 2)
-
-    def local(self, u: Floats) -> tuple[Ints, Floats]:
-        degrees = np.array(self.degrees)
-        values = np.polynomial.legendre.legvander(2 * u - 1, degrees.max())[..., degrees]
-        numbers = np.broadcast_to(np.arange(self.size), (len(u), self.size))
-        return numbers, (values * np.sqrt(2 * degrees + 1)).transpose(0, 2, 1)
-
-    @cached_property
-    def means(self) -> Floats:
-        return np.zeros(self.size)
-
-    def gram(self, other: Basis) -> Any:
-        return np.eye(self.size) if other == self else super().gram(other)
+    def local(self, u: Floats) -> tuple[Ints, Any]:
+        numbers, values = zip(*(member.local(u) for member in self.members), strict=True)
+        starts = np.cumsum([0, *(member.size for member in self.members[:-1])])
+        moved = [own + start for own, start in zip(numbers, starts, strict=True)]
+        return np.concatenate(moved, axis=1), np.concatenate(values, axis=1)

@@ -4,87 +4,70 @@ Other code asks what a component can do, never what kind it is.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
-from rfcdesign.components.bases import Basis
+from rfcdesign.components.factored import Factored
+from rfcdesign.components.kernels.driver import add_values
 from rfcdesign.components.profiles import Profile
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.caches import uncached
 from rfcdesign.core.errors import RfcError
-from rfcdesign.core.spreads import Spread
 from rfcdesign.core.subsets import Axes
-from rfcdesign.variables.variables import Variables, as_variables
+from rfcdesign.variables.measure import Measure
+from rfcdesign.variables.variables import Variables
+
+Terms = Sequence[tuple[float, "Component"]]  # components, each with its weight
+Totals = NDArray[np.complex128]  # sums as in `kernels.driver`: the rounded value, and the rest
+
+KINDS: dict[str, type["Component"]] = {}  # filled by `registry`
 
 
-@dataclass(frozen=True, eq=False)
-class Factored:
-    """A component as coefficients times one basis per axis, which makes its moments exact.
+class Component(ABC):
+    """A function of the coordinates of some variables. A frozen dataclass.
 
-    A part with too many coefficients to sum is given as `scatter`: its expected variance per
-    subset. It is taken to be uncorrelated with all else, with the relative standard `error`.
+    Only `values`, `saved` and `restored` are required. Without one of the other abilities, an
+    answer is weaker but never wrong.
     """
 
-    bases: tuple[Basis, ...]
-    coefficients: Floats  # flat, with the last axis varying fastest
-    scatter: Spread | None = None
-    error: float = 0.0
-
-
-class Sum(ABC):
-    """A weighted sum of components of one kind, as a function of the problem's own variables."""
+    kind: ClassVar[str]  # its name in a saved file
+    runs_user_code: ClassVar[bool] = False
+    axes: Axes
 
     @abstractmethod
-    def values(self, x: Floats) -> Floats:
-        """The values (N,) at points (N, n) that lie inside the bounds."""
+    def values(self, u: Floats) -> Floats:
+        """The values (N,) at the coordinates (N, order) of its own variables."""
 
-    def gradient(self, x: Floats) -> Floats:
-        """The gradients (N, n) at points (N, n) that lie inside the bounds."""
+    def gradient(self, u: Floats) -> Floats:
+        """The derivatives (N, order) of `values`."""
         raise RfcError(
             "this problem has a component without a gradient, such as a base function: "
             "use finite differences"
         )
 
-    def guarded(self) -> "Guarded | None":
-        """A faster way in, if the kernel can check the points itself."""
-        return None
+    @abstractmethod
+    def saved(self) -> dict[str, Any]:
+        """Its resolved parameters as JSON, without kind, axes or weight."""
 
+    @classmethod
+    @abstractmethod
+    def restored(
+        cls, axes: Axes, saved: Mapping[str, Any], measures: Sequence[Measure]
+    ) -> "Component":
+        """The inverse of `saved`, given the measure of each of its axes."""
 
-@dataclass(frozen=True)
-class Guarded:
-    """Kernels that take unchecked points, and give NaN or None if one is not inside the bounds.
+    @classmethod
+    def summed(cls, terms: Terms, variables: Variables) -> "Sum":
+        """One evaluator for all of a problem's components of this kind."""
+        return Sum(terms, variables)
 
-    The first two take one point (n,), and the others points (N, n).
-    """
-
-    value: Callable[[Floats], float]
-    gradient: Callable[[Floats], Floats | None]
-    values: Callable[[Floats], Floats | None]
-    gradients: Callable[[Floats], Floats | None]
-
-    def __add__(self, other: "Guarded") -> "Guarded":
-        return Guarded(*map(_added, vars(self).values(), vars(other).values()))
-
-
-def _added(first: Callable[[Floats], Any], second: Callable[[Floats], Any]) -> Any:
-    """Both check the same bounds, so they decline the same points."""
-
-    def both(x: Floats) -> Any:
-        result = first(x)
-        return None if result is None else result + second(x)
-
-    return both
-
-
-class Component(ABC):
-    """A function of the CDF values of some variables. Immutable and picklable."""
-
-    kind: ClassVar[str]
-    axes: Axes
+    def on(self, axes: Axes) -> Self:
+        """The same function of other columns, taken in the same order."""
+        return cast(Self, replace(cast(Any, self), axes=axes))
 
     @property
     def pure(self) -> bool:
@@ -96,34 +79,21 @@ class Component(ABC):
         """Whether all its variance is known to lie in the subset of its own axes."""
         return self.pure or len(self.axes) == 1
 
-    @classmethod
-    @abstractmethod
-    def summed(cls, terms: Sequence[tuple[float, Self]], variables: Variables) -> Sum:
-        """The evaluator of these weighted components."""
-
-    @abstractmethod
-    def on(self, axes: Axes) -> Self:
-        """The same function of other columns, taken in the same order."""
-
-    def values(self, u: Floats) -> Floats:
-        """The values (N,) at the CDF values (N, order) of its own variables."""
-        return self._alone.values(np.ascontiguousarray(u))
-
-    def gradient(self, u: Floats) -> Floats:
-        """The derivatives (N, order) of `values`; an `RfcError` if it has none."""
-        return self._alone.gradient(np.ascontiguousarray(u))
-
-    @cached_property
-    def _alone(self) -> Sum:
-        order = len(self.axes)
-        return self.summed([(1.0, self.on(tuple(range(order))))], as_variables(order))
+    @property
+    def support(self) -> float:
+        """A bound on the probability of the points at which it is not zero."""
+        return 1.0
 
     def factored(self) -> Factored | None:
-        """The factored form, if it has one."""
+        """The form that makes its moments and terms exact, if it has one."""
         return None
 
     def value_range(self) -> tuple[float, float] | None:
         """Bounds on its values, if any are known."""
+        return None
+
+    def profiles(self) -> tuple[Profile, ...] | None:
+        """How it can vary along each axis, which with `value_range` bounds the optimum."""
         return None
 
     @property
@@ -131,18 +101,62 @@ class Component(ABC):
         """The most that a computed value is off, in last bits of the largest value."""
         return 128.0
 
-    def profiles(self) -> tuple[Profile, ...] | None:
-        """How it can vary along each axis, if that and its `value_range` are known."""
-        return None
-
-    @abstractmethod
-    def saved(self) -> dict[str, Any]:
-        """Its resolved parameters as JSON, without kind, axes or weight."""
-
-    @classmethod
-    @abstractmethod
-    def restored(cls, axes: Axes, saved: dict[str, Any]) -> Self:
-        """The inverse of `saved`."""
-
     def __getstate__(self) -> dict[str, Any]:
         return uncached(type(self), vars(self))
+
+
+class Sum:
+    """Weighted components of one kind, as a function of a problem's points (N, n).
+
+    All arrays hold doubles, and are contiguous. This sum asks each component in turn, and takes
+    the points to be valid. The methods of one that `checks` them give False if they are not.
+    """
+
+    checks = False
+    work = 0  # per point, in values along one axis; 0 keeps it out of threads
+
+    def __init__(self, terms: Terms, variables: Variables) -> None:
+        self.terms, self.variables = terms, variables
+
+    def point(self) -> Callable[[Floats, complex], complex]:
+        """If it `checks`: what adds the sum at one point (n,) to a total, or gives NaN."""
+        raise NotImplementedError
+
+    def fill(self, x: Floats, parts: Floats) -> bool:
+        """Write each component's own values to a row of `parts`."""
+        u = self.variables.coordinates(x)
+        for row, (_, term) in zip(parts, self.terms, strict=True):
+            row[:] = term.values(u[:, term.axes])
+        return True
+
+    def add(self, x: Floats, total: Totals) -> bool:
+        """Add the sum to `total` (N,)."""
+        self.fill(x, parts := np.empty((len(self.terms), len(x))))
+        for row, (weight, _) in zip(parts, self.terms, strict=True):
+            add_values(total, float(weight), row)
+        return True
+
+    def add_gradient(self, x: Floats, gradient: Floats) -> bool:
+        """Add the sum's gradient to `gradient` (N, n)."""
+        u, own = self.variables.coordinates(x), np.zeros(x.shape)
+        for weight, term in self.terms:
+            own[:, term.axes] += weight * term.gradient(u[:, term.axes])
+        gradient += own * self.variables.density(x)
+        return True
+
+    def values(self, x: Floats) -> Floats:
+        """The sum (N,) at valid points."""
+        total = np.zeros(len(x), complex)
+        _require(self.add(np.ascontiguousarray(x, float), total))
+        return total.real.copy()
+
+    def gradient(self, x: Floats) -> Floats:
+        """The gradient (N, n) at valid points."""
+        gradient = np.zeros(x.shape)
+        _require(self.add_gradient(np.ascontiguousarray(x, float), gradient))
+        return gradient
+
+
+def _require(valid: bool) -> None:
+    if not valid:
+        raise ValueError("a point outside the bounds reached a kernel")

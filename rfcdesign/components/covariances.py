@@ -1,34 +1,86 @@
-"""Exact means and per-subset covariances of components in factored form."""
+"""The exact covariances per subset of two components in factored form."""
 
-from collections.abc import Iterable
 from itertools import compress, product
+from typing import Any
 
 import numpy as np
 
 from rfcdesign.components.bases import Basis
-from rfcdesign.components.component import Factored
+from rfcdesign.components.factored import Factored
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.spreads import Spread
 from rfcdesign.core.subsets import Axes
 
-# Between two tables of one entry each, more shared axes than this are not listed.
-_LISTED_ORDER = 8
+# Between two short sums of products, the subsets of more shared axes than this are not listed.
+LISTED_ORDER = 8
+_NEGLIGIBLE = 1e-18  # of the square of the largest coefficients
 
 
-def _averaged(form: Factored, kept: Iterable[bool]) -> tuple[Floats, list[Basis]]:
-    """The table and bases that are left when the axes not kept are integrated out."""
-    table, bases, before = form.coefficients, [], 1
-    for basis, keep in zip(form.bases, kept, strict=True):
-        if keep:
-            bases.append(basis)
-            before *= basis.size
+def covariances(
+    a: Factored, a_axes: Axes, b: Factored, b_axes: Axes, pure: bool
+) -> tuple[dict[Axes, float], list[Spread]]:
+    """The covariance of the u-terms (eq. 5) of two components, for every u that both contain.
+
+    `pure` says that one of them is pure and lies within the other, so that only one u counts.
+    The covariances come listed, or as spreads.
+    """
+    shared = set(a_axes) & set(b_axes)
+    axes = tuple(sorted(shared))
+    a = a.averaged([axis in shared for axis in a_axes])
+    b = b.averaged([axis in shared for axis in b_axes])
+    if not (a.coefficients.any() and b.coefficients.any()):
+        return {}, []
+    if a.rows is None and b.rows is None:
+        terms = _between_tables(a, b, pure)
+    elif pure or len(axes) <= LISTED_ORDER or a.rows is None or b.rows is None:
+        terms = _by_products(*((b, a) if a.rows is None else (a, b)), pure)
+    else:
+        return {}, _spreads(a, b, axes)
+    members = [(True,) * len(axes)] if pure else product((False, True), repeat=len(axes))
+    subsets = (tuple(compress(axes, member)) for member in members)
+    return {u: value for u, value in zip(subsets, terms, strict=True) if u}, []
+
+
+def _integrals(a: Factored, b: Factored, pure: bool) -> list[tuple[Any, ...]]:
+    """Per axis, each of a's products against b's basis: through the means, and centred."""
+    found = []
+    for own, other, rows in zip(a.bases, b.bases, a.columns, strict=True):
+        gram = own.gram(other)[rows]
+        gram = gram if isinstance(gram, np.ndarray) else gram.toarray()
+        means = 0.0 if pure else np.outer(own.means[rows], other.means)
+        found.append((gram,) if pure else (means, gram - means))
+    return found
+
+
+def _by_products(a: Factored, b: Factored, pure: bool) -> list[float]:
+    choices = product(*_integrals(a, b, pure))
+    return [float((a.coefficients @ b.contract(tables)).real) for tables in choices]
+
+
+def _spreads(a: Factored, b: Factored, axes: Axes) -> list[Spread]:
+    """One for each pair of products that is not lost in rounding."""
+    scales = np.outer(a.coefficients, b.coefficients)
+    integrals = list(zip(_integrals(a, b, False), b.columns, strict=True))
+    outside, inside = (np.stack([t[i][:, rows] for t, rows in integrals], -1) for i in (0, 1))
+    sizes = np.abs(scales) * (np.abs(inside) + np.abs(outside)).prod(axis=-1)
+    kept = np.argwhere(sizes > _NEGLIGIBLE * (np.abs(scales).max() if scales.size > 1 else 0))
+    return [Spread(axes, float(scales[k, m]), inside[k, m], outside[k, m]) for k, m in kept]
+
+
+def _between_tables(a: Factored, b: Factored, pure: bool) -> list[float]:
+    left, right, pairs = a.coefficients, b.coefficients, list(zip(a.bases, b.bases, strict=True))
+    for s, t in pairs:
+        if s.size <= t.size:
+            left, right = _stay(left, s, not pure), _step(right, t, s, not pure)
         else:
-            table = (basis.means @ table.reshape(before, basis.size, -1)).ravel()
-    return table, bases
-
-
-def mean(form: Factored) -> float:
-    return float(_averaged(form, [False] * len(form.bases))[0][0])
+            left, right = _step(left, s, t, not pure), _stay(right, t, not pure)
+    terms = left * right
+    if pure:
+        return [float(terms.sum())]
+    for s, t in pairs:
+        rows = terms.reshape(min(s.size, t.size) + 1, -1)
+        terms = np.column_stack([rows[-1], rows[:-1].sum(axis=0)]).ravel()
+    return list(terms.tolist())
 
 
 def _step(table: Floats, source: Basis, onto: Basis, split: bool) -> Floats:
@@ -48,37 +100,3 @@ def _stay(table: Floats, basis: Basis, split: bool) -> Floats:
     """The counterpart of `_step` for the table whose basis is kept."""
     table = table.reshape(basis.size, -1)
     return (np.vstack([table, basis.means @ table]) if split else table).T.ravel()
-
-
-def covariances(
-    a: Factored, a_axes: Axes, b: Factored, b_axes: Axes, pure: bool
-) -> dict[Axes, float] | Spread:
-    """The covariance of the u-terms (eq. 5) of two components, for every u that both contain.
-
-    `pure` says that one of them is pure and lies within the other, so that only one u counts.
-    """
-    shared = set(a_axes) & set(b_axes)
-    axes = tuple(sorted(shared))
-    left, left_bases = _averaged(a, (axis in shared for axis in a_axes))
-    right, right_bases = _averaged(b, (axis in shared for axis in b_axes))
-    pairs = list(zip(left_bases, right_bases, strict=True))
-    if not (left.any() and right.any()):
-        return {}
-    if not pure and left.size == right.size == 1 and len(axes) > _LISTED_ORDER:
-        outside = np.array([s.means[0] * t.means[0] for s, t in pairs])
-        inside = np.array([s.gram(t)[0, 0] for s, t in pairs]) - outside
-        return Spread(axes, float(left[0] * right[0]), inside, outside)
-    for s, t in pairs:
-        if s.size <= t.size:
-            left, right = _stay(left, s, not pure), _step(right, t, s, not pure)
-        else:
-            left, right = _step(left, s, t, not pure), _stay(right, t, not pure)
-    if pure:
-        return {axes: float((left * right).sum())}
-    terms = left * right
-    for s, t in pairs:
-        rows = terms.reshape(min(s.size, t.size) + 1, -1)
-        terms = np.column_stack([rows[-1], rows[:-1].sum(axis=0)]).ravel()
-    members = product((False, True), repeat=len(axes))
-    subsets = (tuple(compress(axes, member)) for member in members)
-    return {u: value for u, value in zip(subsets, terms.tolist(), strict=True) if u}

@@ -1,20 +1,24 @@
-"""The product of several fields."""
+"""The product of several components."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Self
 
 import numpy as np
 
-from rfcdesign.components.bases import Basis, Products
-from rfcdesign.components.component import Component, Factored, Sum
-from rfcdesign.components.fields.field import RandomField, summable
+from rfcdesign.components.bases import Basis, ProductBasis
+from rfcdesign.components.component import KINDS, Component
+from rfcdesign.components.covariances import LISTED_ORDER
+from rfcdesign.components.factored import Factored
+from rfcdesign.components.fields.forms import summable
 from rfcdesign.components.profiles import Multiplied, Profile
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.subsets import Axes
-from rfcdesign.variables.variables import Variables
+from rfcdesign.variables.measure import Measure
+
+_MOST_LISTED = 2**11  # products, or functions of one axis, if a factor lists its own
 
 
 @dataclass(frozen=True)
@@ -24,43 +28,63 @@ class Product(Component):
     kind = "product"
 
     axes: Axes
-    factors: tuple[RandomField, ...]
+    factors: tuple[Component, ...]
 
     @classmethod
-    def of(cls, fields: Sequence[RandomField]) -> Self:
-        axes = tuple(sorted({axis for field in fields for axis in field.axes}))
-        return cls(axes, tuple(field.on(tuple(map(axes.index, field.axes))) for field in fields))
+    def of(cls, factors: Sequence[Component]) -> Self:
+        axes = tuple(sorted({axis for factor in factors for axis in factor.axes}))
+        return cls(axes, tuple(own.on(tuple(map(axes.index, own.axes))) for own in factors))
 
     @property
     def pure(self) -> bool:
         disjoint = sum(len(factor.axes) for factor in self.factors) == len(self.axes)
         return disjoint and all(factor.pure for factor in self.factors)
 
-    def on(self, axes: Axes) -> Self:
-        return replace(self, axes=axes)
+    def values(self, u: Floats) -> Floats:
+        return reduce(np.multiply, (factor.values(u[:, factor.axes]) for factor in self.factors))
 
-    @classmethod
-    def summed(cls, terms: Sequence[tuple[float, Self]], variables: Variables) -> Sum:
-        return _ProductSum(terms, variables)
+    def gradient(self, u: Floats) -> Floats:
+        values, total = [own.values(u[:, own.axes]) for own in self.factors], np.zeros(u.shape)
+        for i, factor in enumerate(self.factors):
+            others = math.prod(values[:i] + values[i + 1 :], start=np.ones(len(u)))
+            total[:, factor.axes] += others[:, None] * factor.gradient(u[:, factor.axes])
+        return total
 
     def factored(self) -> Factored | None:
-        forms = [factor.factored() for factor in self.factors]
+        forms = [
+            form for factor in self.factors if (form := factor.factored()) and not form.scatter
+        ]
+        if len(forms) < len(self.factors):
+            return None
         places = [place for factor in self.factors for place in factor.axes]
         bases = [basis for form in forms for basis in form.bases]
         merged: list[Basis] = []
         for place in range(len(self.axes)):
             here = tuple(basis for at, basis in zip(places, bases, strict=True) if at == place)
-            merged.append(Products(here) if len(here) > 1 else here[0])
-        if any(form.scatter for form in forms) or not summable([basis.size for basis in merged]):
+            merged.append(ProductBasis(here) if len(here) > 1 else here[0])
+        if all(form.rows is None for form in forms):
+            if not summable([basis.size for basis in merged]):
+                return None
+            table = reduce(np.multiply.outer, (form.coefficients for form in forms))
+            table = table.reshape([basis.size for basis in bases])
+            return Factored(tuple(merged), table.transpose(np.argsort(places, stable=True)).ravel())
+        sizes = math.prod(len(form.coefficients) for form in forms), *(b.size for b in merged)
+        if max(sizes) > _MOST_LISTED or len(self.axes) > LISTED_ORDER:
             return None
-        table = reduce(np.multiply.outer, (form.coefficients for form in forms))
-        table = table.reshape([basis.size for basis in bases])
-        return Factored(tuple(merged), table.transpose(np.argsort(places, kind="stable")).ravel())
+        coefficients, rows = np.ones(1), np.zeros((1, len(self.axes)), np.int64)
+        for factor, form in zip(self.factors, map(Factored.listed, forms), strict=True):
+            rows = np.repeat(rows, len(form.coefficients), axis=0)
+            rows[:, factor.axes] *= [basis.size for basis in form.bases]
+            rows[:, factor.axes] += np.tile(form.columns.T, (len(coefficients), 1))
+            coefficients = np.outer(coefficients, form.coefficients).ravel()
+        return Factored(tuple(merged), coefficients, rows)
 
-    def value_range(self) -> tuple[float, float]:
+    def value_range(self) -> tuple[float, float] | None:
+        if any(factor.value_range() is None for factor in self.factors):
+            return None
         low = high = 1.0
         for factor in self.factors:
-            corners = np.outer((low, high), factor.value_range())
+            corners = np.outer((low, high), factor.value_range() or ())
             low, high = float(corners.min()), float(corners.max())
         return low, high
 
@@ -68,41 +92,26 @@ class Product(Component):
     def rounding(self) -> float:
         return sum(factor.rounding for factor in self.factors)
 
-    def profiles(self) -> tuple[Profile, ...]:
+    def profiles(self) -> tuple[Profile, ...] | None:
+        if any(factor.profiles() is None for factor in self.factors):
+            return None
         along: list[list[Profile]] = [[] for _ in self.axes]
         for factor in self.factors:
-            for place, profile in zip(factor.axes, factor.profiles(), strict=True):
+            for place, profile in zip(factor.axes, factor.profiles() or (), strict=True):
                 along[place].append(profile)
         return tuple(Multiplied(tuple(own)) if len(own) > 1 else own[0] for own in along)
 
     def saved(self) -> dict[str, Any]:
-        return {"factors": [{"places": list(f.axes)} | f.saved() for f in self.factors]}
+        """A factor without a kind is a field."""
+        kinds = ({} if own.kind == "field" else {"kind": own.kind} for own in self.factors)
+        pairs = zip(kinds, self.factors, strict=True)
+        return {"factors": [kind | {"places": list(f.axes)} | f.saved() for kind, f in pairs]}
 
     @classmethod
-    def restored(cls, axes: Axes, saved: dict[str, Any]) -> Self:
-        factors = (RandomField.restored(tuple(map(int, f["places"])), f) for f in saved["factors"])
+    def restored(cls, axes: Axes, saved: Mapping[str, Any], measures: Sequence[Measure]) -> Self:
+        factors = []
+        for own in saved["factors"]:
+            places = tuple(map(int, own["places"]))
+            kind = KINDS[own.get("kind", "field")]
+            factors.append(kind.restored(places, own, [measures[place] for place in places]))
         return cls(axes, tuple(factors))
-
-
-class _ProductSum(Sum):
-    def __init__(self, terms: Sequence[tuple[float, Product]], variables: Variables) -> None:
-        self._variables = variables
-        self._terms = terms
-
-    def values(self, x: Floats) -> Floats:
-        u, total = self._variables.to_unit(x), np.zeros(len(x))
-        for weight, product in self._terms:
-            own = u[:, product.axes]
-            total += math.prod((f.values(own[:, f.axes]) for f in product.factors), start=weight)
-        return total
-
-    def gradient(self, x: Floats) -> Floats:
-        u, total = self._variables.to_unit(x), np.zeros(x.shape)
-        for weight, product in self._terms:
-            columns = [[product.axes[place] for place in f.axes] for f in product.factors]
-            factors = list(zip(product.factors, columns, strict=True))
-            values = [factor.values(u[:, own]) for factor, own in factors]
-            for i, (factor, own) in enumerate(factors):
-                others = math.prod(values[:i] + values[i + 1 :], start=np.full(len(x), weight))
-                total[:, own] += others[:, None] * factor.gradient(u[:, own])
-        return total * self._variables.density(x)

@@ -5,7 +5,6 @@ A component with profiles is a sum of products with one function per axis. Each 
 in the component's `value_range`. The bounds hold at every double, as the kernels round it.
 """
 
-import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import reduce
@@ -13,12 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rfcdesign.components.bases import window
-from rfcdesign.components.kernels.elementary import fma
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.compiled import compiled
 
-_EDGE_CURVATURE = -4 * math.pi**2 / math.expm1(-2)  # c''(0)
 _NONE: Floats = np.empty(0)
 
 
@@ -34,9 +29,9 @@ class Profile(ABC):
     """Hashable, so that components with the same profile can be treated together."""
 
     @property
-    @abstractmethod
     def sharp(self) -> bool:
         """Whether it has a jump or a cusp, at which the last bit of a point matters."""
+        return False
 
     @property
     def flat(self) -> bool:
@@ -57,90 +52,12 @@ class Profile(ABC):
         """Other points at which pieces meet."""
 
     def lattice(self) -> Floats | None:
-        """The peak of each cell, if each cell holds one function that rises from 0 to it."""
+        """The peak of each cell within [0, 1], if each holds one function that rises to it."""
         return None
 
     @abstractmethod
     def variation(self, low: Floats, high: Floats) -> Variation:
         """The bounds on the pieces [low, high], none of which crosses an edge or a turn."""
-
-
-@compiled
-def _places(u: Floats, resolution: float, shift: float) -> Floats:
-    """`t` of eq. 3, rounded as the field kernel rounds it."""
-    t = np.empty(u.size)
-    for i in range(u.size):
-        t[i] = fma(resolution, u[i], shift)
-    return t
-
-
-@compiled
-def _edges(resolution: float, shift: float) -> Floats:
-    """The least double at which `t` reaches each whole number, by bisection."""
-    edges = np.empty(int(fma(resolution, 1.0, shift)))
-    for j in range(edges.size):
-        low, middle, high = 0.0, 0.5, 1.0
-        while low < middle < high:
-            if fma(resolution, middle, shift) < j + 1:
-                low = middle
-            else:
-                high = middle
-            middle = (low + high) / 2
-        edges[j] = high
-    return edges
-
-
-@dataclass(frozen=True)
-class Window(Profile):
-    """`c(t)^exponent` in each cell of a field."""
-
-    resolution: int
-    shift: float
-    exponent: float
-
-    @property
-    def sharp(self) -> bool:
-        return self.exponent < 0.5
-
-    @property
-    def flat(self) -> bool:
-        return not self.exponent
-
-    @property
-    def monotone(self) -> bool:
-        return True
-
-    def edges(self) -> Floats:
-        return _edges(float(self.resolution), self.shift)
-
-    def turns(self) -> Floats:
-        centres = (np.arange(self.resolution) + 0.5 - self.shift) / self.resolution % 1
-        return _NONE if self.flat else centres
-
-    def lattice(self) -> Floats | None:
-        return None if self.flat else self.turns()
-
-    def variation(self, low: Floats, high: Floats) -> Variation:
-        p, size = self.exponent, len(low)
-        t = _places(np.concatenate([low, high]), float(self.resolution), self.shift)
-        inward = np.abs(t - np.rint(t)).reshape(2, size)  # from the nearest edge, without rounding
-        inward.sort(axis=0)
-        c = window(inward)
-        least, peak = c**p
-        swing, step = np.abs(peak - least), t[size:] - t[:size]
-        with np.errstate(all="ignore"):
-            # With s = sin(pi t)^2, the second derivative of c^p is
-            # c''(0) p c^(p-1) exp(-2s) (1 - 6s + 4s^2 + (p-1) 4s(1-s) / expm1(2s)),
-            # whose parts are monotone but for the parabola, which turns at s = 3/4.
-            s = np.maximum(np.sin(np.pi * inward) ** 2, 1e-300)
-            parabola = 1 - 6 * s + 4 * s**2
-            dip = np.where((s[0] < 0.75) & (s[1] > 0.75), -1.25, parabola.min(axis=0))
-            rest = (p - 1) * 4 * s * (1 - s) / np.expm1(2 * s)
-            bracket = np.maximum(parabola.max(axis=0) + rest.max(axis=0), -dip - rest.min(axis=0))
-            curvature = _EDGE_CURVATURE * p * c[int(p > 1)] ** (p - 1) * np.exp(-2 * s[0]) * bracket
-            jitter = 2 * np.spacing(self.resolution + 1.0) / step  # of a point along the chord
-            bend = np.fmin(swing, step**2 / 8 * curvature + swing * jitter)
-        return Variation(peak, swing, bend)
 
 
 @dataclass(frozen=True)
@@ -179,24 +96,15 @@ def _times(f: Variation, g: Variation) -> Variation:
 
 
 @dataclass(frozen=True)
-class Degrees(Profile):
-    """Legendre polynomials, where those of degree k hold `shares[k]` of the coefficients' size."""
+class Curved(Profile):
+    """Functions whose first and second derivatives are at most `slope` and `curvature` in size."""
 
-    shares: tuple[float, ...]
-
-    @property
-    def sharp(self) -> bool:
-        return False
+    slope: float
+    curvature: float
 
     def turns(self) -> Floats:
-        return np.linspace(0, 1, 2 * len(self.shares) - 2)
+        return np.linspace(0, 1, 3 + int(min(self.curvature**0.5, 1000)))
 
     def variation(self, low: Floats, high: Floats) -> Variation:
-        """In z = 2u - 1: the derivatives' values at z = 1, or Bernstein's inequality if less."""
-        k = np.arange(len(self.shares))[:, None]
-        room = np.maximum(4 * np.minimum(low * (1 - low), high * (1 - high)), 1e-100)  # 1 - z^2
-        slope = np.minimum(k * (k + 1) / 2, k / np.sqrt(room))
-        by_equation = (2 * slope + k * (k + 1)) / room  # (1 - z^2) P'' = 2z P' - k (k + 1) P
-        curvature = np.minimum((k - 1) * k * (k + 1) * (k + 2) / 8, by_equation)
-        step, shares = 2 * (high - low), np.array(self.shares)
-        return Variation(np.ones(len(low)), shares @ slope * step, shares @ curvature * step**2 / 8)
+        step = high - low
+        return Variation(np.ones(len(low)), self.slope * step, self.curvature * step**2 / 8)

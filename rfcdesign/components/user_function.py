@@ -1,53 +1,50 @@
-"""A user's own function as a component. Nothing is known of it but its values."""
+"""A user's own base function as a component. Nothing is known of it but its values."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
-
-from rfcdesign.components.component import Component, Sum
+from rfcdesign.components.component import Component, Sum, Terms
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.functions import checked_values, reference_to
 from rfcdesign.core.subsets import Axes
+from rfcdesign.variables.measure import Measure
 from rfcdesign.variables.variables import Variables
 
 
 @dataclass(frozen=True)
-class Base(Component):
+class UserFunction(Component):
     """`function` takes points (N, n) of all the `variables`, in their own units."""
 
     kind = "base"
+    runs_user_code = True
 
     axes: Axes
     function: Callable[[Floats], Any]
     variables: Variables
 
-    def on(self, axes: Axes) -> Self:
-        return replace(self, axes=axes)
-
     @classmethod
-    def summed(cls, terms: Sequence[tuple[float, Self]], variables: Variables) -> Sum:
-        return _BaseSum(terms)
+    def summed(cls, terms: Terms, variables: Variables) -> Sum:
+        """A problem's own points reach the function as they are, and not by way of coordinates."""
+        own = all(isinstance(term, cls) and term.variables is variables for _, term in terms)
+        return (_DirectSum if own else Sum)(terms, variables)
 
     def values(self, u: Floats) -> Floats:
-        return checked_values(self.function, self.variables.from_unit(u), self.variables.names)
+        return checked_values(self.function, self.variables.points_at(u), self.variables.names)
 
     def saved(self) -> dict[str, Any]:
         return {"function": reference_to(self.function)}
 
     @classmethod
-    def restored(cls, axes: Axes, saved: dict[str, Any]) -> Self:
+    def restored(cls, axes: Axes, saved: Mapping[str, Any], measures: Sequence[Measure]) -> Self:
         """The loader puts the function itself, and the variables, into `saved`."""
-        return cls(axes, saved["function"], saved["variables"])
+        return cls(axes, saved["function"], saved["inputs"])
 
 
-class _BaseSum(Sum):
-    def __init__(self, terms: Sequence[tuple[float, Base]]) -> None:
-        self._terms = terms
+class _DirectSum(Sum):
+    terms: Sequence[tuple[float, UserFunction]]
 
-    def values(self, x: Floats) -> Floats:
-        total = np.zeros(len(x))
-        for weight, base in self._terms:
-            total += weight * checked_values(base.function, x, base.variables.names)
-        return total
+    def fill(self, x: Floats, parts: Floats) -> bool:
+        for row, (_, term) in zip(parts, self.terms, strict=True):
+            row[:] = checked_values(term.function, x, self.variables.names)
+        return True

@@ -1,10 +1,11 @@
 """How kernels are compiled and cached, and how a large batch is shared among threads."""
 
 import hashlib
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import wraps
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -36,13 +37,25 @@ def compiled(function: _Function) -> _Function:
 
 
 def _sources(module: dict[str, Any], found: dict[str, object]) -> dict[str, object]:
-    """The text and the numbers of a module, and of every module whose kernels it imports."""
+    """A module's text and numbers, and those of each module whose Numba functions it imports."""
     constants = [item for item in module.items() if isinstance(item[1], int | float | np.number)]
     found[module["__name__"]] = Path(module["__file__"]).read_bytes(), constants
     for value in list(module.values()):
-        if numba.extending.is_jitted(value) and value.py_func.__module__ not in found:
-            _sources(value.py_func.__globals__, found)
+        home = value.__module__ if type(value).__module__.startswith("numba.") else ""
+        if home and not home.startswith("numba.") and home not in found:
+            _sources(vars(sys.modules[home]), found)
     return found
+
+
+@cache
+def entry_point(kernel: Callable[..., Any], signature: tuple[Any, ...]) -> Callable[..., Any]:
+    """A kernel compiled for one signature, which the caller must keep to: nothing checks it.
+
+    Read-only arrays then cost no second compilation, and a call costs no dispatch.
+    """
+    if INTERPRETED:
+        return kernel
+    return cast(Callable[..., Any], cast(Any, kernel).compile(signature))
 
 
 def inlined(function: _Function) -> _Function:

@@ -11,3 +11,6 @@ MAX_COMPONENT_PAIRS = 2_000_000  # pairs of components that need a cross-covaria
 MAX_DEGREE = 40  # of a polynomial in one variable
 MAX_LEVELS = 10_000  # of a discrete variable
 MAX_CATEGORIES = 200  # levels of a categorical one
+MAX_WAVES = 1024  # of a smooth field
+MAX_FUNNEL_GROUP = 2000  # variables that a funnel's pairs join together
+MAX_SAMPLE_VALUES = 2**28  # points times variables

@@ -79,3 +79,14 @@ def subsets_of(axes: Axes) -> Iterator[Axes]:
     """Every non-empty subset of `axes`, by order."""
     for order in range(1, len(axes) + 1):
         yield from combinations(axes, order)
+
+
+def connected(count: int, subsets: list[Axes]) -> list[Axes]:
+    """The finest partition of `count` variables that divides none of the subsets."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    parts = DisjointSet(range(count))
+    for axes in subsets:
+        for axis in axes[1:]:
+            parts.merge(axes[0], axis)
+    return sorted(tuple(sorted(part)) for part in parts.subsets())

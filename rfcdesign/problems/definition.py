@@ -4,20 +4,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from rfcdesign.components.component import Component
+from rfcdesign.components.component import Component, Terms
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.indices import Indices
 from rfcdesign.targets.target import Target
 from rfcdesign.variables.variables import Variables
-
-Terms = tuple[tuple[float, Component], ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Optimum:
     """The least value found, and a bound that no value lies below.
 
-    `certified` says that the bound is within 1e-9 standard deviations of the value.
+    Attributes:
+        x: The point (n,). A variable without an effect is at its median.
+        value: Exactly `problem(x)`.
+        lower_bound: No point has a value below this. Minus infinity with a base function.
+        certified: Whether the bound is within 1e-9 standard deviations of the value.
     """
 
     x: Floats
@@ -38,11 +40,16 @@ class Definition:
     """The function `constant + sum of weight * component`, and what is known of it."""
 
     variables: Variables
+    components: tuple[Component, ...]
+    weights: tuple[float, ...]
     constant: float
-    terms: Terms
     indices: Indices
     mean: float
     variance: float
     target: Target | None = None
     optimum: Optimum | None = None
     provenance: Mapping[str, Any] = field(default_factory=dict)  # JSON: how it was made
+
+    @property
+    def terms(self) -> Terms:
+        return tuple(zip(self.weights, self.components, strict=True))

@@ -1,109 +1,90 @@
 """A constant plus weighted components, evaluated at users' points."""
 
-import operator
-from collections.abc import Mapping, Sequence
-from functools import reduce
-from typing import Any
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 
-from rfcdesign.components.component import Component
+from rfcdesign.components.component import Component, Sum, Terms
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.errors import RfcError, abridged
+from rfcdesign.core.compiled import in_threads
+from rfcdesign.problems.points import check_inside
 from rfcdesign.variables.variables import Variables
 
-_PIECE = 2**20  # numbers in the pieces of a batch that cannot be taken whole
-_FLOAT = np.dtype(np.float64)
+_PIECE = 2**20  # numbers in a piece of a batch
+_ROWS = 2**13  # of a piece, so that its sums stay in the cache
+_FEW = 3  # points that are quicker one by one
 
 
-def as_points(x: Any, variables: Variables) -> Floats:
-    """`x` as a float array of shape (n,) or (N, n)."""
-    return real_points(x, variables).astype(_FLOAT, copy=False)
-
-
-def real_points(x: Any, variables: Variables) -> Floats:
-    """Like `as_points`, but a batch keeps its type of number, so that it need not be copied."""
-    if type(x) is not list and (hasattr(x, "columns") or hasattr(x, "keys")):
-        x = _by_label(x, variables)
-    n = len(variables.names)
-    try:
-        points = np.asarray(x)
-    except ValueError:
-        raise RfcError(f"the points differ in length: give {n} coordinates for each") from None
-    if points.dtype.kind not in "fiub":
-        raise RfcError(f"the points are of type {points.dtype}: give real numbers")
-    if points.ndim not in (1, 2) or points.shape[-1] != n:
-        hint = "; transpose them" if points.ndim == 2 and len(points) == n else ""
-        raise RfcError(
-            f"the points have shape {points.shape}: give ({n},) for one point, "
-            f"or (N, {n}) for many{hint}"
-        )
-    return points if points.dtype is _FLOAT or points.ndim == 2 else points.astype(_FLOAT)
-
-
-def _by_label(x: Any, variables: Variables) -> Any:
-    """A data frame, series or mapping in variable order, if any of its labels names a variable."""
-    labels = list(x.columns if hasattr(x, "columns") else x.keys())
-    folded = {str(key).strip().casefold(): key for key in labels}
-    exact = set(labels)
-    found = [name if name in exact else folded.get(name.casefold()) for name in variables.names]
-    if not any(found) and not isinstance(x, Mapping):
-        return x
-    if None in found or len(set(found)) < len(found):
-        missing = [name for name in variables.names if name not in exact]
-        raise RfcError(
-            f"the points are labelled, but have no {abridged(missing)}: rename, or add it"
-        )
-    return [x[key] for key in found] if isinstance(x, Mapping) else x[found]
-
-
-def check_inside(x: Floats, variables: Variables, first_row: int = 0) -> None:
-    """Refuse points (N, n) with a coordinate that is not finite or not inside its bounds."""
-    low, high = variables.bounds.T
-    inside = (low <= x) & (x <= high) & np.isfinite(x)
-    if not inside.all():
-        row, column = divmod(int(np.argmin(inside)), len(variables))
-        where = f" in point {first_row + row + 1}" if len(x) > 1 or first_row else ""
-        raise RfcError(
-            f"{variables.names[column]} is {float(x[row, column])!r}{where}: give a finite number "
-            f"within its bounds [{float(low[column])!r}, {float(high[column])!r}]"
-        )
+def sums_by_kind(terms: Terms, variables: Variables) -> list[Sum]:
+    """One evaluator for each kind of component."""
+    kinds: dict[str, list[tuple[float, Component]]] = {}
+    for term in terms:
+        kinds.setdefault(term[1].kind, []).append(term)
+    return [own[0][1].summed(own, variables) for own in kinds.values()]
 
 
 class Evaluator:
-    """Runs one compiled sum per kind of component."""
+    """Runs one sum per kind of component. Those with kernels check the points themselves."""
 
-    def __init__(self, variables: Variables, terms: Sequence[tuple[float, Component]]) -> None:
-        kinds: dict[type[Component], list[tuple[float, Component]]] = {}
-        for term in terms:
-            kinds.setdefault(type(term[1]), []).append(term)
-        self._variables = variables
-        self._rows = max(1, _PIECE // len(variables))
-        self._sums = [kind.summed(own, variables) for kind, own in kinds.items()]
-        guards = [guard for kind in self._sums if (guard := kind.guarded())]
-        self.guarded = reduce(operator.add, guards) if 0 < len(guards) == len(kinds) else None
+    def __init__(self, variables: Variables, terms: Terms, constant: float = 0.0) -> None:
+        self._variables, self._constant = variables, complex(constant)
+        self._sums = sums_by_kind(terms, variables)
+        self._checks = bool(self._sums) and all(own.checks for own in self._sums)
+        threaded = all(own.work for own in self._sums)
+        self._work = sum(own.work for own in self._sums) if threaded else 0
+        width = max([len(variables), *(len(own.terms) for own in self._sums if not own.work)])
+        self._rows = max(1, min(_ROWS, _PIECE // width))
+
+    @cached_property
+    def steps(self) -> tuple[Callable[[Floats, complex], complex], ...]:
+        """The fast way for one point (n,), if there is one: each adds its sum to a total."""
+        return tuple(own.point() for own in self._sums) if self._checks else ()
 
     def values(self, x: Floats) -> Floats:
-        """The sum of the terms at points (N, n) of any real type."""
-        return self._evaluate("values", self.guarded and self.guarded.values, x, x.shape[:1])
+        """The values (N,) at points (N, n) of any real type."""
+        return self._evaluate(self._values, x, np.empty(len(x)))
 
     def gradient(self, x: Floats) -> Floats:
-        return self._evaluate("gradient", self.guarded and self.guarded.gradients, x, x.shape)
+        """The gradients (N, n)."""
+        return self._evaluate(self._gradient, x, np.zeros(x.shape))
 
-    def _evaluate(self, ability: str, guarded: Any, x: Floats, shape: tuple[int, ...]) -> Floats:
-        """Only one kernel on doubles needs no memory of its own, and can take any batch whole."""
-        whole = guarded and x.dtype == _FLOAT and (len(self._sums) == 1 or len(x) <= self._rows)
-        result: Floats | None = guarded(x) if whole else None
-        if result is not None:
-            return result
-        out = np.zeros(shape)
+    def _values(self, x: Floats, out: Floats) -> bool:
+        if len(x) <= _FEW and self.steps:
+            for row in range(len(x)):
+                one = self._constant
+                for step in self.steps:
+                    one = step(x[row], one)
+                if one != one:
+                    return False
+                out[row] = one.real
+            return True
+        total = np.empty(len(x), complex)
+        total.fill(self._constant)
+        for own in self._sums:
+            if not own.add(x, total):
+                return False
+        out[:] = total.real
+        return True
+
+    def _gradient(self, x: Floats, out: Floats) -> bool:
+        return all(own.add_gradient(x, out) for own in self._sums)
+
+    def _evaluate(self, step: Callable[[Floats, Floats], bool], x: Floats, out: Floats) -> Floats:
+        if not self._checks:
+            self._check(x)
+        if not in_threads(partial(self._in_pieces, step), self._work, x, out):
+            self._check(x)
+            raise ArithmeticError("a valid point has no value: report this")
+        return out
+
+    def _in_pieces(self, step: Callable[[Floats, Floats], bool], x: Floats, out: Floats) -> bool:
         for first in range(0, len(x), self._rows):
             rows = slice(first, first + self._rows)
-            piece = np.ascontiguousarray(x[rows], _FLOAT)
-            if guarded and (result := guarded(piece)) is not None:
-                out[rows] = result
-                continue
-            check_inside(piece, self._variables, first)
-            for kind in self._sums:
-                out[rows] += getattr(kind, ability)(piece)
-        return out
+            if not step(np.ascontiguousarray(x[rows], float), out[rows]):
+                return False
+        return True
+
+    def _check(self, x: Floats) -> None:
+        for first in range(0, len(x), self._rows):
+            check_inside(x[first : first + self._rows].astype(float), self._variables, first)

@@ -4,15 +4,12 @@ import hashlib
 import json
 import math
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from rfcdesign.components.component import Component
-from rfcdesign.components.fields.field import RandomField
-from rfcdesign.components.polynomials.polynomial import Polynomial
-from rfcdesign.components.product import Product
-from rfcdesign.components.user_function import Base
+from rfcdesign.components.registry import KINDS
 from rfcdesign.core import indices_json, streams
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError
@@ -21,16 +18,14 @@ from rfcdesign.core.limits import MAX_FILE_BYTES
 from rfcdesign.files.access import PathLike, read_text, write_atomically
 from rfcdesign.problems.definition import Definition, Optimum
 from rfcdesign.problems.evaluation import Evaluator
+from rfcdesign.targets.adjustments import Adjustment
 from rfcdesign.targets.target import Target
 from rfcdesign.variables.forms import as_marginal
 from rfcdesign.variables.variables import Variables, checked_names
 
 FORMAT = "rfcdesign problem"
-VERSION = 1
+VERSION = 2  # which only adds to version 1
 
-_KINDS: dict[str, type[Component]] = {
-    kind.kind: kind for kind in (RandomField, Product, Polynomial, Base)
-}
 _CHECK_POINTS = 8
 _CHECK_TOLERANCE = 1e-9  # standard deviations
 
@@ -53,7 +48,7 @@ def save(definition: Definition, path: PathLike) -> None:
         "mean": definition.mean,
         "variance": definition.variance,
         "indices": indices_json.to_json(definition.indices),
-        "target": None if target is None else {"shares": [*target.items()], "notes": target.notes},
+        "target": None if target is None else _saved_target(target),
         "optimum": None if optimum is None else vars(optimum) | _saved_optimum(optimum),
         "provenance": dict(definition.provenance),
         "check_values": _check_values(definition).tolist(),
@@ -108,8 +103,8 @@ def _checksum(content: Any) -> str:
 def _check_values(definition: Definition) -> Floats:
     n = len(definition.variables)
     unit = streams.uniforms(streams.derive(0, "check"), _CHECK_POINTS * n).reshape(-1, n)
-    evaluator = Evaluator(definition.variables, definition.terms)
-    return evaluator.values(definition.variables.from_unit(unit)) + definition.constant
+    evaluator = Evaluator(definition.variables, definition.terms, definition.constant)
+    return evaluator.values(definition.variables.from_unit(unit))
 
 
 def _intact_content(path: PathLike) -> dict[str, Any]:
@@ -146,9 +141,9 @@ def _prepare_components(
 ) -> bool:
     """Refuse unknown kinds, and give a base its function. Says whether there is a base."""
     for saved in content["components"]:
-        if saved["kind"] not in _KINDS:
+        if saved["kind"] not in KINDS:
             raise RfcError(f"{path} has a component of kind {saved['kind']!r}: upgrade rfcdesign")
-    bases = [saved for saved in content["components"] if saved["kind"] == Base.kind]
+    bases = [saved for saved in content["components"] if KINDS[saved["kind"]].runs_user_code]
     if base is not None and not (bases and callable(base)):
         remedy = "give a function as base" if bases else "it has none, so leave base out"
         raise RfcError(f"the base given for {path} does not fit: {remedy}")
@@ -171,26 +166,36 @@ def _definition(content: dict[str, Any]) -> Definition:
     names = checked_names(saved["name"] for saved in content["variables"])
     marginals = (saved["marginal"] for saved in content["variables"])
     variables = Variables(names, tuple(map(as_marginal, names, marginals)))
-    terms = []
+    components = []
     for saved in content["components"]:
         axes = variables.axes(saved["variables"])
-        term = _KINDS[saved["kind"]].restored(axes, saved | {"variables": variables})
-        terms.append((float(saved["weight"]), term))
+        kind, measures = KINDS[saved["kind"]], variables.measures(axes)
+        components.append(kind.restored(axes, saved | {"inputs": variables}, measures))
     target, optimum = content["target"], content["optimum"]
-    if target is not None:
-        shares = {tuple(subset): share for subset, share in target["shares"]}
-        target = Target(shares, names=names, notes=target["notes"])
     return Definition(
         variables,
+        tuple(components),
+        tuple(float(saved["weight"]) for saved in content["components"]),
         float(content["constant"]),
-        tuple(terms),
         indices_json.from_json(content["indices"], variables.names),
         float(content["mean"]),
         float(content["variance"]),
-        target,
+        None if target is None else _target(target, names),
         None if optimum is None else _optimum(optimum),
         content["provenance"],
     )
+
+
+def _saved_target(target: Target) -> dict[str, Any]:
+    moved = {"adjustments": list(map(asdict, target.adjustments))} if target.adjustments else {}
+    return {"shares": [*target.items()], "notes": target.notes} | moved
+
+
+def _target(saved: dict[str, Any], names: tuple[str, ...]) -> Target:
+    shares = {tuple(subset): share for subset, share in saved["shares"]}
+    listed = saved.get("adjustments", ())
+    moved = [Adjustment(**own | {"subset": tuple(own["subset"])}) for own in listed]
+    return Target(shares, names=names, notes=saved["notes"], adjustments=moved)
 
 
 def _saved_optimum(optimum: Optimum) -> dict[str, Any]:

@@ -4,14 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rfcdesign.core.errors import RfcError
-from rfcdesign.core.subsets import Axes
+from rfcdesign.core.subsets import Axes, connected
 from rfcdesign.problems.definition import Definition
 
 
 def _joined(definition: Definition) -> list[Axes]:
     """Sets of variables within which every two interact."""
-    indices = definition.indices
-    if not indices.exact and any(term.value_range() is None for _, term in definition.terms):
+    if any(term.runs_user_code for term in definition.components):
         raise RfcError(
             "the true interactions of a base function are not known: "
             "see problem.indices for the estimated ones"
@@ -30,14 +29,3 @@ def interaction_matrix(definition: Definition) -> NDArray[np.bool_]:
 def separable_groups(definition: Definition) -> list[Axes]:
     """The connected parts of the interaction graph. An inert variable is a part of its own."""
     return connected(len(definition.variables), _joined(definition))
-
-
-def connected(count: int, subsets: list[Axes]) -> list[Axes]:
-    """The finest partition of `count` variables that divides none of the subsets."""
-    from scipy.cluster.hierarchy import DisjointSet
-
-    parts = DisjointSet(range(count))
-    for axes in subsets:
-        for axis in axes[1:]:
-            parts.merge(axes[0], axis)
-    return sorted(tuple(sorted(part)) for part in parts.subsets())

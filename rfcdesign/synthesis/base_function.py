@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from rfcdesign.components.user_function import Base
+from rfcdesign.components.user_function import UserFunction
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, UnreachableTarget, abridged
@@ -18,7 +18,7 @@ _NEGLIGIBLE = 1e-3
 _QUIET_ORDER = 4  # up to here, a subset's estimate is good enough to report
 
 
-def check_base_fits(base: Base, target: Mapping[Axes, float], seed: int) -> None:
+def check_base_fits(base: UserFunction, target: Mapping[Axes, float], seed: int) -> None:
     """Refuse a base with variance outside the target's subsets: fields only add variance."""
     variables, seed = base.variables, streams.derive(seed, "base")
     found = estimate(

@@ -1,62 +1,88 @@
 """The paper's way: build fields by hand, add and multiply them (eq. 4, 7, 8)."""
 
-import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from rfcdesign.components.component import Component
-from rfcdesign.components.fields.field import RandomField
-from rfcdesign.components.fields.options import FieldOptions, recipes
+from rfcdesign.components.fields.options import FieldOptions, options_from
+from rfcdesign.components.fields.rugged import Rugged
 from rfcdesign.components.product import Product
+from rfcdesign.components.shape import Drawn, Shape, random_point
 from rfcdesign.core import streams
-from rfcdesign.core.errors import RfcError, finite_number
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.errors import RfcError, finite_number, one_of
 from rfcdesign.core.limits import MAX_SUBSETS
-from rfcdesign.core.subsets import Subset, label, names_in, subsets_of
+from rfcdesign.core.subsets import Subset, label, names_in
 from rfcdesign.problems.problem import Problem
-from rfcdesign.sensitivity.sampling.statistics import RESOLVED_ORDER
-from rfcdesign.synthesis.landscape import check_names, options_from, within_limits
+from rfcdesign.synthesis import pipeline
+from rfcdesign.synthesis.landscape import ShapeLike, as_shape, check_size
 from rfcdesign.synthesis.moments.exact import exact_moments
-from rfcdesign.synthesis.pipeline import assembled, checked_moments, rescaled
-from rfcdesign.variables.variables import Variables, as_variables, default_names
+from rfcdesign.variables.variables import Variables, VariablesLike, as_variables, default_names
 
 
 @dataclass(frozen=True, eq=False)
 class _Leaf:
     """One field as the user made it. The same leaf used twice is the same function."""
 
-    names: tuple[str, ...]
-    options: FieldOptions
+    names: tuple[str, ...]  # none for all the variables
+    shape: Shape
     seed: int | None
+    lattice: bool = False
 
 
 Monomials = Mapping[tuple[_Leaf, ...], float]
+_Expanded = dict[tuple[Component, ...], float]
 
 
 class Field:
     """A random field over some variables, or a sum or product of such fields and numbers.
 
-    It takes the keywords of `FieldOptions`; `resolution` and `shift` may also be lists in the
-    order of `variables`. A field with a `seed` is the same in every composition over the same
-    variables. The others are drawn, each on its own, from the seed of `compose`.
+    Fields and numbers can be added, subtracted and multiplied, and `compose` makes a problem of
+    the result. The same `Field` used twice is the same function.
+
+    Args:
+        variables: Its subset: a name, a tuple of names, or one string with commas.
+        landscape: Its shape: "rugged", "smooth", "funnel", a `Smooth` or a `Funnel`. A smooth
+            field lies wholly in its subset. It and a funnel have a variance of 1.
+        seed: Makes the field the same in every composition over the same variables. Without one
+            it is drawn, on its own, from the seed of `compose`.
+        **options: For a rugged field, the keywords of `FieldOptions`. `resolution` and `shift`
+            may also be lists in the order of `variables`.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> pair = rfc.Field("x1,x2", resolution=[3, 8])
+        >>> rfc.compose(pair + 0.5 * rfc.Field("x3", landscape="smooth") * pair).groups
+        (('x1', 'x2', 'x3'),)
     """
 
     __array_ufunc__ = None  # so that a NumPy number times a field is a field
 
-    def __init__(self, variables: Subset, *, seed: int | None = None, **options: Any) -> None:
+    def __init__(
+        self,
+        variables: Subset,
+        *,
+        landscape: ShapeLike = "rugged",
+        seed: int | None = None,
+        **options: Any,
+    ) -> None:
         names = names_in(variables)
         for key in ("resolution", "shift"):
             if isinstance(options.get(key), list | tuple | np.ndarray):
                 if len(options[key]) != len(names):
                     raise RfcError(f"{key} is {options[key]}: give one for each of {label(names)}")
                 options[key] = dict(zip(names, options[key], strict=True))
-        checked = options_from(options)
-        check_names(checked, names)
-        leaf = _Leaf(names, checked, None if seed is None else streams.checked_seed(seed))
+        fields = options_from(options) if options else None
+        (fields or FieldOptions()).check_names(names)
+        shape = as_shape(landscape, fields)
+        if fields and not isinstance(shape, Rugged):
+            raise RfcError(f"{label(options)} is for rugged fields: leave it out of this one")
+        own_seed = None if seed is None else streams.checked_seed(seed)
+        leaf = _Leaf(names, shape, own_seed, bool(fields and fields.lattice))
         self._monomials: Monomials = {(leaf,): 1.0}
 
     @classmethod
@@ -66,10 +92,10 @@ class Field:
         return field
 
     def __add__(self, other: "Field | float") -> "Field":
-        return Field._of(_added([self._monomials, _monomials(other)]))
+        return Field._of(_add([self._monomials, _monomials(other)]))
 
     def __mul__(self, other: "Field | float") -> "Field":
-        return Field._of(_multiplied(self._monomials, _monomials(other)))
+        return Field._of(_multiply(self._monomials, _monomials(other)))
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -98,12 +124,18 @@ class Field:
 def _monomials(term: object) -> Monomials:
     if isinstance(term, Field):
         return term._monomials
+    if isinstance(term, Shape) and term.rigid:
+        return {(_Leaf((), term, None),): 1.0}
+    if isinstance(term, Shape):
+        raise RfcError(
+            f"a {term.name} field belongs to a subset: write Field('x1,x2', landscape={term!r})"
+        )
     if not isinstance(term, Real):
         raise RfcError(f"{term!r:.60} cannot be combined with a field: give a Field or a number")
     return {(): finite_number("a field's weight", term)}
 
 
-def _added(sums: Iterable[Mapping[Any, float]]) -> dict[Any, float]:
+def _add(sums: Iterable[Mapping[Any, float]]) -> dict[Any, float]:
     total: dict[Any, float] = {}
     for terms in sums:
         shared = {key: total[key] + terms[key] for key in terms if key in total}
@@ -112,79 +144,137 @@ def _added(sums: Iterable[Mapping[Any, float]]) -> dict[Any, float]:
     return total
 
 
-def _multiplied(left: Mapping[Any, float], right: Mapping[Any, float]) -> dict[Any, float]:
+def _multiply(left: Mapping[Any, float], right: Mapping[Any, float]) -> dict[Any, float]:
     if len(left) * len(right) > MAX_SUBSETS:
         raise RfcError(f"the product has more than {MAX_SUBSETS:,} terms: multiply shorter sums")
-    return _added({a + b: v * w} for a, v in left.items() for b, w in right.items())
+    return _add({a + b: v * w} for a, v in left.items() for b, w in right.items())
 
 
 def compose(
-    *fields: Field | float | Iterable[Field],
-    variables: Any = None,
+    *fields: Field | Shape | float | Iterable[Field],
+    variables: "VariablesLike | None" = None,
     seed: int = 0,
     mean: float | None = None,
     variance: float | None = None,
+    optimum: str = "natural",
 ) -> Problem:
-    """The sum of `fields` as a problem, whose `.indices` say how its variance came out.
+    """The sum of fields as a problem, whose `indices` say how its variance came out.
 
-    Weights apply as written, unless a `mean` or `variance` is prescribed.
+    Args:
+        *fields: Fields, lists of fields, and numbers. A `Funnel` covers all the variables.
+        variables: As in `design`. By default the fields' own, each uniform on [0, 1].
+        seed: Fixes the fields that have no seed of their own.
+        mean: The function's mean. By default the weights and numbers apply as written.
+        variance: The function's variance, with the same default.
+        optimum: "planted" puts the lowest point of every field and funnel on one random point.
+            That needs a plain sum with positive weights.
+
+    Returns:
+        The problem, without a target.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> ripples = [0.1 * rfc.Field(f"x{i}", resolution=9) for i in range(1, 21)]
+        >>> rastrigin_like = rfc.compose(rfc.Funnel(condition=10), ripples, optimum="planted")
+        >>> rastrigin_like.optimum().certified
+        True
     """
     items = (item for f in fields for item in (f if isinstance(f, Iterable) else [f]))
-    monomials = _added(map(_monomials, items))
+    monomials = _add(map(_monomials, items))
     leaves = list(dict.fromkeys(leaf for factors in monomials for leaf in factors))
     if not leaves:
         raise RfcError("compose was given no field: give one, such as Field('x1,x2')")
     if variables is None:
-        variables = default_names(name for leaf in leaves for name in leaf.names)
-    inputs, seed = as_variables(variables), streams.checked_seed(seed)
-    weighted = _expanded(monomials, _drawn(leaves, inputs, seed))
+        if not (names := [name for leaf in leaves for name in leaf.names]):
+            raise RfcError("a funnel alone names no variables: give variables, such as a count")
+        variables = default_names(names)
+    inputs, seed, point = as_variables(variables), streams.checked_seed(seed), None
+    plain = all(len(own) <= 1 and (weight >= 0 or not own) for own, weight in monomials.items())
+    if one_of("optimum", optimum, ("natural", "planted")) == "planted":
+        if not plain:
+            raise RfcError(
+                "an optimum can be planted in a sum of fields with positive weights alone: "
+                "leave out products and differences, or use optimum 'natural'"
+            )
+        measures = inputs.measures(range(len(inputs)))
+        point = 0.1 + 0.8 * (levels := random_point(measures, streams.derive(seed, "planted")))
+        point[inputs.discrete] = levels[inputs.discrete]
+    drawn = _draw(leaves, inputs, seed, point)
+    weighted = _expand(monomials, drawn)
     constant = weighted.pop((), 0.0)
-    terms: dict[Component, float] = {
-        factors[0] if len(factors) == 1 else Product.of(factors): weight
-        for factors, weight in weighted.items()
-        if weight
-    }
+    terms = {own[0] if len(own) == 1 else Product.of(own): w for own, w in weighted.items() if w}
     components, weights = list(terms), np.array(list(terms.values()))
     if not terms or not 1e-80 < np.abs(weights).max() < 1e80:
         raise RfcError("the fields cancel, or their weights are extreme: keep them near 1")
     exact, unfactored = exact_moments(components)
     # Fields with one seed share their cell values, which moments in expectation do not allow for.
-    drawn = {field for factors in weighted for field in factors}
-    sampled = unfactored or (exact.errors and len({f.key for f in drawn}) < len(drawn))
-    low = (c.axes for c in components if sampled and len(c.axes) <= RESOLVED_ORDER)
-    subsets = sorted({subset for axes in low for subset in subsets_of(axes)})
-    summed = assembled(inputs, components, weights, None if sampled else exact, subsets, seed)
-    made = {"made_by": "compose", "seed": seed, "rfcdesign": version("rfcdesign")}
-    summed = replace(summed, constant=constant, mean=summed.mean + constant, provenance=made)
-    if mean is None and variance is None:
-        return Problem(summed)
-    mean = summed.mean if mean is None else mean
-    variance = summed.variance if variance is None else variance
-    return Problem(rescaled(summed, *checked_moments(mean, variance)))
+    seeded = {
+        (leaf.seed, frozenset(leaf.names), drawn[leaf].terms[0])
+        for leaf in leaves
+        if leaf.seed is not None
+    }
+    related = exact.errors and len({own[:2] for own in seeded}) < len(seeded)
+    measured = pipeline.measure(
+        inputs, components, weights, None if unfactored or related else exact, seed
+    )
+    moments = (
+        measured.mean + constant if mean is None else mean,
+        measured.variance if variance is None else variance,
+    )
+    if mean is not None or variance is not None:
+        moments = pipeline.checked_moments(*moments)
+    minimum = _minimum(monomials, drawn, inputs, point) if plain else None
+    return pipeline.finish(measured, {"made_by": "compose", "seed": seed}, *moments, None, minimum)
 
 
-Products = dict[tuple[RandomField, ...], float]
-
-
-def _drawn(leaves: list[_Leaf], variables: Variables, seed: int) -> dict[_Leaf, Products]:
-    """Each leaf as a sum of its layers, whose squared weights are their shares and add up to 1."""
-    highest = max((len(leaf.names) for leaf in leaves if leaf.options.lattice), default=0)
-    layers = [recipes(f.options, variables.axes(f.names), variables, highest) for f in leaves]
-    within_limits(recipe for own in layers for recipe in own)
-    drawn: dict[_Leaf, Products] = {}
-    for number, (leaf, own) in enumerate(zip(leaves, layers, strict=True)):
+def _draw(
+    leaves: Sequence[_Leaf], variables: Variables, seed: int, point: Floats | None
+) -> dict[_Leaf, Drawn]:
+    highest = max((len(leaf.names) for leaf in leaves if leaf.lattice), default=0)
+    planned = []
+    for leaf in leaves:
+        own = leaf.shape
+        own = replace(own, lattice_order=highest) if isinstance(own, Rugged) else own
+        planned.append((own, variables.axes(leaf.names or variables.names)))
+    flexible = (own.recipes({u: 1.0}, 1.0, variables, seed) for own, u in planned if not own.rigid)
+    check_size(recipe for recipes in flexible for recipe in recipes)
+    drawn = {}
+    for number, (leaf, (shape, axes)) in enumerate(zip(leaves, planned, strict=True)):
         key = streams.derive(seed, "compose", number) if leaf.seed is None else leaf.seed
-        total = sum(recipe.share for recipe in own)
-        drawn[leaf] = {(r.draw(key, lattice_seed=seed),): math.sqrt(r.share / total) for r in own}
+        drawn[leaf] = shape.compose(axes, variables, key, seed, point)
     return drawn
 
 
-def _expanded(monomials: Monomials, layers: Mapping[_Leaf, Products]) -> Products:
-    """The sum with its layers multiplied out, and equal products gathered."""
+def _expand(monomials: Monomials, drawn: Mapping[_Leaf, Drawn]) -> _Expanded:
+    """The sum with its leaves' terms multiplied out, and equal products gathered."""
+    ranks = {own: k for k, own in enumerate(c for leaf in drawn.values() for _, c in leaf.terms)}
     sums = []
     for leaves, weight in monomials.items():
-        product: Products = {(): weight}
+        product: _Expanded = {(): weight}
         for leaf in leaves:
-            product = _multiplied(product, layers[leaf])
-        sums += [{tuple(sorted(f, key=lambda field: field.key)): w} for f, w in product.items()]
-    return _added(sums)
+            product = _multiply(product, {(own,): w for w, own in drawn[leaf].terms})
+        sums += [{tuple(sorted(own, key=ranks.__getitem__)): w} for own, w in product.items()]
+    return _add(sums)
+
+
+def _minimum(
+    monomials: Monomials, drawn: Mapping[_Leaf, Drawn], variables: Variables, point: Floats | None
+) -> pipeline.KnownMinimum | None:
+    """Of a plain sum: the planted point, or that of funnels that share no variable."""
+    summands = [(weight, drawn[own[0]]) for own, weight in monomials.items() if own]
+    if point is None:
+        lowest = [pair for _, own in summands for pair in (own.minimum or {}).items()]
+        if len(dict(lowest)) < len(lowest) or not all(own.minimum for _, own in summands):
+            return None
+        point = variables.coordinates(variables.from_unit(np.full((1, len(variables)), 0.5)))[0]
+        point[list(dict(lowest))] = list(dict(lowest).values())
+    together, each = (
+        [
+            (weight * w, term)
+            for weight, own in summands
+            if bool(own.minimum) == known
+            for w, term in own.terms
+        ]
+        for known in (True, False)
+    )
+    return pipeline.known_minimum(point, together, each)

@@ -1,135 +1,136 @@
-"""Deceptive problems (Fig. 8): a narrow, deep basin at the summit of a coarse trend.
-
-Every field of the trend has its highest cell centred on one point, with the height `a_k`, and a
-needle of size D is centred there too. The needle's cell lies inside theirs and its window W is
-nowhere above their `W_k`. Within it `sum a_k W_k - D W >= (sum a_k - D) W`, which is least at
-the centre if `D >= sum a_k`. Outside it only the trend is left. A discrete field is constant in
-the needle's cell, and takes no part in that sum.
-"""
+"""Deceptive problems (Fig. 8): a narrow, deep basin on the high ground of a coarse trend."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
+from rfcdesign.components.fields.basin import Basin
 from rfcdesign.components.fields.field import RandomField
+from rfcdesign.components.fields.forms import Needle
+from rfcdesign.components.fields.grid import Grid
 from rfcdesign.components.fields.options import FieldOptions
+from rfcdesign.components.fields.rugged import FieldsLike
 from rfcdesign.components.fields.values import ValueSet
-from rfcdesign.components.profiles import Window
+from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number, one_of
 from rfcdesign.core.limits import MAX_RESOLUTION, MAX_STORED_CELLS
-from rfcdesign.problems.definition import Definition
-from rfcdesign.problems.optimum.certificate import judged, least_sum
+from rfcdesign.problems.optimum.certificate import least_sum
 from rfcdesign.problems.optimum.parts import Part
-from rfcdesign.problems.optimum.solver import find_optimum, independent_parts
+from rfcdesign.problems.optimum.solver import independent_parts
 from rfcdesign.problems.problem import Problem
+from rfcdesign.synthesis import pipeline
 from rfcdesign.synthesis.design import design
 from rfcdesign.synthesis.moments.exact import exact_moments
-from rfcdesign.synthesis.pipeline import assembled, checked_moments, rescaled
-from rfcdesign.synthesis.planting import centred_on
+from rfcdesign.targets.target import TargetLike
+from rfcdesign.variables.measure import Measure
+from rfcdesign.variables.variables import VariablesLike
 
-_TREND = FieldOptions(resolution=2, pure=True, lattice=True)  # one hill and one valley per axis
+_TREND = FieldOptions(resolution=2, pure=True, lattice=True)  # about one hill and one valley
 _DEPTHS = 1e-6, 1e3
 _BUDGET = 10**9
+_CANDIDATES = 32
 
 
 def deceptive(
-    trend: Any,
+    trend: TargetLike,
     *,
     width: float = 0.1,
     depth: float = 1.0,
     basins: str = "one",
-    variables: Any = None,
+    variables: "VariablesLike | None" = None,
     seed: int = 0,
-    fields: FieldOptions | Mapping[Any, FieldOptions] | None = None,
+    fields: FieldsLike = None,
     mean: float = 0.0,
     variance: float = 1.0,
     normalize: bool = False,
 ) -> Problem:
-    """A coarse trend that slopes away from a narrow basin, which holds the known minimum.
+    """A coarse trend with a narrow basin, which holds the known minimum.
 
-    trend: the target of the trend alone. The basin adds variance of its own, so the problem has
-        no target; its `indices` are those of the whole.
-    width: of the basin, as a share of each variable's range. It is rounded to 1/2, 1/3, 1/4, ...
-    depth: how far the basin reaches below the trend's minimum, in the trend's standard deviations.
-    basins: "one" across all the trend's variables, or one "per_group" of interacting variables.
-    fields: how the trend looks, as in `design`. The default has two cells per axis.
+    The basin lies at random in the higher half of the trend. Outside it the function is the trend
+    alone, so nothing there tells where it is.
+
+    Args:
+        trend: The target of the trend alone.
+        width: The basin's share of each variable's range, rounded to 1/2, 1/3, 1/4, ... A bound
+            may cut it short. Along a categorical variable it is one level.
+        depth: How far it reaches below the trend's minimum, in the trend's standard deviations.
+            If the trend is too wide to certify, it reaches at least that far.
+        basins: "one" across all the trend's variables, or one "per_group" of interacting ones.
+        variables: As in `design`.
+        seed: Fixes the trend and the basin's place.
+        fields: How the trend looks, as in `design`. The default has two cells per axis.
+        mean: The function's mean.
+        variance: The function's variance.
+        normalize: As in `design`.
+
+    Returns:
+        The problem, with its optimum stored. The basin adds variance of its own, so there is no
+        `target`, and the `indices` are those of the whole.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> rfc.deceptive({"x1": 0.4, "x2": 0.4, "x1,x2": 0.2}, width=0.1).optimum().certified
+        True
     """
     if not 1 / MAX_RESOLUTION <= finite_number("width", width) <= 0.5:
         raise RfcError(f"width is {width!r}: give a share from {1 / MAX_RESOLUTION:g} to 0.5")
     if not _DEPTHS[0] <= finite_number("depth", depth) <= _DEPTHS[1]:
         raise RfcError(f"depth is {depth!r}: give a number from {_DEPTHS[0]:g} to {_DEPTHS[1]:g}")
     one_of("basins", basins, ("one", "per_group"))
-    mean, variance = checked_moments(mean, variance)
-    cells = round(1 / width)
+    mean, variance = pipeline.checked_moments(mean, variance)
     fields = _TREND if fields is None else fields
-    planted = design(
-        trend, variables=variables, seed=seed, fields=fields, optimum="planted", normalize=normalize
-    )
-    summit, inputs = planted.optimum().x, planted.definition.variables
-    upturned = tuple((-weight, term) for weight, term in planted.definition.terms)
-    hill = replace(planted.definition, terms=upturned, constant=0.0, optimum=None)
-    parts = independent_parts(hill) if basins == "per_group" else [Part(upturned)]
+    plain = design(trend, variables=variables, seed=seed, fields=fields, normalize=normalize)
+    inputs, terms, cells = plain.definition.variables, plain.definition.terms, round(1 / width)
+    parts = independent_parts(terms, len(inputs)) if basins == "per_group" else [Part(terms)]
     if cells * sum(len(part.axes) for part in parts) > MAX_STORED_CELLS:
         raise RfcError(
             f"a width of 1/{cells} in so many variables needs more than {MAX_STORED_CELLS:,} "
             "cells: give a larger width"
         )
-    unit = inputs.to_unit(summit[None])[0]
-    needles = [_needle(part, cells, unit) for part in parts]
-    bottoms = _bottoms(hill, parts, depth)
-    sizes = [part.values(unit[None, part.axes])[0] for part in parts] - bottoms
-    components = [*(term for _, term in upturned), *needles]
-    weights = np.array([*(weight for weight, _ in upturned), *sizes])
-    whole = assembled(inputs, components, weights, exact_moments(components)[0], (), seed)
+    point = inputs.coordinates(inputs.from_unit(np.full((1, len(inputs)), 0.5)))[0]
+    components, bottoms = list(plain.definition.components), _bottoms(plain, parts, depth)
+    for part, bottom in zip(parts, bottoms, strict=True):
+        measures, key = inputs.measures(part.axes), streams.derive(seed, "basin", part.axes[0])
+        point[list(part.axes)] = centre = _high_ground(part, measures, key)
+        own = cast(tuple[tuple[float, RandomField], ...], part.terms)
+        components.append(Basin(part.axes, _needle(measures, cells, centre), own, bottom))
+    weights = np.array([*plain.definition.weights, *[1.0] * len(parts)])
+    exact, unfactored = exact_moments(components)
+    measured = pipeline.measure(inputs, components, weights, None if unfactored else exact, seed)
     made = {"made_by": "deceptive", "width": 1 / cells, "depth": float(depth), "basins": basins}
-    made = {key: value for key, value in hill.provenance.items() if key != "optimum"} | made
-    if (bottoms <= [_level(part, unit) for part in parts]).all():
-        optimum = judged(whole, summit, math.fsum(bottoms))
-    else:  # D < sum a_k, which takes a trend whose smooth fields never add up to 0 or less
-        known = judged(whole, summit, least_sum(whole.terms))
-        optimum = find_optimum(replace(whole, optimum=known), _BUDGET)
-    whole = replace(whole, optimum=optimum, provenance=made)
-    return Problem(rescaled(whole, mean, variance))
+    made = {**plain.definition.provenance, **made}
+    minimum = pipeline.KnownMinimum(point, math.fsum(bottoms))
+    return pipeline.finish(measured, made, mean, variance, None, minimum)
 
 
-def _needle(part: Part, cells: int, unit: Floats) -> RandomField:
-    """-1 at the CDF values `unit`, in a window that lies below those of all the part's fields."""
-    profiles = (profile for _, term in part.terms for profile in term.profiles() or ())
-    windows = [profile for profile in profiles if isinstance(profile, Window)]
-    if (finest := max(window.resolution for window in windows)) > cells:
-        raise RfcError(
-            f"a basin of width 1/{cells} is wider than the trend's cells: "
-            f"give a width of at most 1/{finest}, or fields of a lower resolution"
-        )
-    exponent, order = max(1.0, *(window.exponent for window in windows)), len(part.axes)
-    needle = RandomField(
-        part.axes, (cells,) * order, (0.0,) * order, exponent, ValueSet(), "needle", key=0
-    )
-    return centred_on(needle, [0] * order, unit)
+def _high_ground(part: Part, measures: Sequence[Measure], key: int) -> Floats:
+    """The first of some random points at which the trend is in its higher half."""
+    u = streams.uniforms(key, _CANDIDATES * len(measures)).reshape(len(measures), -1)
+    points = np.column_stack([own.quantile(row) for own, row in zip(measures, u, strict=True)])
+    values = part.values(points)
+    high = (values >= np.median(values)) & (values > values.min())
+    return np.asarray(points[high.argmax()])
 
 
-def _bottoms(trend: Definition, parts: Sequence[Part], depth: float) -> Floats:
+def _needle(measures: Sequence[Measure], cells: int, centre: Floats) -> RandomField:
+    counts = (min(cells, own.levels or cells) if own.ordered else own.levels for own in measures)
+    grids = (Grid(count, measure=own) for count, own in zip(counts, measures, strict=True))
+    centred, cell = zip(*map(Grid.centred_on, grids, centre.tolist()), strict=True)
+    return Needle(tuple(range(len(measures))), centred, 1.0, ValueSet(), key=0).lowest_at(cell)
+
+
+def _bottoms(trend: Problem, parts: Sequence[Part], depth: float) -> list[float]:
     """`depth` below each part's minimum, or below a bound where that is not known well enough."""
-    found = find_optimum(trend, _BUDGET)
-    drops = depth * np.sqrt([_variance(part) for part in parts])
-    known = found.certified & (drops >= found.value - found.lower_bound)
-    unit = trend.variables.to_unit(found.x[None])
-    minima = [part.values(unit[:, part.axes])[0] for part in parts]
-    return np.asarray(np.where(known, minima, [least_sum(part.terms) for part in parts]) - drops)
-
-
-def _level(part: Part, unit: Floats) -> float:
-    """What the part's discrete fields add at the CDF values `unit`."""
-    own = unit[None, part.axes]
-    flat = ((w, term) for w, term in part.terms if all(p.flat for p in term.profiles() or ()))
-    return math.fsum(w * term.values(own[:, term.axes])[0] for w, term in flat)
-
-
-def _variance(part: Part) -> float:
-    weights, components = zip(*part.terms, strict=True)
-    variances, spreads = exact_moments(components)[0].combined(np.array(weights))
-    return math.fsum([*variances.values(), *(spread.sum() for spread in spreads)])
+    found, bottoms = trend.optimum(_BUDGET), []
+    lowest = trend.definition.variables.coordinates(found.x[None])
+    for part in parts:
+        weights, components = zip(*part.terms, strict=True)
+        variances, spreads = exact_moments(components)[0].combined(np.array(weights))
+        drop = depth * math.sqrt(math.fsum([*variances.values(), *(s.sum() for s in spreads)]))
+        known = found.certified and drop >= found.value - found.lower_bound
+        least = float(part.values(lowest[:, part.axes])[0]) if known else least_sum(part.terms)
+        bottoms.append(least - drop)
+    return bottoms

@@ -1,75 +1,97 @@
-"""Which fields a target gets."""
+"""Which shapes a target gets, and how each subset's share is divided among them."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import fields as dataclass_fields
 from typing import Any
 
-from rfcdesign.components.fields.field import stored_cells
-from rfcdesign.components.fields.options import FieldOptions, Recipe, recipes
-from rfcdesign.core.errors import RfcError, unknown
+from rfcdesign.components.fields.rugged import FieldsLike, Rugged
+from rfcdesign.components.registry import SHAPES
+from rfcdesign.components.shape import Recipe, Shape
+from rfcdesign.core.errors import RfcError, abridged, finite_number, one_of, unknown
 from rfcdesign.core.limits import MAX_STORED_CELLS, MAX_SUBSET_ENTRIES
-from rfcdesign.core.subsets import Axes, label
+from rfcdesign.core.subsets import Axes
+from rfcdesign.files.schemas import folded
 from rfcdesign.variables.variables import Variables
 
-OTHERS = "*"
-OPTION_NAMES = tuple(option.name for option in dataclass_fields(FieldOptions))
+ShapeLike = str | Shape
+LandscapeLike = ShapeLike | Mapping[Any, float]  # a shape, or shapes with their shares
+Landscape = list[tuple[Shape, float]]
+
+_FILLED = 1e-12  # of a subset's share: what a rigid shape leaves by rounding alone
 
 
-def options_from(keywords: Mapping[str, Any]) -> FieldOptions:
-    """`FieldOptions(**keywords)`, with the likely spelling of an unknown keyword."""
-    for name in keywords:
-        if name not in OPTION_NAMES:
-            raise unknown("field option", name, OPTION_NAMES)
-    return FieldOptions(**keywords)
+def as_shape(given: ShapeLike, fields: FieldsLike = None) -> Shape:
+    """A shape, or the one of this name. `fields` are the options of the rugged shape."""
+    if isinstance(given, Shape):
+        return given
+    name = one_of("shape", given.casefold() if isinstance(given, str) else given, list(SHAPES))
+    return Rugged(fields) if name == Rugged.name else SHAPES[name]()
 
 
-def laid_out(given: Any, subsets: Iterable[Axes], variables: Variables) -> list[Recipe]:
-    """The recipes for all `subsets`, from what `design` takes as `fields`."""
-    given = given if isinstance(given, Mapping) else {OTHERS: given or FieldOptions()}
-    for options in given.values():
-        if not isinstance(options, FieldOptions):
-            raise RfcError(
-                f"fields holds {options!r:.60}: give FieldOptions(...), or a mapping from subset "
-                "to FieldOptions"
-            )
-        check_names(options, variables.names)
-    chosen = dict.fromkeys(subsets, given.get(OTHERS, FieldOptions()))
-    seen = set()
-    for subset, options in given.items():
-        if subset != OTHERS:
-            axes = variables.axes(subset)
-            name = label(variables.named(axes))
-            if axes not in chosen:
-                raise RfcError(f"fields names {name}, which has no share in the target: remove it")
-            if axes in seen:
-                raise RfcError(f"fields names the subset {name} twice: keep one")
-            check_names(options, variables.named(axes))
-            seen.add(axes)
-            chosen[axes] = options
-    highest = max((len(axes) for axes, options in chosen.items() if options.lattice), default=0)
-    return within_limits(
-        r for axes, o in chosen.items() for r in recipes(o, axes, variables, highest)
-    )
+def as_landscape(given: LandscapeLike, fields: FieldsLike = None) -> Landscape:
+    """The shapes with their shares, a rigid one first."""
+    listed = given.items() if isinstance(given, Mapping) else [(given, 1.0)]
+    shapes = [(as_shape(own, fields), finite_number("a shape's share", s)) for own, s in listed]
+    total = math.fsum(share for _, share in shapes)
+    if abs(total - 1) > 1e-6 or min(share for _, share in shapes) < 0:
+        shown = abridged([f"{shape.name} {share:g}" for shape, share in shapes])
+        raise RfcError(
+            f"the shapes' shares ({shown}) sum to {total:g}: give numbers from 0 up that sum to 1"
+        )
+    if sum(shape.rigid for shape, _ in shapes) > 1:
+        raise RfcError("the landscape has two funnels, whose sum is another funnel: keep one")
+    if fields is not None and not any(isinstance(shape, Rugged) for shape, _ in shapes):
+        raise RfcError(
+            "fields describes rugged fields, and the landscape has none: leave fields out, or "
+            "give 'rugged' a share"
+        )
+    kept = [(shape, share / total) for shape, share in shapes if share]
+    return sorted(kept, key=lambda own: (not own[0].rigid, own[0].name, own[1], repr(own[0])))
 
 
-def check_names(options: FieldOptions, names: Iterable[str]) -> None:
-    """Refuse a resolution or shift that is given for a variable not among `names`."""
-    for per_variable in (options.resolution, options.shift):
-        if isinstance(per_variable, Mapping):
-            for name in sorted(per_variable.keys() - set(names)):
-                raise unknown("variable in the field options", name, names)
+def landscape_from_table(given: str | Mapping[str, Any]) -> LandscapeLike:
+    """A spec's `landscape`: a name, or per name a share or a table of options with its `share`."""
+    if isinstance(given, str):
+        return given
+    shapes: dict[ShapeLike, Any] = {}
+    for name, own in folded(given).items():
+        kind = SHAPES[one_of("shape", name, list(SHAPES))]
+        keys = [] if kind is Rugged else [option.name for option in dataclass_fields(kind)]  # type: ignore[arg-type]
+        for table in own if isinstance(own, list) else [own]:
+            options = folded(table) if isinstance(table, Mapping) else {"share": table}
+            share = options.pop("share", 1.0)
+            for key in options.keys() - keys:
+                where = ", whose options go under [fields]" if kind is Rugged else ""
+                raise unknown(f"key of the shape {name}{where},", key, ["share", *keys])
+            shapes[kind(**options) if options else name] = share
+    return shapes
 
 
-def within_limits(planned: Iterable[Recipe]) -> list[Recipe]:
-    """The recipes, refused as soon as their fields would be too large together."""
-    kept, cells, entries = [], 0, 0
-    for recipe in planned:
-        kept.append(recipe)
-        cells += stored_cells(recipe.form, recipe.resolution)
-        entries += len(recipe.axes)
+def plan_recipes(
+    landscape: Landscape, shares: Mapping[Axes, float], variables: Variables, seed: int
+) -> list[Recipe]:
+    """A rigid shape takes what it can hold. The others divide the rest of every subset alike."""
+    recipes: list[Recipe] = []
+    left, flexible = dict(shares), math.fsum(part for own, part in landscape if not own.rigid)
+    for shape, part in landscape:
+        own = shape.recipes(left, part if shape.rigid else part / flexible, variables, seed)
+        for recipe in own if shape.rigid else ():
+            rest = left[recipe.axes] - recipe.share
+            left[recipe.axes] = rest if rest > _FILLED * shares[recipe.axes] else 0.0
+        recipes += own
+    check_size(recipes)
+    return recipes
+
+
+def check_size(recipes: Iterable[Recipe]) -> None:
+    """Refuse recipes whose components would be too large together."""
+    cells = entries = 0
+    for recipe in recipes:
+        cells, entries = cells + recipe.stored, entries + len(recipe.axes)
         if cells > MAX_STORED_CELLS or entries > MAX_SUBSET_ENTRIES:
             raise RfcError(
-                f"the fields would hold more than {MAX_STORED_CELLS:,} cells or "
-                f"{MAX_SUBSET_ENTRIES:,} axes: use a lower resolution, or fewer layers or subsets"
+                f"the components would hold more than {MAX_STORED_CELLS:,} numbers or "
+                f"{MAX_SUBSET_ENTRIES:,} axes: use a lower resolution, a longer length, or fewer "
+                "layers or subsets"
             )
-    return kept

@@ -2,16 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import version
 from typing import Any
 
-import numpy as np
-
-from rfcdesign.components.component import Component
-from rfcdesign.components.fields.options import FieldOptions, Recipe, recipes
+from rfcdesign.components.fields.options import FieldOptions
+from rfcdesign.components.fields.rugged import Rugged
+from rfcdesign.components.shape import Given, Recipe
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, one_of, whole_number
@@ -25,8 +22,8 @@ from rfcdesign.sensitivity.runs.estimates import RunEstimates
 from rfcdesign.sensitivity.runs.failures import FailureCodes
 from rfcdesign.sensitivity.runs.latin_hypercube import designed_runs
 from rfcdesign.sensitivity.runs.preparation import Runs, prepare_runs
-from rfcdesign.synthesis.moments.exact import Moments, exact_moments
-from rfcdesign.synthesis.pipeline import assembled, checked_moments, rescaled
+from rfcdesign.synthesis import pipeline
+from rfcdesign.synthesis.moments.exact import exact_moments
 from rfcdesign.synthesis.roughness import CHOICES, Unexplained, assigned
 from rfcdesign.synthesis.warping import Trend
 from rfcdesign.targets.target import Target
@@ -35,7 +32,6 @@ from rfcdesign.variables.variables import as_variables
 MOST_RESOLUTION = 200
 
 _LEAST_ROUGH_SHARE = 1e-3  # an interaction with less gets no field
-_MOST_CELLS = 2**14  # a field has at most so many independent cells, so its moments are exact
 _RUNS_PER_INPUT = 10
 _TRUSTED_Q2 = 0.9  # below this, rankings did not carry over in docs/transfer.md
 _MEAN_GAP = 0.5  # from the runs' mean, in their standard deviations
@@ -102,7 +98,7 @@ def represent(
     mean = expansion.mean
     variance = expansion.variance if unexplained == "noise" else expansion.output_variance
     try:
-        checked_moments(mean, variance)
+        pipeline.checked_moments(mean, variance)
     except RfcError:
         raise RfcError(
             f"the output has a mean of {mean:g} and a variance of {variance:g}, which a problem "
@@ -205,11 +201,15 @@ class Representation:
         """The problem of this number. Each has the same indices, mean and variance."""
         seed = streams.checked_seed(seed)
         key = streams.derive(self.seed, "instance", seed)
-        smooth = [p for p in self.trend.variant(key) if p.axes in self.smooth_shares]
-        components: list[Component] = [*smooth, *(r.draw(key, key) for r in self._recipes)]
+        variables, shares = self.runs.variables, self.smooth_shares
+        smooth = [
+            Given(p.axes, shares[p.axes], p) for p in self.trend.variant(key) if p.axes in shares
+        ]
+        recipes = [*smooth, *self._recipes]
+        components = pipeline.draw(recipes, key)
         moments, _ = exact_moments(components)
-        weights = _weights(moments, [p.axes for p in smooth], self.smooth_shares, self._recipes)
-        definition = assembled(self.runs.variables, components, weights, moments, (), key)
+        weights = pipeline.weigh(recipes, moments, self.target.on(variables.columns))
+        measured = pipeline.measure(variables, components, weights, moments, key)
         made = {
             "made_by": "represent",
             "seed": self.seed,
@@ -218,10 +218,8 @@ class Representation:
             "runs": self.fit.runs,
             "q2": self.fit.q2,
             "unexplained": self.unexplained.note,
-            "rfcdesign": version("rfcdesign"),
         }
-        definition = rescaled(definition, self.mean, self.variance)
-        return Problem(replace(definition, target=self.target, provenance=made))
+        return pipeline.finish(measured, made, self.mean, self.variance, self.target)
 
     @cached_property
     def trend(self) -> Trend:
@@ -235,12 +233,11 @@ class Representation:
         if self.expansion.informative:
             shares = self.trend.shares.items()
             carriers = {u: s for u, s in shares if len(u) == 1 or s >= _LEAST_ROUGH_SHARE}
-        return [
-            replace(recipe, layer=layer, share=share * part)
-            for axes, share in carriers.items()
-            for layer, (cells, part) in enumerate(self.unexplained.fields.items())
-            for recipe in recipes(FieldOptions(resolution=_capped(cells, axes)), axes, variables)
-        ]
+        parts = {cells: part for cells, part in self.unexplained.fields.items() if part}
+        if not parts:
+            return []
+        layers = FieldOptions(layers=list(parts), layer_shares=list(parts.values()))
+        return Rugged(layers).recipes(carriers, sum(parts.values()), variables, self.seed)
 
     @cached_property
     def smooth_shares(self) -> dict[Axes, float]:
@@ -265,38 +262,3 @@ class Representation:
     def __repr__(self) -> str:
         head = f"Representation({self.fit.runs} runs, Q2 = {self.fit.q2:.4g}, {self.indices})"
         return "\n".join([head, *self.warnings])
-
-
-def _capped(cells: int, axes: Axes) -> int:
-    """The resolution, lowered at a high order, and even if the cells have to come in pairs."""
-    if cells ** len(axes) <= _MOST_CELLS:
-        return cells
-    return 2 * max(1, min(cells // 2, int(_MOST_CELLS ** (1 / len(axes)))))
-
-
-def _weights(
-    moments: Moments, smooth: Sequence[Axes], shares: Mapping[Axes, float], rough: Sequence[Recipe]
-) -> Floats:
-    """For polynomials on the subsets `smooth`, followed by the fields of `rough`.
-
-    By chance a field follows its subset's polynomial a little. That part counts as polynomial,
-    so that every instance has the same trend, and the same ruggedness on top of it.
-    """
-    subsets = [*smooth, *(recipe.axes for recipe in rough)]
-    wanted = np.array([*(shares[axes] for axes in smooth), *(recipe.share for recipe in rough)])
-    weights = np.sqrt(wanted / moments.variances(len(subsets)))
-    members = defaultdict(list)
-    for k, axes in enumerate(subsets):
-        members[axes].append(k)
-    for axes, own in members.items():
-        if own[-1] < len(smooth):
-            continue
-        pairs = [[moments.listed[min(k, m), max(k, m)].get(axes, 0.0) for k in own] for m in own]
-        covariance = np.outer(weights[own], weights[own]) * pairs
-        first = int(own[0] < len(smooth))  # the place of the first field
-        along = covariance[0, 1:].sum() / covariance[0, 0] if first else 0.0
-        apart = covariance[first:, first:].sum() - along**2 * covariance[0, 0]
-        scale = math.sqrt(wanted[own[first:]].sum() / apart)
-        weights[own[first:]] *= scale
-        weights[own[0]] *= 1 - scale * along
-    return np.asarray(weights)

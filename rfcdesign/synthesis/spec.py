@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from rfcdesign.components.fields.options import OPTION_NAMES, options_from
+from rfcdesign.components.fields.rugged import OTHERS
 from rfcdesign.core.errors import RfcError, one_of, unknown
 from rfcdesign.core.functions import import_function
 from rfcdesign.files.access import PathLike, read_toml
 from rfcdesign.files.schemas import Schema, folded, validated
-from rfcdesign.synthesis.landscape import OPTION_NAMES, OTHERS, options_from
+from rfcdesign.synthesis.landscape import landscape_from_table
 from rfcdesign.targets.target import Target
 from rfcdesign.variables.variables import as_variables
 
@@ -21,6 +23,7 @@ class _Spec(Schema):
     target: dict[str, Any] | None = None
     normalize: bool = False
     variables: Any = None
+    landscape: str | dict[str, Any] | None = None
     fields: dict[str, Any] | None = None
     seed: int = 0
     method: str | None = None
@@ -33,9 +36,21 @@ class _Spec(Schema):
 
 
 def read_spec(path: PathLike, *, allow_import: bool = False, **overrides: Any) -> dict[str, Any]:
-    """The keywords for `design` from a TOML spec. `overrides` replace the spec's own keys.
+    """The keywords for `design` from a TOML spec.
 
-    A spec that names a base function needs `allow_import`, since importing runs its module.
+    Args:
+        path: The spec. Paths in it are relative to its folder.
+        allow_import: Whether to import, and so run, the module of a base function that it names.
+        **overrides: Keys that replace the spec's own.
+
+    Returns:
+        A mapping to pass on, as in `design(**read_spec(path))`.
+
+    Examples:
+        >>> import pathlib, rfcdesign as rfc
+        >>> _ = pathlib.Path("spec.toml").write_text("indices = { x1 = 0.4, x2 = 0.6 }")
+        >>> rfc.design(**rfc.read_spec("spec.toml", mean=3)).mean
+        3.0
     """
     table = read_toml(path)
     kept = {key: value for key, value in table.items() if key.casefold() not in overrides}
@@ -67,6 +82,8 @@ def design_arguments(
             arguments["variables"] = as_variables(given)
             names = arguments["variables"].names
         arguments["target"] = _target(spec, names, folder)
+        if spec.landscape is not None:
+            arguments["landscape"] = landscape_from_table(spec.landscape)
         if spec.fields is not None:
             arguments["fields"] = _fields(spec.fields)
         if spec.base is not None and not allow_import:

@@ -20,7 +20,7 @@ from rfcdesign.core.subsets import Axes
 from rfcdesign.sensitivity.chaos.expansion import Expansion
 from rfcdesign.variables.variables import as_variables
 
-Terms = dict[tuple[int, ...], float]  # a coefficient per row of degrees
+Series = dict[tuple[int, ...], float]  # a coefficient per row of degrees
 
 _BEND = 1.2  # the most that each of two Legendre terms adds to the logarithm of a map's slope
 _DRAWS = 16  # over which the bend falls to none
@@ -45,8 +45,8 @@ class Trend:
     expansion: Expansion
 
     @cached_property
-    def _terms(self) -> dict[Axes, Terms]:
-        fit, terms = self.expansion, defaultdict[Axes, Terms](dict)
+    def _terms(self) -> dict[Axes, Series]:
+        fit, terms = self.expansion, defaultdict[Axes, Series](dict)
         unit = fit.coefficients / (linalg.norm(fit.coefficients) or 1.0)
         for axes, row, c in zip(fit.supports, fit.multi_indices, unit.tolist(), strict=True):
             if c**2 > _ROUNDING:
@@ -123,7 +123,7 @@ def _projection() -> tuple[Floats, Floats]:
     return nodes, (legendre.legvander(nodes, MAX_DEGREE) * norms).T[1:] * weights / 2
 
 
-def _in_legendre(terms: Terms, place: int, basis: Floats, least: float) -> Terms:
+def _in_legendre(terms: Series, place: int, basis: Floats, least: float) -> Series:
     """Write out the factors at one place, and drop the terms whose variance is below `least`."""
     series: dict[tuple[int, ...], Floats] = defaultdict(lambda: np.zeros(basis.shape[1]))
     for row, c in terms.items():

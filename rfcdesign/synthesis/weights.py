@@ -61,8 +61,8 @@ def solve_weights(
     goal = np.zeros(forms.rows)
     goal[:pinned] = list(target.values())
     w = _each_on_its_own(forms, goal[:pinned])
-    if np.abs(forms(w) - goal).max() > _MET:
-        w = _refined(forms, goal, w)
+    if np.abs(forms(w) - goal).max() > _MET and (unknown < pinned).any():
+        w = _refine(forms, goal, w)
     return np.asarray(w[unknown] * ratio)
 
 
@@ -104,7 +104,7 @@ def _each_on_its_own(forms: _Forms, goal: Floats) -> Floats:
     return np.append(np.where(lacking > 0, root, 0.0), 1.0)
 
 
-def _refined(forms: _Forms, goal: Floats, start: Floats) -> Floats:
+def _refine(forms: _Forms, goal: Floats, start: Floats) -> Floats:
     """Shares do not depend on the scale, so one more residual meets `w' C w = 1` at no cost."""
     from scipy.optimize import least_squares
     from scipy.sparse.linalg import aslinearoperator

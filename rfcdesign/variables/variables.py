@@ -124,17 +124,20 @@ class Variables:
             return x
         return self._by_marginal("ppf", u)
 
-    def coordinates(self, x: Floats) -> Floats:
-        """Points (N, n) as components take them. Only discrete variables differ from `to_unit`."""
-        return self._by_marginal("coordinate", x)
+    def coordinates(self, x: Floats, columns: Sequence[int] | None = None) -> Floats:
+        """Points (N, n) as components take them. Only discrete variables differ from `to_unit`.
+
+        If `columns` are given, the others stay as they are.
+        """
+        return self._by_marginal("coordinate", x, columns)
 
     def points_at(self, u: Floats) -> Floats:
         """The inverse of `coordinates`."""
         return self.from_unit(u) if self.uniform else self._by_marginal("value_at", u)
 
-    def density(self, x: Floats) -> Floats:
+    def density(self, x: Floats, columns: Sequence[int] | None = None) -> Floats:
         """The derivative of `coordinates`, shape (N, n)."""
-        return self._by_marginal("pdf", x)
+        return self._by_marginal("pdf", x, columns)
 
     @cached_property
     def _alike(self) -> list[tuple[Marginal, Any]]:
@@ -147,14 +150,13 @@ class Variables:
             for marginal, own in found.items()
         ]
 
-    def _by_marginal(self, method: str, x: Floats) -> Floats:
-        """A few points take one call per marginal. Many go by column, to stay in the cache."""
-        if len(x) > 1000:
-            columns = zip(self.marginals, x.T, strict=True)
-            return np.column_stack([getattr(m, method)(column) for m, column in columns])
-        out = np.empty(x.shape)
+    def _by_marginal(self, method: str, x: Floats, columns: Sequence[int] | None = None) -> Floats:
+        """Equal marginals share one call."""
+        out = np.array(x, dtype=float, order="C")
+        wanted = None if columns is None else {self.marginals[column] for column in columns}
         for marginal, own in self._alike:
-            out[:, own] = getattr(marginal, method)(x[:, own])
+            if wanted is None or marginal in wanted:
+                out[:, own] = getattr(marginal, method)(out[:, own])
         return out
 
 

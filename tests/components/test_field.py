@@ -1,15 +1,15 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import stats
 
 import rfcdesign as rfc
-from rfcdesign.components.bases import window_moment
-from rfcdesign.components.fields.options import recipes
+from rfcdesign.components.fields.forms import Needle
+from rfcdesign.components.fields.grid import Grid
+from rfcdesign.components.fields.window import cell_masses
 from rfcdesign.components.kernels import elementary
 from rfcdesign.core import streams
-from rfcdesign.variables.variables import as_variables
+from tests import building, twins
+from tests.building import as_form
 from tests.twins import names, plain_field
 
 SKEWED = {-1.0: 0.7, 0.5: 0.2, 6.0: 0.1}
@@ -22,14 +22,14 @@ KINDS = {
     "hashed": (9, {"pure": False, "values": {"distribution": "normal", "mean": 2, "sd": 3}}),
     "hashed with exponent 1": (17, {"pure": False, "exponent": 1}),
     "paired": (20, {}),
+    "paired and odd": (7, {"resolution": 5}),
     "paired and skewed": (3, {"resolution": 40, "values": SKEWED}),
     "order 1000": (1000, {"resolution": 10, "pure": False}),
 }
 
 
 def field(order, seed=0, **options):
-    (recipe,) = recipes(rfc.FieldOptions(**options), tuple(range(order)), as_variables(order))
-    return recipe.draw(seed, seed)
+    return building.field(range(order), seed, **options)
 
 
 def sample(order, count=150):
@@ -37,12 +37,15 @@ def sample(order, count=150):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("planted", [False, True])
-def test_kernel_agrees_with_the_equations(kind, planted):
+@pytest.mark.parametrize("variant", ["drawn", "planted", "version 1"])
+def test_kernel_agrees_with_the_equations(kind, variant):
     order, options = KINDS[kind]
     drawn, u = field(order, **options), sample(order)
-    if planted:
-        drawn = replace(drawn, planted=True, roll=tuple(range(1, order + 1)))
+    if variant == "planted":
+        drawn = drawn.lowest_at(tuple(axis % cells for axis, cells in enumerate(drawn.shape)))
+    if variant == "version 1":
+        moved = {"planted": (0,) * order, "roll": tuple(range(1, order + 1))}
+        drawn = as_form(type(drawn), drawn, wraps=True, **moved)
     expected = plain_field(drawn.saved(), u)
     np.testing.assert_allclose(drawn.values(u), expected, atol=1e-11 * np.abs(expected).max())
     low, high = drawn.value_range()
@@ -50,7 +53,7 @@ def test_kernel_agrees_with_the_equations(kind, planted):
 
 
 def test_a_needle_is_one_cell():
-    needle = replace(field(2, pure=False, resolution=3), form="needle", roll=(1, 2))
+    needle = as_form(Needle, field(2, pure=False, resolution=3), wraps=True, roll=(1, 2))
     u = sample(2, 2000)
     np.testing.assert_allclose(needle.values(u), plain_field(needle.saved(), u), atol=1e-13)
     assert np.mean(needle.values(u) < 0) == pytest.approx(1 / 9, abs=0.03)
@@ -75,13 +78,11 @@ def test_window_logarithm_and_power_are_accurate():
     np.testing.assert_allclose([elementary.exp2(v) for v in np.log2(x)], 2 ** np.log2(x), 1e-15)
 
 
-@pytest.mark.parametrize("power", [0.001, 0.2, 1, 2, 16])
-def test_window_moments(power):
-    def windowed(t):
-        return (np.expm1(-2 * np.sin(np.pi * t) ** 2) / np.expm1(-2)) ** power
-
-    expected = 2 * integrate.quad(windowed, 0, 0.5, epsabs=1e-13, epsrel=1e-13)[0]
-    assert window_moment(power) == pytest.approx(expected, abs=1e-12)
+@pytest.mark.parametrize("power", [0, 0.001, 0.2, 1, 2, 8])
+@pytest.mark.parametrize("bend", [-0.4, 0, 0.2])
+def test_the_masses_of_the_cells(power, bend):
+    expected = [twins.cell_masses(3, 0.8, bend, own) for own in (power, 2 * power)]
+    np.testing.assert_allclose(cell_masses(Grid(3, 0.8, bend), float(power)), expected, atol=1e-12)
 
 
 def test_the_hash_is_splitmix64():
@@ -97,7 +98,7 @@ def test_the_hash_is_splitmix64():
     ],
 )
 def test_cell_values_follow_their_set_and_are_unrelated(values, law):
-    table = field(2, resolution=128, pure=False, values=values).table.reshape(128, 128)
+    table = field(2, resolution=127, pure=False, values=values).table.reshape(128, 128)
     assert stats.kstest(table.ravel(), law.cdf).pvalue > 1e-3
     z = (table - law.mean()) / law.std()
     corners = z[1:, 1:] * z[:-1, 1:] * z[1:, :-1] * z[:-1, :-1]  # their codes cancel
@@ -106,27 +107,34 @@ def test_cell_values_follow_their_set_and_are_unrelated(values, law):
 
 
 def test_a_finite_set_keeps_its_probabilities():
-    table = field(2, resolution=128, pure=False, values=SKEWED).table
+    table = field(2, resolution=127, pure=False, values=SKEWED).table
     for value, chance in SKEWED.items():
         assert np.mean(table == value) == pytest.approx(chance, abs=4 * 0.5 / 128)
 
 
-@pytest.mark.parametrize("kind", ["centred", "paired", "paired and skewed"])
+@pytest.mark.parametrize("kind", ["centred", "paired", "paired and odd", "paired and skewed"])
 def test_a_pure_field_averages_to_zero_along_each_axis(kind):
     order, options = KINDS[kind]
-    drawn = field(order, **options)
-    for axis, r in enumerate(drawn.resolution):
-        line = np.tile(sample(order, 1), (r, 1))
-        line[:, axis] = (np.arange(r) + 0.37) / r
+    drawn = field(order, **options | {"exponent": 1})
+    z, weights = np.polynomial.legendre.leggauss(30)
+    for axis, grid in enumerate(drawn.grids):
+        ends = np.array(twins.edges(grid.resolution, grid.shift, grid.bend))[:, None]
+        line = np.tile(sample(order, 1), (30 * grid.cells, 1))
+        line[:, axis] = (ends[:-1] + np.diff(ends, axis=0) * (z + 1) / 2).ravel()
         values = drawn.values(line)
-        assert abs(values.sum()) < 1e-11 * np.abs(values).max()
+        assert (
+            abs(values @ (np.diff(ends, axis=0) * weights).ravel()) < 1e-12 * np.abs(values).max()
+        )
 
 
-@pytest.mark.parametrize("kind", ["hashed", "paired", "paired and skewed"])
-def test_a_planted_field_has_its_least_value_in_the_first_cell(kind):
+@pytest.mark.parametrize("kind", KINDS)
+def test_opposite_faces_differ(kind):
     order, options = KINDS[kind]
-    drawn = replace(field(order, shift=0.5, **options), planted=True)
-    assert drawn.values(np.zeros((1, order)))[0] == pytest.approx(drawn.value_range()[0], 1e-12)
+    drawn, u = field(order, **options), sample(order, 20)
+    for axis in range(min(order, 5)):
+        low, high = u.copy(), u.copy()
+        low[:, axis], high[:, axis] = 0, 1
+        assert not np.allclose(drawn.values(low), drawn.values(high), rtol=1e-3, atol=0)
 
 
 def test_cell_edges_lie_on_the_zeros_of_the_window():
@@ -139,8 +147,8 @@ def test_cell_edges_lie_on_the_zeros_of_the_window():
 def test_a_draw_without_variance_is_redrawn():
     options = {"resolution": 2, "values": {0: 0.9, 1: 0.1}, "exponent": 0}
     for seed in range(20):
-        assert sorted(field(1, seed, **options).table) == [0, 1]
-        assert np.abs(field(2, seed, **options).table).max() >= 0.25
+        assert set(field(1, seed, **options).table) == {0, 1}
+        assert np.ptp(field(2, seed, **options).table) >= 0.25
 
 
 @pytest.mark.parametrize(
@@ -163,7 +171,6 @@ def test_a_draw_without_variance_is_redrawn():
         ({"layers": 3}, "give a list"),
         ({"layers": [2, 4], "resolution": 3}, "keep one"),
         ({"layers": [2, 4], "layer_shares": [1]}, "one share per layer"),
-        ({"resolution": 2001}, "even resolution"),
     ],
 )
 def test_bad_options_are_named(options, message):

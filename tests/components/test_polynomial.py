@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import eval_sh_legendre
 
-from rfcdesign.components.bases import Basis, Legendre
+from rfcdesign.components.bases import Basis
+from rfcdesign.components.polynomials.bases import Legendre
 from rfcdesign.components.polynomials.polynomial import Polynomial
 from rfcdesign.variables.variables import as_variables
 
@@ -27,18 +28,17 @@ def test_values_gradient_and_range():
 
 @pytest.mark.parametrize("degree", [3, 40])
 def test_quadrature_finds_the_basis_orthonormal(degree):
-    basis = Legendre(tuple(range(1, degree + 1)))
+    basis = Legendre(degree)
     np.testing.assert_allclose(Basis.gram(basis, basis), np.eye(degree), atol=1e-12)
 
 
-def test_the_guarded_way_in_scales_and_checks_points():
+def test_the_kernel_scales_and_checks_points():
     low, width = np.array([-3.0, 10.0]), np.array([4.0, 0.5])
     total = Polynomial.summed([(2.0, POLYNOMIAL)], as_variables([(-3, 1), (10, 10.5)]))
     u = np.random.default_rng(0).random((20, 2))
-    x, guarded = low + width * u, total.guarded()
-    np.testing.assert_allclose(guarded.values(x), 2 * plain(u), atol=1e-11)
-    np.testing.assert_allclose(guarded.gradients(x), 2 * POLYNOMIAL.gradient(u) / width, atol=1e-9)
-    assert [guarded.value(point) for point in x] == total.values(x).tolist()
+    x = low + width * u
+    np.testing.assert_allclose(total.values(x), 2 * plain(u), atol=1e-11)
+    np.testing.assert_allclose(total.gradient(x), 2 * POLYNOMIAL.gradient(u) / width, atol=1e-9)
+    assert [total.point()(point, 0j).real for point in x] == total.values(x).tolist()
     for bad in ([0, 11], [np.nan, 10], [0], [0, 10, 0]):
-        assert np.isnan(guarded.value(np.array(bad, float)))
-        assert guarded.values(np.array([bad], float)) is None
+        assert np.isnan(total.point()(np.array(bad, float), 0j))

@@ -1,5 +1,6 @@
 import math
 import pickle
+from dataclasses import replace
 from itertools import combinations, pairwise, product
 
 import numpy as np
@@ -8,19 +9,13 @@ import pytest
 import rfcdesign as rfc
 from rfcdesign.components.polynomials.polynomial import Polynomial
 from rfcdesign.problems.optimum import bounding
-from rfcdesign.synthesis.moments.exact import exact_moments
-from rfcdesign.synthesis.pipeline import assembled, rescaled
 from rfcdesign.variables.variables import as_variables
+from tests.building import summed
 from tests.rivals import STYLES, check_claims, least_found, random_design
 
 SMALL = {"x1": 0.4, "x2": 0.25, "x1,x3": 0.35}
 LATTICE = rfc.FieldOptions(lattice=True, resolution=3)
 NORMAL = {"distribution": "normal", "mean": 0, "sd": 1}
-
-
-def summed(variables, components, weights):
-    moments = exact_moments(components)[0]
-    return rfc.Problem(assembled(as_variables(variables), components, weights, moments, (), 0))
 
 
 def stand_in(subsets, n, seed):
@@ -55,8 +50,18 @@ def test_nothing_beats_a_certified_optimum(style):
 @pytest.mark.parametrize("style", [*STYLES, "mixed", "hashed"])
 def test_nothing_beats_any_bound_over_many_designs(style):
     for seed in range(3, 60):
-        optimum = check_claims(random_design(style, seed))
-        assert optimum.certified or seed % 2  # a marginal may be unable to reach a cusp
+        problem = random_design(style, seed)
+        optimum = check_claims(problem)
+        if not optimum.certified:
+            # The one excuse: no double has the CDF value of a cusp. The coordinates themselves do.
+            cusps = any(0 < own.exponent < 0.5 for own in problem.definition.components)
+            assert cusps
+            unit = replace(problem.definition, variables=as_variables(problem.dimension))
+            reached = rfc.Problem(unit).optimum()
+            assert reached.certified
+            assert (
+                optimum.lower_bound - 1e-9 * problem.variance**0.5 <= reached.value <= optimum.value
+            )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -87,7 +92,7 @@ def test_a_polynomial_has_its_closed_form_minimum():
 def test_a_lattice_of_all_31_subsets_agrees_with_enumeration():
     fields = rfc.FieldOptions(lattice=True, shift=0.25)
     problem = rfc.design(rfc.Target.by_order(5, [0.2] * 5), fields=fields)
-    states = [*((np.arange(5) + 0.25) / 5), 0.15]
+    states = [*((np.arange(5) + 0.25) / 5), 0.15, 1]
     least = problem(np.array([*product(states, repeat=5)])).min()
     assert problem.optimum().certified
     assert problem.optimum().value == pytest.approx(least, abs=1e-12)
@@ -147,7 +152,8 @@ def test_a_spent_budget_leaves_true_claims(budget):
 def test_the_search_finds_a_deep_cell_of_a_field_of_high_order():
     problem = rfc.design({"x1": 0.5, tuple(f"x{i + 1}" for i in range(40)): 0.5})
     optimum = problem.optimum(10**9)
-    assert optimum.lower_bound <= optimum.value < 0.9 * optimum.lower_bound
+    sampled = problem.sample(100_000)[1].min()
+    assert optimum.lower_bound <= optimum.value < 3 * sampled
 
 
 def test_a_base_function_is_searched_and_has_no_bound():
@@ -203,12 +209,14 @@ def test_a_budget_improves_a_stored_optimum_and_never_worsens_it():
     assert rough.optimum(1e10).certified
 
 
-def test_rescaling_keeps_the_optimum_right():
-    solved = rfc.design(SMALL, mean=3).with_optimum()
-    moved = rfc.Problem(rescaled(solved.definition, -20, 1e4))
+def test_another_mean_and_variance_keep_a_known_optimum_right():
+    usual, moved, far = (
+        rfc.design(SMALL, optimum="planted", mean=mean, variance=variance)
+        for mean, variance in ((3, 1), (-20, 1e4), (1e9, 1))
+    )
     assert check_claims(moved, starts=1).certified
-    assert moved.optimum().value == pytest.approx(-20 + 100 * (solved.optimum().value - 3))
-    assert not rescaled(solved.definition, 1e9, 1).optimum.certified
+    assert moved.optimum().value == pytest.approx(-20 + 100 * (usual.optimum().value - 3))
+    assert not far.optimum().certified
 
 
 @pytest.mark.parametrize("budget", [0, -1, 2.5, "many", True, math.nan, math.inf])

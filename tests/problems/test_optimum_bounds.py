@@ -5,18 +5,25 @@ import math
 import numpy as np
 import pytest
 
-from rfcdesign.components.fields.field import RandomField
+import rfcdesign as rfc
+from rfcdesign.components.fields.forms import RawField
+from rfcdesign.components.fields.grid import Grid
 from rfcdesign.components.fields.values import as_value_set
 from rfcdesign.components.polynomials.polynomial import Polynomial
 from rfcdesign.components.product import Product
-from rfcdesign.problems.optimum.elimination import elimination_order, minimised, planned
+from rfcdesign.problems.optimum.elimination import elimination_order, minimise, plan_buckets
 from rfcdesign.problems.optimum.parts import Part
 from rfcdesign.problems.optimum.pieces import Pieces, covering
 from rfcdesign.variables.marginals import Uniform
 
 
-def field(resolution, shift, exponent, values=(-1, 1), key=1):
-    return RandomField((0,), (resolution,), (shift,), exponent, as_value_set(values), "raw", key)
+def field(resolution, shift, exponent, key=1, **grid):
+    grids = (Grid(resolution, shift, **grid),)
+    return RawField((0,), grids, float(exponent), as_value_set((-1, 1)), key)
+
+
+def smooth(**options):
+    return rfc.design({"x1": 1}, landscape=rfc.Smooth(**options)).definition.components[0]
 
 
 def inside(pieces):
@@ -33,6 +40,10 @@ def cut(profiles, count):
 
 COMPONENTS = [
     *(field(7, 0.31, exponent) for exponent in (0, 0.01, 0.3, 0.5, 0.8, 1, 1.5, 2, 8)),
+    *(field(4, 0.6, p, bend=b) for p in (0, 0.05, 0.5, 1, 3) for b in (-0.4, 0.3)),
+    field(5, 0.7, 1, wraps=True),
+    *(smooth(length=length) for length in (0.02, 0.5, 10)),
+    smooth(monotone=True),
     field(3, 0, 0.2),
     field(1000, 1 - 2**-53, 1),
     Product.of([field(3, 0.2, 1), field(5, 0.7, 0.4, key=2), field(4, 0.5, 0)]),
@@ -92,8 +103,8 @@ def test_elimination_agrees_with_enumeration_or_bounds_it(seed, limit):
         table.reshape([sizes[axis] if axis in scope else 1 for axis in range(7)])
         for scope, table in zip(scopes, tables, strict=True)
     )
-    buckets = planned(scopes, sizes, elimination_order(scopes, sizes), limit)
-    found = minimised(buckets, scopes, tables.__getitem__, sizes)
+    buckets = plan_buckets(scopes, sizes, elimination_order(scopes, sizes), limit)
+    found = minimise(buckets, scopes, tables.__getitem__, sizes)
     truth = [np.moveaxis(whole, a, 0).reshape(sizes[a], -1).min(axis=1) for a in range(7)]
     below = np.r_[whole.min(), *truth] - np.r_[found.value, *found.marginals]
     assert below.min() >= -1e-12

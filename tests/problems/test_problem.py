@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 
 import numba
 import numpy as np
@@ -43,7 +44,23 @@ def represented():
     return problem
 
 
-@pytest.fixture(scope="module", params=[wide, skewed, multiplied, represented])
+def landscaped():
+    variables = {
+        "a": stats.lognorm(0.5),
+        "b": (-1, 4),
+        "c": stats.triang(0.3),
+        "d": stats.gumbel_r(),
+    }
+    landscape = {"funnel": 0.4, "smooth": 0.4, "rugged": 0.2}
+    target = {"a": 0.3, "b": 0.3, "a,b": 0.2, "a,b,c,d": 0.2}
+    return rfc.design(target, variables=variables, landscape=landscape)
+
+
+def trapped():
+    return rfc.deceptive({"x1": 0.4, "x2,x3": 0.6}, width=0.5, basins="per_group")
+
+
+@pytest.fixture(scope="module", params=[wide, skewed, multiplied, represented, landscaped, trapped])
 def problem(request):
     return request.param()
 
@@ -170,6 +187,16 @@ def test_interactions_and_groups_are_the_true_ones():
         for b in moves
     ]
     assert (problem.interactions == (np.abs(second) > 1e-12)).all()
+
+
+@pytest.mark.parametrize("make", [wide, landscaped])
+def test_a_value_is_the_exactly_rounded_sum_of_its_terms(make):
+    problem = make()
+    x = points(problem, 200)
+    u, made = problem.definition.variables.coordinates(x), problem.definition
+    parts = [[Fraction(w) * Fraction(v) for v in c.values(u[:, c.axes])] for w, c in made.terms]
+    exact = [float(sum(own) + Fraction(made.constant)) for own in zip(*parts, strict=True)]
+    assert problem(x).tolist() == exact
 
 
 def test_threads_give_identical_bits_in_constant_memory(monkeypatch):

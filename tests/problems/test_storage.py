@@ -73,7 +73,7 @@ def test_reformatting_does_no_harm(path):
         (lambda text: text.replace('"mean": 0.0', '"mean": 0.5'), "changed after it was saved"),
         (lambda text: text.replace('"mean": 0.0', '"mean": NaN'), "changed after it was saved"),
         (lambda text: text.replace('"checksum"', '"sum"'), "changed after it was saved"),
-        (lambda text: text.replace('"version": 1', '"version": 99'), "version 99.*upgrade"),
+        (lambda text: text.replace('"version": 2', '"version": 99'), "version 99.*upgrade"),
     ],
 )
 def test_a_damaged_file_is_refused(path, damage, message):
@@ -138,3 +138,13 @@ def test_a_base_without_a_name_must_be_handed_over(path):
     rfc.design({"x1": 0.5, "x2": 0.5}, base=lambda x: x[:, 0]).save(path)
     with pytest.raises(rfc.RfcError, match=r"hand it over with base= \(--base module:function\)$"):
         rfc.load(path, allow_import=True)
+
+
+def test_a_targets_adjustments_are_kept(path):
+    (path.parent / "t.csv").write_text(
+        "name,S1,S1_conf,ST,ST_conf\na,0.62,0.05,0.6,0.05\nb,0.41,0.05,0.4,0.05\n"
+    )
+    target = rfc.Target.read(path.parent / "t.csv")
+    rfc.design(target).save(path)
+    assert target.adjustments
+    assert rfc.load(path).target.adjustments == target.adjustments

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import rfcdesign as rfc
-from tests.twins import grid_anova, names, points
+from tests.twins import assert_moments_confirmed, names, points, quadrature_anova
 
 F = rfc.Field("x1,x2", resolution=[3, 4], pure=False, seed=1)
 G = rfc.Field("x3,x2", resolution=[2, 3], seed=2)
@@ -14,17 +14,14 @@ def test_sums_and_products_have_the_values_and_indices_written():
     x = points(problem, 100)
     f, g, h = (rfc.compose(field, variables=3)(x) for field in (F, G, H))
     np.testing.assert_allclose(problem(x), 2 * f - g / 4 + (f + 1) * g * h + h * h + 5, atol=1e-13)
-    mean, variance, shares = grid_anova(problem, problem.bounds, 100)
-    error = 20**-3 / 10  # of third order where cell edges differ, with 20 points in a cell
-    assert (problem.mean, problem.variance) == pytest.approx((mean, variance), abs=error)
-    assert dict(problem.indices.shares) == pytest.approx(shares, abs=error)
+    assert_moments_confirmed(problem, nodes=24)
     assert problem.target is None
     assert problem.indices.exact
     assert rfc.verify(problem).verdict == "pass"
 
 
 def test_lists_follow_the_order_in_which_variables_were_written():
-    assert rfc.compose(G).definition.terms[0][1].resolution == (3, 2)
+    assert rfc.compose(G).definition.components[0].saved()["resolution"] == [3, 2]
 
 
 def test_two_fields_are_independent_and_one_field_twice_is_not():
@@ -46,7 +43,7 @@ def test_large_fields_with_one_seed_are_not_taken_for_independent():
 
 def test_mean_and_variance_can_be_prescribed():
     problem = rfc.compose(np.float64(3) * F + 7, mean=-2, variance=9)
-    assert grid_anova(problem, problem.bounds, 120)[:2] == pytest.approx((-2, 9))
+    assert quadrature_anova(problem)[:2] == pytest.approx((-2, 9))
 
 
 def test_a_product_too_large_to_integrate_is_estimated():

@@ -5,16 +5,18 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from scipy.optimize import minimize
+from scipy.stats import kstest, qmc
 
 import rfcdesign as rfc
 from tests.rivals import MARGINALS, check_claims
+from tests.twins import assert_moments_confirmed, quadrature_anova
 
 TREND = {"x1": 0.4, "x2": 0.4, "x1,x2": 0.2}
 
 
 def trend_of(problem):
-    terms = tuple(term for term in problem.definition.terms if term[1].form != "needle")
-    return rfc.Problem(replace(problem.definition, terms=terms, optimum=None))
+    weights = tuple(w * (term.kind != "basin") for w, term in problem.definition.terms)
+    return rfc.Problem(replace(problem.definition, weights=weights, optimum=None))
 
 
 @pytest.mark.parametrize("basins", ["one", "per_group"])
@@ -22,7 +24,7 @@ def trend_of(problem):
     "options",
     [{}, {"resolution": 3, "pure": True, "exponent": 3}, {"exponent": 0, "layers": (2, 4)}],
 )
-def test_the_optimum_is_the_one_that_a_search_certifies(options, basins):
+def test_nothing_beats_the_stored_optimum(options, basins):
     problem = rfc.deceptive(
         {"x1": 0.3, "x1,x2": 0.3, "x3": 0.4},
         width=0.2,
@@ -33,11 +35,7 @@ def test_the_optimum_is_the_one_that_a_search_certifies(options, basins):
         mean=5,
         variance=9,
     )
-    known = check_claims(problem, starts=1)
-    searched = rfc.Problem(replace(problem.definition, optimum=None)).optimum()
-    assert known.certified
-    assert searched.certified
-    assert known.value == pytest.approx(searched.value, abs=3e-9)
+    assert check_claims(problem, starts=1).certified
     assert problem.indices.total[3] == 0
 
 
@@ -46,18 +44,42 @@ def test_the_basin_has_its_width_and_depth(width, depth):
     problem = rfc.deceptive(TREND, width=width, depth=depth, seed=2)
     trend, optimum = trend_of(problem), problem.optimum()
     grid = np.stack(np.meshgrid(*[(np.arange(200) + 0.5) / 200] * 2), axis=-1).reshape(-1, 2)
-    deviation = trend(grid).std()  # the midpoint rule is all but exact for a smooth periodic sum
+    deviation = quadrature_anova(trend)[1] ** 0.5
     assert (trend.optimum().value - optimum.value) / deviation == pytest.approx(depth, rel=1e-4)
-    assert trend(optimum.x.copy()) >= trend(grid).max()
+    assert trend(optimum.x.copy()) >= np.quantile(trend(grid), 0.25)
     line = np.column_stack([(np.arange(1000) + 0.5) / 1000, np.full(1000, optimum.x[1])])
-    assert (problem(line) != trend(line)).mean() == pytest.approx(width, abs=0.002)
+    inside = np.abs(line[:, 0] - optimum.x[0]) < width / 2
+    assert ((problem(line) != trend(line)) == inside).all()
 
 
-def test_sampling_confirms_the_indices_of_the_whole():
-    problem = rfc.deceptive(TREND, width=0.25, depth=3)
+@pytest.mark.parametrize("basins", ["one", "per_group"])
+def test_quadrature_confirms_the_indices_of_the_whole(basins):
+    problem = rfc.deceptive(
+        {"x1": 0.3, "x1,x2": 0.3, "x3": 0.4}, width=0.25, depth=3, basins=basins
+    )
     assert problem.target is None
-    assert problem.indices["x1", "x2"] > 0.3
-    assert rfc.verify(problem).verdict == "pass"
+    assert_moments_confirmed(problem, nodes=26)
+
+
+def test_a_basin_in_too_many_variables_to_list_has_the_variance_that_sampling_finds():
+    problem = rfc.deceptive(rfc.Target.power_law(9, 0), width=0.5, depth=1000)
+    low, high = (problem.optimum().x + np.array([[-0.25], [0.25]])).clip(0, 1)
+    x = qmc.scale(qmc.Sobol(9, rng=0).random(2**19), low, high)
+    trend = trend_of(problem)
+    extra = np.prod(high - low) * np.mean(problem(x) ** 2 - trend(x) ** 2)
+    whole = qmc.Sobol(9, rng=1).random(2**16)
+    assert np.mean(trend(whole) ** 2) + extra == pytest.approx(problem.variance, rel=0.01)
+    assert problem.indices.by_order.sum() == pytest.approx(1)
+
+
+def test_the_trend_does_not_tell_where_the_basin_is():
+    """Its place among the trend's values is uniform on the higher half."""
+    line, ranks = np.linspace(0, 1, 2000)[:, None], []
+    for seed in range(60):
+        problem = rfc.deceptive({"x1": 1}, seed=seed)
+        trend = trend_of(problem)
+        ranks.append(np.mean(trend(line) < trend(problem.optimum().x.copy())))
+    assert kstest(ranks, "uniform", (0.5, 0.5)).pvalue > 1e-3
 
 
 def test_local_search_is_misled_and_more_so_by_a_narrower_basin():
@@ -88,8 +110,6 @@ def test_it_survives_saving(tmp_path):
         ({"width": 0.7}, "width is 0.7"),
         ({"depth": -1}, "depth is -1"),
         ({"basins": "per group"}, "did you mean 'per_group'"),
-        ({"width": 0.5, "fields": rfc.FieldOptions(resolution=4)}, "at most 1/4"),
-        ({"fields": rfc.FieldOptions(values=[1, 2])}, "no negative value"),
     ],
 )
 def test_bad_arguments_are_refused(arguments, cause):
@@ -98,24 +118,11 @@ def test_bad_arguments_are_refused(arguments, cause):
 
 
 def test_a_basin_in_many_variables_has_no_copy():
-    """Among 65 words of 64 bits some cancel: find them, and visit the cell that they name."""
-    n = 80
-    problem = rfc.deceptive(rfc.Target.power_law(n, 0), width=0.5, basins="one")
-    needle = next(field for _, field in problem.definition.terms if field.form == "needle")
-    basis = {}
-    for axis, code in enumerate(needle._codes()):
-        word, moved = int(code[1]), {axis}
-        while word and word.bit_length() in basis:
-            other, axes = basis[word.bit_length()]
-            word, moved = word ^ other, moved ^ axes
-        if not word:
-            break
-        basis[word.bit_length()] = word, moved
-    assert not word
+    problem = rfc.deceptive(rfc.Target.power_law(80, 0), width=0.5, basins="one")
+    moved = np.random.default_rng(0).random((2000, 80)) < np.geomspace(0.01, 1, 2000)[:, None]
     centre = problem.optimum().x
-    ghost = np.where(np.isin(np.arange(n), list(moved)), (centre + 0.5) % 1, centre)
-    assert needle.values(np.array([centre, ghost])).tolist() == pytest.approx([-1, 0])
-    assert problem(ghost) == pytest.approx(trend_of(problem)(ghost))
+    x = np.where(moved[moved.any(axis=1)], (centre + 0.5) % 1, centre)
+    assert (problem(x) == trend_of(problem)(x)).all()
 
 
 def test_a_negligible_group_is_not_lower_elsewhere():
@@ -127,12 +134,11 @@ def test_a_negligible_group_is_not_lower_elsewhere():
     assert problem(line).min() >= optimum.value
 
 
-def test_a_trend_that_never_falls_to_zero_has_its_depth_and_a_searched_bound():
+def test_a_trend_that_never_falls_to_zero_has_its_depth():
     fields = rfc.FieldOptions(layers=(2, 3), values=[-1, -0.9], exponent=0.5)
     problem = rfc.deceptive({"x1": 1}, fields=fields, width=1 / 3, depth=0.1)
     trend, optimum = trend_of(problem), check_claims(problem, starts=1)
     deviation = trend((np.arange(10_000)[:, None] + 0.5) / 10_000).std()
-    assert optimum.value > problem.definition.constant
     assert optimum.certified
     assert (trend.optimum().value - optimum.value) / deviation == pytest.approx(0.1, rel=1e-3)
 

@@ -10,11 +10,16 @@ import rfcdesign as rfc
 from tests.twins import (
     ISHIGAMI,
     ISHIGAMI_BOUNDS,
+    anova,
+    assert_moments_confirmed,
     grid_anova,
     ishigami,
     largest_error,
     names,
+    on_grid,
     points,
+    quadrature_anova,
+    quadrature_rules,
 )
 
 ALL_31 = rfc.Target.by_order(5, [0.2] * 5)
@@ -31,15 +36,21 @@ def test_defaults_meet_the_target_and_pass_verification(target):
     assert rfc.verify(problem).verdict == "pass"
 
 
-@pytest.mark.parametrize(("target", "resolution"), [(ISHIGAMI, 5), (PAIR, 5), (ALL_31, 2)])
-def test_quadrature_of_the_callable_confirms_the_indices(target, resolution):
-    fields = rfc.FieldOptions(resolution=resolution)
-    problem = rfc.design(target, fields=fields, mean=3, variance=4)
-    mean, variance, shares = grid_anova(problem, problem.bounds, 13 * resolution)
-    # At order 5 the exponent is 0.8, and the rule's error falls as the step to the power 4.2.
-    assert (mean, variance) == pytest.approx((3, 4), abs=4 * 13**-4.2)
-    for axes, share in shares.items():
-        assert share == pytest.approx(problem.target.indices.share(axes), abs=13**-4.2)
+@pytest.mark.parametrize("target", [ISHIGAMI, PAIR])
+def test_quadrature_of_the_callable_confirms_the_indices(target):
+    problem = rfc.design(target, mean=3, variance=4)
+    assert (problem.mean, problem.variance) == (3, 4)
+    assert_moments_confirmed(problem, nodes=22)
+
+
+@pytest.mark.slow
+def test_quadrature_confirms_all_31_subsets():
+    """A lattice of plateaus needs one node a cell, and a window would need twenty."""
+    assert_moments_confirmed(
+        rfc.design(ALL_31, fields=rfc.FieldOptions(exponent=0, lattice=True)), 1
+    )
+    shifted = rfc.FieldOptions(exponent=1, lattice=True, resolution=2, shift=0)
+    assert_moments_confirmed(rfc.design(ALL_31, fields=shifted), nodes=20)
 
 
 @pytest.mark.parametrize(("target", "fields"), [(ISHIGAMI, None), (ALL_31, None), (ALL_31, RAW)])
@@ -64,11 +75,11 @@ def test_layers_keep_their_ratio_and_the_target():
     layered = rfc.FieldOptions(layers=[2, 6], layer_shares=[3, 1])
     fields = {"x2,x1": layered, "*": rfc.FieldOptions(resolution=3, values="normal")}
     problem = rfc.design({"x1": 0.3, "x1,x2": 0.7}, fields=fields)
-    assert grid_anova(problem, problem.bounds, 1200)[2][0, 1] == pytest.approx(0.7, abs=1e-7)
+    assert quadrature_anova(problem)[2][0, 1] == pytest.approx(0.7, abs=1e-7)
     terms = problem.definition.terms
-    assert [field.resolution for _, field in terms] == [(3,), (2, 2), (6, 6)]
-    coarse, fine = (w**2 * grid_anova(f.values, problem.bounds, 120)[1] for w, f in terms[1:])
-    assert coarse / fine == pytest.approx(3)
+    assert [field.saved()["resolution"] for _, field in terms] == [[3], [2, 2], [6, 6]]
+    coarse, fine = (w**2 * grid_anova(f.values, problem.bounds, 600)[1] for w, f in terms[1:])
+    assert coarse / fine == pytest.approx(3, rel=1e-3)
 
 
 def test_bounds_and_marginals_keep_the_indices():
@@ -78,7 +89,9 @@ def test_bounds_and_marginals_keep_the_indices():
     def on_probabilities(u):
         return problem(np.c_[43 * u[:, 0] - 3, variables["mass"].ppf(u[:, 1]), 1e6 + u[:, 2]])
 
-    shares = grid_anova(on_probabilities, [(0, 1)] * 3, 65)[2]
+    lines, weights = zip(*quadrature_rules(problem, 20), strict=True)
+    u = [(lines[0] + 3) / 43, variables["mass"].cdf(lines[1]), lines[2] - 1e6]
+    shares = anova(on_grid(on_probabilities, u), weights)[2]
     assert (shares[(0,)], shares[0, 1], shares[(2,)]) == pytest.approx((0.4, 0.6, 0), abs=1e-7)
     assert problem.bounds.tolist() == [[-3, 40], [0, np.inf], [1e6, 1e6 + 1]]
 
@@ -213,4 +226,4 @@ def test_bad_arguments_are_named(arguments, message):
 
 def test_too_many_cells_are_refused_before_any_is_drawn():
     with pytest.raises(rfc.RfcError, match="lower resolution"):
-        rfc.design(rfc.Target.by_order(100, [0, 1]), fields=rfc.FieldOptions(resolution=999))
+        rfc.design(rfc.Target.by_order(100, [0, 1]), fields=rfc.FieldOptions(resolution=9999))

@@ -3,8 +3,8 @@ import pytest
 from scipy.optimize import minimize
 
 import rfcdesign as rfc
+from rfcdesign.components.fields.rugged import Rugged
 from rfcdesign.synthesis import weights as weights_module
-from rfcdesign.synthesis.landscape import laid_out
 from rfcdesign.synthesis.moments.exact import Moments, exact_moments
 from rfcdesign.synthesis.weights import solve_weights
 from rfcdesign.variables.variables import as_variables
@@ -14,8 +14,8 @@ from tests.twins import ISHIGAMI
 def raw_fields(target):
     variables = as_variables(target.names)
     shares = target.on(variables.columns)
-    recipes = laid_out(rfc.FieldOptions(pure=False), shares, variables)
-    return shares, exact_moments([recipe.draw(0, 0) for recipe in recipes])[0]
+    recipes = Rugged(rfc.FieldOptions(pure=False)).recipes(shares, 1, variables, 0)
+    return shares, exact_moments([recipe.draw(0) for recipe in recipes])[0]
 
 
 def errors(moments, shares, weights):

@@ -1,7 +1,7 @@
 """The compiled hash from a cell's code to its value. The lowest bit of a code is the sign.
 
-A value set is read from `real`, from `start` on: the low end and the width; the mean and the
-standard deviation; or `count` values, and then their cumulative probabilities.
+A value set is packed as the low end and the width; the mean and the standard deviation; or
+`count` values, and then their cumulative probabilities.
 """
 
 import math
@@ -9,21 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from rfcdesign.components.kernels.elementary import fma, log2, mix, sin_pi
-from rfcdesign.core.arrays import Floats, Words
+from rfcdesign.components.kernels.elementary import log2, mix, sin_pi
+from rfcdesign.components.kernels.intrinsics import (
+    BLOCK,
+    Pointer,
+    bits,
+    fma,
+    moved,
+    pointer,
+    scratch,
+)
+from rfcdesign.core.arrays import Floats
 from rfcdesign.core.compiled import compiled, inlined
 
 # Where a cell's value comes from.
-TABLE, UNIFORM, NORMAL, FINITE, NEEDLE = range(5)
+TABLE, UNIFORM, NORMAL, FINITE = range(4)
 
 _ONE = np.uint64(1)
-_at = np.uint64
-
-
-@inlined
-def joined(code: Any, word: int, source: int) -> Any:
-    """A cell's code with one more axis. Over 64 axes an exclusive or can cancel a needle's."""
-    return code | np.uint64(word) if source == NEEDLE else code ^ np.uint64(word)
 
 
 @inlined
@@ -41,46 +43,35 @@ def _normal(code: Any) -> float:
 
 
 @inlined
-def _step(u: float, real: Floats, first: Any, half: int) -> Any:
-    """`half` if u lies above so many probabilities, or else 0, without a branch to mispredict."""
-    return half & ~np.int64(np.floor(u - real[_at(first + half - 1)]))
-
-
-@inlined
-def one_cell(code: Any, source: int, real: Floats, start: int, count: int) -> float:
+def hash_cells(cells: Pointer, size: int, source: int, packed: Pointer, count: int) -> None:
+    """Replace at most `BLOCK` codes, held in the bits of doubles, by their values."""
+    value = scratch()
     if source == UNIFORM:
-        value = fma(_uniform(code), real[_at(start + 1)], real[_at(start)])
+        for i in range(size):
+            value[i] = fma(_uniform(bits(cells[i])), packed[1], packed[0])
     elif source == NORMAL:
-        value = fma(_normal(code), real[_at(start + 1)], real[_at(start)])
-    elif source == FINITE:
-        u, place, left = _uniform(code), start, count
-        while left > 1:
-            place += _step(u, real, place + count, left >> 1)
-            left -= left >> 1
-        value = real[_at(place)]
+        for i in range(size):
+            value[i] = fma(_normal(bits(cells[i])), packed[1], packed[0])
     else:
-        value = 0.0 if code else -1.0
-    return -value if code & _ONE else value
+        place, left = scratch(), count
+        for i in range(size):
+            value[i], place[i] = _uniform(bits(cells[i])), 0.0
+        while left > 1:  # bisection, without a branch to mispredict
+            half = left >> 1
+            for i in range(size):
+                place[i] += half * (
+                    np.floor(value[i] - packed[int(place[i]) + count + half - 1]) + 1
+                )
+            left -= half
+        for i in range(size):
+            value[i] = packed[int(place[i])]
+    for i in range(size):
+        cells[i] = -value[i] if bits(cells[i]) & _ONE else value[i]
 
 
 @compiled
-def many_cells(
-    codes: Words, source: int, real: Floats, start: int, count: int, out: Floats
-) -> None:
-    """`one_cell` for each code, in loops that vectorise or whose turns overlap."""
-    if source == FINITE:
-        places, left = np.full(codes.size, start), count
-        for i in range(codes.size):
-            out[i] = _uniform(codes[i])
-        while left > 1:
-            for i in range(codes.size):
-                places[i] += _step(out[i], real, places[i] + count, left >> 1)
-            left -= left >> 1
-        for i in range(codes.size):
-            out[i] = real[_at(places[i])] * (1.0 - 2.0 * np.int64(codes[i] & _ONE))
-    elif source == NORMAL:
-        for i in range(codes.size):
-            out[i] = one_cell(codes[i], NORMAL, real, start, count)
-    else:
-        for i in range(codes.size):
-            out[i] = one_cell(codes[i], source, real, start, count)
+def hash_table(cells: Floats, source: int, packed: Floats, count: int) -> None:
+    """`hash_cells` for any number of codes."""
+    for first in range(0, len(cells), BLOCK):
+        size = min(BLOCK, len(cells) - first)
+        hash_cells(moved(pointer(cells), first), size, source, pointer(packed), count)

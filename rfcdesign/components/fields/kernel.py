@@ -1,230 +1,142 @@
-"""The compiled kernels that evaluate a weighted sum of fields (eq. 4, 7) and its gradient.
+"""The compiled kernel for a weighted sum of fields (eq. 4, 7) and its gradient.
 
-They read a program of two flat arrays, which `field_sum` writes:
+Its program, which `program` writes, has for each field
 
-    whole: n, fields; then per field (order, source, start, count) and per axis (column, start);
-           then the codes of the hashed fields' cells
-    real:  n lower bounds, n upper bounds; then per field (weight, exponent) and per axis
-           (resolution, shift); then the tables and the value sets
+    weight, exponent, order, source, start of the data, size of the value set, fields gated;
+    per axis: column, the four numbers of the grid, cells, the cell beyond, start of the codes
 
-A point outside the bounds makes a kernel return NaN or False.
+and then the data: tables, value sets, and a code and a factor for each cell of a hashed axis.
+A field that gates the next ones multiplies them, and they are skipped where it is zero.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 
-from rfcdesign.components.fields.hashing import TABLE, joined, many_cells, one_cell
-from rfcdesign.components.kernels.elementary import (
-    exp2,
-    fma,
-    log2,
-    split,
-    window,
-    window_log_slope,
-)
+from rfcdesign.components.fields.grid import place
+from rfcdesign.components.fields.hashing import TABLE, hash_cells
+from rfcdesign.components.kernels.driver import Block, add, many_points, one_point
+from rfcdesign.components.kernels.elementary import exp2, log2, split, window, window_log_slope
+from rfcdesign.components.kernels.intrinsics import Pointer, bits, fma, from_bits, moved, scratch
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.compiled import compiled, inlined
 
-_BLOCK = 128
-_ROW = _BLOCK + 8  # padded, so that a point's coordinates do not compete for one cache set
-_at = np.uint64  # an unsigned index spares the test for a negative one, which stops vectorising
+PER_FIELD, PER_AXIS = 7, 8
 
 
 @inlined
-def _locate(u: float, resolution: float, shift: float) -> tuple[float, float]:
-    """The cell that holds u, and the place in it."""
-    t = fma(resolution, u, shift)
-    edge = np.floor(t)
-    return edge if edge < resolution else 0.0, t - edge
+def _locate(axis: Pointer, block: Block, cell: Pointer, within: Pointer) -> None:
+    """The cell of each point along an axis, and the place in it."""
+    u = moved(block.work, int(axis[0]) * block.stride)
+    end, b, a, c, cells, beyond = axis[1], axis[2], axis[3], axis[4], axis[5], axis[6]
+    for i in range(block.size):
+        t = place(u[i], end, b, a, c)
+        edge = np.floor(t)
+        cell[i], within[i] = edge if edge < cells else beyond, t - edge
 
 
 @inlined
-def _rescales(axis: int, exponent: float) -> bool:
-    """Whether to move the binary exponent out of the windows' product, lest it underflow."""
-    return axis & 7 == 7 and exponent != 1.0
+def _tabled(own: Pointer, field: Pointer, block: Block, value: Pointer) -> None:
+    """The values of a field with a table and the exponent 1, which is the usual kind."""
+    index, cell, within, size = scratch(), scratch(), scratch(), block.size
+    _locate(moved(field, PER_FIELD), block, index, within)
+    for i in range(size):
+        value[i] = window(within[i])
+    for d in range(1, int(field[2])):
+        axis = moved(field, PER_FIELD + PER_AXIS * d)
+        _locate(axis, block, cell, within)
+        for i in range(size):
+            index[i] = fma(index[i], axis[5], cell[i])
+            value[i] *= window(within[i])
+    table = moved(own, int(field[4]))
+    for i in range(size):
+        value[i] *= table[np.int32(index[i])]
 
 
 @inlined
-def _unit(x: Floats, d: int, real: Floats) -> Any:
-    return (x[_at(d)] - real[_at(d)]) / (real[_at(x.size + d)] - real[_at(d)])
-
-
-@compiled
-def one_value(x: Floats, whole: Any, real: Floats) -> float:
-    """The sum at one point of shape (n,), by the same operations as `many_values`."""
-    return _one_point(x, whole, real, None)
-
-
-@compiled
-def few_values(x: Floats, whole: Any, real: Floats, out: Floats) -> bool:
-    """`many_values` for so few points that its loops would take longer to start than to run."""
-    for i in range(len(x)):
-        out[i] = _one_point(x[i], whole, real, None)
-        if math.isnan(out[i]):
-            return False
-    return True
-
-
-@compiled
-def one_gradient(x: Floats, whole: Any, real: Floats, gradient: Floats) -> bool:
-    """Write the gradient at one point to an array of zeros."""
-    if math.isnan(_one_point(x, whole, real, gradient)):
-        return False
-    for d in range(x.size):
-        gradient[d] /= real[x.size + d] - real[d]
-    return True
+def _general(own: Pointer, field: Pointer, block: Block, value: Pointer) -> None:
+    """The values of any field. The loops are short and apart: their turns overlap better so."""
+    index, cell, within, scale, factor = scratch(), scratch(), scratch(), scratch(), scratch()
+    size, exponent, source = block.size, field[1], int(field[3])
+    for i in range(size):
+        value[i], index[i], scale[i], factor[i] = 1.0, 0.0, 0.0, 1.0
+    for d in range(int(field[2])):
+        axis = moved(field, PER_FIELD + PER_AXIS * d)
+        _locate(axis, block, cell, within)
+        codes = moved(own, int(axis[7]))
+        for i in range(size if source == TABLE else 0):
+            index[i] = fma(index[i], axis[5], cell[i])
+        for i in range(0 if source == TABLE else size):
+            index[i] = from_bits(bits(index[i]) ^ bits(codes[2 * np.int32(cell[i])]))
+            factor[i] *= codes[2 * np.int32(cell[i]) + 1]
+        for i in range(size if exponent else 0):
+            value[i] *= window(within[i])
+        for i in range(size if d & 7 == 7 and exponent != 1.0 else 0):
+            value[i], power = split(value[i])  # lest the product underflow
+            scale[i] += power
+    if exponent != 1.0 and exponent != 0.0:
+        for i in range(size):
+            scale[i] += log2(value[i])
+        for i in range(size):
+            value[i] = exp2(exponent * scale[i])
+    data = moved(own, int(field[4]))
+    if source == TABLE:
+        for i in range(size):
+            index[i] = data[np.int32(index[i])]
+    else:
+        hash_cells(index, size, source, data, int(field[5]))
+    for i in range(size):
+        value[i] *= index[i] * factor[i]
 
 
 @inlined
-def _one_point(x: Floats, whole: Any, real: Floats, slopes: Floats | None) -> float:
-    n = whole[0]
-    if x.size != n:
-        return math.nan
-    for d in range(n):
-        if not real[d] <= x[d] <= real[_at(n + d)]:
-            return math.nan
-    total = 0.0
-    w, r = 2, 2 * n
-    for _ in range(whole[1]):
-        order, source, start = whole[_at(w)], whole[_at(w + 1)], whole[_at(w + 2)]
-        count, weight, exponent = whole[_at(w + 3)], real[_at(r)], real[_at(r + 1)]
-        w, r = w + 4, r + 2
-        product, scale, index, code = 1.0, 0.0, 0.0, np.uint64(0)
-        for axis in range(order):
-            resolution = real[_at(r)]
-            cell, t = _locate(_unit(x, whole[_at(w)], real), resolution, real[_at(r + 1)])
-            product *= window(t)
-            if source == TABLE:
-                index = fma(index, resolution, cell)
+def _differentiate(field: Pointer, weight: float, block: Block, value: Pointer) -> None:
+    """Add `weight * value` times the slope of the logarithm of each of the field's windows."""
+    cell, within = scratch(), scratch()
+    for d in range(int(field[2])):
+        axis = moved(field, PER_FIELD + PER_AXIS * d)
+        _locate(axis, block, cell, within)
+        row = int(axis[0]) * block.stride
+        u, slopes = moved(block.work, row), moved(block.slopes, row)
+        end, b, a = axis[1], 2 * axis[2] * weight * field[1], axis[3] * weight * field[1]
+        for i in range(block.size):
+            slopes[i] += value[i] * window_log_slope(within[i]) * fma(b, u[i] - end, a)
+
+
+@inlined
+def _terms(own: Pointer, count: int, block: Block) -> None:
+    value, gate, size = scratch(), scratch(), block.size
+    field = gating = own
+    gated, closed = 0, False
+    for number in range(count):
+        following = moved(field, PER_FIELD + PER_AXIS * int(field[2]))
+        if not (gated and closed):
+            if field[3] == TABLE and field[1] == 1.0:
+                _tabled(own, field, block, value)
             else:
-                code = joined(code, whole[_at(whole[_at(w + 1)] + np.int64(cell))], source)
-            if _rescales(axis, exponent):
-                product, moved = split(product)
-                scale += moved
-            w, r = w + 2, r + 2
-        if exponent != 1.0:
-            product = exp2(exponent * (log2(product) + scale))
-        if source == TABLE:
-            value = real[_at(start + np.int64(index))]
-        else:
-            value = one_cell(code, source, real, start, count)
-        value = weight * value * product
-        total += value
-        if slopes is not None:
-            for back in range(2 * order, 0, -2):
-                d, resolution = whole[_at(w - back)], real[_at(r - back)]
-                t = _locate(_unit(x, d, real), resolution, real[_at(r - back + 1)])[1]
-                slopes[_at(d)] += value * window_log_slope(t) * (exponent * resolution)
-    return total
-
-
-@compiled
-def _load(x: Floats, real: Floats, unit: Floats) -> bool:
-    """Copy a block of points into one row of `unit` per variable, scaled to [0, 1]."""
-    size, n = x.shape
-    inside = True
-    for d in range(n):
-        row = d * _ROW
-        for i in range(size):
-            unit[_at(row + i)] = x[i, _at(d)]
-        low, high = real[_at(d)], real[_at(n + d)]
-        for i in range(size):
-            inside &= (low <= unit[_at(row + i)]) & (unit[_at(row + i)] <= high)
-        if low != 0.0 or high != 1.0:
+                _general(own, field, block, value)
+            for i in range(size if gated else 0):
+                value[i] *= gate[i]
+            add(block, number, field[0], value)
+            for turn in range((2 if gated else 1) if block.differentiate else 0):
+                _differentiate(gating if turn else field, field[0], block, value)
+        if gated:
+            gated -= 1
+        elif field[6]:
+            gating, gated, closed = field, int(field[6]), True
             for i in range(size):
-                unit[_at(row + i)] = (unit[_at(row + i)] - low) / (high - low)
-    return inside
+                gate[i] = value[i]
+                closed &= value[i] == 0.0
+        field = following
 
 
 @compiled
-def _unload(slopes: Floats, real: Floats, gradient: Floats) -> None:
-    """Copy one row of `slopes` per variable to a block of gradients, and clear the rows."""
-    size, n = gradient.shape
-    for d in range(n):
-        row, width = d * _ROW, real[_at(n + d)] - real[_at(d)]
-        for i in range(size):
-            slopes[_at(row + i)] /= width
-        for i in range(size):
-            gradient[i, _at(d)], slopes[_at(row + i)] = slopes[_at(row + i)], 0.0
+def one_field_point(program: Floats, x: Floats, carry: complex) -> complex:
+    return one_point(_terms, program, x, carry)
 
 
 @compiled
-def many_values(x: Floats, whole: Any, real: Floats, out: Floats, gradient: Floats) -> bool:
-    """Write the sum at points (N, n) to `out` and its gradient to `gradient`, unless empty.
-
-    The loops over a block are kept short and apart: processors overlap their turns better so.
-    """
-    n = whole[0]
-    unit = np.empty(n * _ROW)
-    slopes = np.zeros(n * _ROW if gradient.size else 0)
-    product, scale, index = np.empty(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK)
-    place, value, total = np.empty(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK)
-    cells, codes = np.empty(_BLOCK, np.int32), np.empty(_BLOCK, np.uint64)
-    for first in range(0, x.shape[0], _BLOCK):
-        size = min(_BLOCK, x.shape[0] - first)
-        if not _load(x[first : first + size], real, unit):
-            return False
-        for i in range(size):
-            total[i] = 0.0
-        w, r = 2, 2 * n
-        for _ in range(whole[1]):
-            order, source, start, count = whole[w], whole[w + 1], whole[w + 2], whole[w + 3]
-            weight, exponent = real[r], real[r + 1]
-            w, r = w + 4, r + 2
-            for i in range(size if source != TABLE or exponent != 1.0 else 0):
-                scale[i], codes[i] = 0.0, 0
-            for axis in range(order):
-                row, code_start = whole[w + 2 * axis] * _ROW, whole[w + 2 * axis + 1]
-                resolution, shift = real[r + 2 * axis], real[r + 2 * axis + 1]
-                if source != TABLE:
-                    for i in range(size):
-                        cell, place[i] = _locate(unit[_at(row + i)], resolution, shift)
-                        cells[i] = np.int32(cell)
-                    for i in range(size):
-                        codes[i] = joined(codes[i], whole[_at(code_start + cells[i])], source)
-                elif axis == 0:
-                    for i in range(size):
-                        index[i], place[i] = _locate(unit[_at(row + i)], resolution, shift)
-                else:
-                    for i in range(size):
-                        cell, place[i] = _locate(unit[_at(row + i)], resolution, shift)
-                        index[i] = fma(index[i], resolution, cell)
-                if axis == 0:
-                    for i in range(size):
-                        product[i] = window(place[i])
-                else:
-                    for i in range(size):
-                        product[i] *= window(place[i])
-                if _rescales(axis, exponent):
-                    for i in range(size):
-                        product[i], moved = split(product[i])
-                        scale[i] += moved
-            if exponent != 1.0:
-                for i in range(size):
-                    scale[i] += log2(product[i])
-                for i in range(size):
-                    product[i] = exp2(exponent * scale[i])
-            if source == TABLE:
-                for i in range(size):
-                    value[i] = real[_at(start + np.int64(index[i]))]
-            else:
-                many_cells(codes[:size], source, real, start, count, value)
-            for i in range(size):
-                value[i] = weight * value[i] * product[i]
-                total[i] += value[i]
-            for axis in range(order if gradient.size else 0):
-                row = whole[w + 2 * axis] * _ROW
-                resolution, shift = real[r + 2 * axis], real[r + 2 * axis + 1]
-                for i in range(size):
-                    place[i] = _locate(unit[_at(row + i)], resolution, shift)[1]
-                for i in range(size):
-                    slope = window_log_slope(place[i])
-                    slopes[_at(row + i)] += value[i] * slope * (exponent * resolution)
-            w, r = w + 2 * order, r + 2 * order
-        for i in range(size if out.size else 0):
-            out[_at(first + i)] = total[i]
-        if gradient.size:
-            _unload(slopes, real, gradient[first : first + size])
-    return True
+def many_field_points(
+    program: Floats, x: Floats, total: Any, slopes: Floats, parts: Floats
+) -> bool:
+    return many_points(_terms, program, x, total, slopes, parts)

@@ -1,61 +1,49 @@
-"""Writes the program that the field kernels read, and calls them."""
+"""Writes the program that the field kernel reads."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from rfcdesign.components.component import Sum, Terms
 from rfcdesign.components.fields import kernel
-from rfcdesign.components.kernels.kernel_sum import KernelSum
+from rfcdesign.components.fields.grid import Grid
+from rfcdesign.components.kernel_sum import KernelSum
 from rfcdesign.core.arrays import Floats, Words
 from rfcdesign.core.subsets import Axes
 from rfcdesign.variables.variables import Variables
-
-_FEW = 7  # points that are quicker one by one
 
 
 class Layout(NamedTuple):
     """One field as the kernel sees it. `data` is its table, or else its value set."""
 
     axes: Axes
-    resolution: tuple[int, ...]
-    shift: tuple[float, ...]
+    grids: tuple[Grid, ...]
     exponent: float
     source: int
     data: Floats
     set_size: int = 0
     codes: Sequence[Words] = ()
+    factors: Sequence[Floats] = ()
+    gated: int = 0  # how many of the following fields it multiplies
 
 
-class FieldSum(KernelSum):
-    def __init__(self, terms: Sequence[tuple[float, Layout]], variables: Variables) -> None:
-        n = len(variables)
-        axes = sum(len(field.axes) for _, field in terms)
-        super().__init__(variables, n + axes)
-        code_start = 2 + 4 * len(terms) + 2 * axes
-        data_start = 2 * (n + len(terms) + axes)
-        whole = [n, len(terms)]
-        real = self._box.T.ravel().tolist()
-        for weight, field in terms:
-            whole += [len(field.axes), field.source, data_start, field.set_size]
-            real += [weight, field.exponent]
-            data_start += len(field.data)
-            for axis, r, shift in zip(field.axes, field.resolution, field.shift, strict=True):
-                whole += [axis, code_start]
-                real += [r, shift]
-                code_start += r if field.codes else 0
-        codes = [code.view(np.int64) for _, field in terms for code in field.codes]
-        self._whole = np.concatenate([np.array(whole, np.int64), *codes])
-        self._real = np.concatenate([real, *(field.data for _, field in terms)])
-
-    def _kernel(self, x: Floats, out: Floats, gradient: Floats) -> bool:
-        if 0 < len(out) <= _FEW:
-            return kernel.few_values(x, self._whole, self._real, out)
-        return kernel.many_values(x, self._whole, self._real, out, gradient)
-
-    def _one_value(self, x: Floats) -> float:
-        return kernel.one_value(x, self._whole, self._real)
-
-    def _one_gradient(self, x: Floats) -> Floats | None:
-        gradient = np.zeros(len(x))
-        return gradient if kernel.one_gradient(x, self._whole, self._real, gradient) else None
+def field_sum(terms: Terms, fields: Sequence[tuple[float, Layout]], variables: Variables) -> Sum:
+    """The sum of `terms`, which the kernel computes as the sum of `fields`."""
+    start = sum(kernel.PER_FIELD + kernel.PER_AXIS * len(field.axes) for _, field in fields)
+    entries, data, at = np.empty(start), [], 0
+    for weight, field in fields:
+        own = [weight, field.exponent, len(field.axes), field.source, start, field.set_size]
+        own.append(field.gated)
+        start += len(field.data)
+        for axis, grid in zip(field.axes, field.grids, strict=True):
+            own += [axis, *grid.numbers, grid.cells, grid.beyond, start]
+            start += 2 * grid.cells if field.codes else 0
+        entries[at : at + len(own)] = own
+        at += len(own)
+        data.append(field.data)
+        if field.codes:
+            cells = np.concatenate(field.codes).view(float), np.concatenate(field.factors)
+            data.append(np.column_stack(cells).ravel())
+    kernels = kernel.one_field_point, kernel.many_field_points
+    return KernelSum(terms, variables, kernels, [entries, *data], count=len(fields))

@@ -5,40 +5,13 @@ same to the last bit alone, in a batch, and on another processor.
 """
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
+from rfcdesign.components.kernels.intrinsics import bits, fma, from_bits
 from rfcdesign.core.compiled import inlined
 from rfcdesign.core.streams import MULTIPLIERS
-
-if TYPE_CHECKING:
-
-    def fma(a: float, b: float, c: float) -> float: ...
-    def _bits(value: float) -> Any: ...
-    def _from_bits(word: Any) -> float: ...
-
-else:
-
-    @intrinsic
-    def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
-        """`a * b + c` with one rounding."""
-        signature = types.float64(types.float64, types.float64, types.float64)
-        return signature, lambda context, builder, _, args: builder.fma(*args)
-
-    @intrinsic
-    def _bits(typing: Any, value: Any) -> Any:
-        signature = types.uint64(types.float64)
-        return signature, lambda context, builder, _, args: builder.bitcast(*args, ir.IntType(64))
-
-    @intrinsic
-    def _from_bits(typing: Any, word: Any) -> Any:
-        signature = types.float64(types.uint64)
-        return signature, lambda context, builder, _, args: builder.bitcast(*args, ir.DoubleType())
-
 
 # The window (eq. 3) is s^2 P(s - 1/8) with s = t (1 - t). P is its Chebyshev fit of degree 19,
 # which is off by 1e-15.
@@ -101,9 +74,9 @@ def window_log_slope(t: float) -> float:
 @inlined
 def split(value: float) -> tuple[float, float]:
     """(m, e) with `value = m 2^e` and m within a factor of root 2 of 1. Zero gives a huge -e."""
-    word = _bits(value) + (_ONE - _ROOT_HALF)
-    exponent = _from_bits((word >> _SHIFT) | _TWO_52) - (2.0**52 + 1023.0)
-    return _from_bits((word & _MANTISSA) + _ROOT_HALF), exponent if value > 1e-305 else -1e200
+    word = bits(value) + (_ONE - _ROOT_HALF)
+    exponent = from_bits((word >> _SHIFT) | _TWO_52) - (2.0**52 + 1023.0)
+    return from_bits((word & _MANTISSA) + _ROOT_HALF), exponent if value > 1e-305 else -1e200
 
 
 @inlined
@@ -127,7 +100,7 @@ def exp2(y: float) -> float:
     v4 = (v * v) * (v * v)
     upper = fma(fma(_EXP2[13], v, _EXP2[12]), v4, _cubic(_EXP2, 8, v))
     series = fma(fma(upper, v4, _cubic(_EXP2, 4, v)), v4, _cubic(_EXP2, 0, v))
-    scale = _from_bits(_bits(whole + (2.0**52 + 1023.0)) << _SHIFT)
+    scale = from_bits(bits(whole + (2.0**52 + 1023.0)) << _SHIFT)
     return series * scale if y > -1020.0 else 0.0
 
 

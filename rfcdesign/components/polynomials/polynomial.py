@@ -1,155 +1,116 @@
-"""A sum of products of orthonormal Legendre polynomials, all on one subset."""
+"""A sum of products of centred functions, one of each axis."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from rfcdesign.components.bases import Legendre
-from rfcdesign.components.component import Component, Factored, Sum
-from rfcdesign.components.kernels.kernel_sum import KernelSum
-from rfcdesign.components.profiles import Degrees
-from rfcdesign.core.arrays import Floats, Ints
-from rfcdesign.core.compiled import compiled
+from rfcdesign.components.component import Sum, Terms
+from rfcdesign.components.factored import Factored
+from rfcdesign.components.kernel_sum import CompiledComponent, KernelSum
+from rfcdesign.components.polynomials import kernel
+from rfcdesign.components.polynomials.bases import Legendre, Tabulated
+from rfcdesign.components.profiles import Profile
+from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number, whole_number
 from rfcdesign.core.limits import MAX_DEGREE
 from rfcdesign.core.subsets import Axes
+from rfcdesign.variables.measure import Measure
 from rfcdesign.variables.variables import Variables
-
-_BLOCK = 64  # points that go through each product together, so that its loops vectorise
 
 
 @dataclass(frozen=True)
-class Polynomial(Component):
-    """One row of `degrees` per coefficient. Every degree is at least 1, which makes it pure."""
+class Polynomial(CompiledComponent):
+    """One row of `degrees` per coefficient. Every degree is at least 1, which makes it pure.
+
+    On a continuous axis, degree k is the orthonormal Legendre polynomial. A discrete axis has one
+    of the `tables`, and degree k is its k-th function.
+    """
 
     kind = "polynomial"
 
     axes: Axes
     degrees: tuple[tuple[int, ...], ...]
     coefficients: tuple[float, ...]
+    tables: tuple[Tabulated | None, ...] = ()  # one per axis, or none at all
 
     @property
     def pure(self) -> bool:
         return True
 
-    def on(self, axes: Axes) -> Self:
-        return replace(self, axes=axes)
-
-    @classmethod
-    def summed(cls, terms: Sequence[tuple[float, Self]], variables: Variables) -> Sum:
-        return _PolynomialSum(terms, variables)
+    @cached_property
+    def _bases(self) -> tuple[Legendre | Tabulated, ...]:
+        highest, tables = np.max(self.degrees, axis=0).tolist(), self.tables
+        return tuple((tables and tables[d]) or Legendre(top) for d, top in enumerate(highest))
 
     def factored(self) -> Factored:
-        used = [np.unique(column, return_inverse=True) for column in np.transpose(self.degrees)]
-        table = np.zeros([len(degrees) for degrees, _ in used])
-        np.add.at(table, tuple(places for _, places in used), self.coefficients)
-        return Factored(tuple(Legendre(tuple(d.tolist())) for d, _ in used), table.ravel())
+        return Factored(self._bases, np.array(self.coefficients), np.array(self.degrees) - 1)
 
+    @cached_property
     def _peaks(self) -> Floats:
         """The largest size of each product, with its coefficient."""
-        norms = np.sqrt(2 * np.array(self.degrees) + 1).prod(axis=1)
-        return np.asarray(np.abs(self.coefficients) * norms)
+        along = zip(self._bases, np.transpose(self.degrees), strict=True)
+        peaks = np.prod([basis.peaks[own - 1] for basis, own in along], axis=0)
+        return np.asarray(np.abs(self.coefficients) * peaks)
 
     def value_range(self) -> tuple[float, float]:
-        reach = float(self._peaks().sum())
+        reach = float(self._peaks.sum())
         return -reach, reach
 
     @property
     def rounding(self) -> float:
         return super().rounding + max(sum(degree**2 for degree in row) for row in self.degrees)
 
-    def profiles(self) -> tuple[Degrees, ...]:
-        shares = self._peaks() / (self.value_range()[1] or 1.0)
-        columns = np.transpose(self.degrees)
-        return tuple(Degrees(tuple(np.bincount(column, shares).tolist())) for column in columns)
-
-    def saved(self) -> dict[str, Any]:
-        return {"degrees": self.degrees, "coefficients": self.coefficients}
+    def profiles(self) -> tuple[Profile, ...]:
+        shares = self._peaks / (self.value_range()[1] or 1.0)
+        along = zip(self._bases, np.transpose(self.degrees), strict=True)
+        return tuple(b.profile(np.bincount(own - 1, shares, b.size) * 1.0) for b, own in along)
 
     @classmethod
-    def restored(cls, axes: Axes, saved: dict[str, Any]) -> Self:
+    def summed(cls, terms: Terms, variables: Variables) -> Sum:
+        """Polynomials share the rows that hold the functions of an axis."""
+        polynomials = cast(Sequence[tuple[float, Polynomial]], terms)
+        sizes: dict[tuple[int, Tabulated | None], int] = {}
+        for _, term in polynomials:
+            for key, basis in zip(term._keys, term._bases, strict=True):
+                sizes[key] = max(sizes.get(key, 0), basis.size)
+        own: list[ArrayLike] = [[len(sizes)]]
+        first, rows = {}, len(variables)
+        for (axis, table), size in sizes.items():
+            own.append([axis, rows, size, table.measure.levels if table else 0])
+            own.append(table.array.ravel() if table else kernel.recurrence(size))
+            first[axis, table], rows = rows, rows + size
+        for weight, term in polynomials:
+            places = np.array(term.degrees) - 1 + [first[key] for key in term._keys]
+            own.append([weight, len(term.axes), len(term.degrees), *term.axes])
+            own.append(np.column_stack([term.coefficients, places]).ravel())
+        kernels = kernel.one_polynomial_point, kernel.many_polynomial_points
+        return KernelSum(terms, variables, kernels, own, rows)
+
+    @property
+    def _keys(self) -> list[tuple[int, Tabulated | None]]:
+        return list(zip(self.axes, self.tables or [None] * len(self.axes), strict=True))
+
+    def saved(self) -> dict[str, Any]:
+        tables = {"tables": [own and own.table for own in self.tables]} if self.tables else {}
+        return {"degrees": self.degrees, "coefficients": self.coefficients} | tables
+
+    @classmethod
+    def restored(cls, axes: Axes, saved: Mapping[str, Any], measures: Sequence[Measure]) -> Self:
+        tables = tuple(
+            Tabulated(measure, tuple(tuple(map(float, row)) for row in own)) if own else None
+            for measure, own in zip(measures, saved.get("tables", ()), strict=False)
+        )
+        highest = [own.size if own else MAX_DEGREE for own in tables or [None] * len(axes)]
         degrees = tuple(
-            tuple(whole_number("a degree", degree, 1, MAX_DEGREE) for degree in row)
+            tuple(whole_number("a degree", k, 1, top) for k, top in zip(row, highest, strict=True))
             for row in saved["degrees"]
         )
         coefficients = tuple(finite_number("a coefficient", c) for c in saved["coefficients"])
-        if {len(row) for row in degrees} != {len(axes)} or len(degrees) != len(coefficients):
+        widths = [own.array.shape[1] if own else 0 for own in tables or [None] * len(axes)]
+        if widths != [own.levels for own in measures] or not 0 < len(degrees) == len(coefficients):
             raise RfcError("a polynomial's degrees do not fit its variables and coefficients")
-        return cls(axes, degrees, coefficients)
-
-
-class _PolynomialSum(KernelSum):
-    def __init__(self, terms: Sequence[tuple[float, Polynomial]], variables: Variables) -> None:
-        rows = [(term.axes, row) for _, term in terms for row in term.degrees]
-        coefficients = np.array([w * c for w, term in terms for c in term.coefficients])
-        ends = np.cumsum([0, *(len(axes) for axes, _ in rows)])
-        factors = np.array([pair for row in rows for pair in zip(*row, strict=True)])
-        highest = np.zeros(len(variables), np.int64)
-        np.maximum.at(highest, *factors.T)
-        super().__init__(variables, len(factors) + len(highest))
-        self._program = np.array(self._box), coefficients, ends, factors, highest
-
-    def _kernel(self, x: Floats, out: Floats, gradient: Floats) -> bool:
-        return _values(x, *self._program, out, gradient)
-
-
-@compiled
-def _values(
-    x: Floats,
-    box: Floats,
-    coefficients: Floats,
-    ends: Ints,
-    factors: Ints,
-    highest: Ints,
-    out: Floats,
-    gradient: Floats,
-) -> bool:
-    """Product k has the factors `ends[k]` to `ends[k + 1]`, each a column and a degree.
-
-    False if a point is not inside `box`.
-    """
-    if x.shape[1] != len(box):
-        return False
-    top, block = highest.max() + 1, max(1, min(len(x), _BLOCK))
-    norms = np.sqrt(2.0 * np.arange(top) + 1.0)
-    value, slope = np.empty((len(box), top, block)), np.empty((len(box), top, block))
-    products = np.empty(block)
-    for start in range(0, len(x), block):
-        count = min(block, len(x) - start)
-        for i in range(count):
-            for d in range(len(box)):
-                if not box[d, 0] <= x[start + i, d] <= box[d, 1]:
-                    return False
-                width = box[d, 1] - box[d, 0]
-                z = 2.0 * ((x[start + i, d] - box[d, 0]) / width) - 1.0
-                before, now, rise = 0.0, 1.0, 0.0
-                for k in range(1, highest[d] + 1):  # Bonnet's recursion
-                    rise = z * rise + k * now
-                    before, now = now, ((2 * k - 1) * z * now - (k - 1) * before) / k
-                    value[d, k, i], slope[d, k, i] = norms[k] * now, 2.0 * norms[k] * rise / width
-        totals = out[start : start + count]
-        totals[:] = 0.0
-        for k in range(len(coefficients) if out.size else 0):
-            if count == 1:  # the same operations, without the cost of starting loops
-                product = coefficients[k]
-                for f in range(ends[k], ends[k + 1]):
-                    product *= value[factors[f, 0], factors[f, 1], 0]
-                totals[0] += product
-                continue
-            products[:] = coefficients[k]
-            for f in range(ends[k], ends[k + 1]):
-                d, degree = factors[f, 0], factors[f, 1]
-                for i in range(count):
-                    products[i] *= value[d, degree, i]
-            for i in range(count):
-                totals[i] += products[i]
-        for k in range(len(coefficients) if gradient.size else 0):
-            for g in range(ends[k], ends[k + 1]):
-                for i in range(count):
-                    product = coefficients[k] * slope[factors[g, 0], factors[g, 1], i]
-                    for f in range(ends[k], ends[k + 1]):
-                        product *= 1.0 if f == g else value[factors[f, 0], factors[f, 1], i]
-                    gradient[start + i, factors[g, 0]] += product
-    return True
+        return cls(axes, degrees, coefficients, tables)

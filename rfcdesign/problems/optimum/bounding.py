@@ -24,8 +24,8 @@ from rfcdesign.problems.optimum.elimination import (
     Bucket,
     elimination_order,
     entries,
-    minimised,
-    planned,
+    minimise,
+    plan_buckets,
 )
 from rfcdesign.problems.optimum.parts import Part
 from rfcdesign.problems.optimum.pieces import Pieces, covering
@@ -42,7 +42,7 @@ _FINEST_CUT = 64
 
 @dataclass
 class Bracket:
-    """The minimum of a part lies between `floor` and `value`, its value at the CDF values `u`."""
+    """The minimum of a part lies between `floor` and `value`, its value at the coordinates `u`."""
 
     u: Floats
     value: float
@@ -124,7 +124,7 @@ class _Narrowing:
             self.regions.append(region)
             return False
         slacks = _slacks(plan.tabled, pieces)
-        bound, u, least = _relaxed(plan, pieces, slacks)
+        bound, u, least = _relax(plan, pieces, slacks)
         bracket.offer(u, float(self.part.values(u[None])[0]))
         floor = max(region.floor, bound)
         if bracket.value - floor <= self.gap:
@@ -135,7 +135,7 @@ class _Narrowing:
             return True
         kept = [own.kept(which) for own, which in zip(pieces, alive, strict=True)]
         slacks = [own[which] for own, which in zip(slacks, alive, strict=True)]
-        finer = _refined(kept, slacks, plan.buckets, self.gap)
+        finer = _refine(kept, slacks, plan.buckets, self.gap)
         changed = not _sizes(finer) == _sizes(kept) == _sizes(pieces)
         progressed = bracket.value - bound < _PROGRESS * (bracket.value - region.bound)
         if changed and (plan.exact or progressed or self._plan(kept).exact):
@@ -156,7 +156,7 @@ class _Narrowing:
         pieces, sizes = region.pieces, _sizes(region.pieces)
         if max(entries(subset.axes, sizes) for subset in self.subsets) > affordable:
             return False
-        buckets = planned(_scopes(self.subsets, len(sizes)), sizes, self.order, affordable)
+        buckets = plan_buckets(_scopes(self.subsets, len(sizes)), sizes, self.order, affordable)
         widest = max((bucket.scope for bucket in buckets), key=lambda own: entries(own, sizes))
         axis = max(widest, key=lambda axis: len(pieces[axis].low))
         own, copies = pieces[axis], entries(widest, sizes) / _LARGEST_TABLE
@@ -185,7 +185,7 @@ def _plan(subsets: list[Part], sizes: list[int], order: list[int], affordable: f
     cheap = min(_LARGEST_DIVIDED, affordable / 64 / len(subsets), 4 * _HELD / len(subsets))
     for limit in (_LARGEST_TABLE, cheap):
         tabled = [subset for subset in subsets if entries(subset.axes, sizes) <= limit]
-        buckets = planned(_scopes(tabled, len(sizes)), sizes, order, limit)
+        buckets = plan_buckets(_scopes(tabled, len(sizes)), sizes, order, limit)
         exact = len(tabled) == len(subsets) and len(buckets) == len(sizes)
         work = _work(tabled, buckets, sizes)
         if exact and work <= affordable and sum(entries(b.rest, sizes) for b in buckets) <= _HELD:
@@ -222,7 +222,7 @@ def _slacks(subsets: Sequence[Part], pieces: Sequence[Pieces]) -> list[Floats]:
     ]
 
 
-def _relaxed(
+def _relax(
     plan: _Plan, pieces: Sequence[Pieces], slacks: Sequence[Floats]
 ) -> tuple[float, Floats, list[Floats]]:
     """A lower bound, a point that comes near it, and per variable a bound within each piece."""
@@ -239,7 +239,7 @@ def _relaxed(
 
     held = sum(entries(subset.axes, sizes) for subset in plan.tabled) <= _HELD
     scopes = _scopes(plan.tabled, len(sizes))
-    found = minimised(plan.buckets, scopes, cache(table) if held else table, sizes)
+    found = minimise(plan.buckets, scopes, cache(table) if held else table, sizes)
     u = np.array([own.points[k] for own, k in zip(pieces, found.choice, strict=True)])
     least = [
         np.minimum(*((marginal + dip)[end] for end in own.ends)) - slack + plan.constant
@@ -248,7 +248,7 @@ def _relaxed(
     return found.value + plan.constant, u, least
 
 
-def _refined(
+def _refine(
     pieces: Sequence[Pieces], slacks: Sequence[Floats], buckets: Sequence[Bucket], gap: float
 ) -> list[Pieces]:
     """Cuts that level the slack across the variables. Small tables are cut finer at a time."""

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from rfcdesign.components.component import Terms
 from rfcdesign.core.arrays import Floats, frozen
-from rfcdesign.problems.definition import Definition, Optimum, Terms
+from rfcdesign.problems.definition import Definition, Optimum
 from rfcdesign.problems.evaluation import Evaluator
 
 CERTIFIED_GAP = 1e-9  # standard deviations
@@ -14,7 +15,8 @@ CERTIFIED_GAP = 1e-9  # standard deviations
 def _ranges(terms: Terms) -> Floats:
     """Bounds (len(terms), 2) on the weighted terms, in either order."""
     unknown = -math.inf, math.inf
-    return np.array([[w * end for end in term.value_range() or unknown] for w, term in terms if w])
+    ends = [[w * end for end in term.value_range() or unknown] for w, term in terms if w]
+    return np.array(ends).reshape(-1, 2)
 
 
 def least_sum(terms: Terms) -> float:
@@ -23,18 +25,18 @@ def least_sum(terms: Terms) -> float:
 
 
 def rounding(terms: Terms) -> float:
-    """An allowance for the error of the kernels, and of adding the terms in another order."""
+    """An allowance for the error of the kernels, and of the search's plain sums of terms."""
     bits = np.array([term.rounding for w, term in terms if w]) + 4 * math.sqrt(len(terms))
     return 2.0**-52 * float(bits @ np.abs(_ranges(terms)).max(axis=1))
 
 
-def judged(definition: Definition, x: Floats, floor: float) -> Optimum:
+def certify(definition: Definition, x: Floats, floor: float) -> Optimum:
     """The optimum at `x`, given that the sum of the terms never lies below `floor`.
 
     The value is the one that the problem returns, so nothing lost on the way to `x` is hidden.
     """
-    summed = float(Evaluator(definition.variables, definition.terms).values(np.array([x]))[0])
-    value = summed + definition.constant
+    evaluator = Evaluator(definition.variables, definition.terms, definition.constant)
+    value = float(evaluator.values(np.array([x]))[0])
     bound = math.nextafter(floor - rounding(definition.terms) + definition.constant, -math.inf)
     if not bound <= value:
         raise ArithmeticError(f"the bound {bound!r} lies above the value {value!r}: report this")

@@ -59,7 +59,7 @@ class Bucket:
         return tuple(axis for axis in self.scope if axis != self.axis)
 
 
-def planned(
+def plan_buckets(
     scopes: Sequence[Axes], sizes: Sequence[int], order: Sequence[int], limit: float
 ) -> list[Bucket]:
     """The buckets in order, none above `limit` entries unless one of its tables is."""
@@ -92,7 +92,7 @@ class Minimum(NamedTuple):
     marginals: list[Floats]  # per variable, the least value with each of its states
 
 
-def minimised(
+def minimise(
     buckets: Sequence[Bucket],
     scopes: Sequence[Axes],
     table: Callable[[int], Floats],

@@ -1,4 +1,4 @@
-"""Some of a problem's terms, as a function of the CDF values of their own variables."""
+"""Some of a problem's terms, as a function of the coordinates of their own variables."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -6,9 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from rfcdesign.components.component import Component
+from rfcdesign.components.component import Component, Terms
 from rfcdesign.core.arrays import Floats
-from rfcdesign.problems.definition import Terms
 from rfcdesign.problems.evaluation import Evaluator
 from rfcdesign.variables.variables import as_variables
 
@@ -28,8 +27,8 @@ class Part:
 
     @cached_property
     def opaque(self) -> Terms:
-        """The terms of which only values are known."""
-        return tuple((w, term) for w, term in self.terms if term.value_range() is None)
+        """The terms of which nothing is known between points."""
+        return tuple((w, term) for w, term in self.terms if term.profiles() is None)
 
     @cached_property
     def work(self) -> int:
@@ -39,15 +38,11 @@ class Part:
 
     @cached_property
     def _evaluator(self) -> Evaluator:
-        known = [term for term in self.terms if term not in self.opaque]
-        return Evaluator(as_variables(len(self.axes)), known)
+        return Evaluator(as_variables(len(self.axes)), self.terms)
 
     def values(self, u: Floats) -> Floats:
-        """The values (N,) at CDF values (N, len(axes))."""
-        values = self._evaluator.values(np.ascontiguousarray(u))
-        for weight, term in self.opaque:
-            values += weight * term.values(u[:, term.axes])
-        return values
+        """The values (N,) at coordinates (N, len(axes))."""
+        return self._evaluator.values(u)
 
     def gradient(self, u: Floats) -> Floats:
         """The derivatives of `values`, if no term is opaque."""

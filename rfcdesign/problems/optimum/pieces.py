@@ -1,6 +1,6 @@
 """The stretches of one variable in which the minimum may still lie.
 
-All is in CDF values, and exact to the last bit: a cell's edge lies between two doubles, and
+All is in coordinates, and exact to the last bit: a cell's edge lies between two doubles, and
 each belongs to the piece on its own side.
 """
 
@@ -17,16 +17,21 @@ from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.variables.marginals import Marginal, Uniform
 
 _ZERO = 2.0**-48  # a window below this is zero, within the allowance for rounding
+_FEW_LEVELS = 16  # that are simply all tried
 _SIGN = np.uint64(2**63)
 _LARGEST = float(np.finfo(float).max)
 
 
 @dataclass(frozen=True, eq=False)
 class Pieces:
-    """The closed intervals [low, high], in rising order. One may be a single point."""
+    """The closed intervals [low, high], in rising order. One may be a single point.
+
+    On a variable with so many `levels`, a piece holds only these, and both its ends are levels.
+    """
 
     low: Floats
     high: Floats
+    levels: int = 0
 
     @cached_property
     def points(self) -> Floats:
@@ -39,7 +44,7 @@ class Pieces:
         return self.points.searchsorted(self.low), self.points.searchsorted(self.high)
 
     def kept(self, which: NDArray[np.bool_]) -> Self:
-        return type(self)(self.low[which], self.high[which])
+        return type(self)(self.low[which], self.high[which], self.levels)
 
     def split(self, counts: Ints) -> Self:
         """Each piece cut evenly into its count of pieces."""
@@ -49,7 +54,18 @@ class Pieces:
         low = np.minimum(self.low[owner] + behind * (self.high - self.low)[owner], self.high[owner])
         high = np.append(low[1:], 0.0)
         high[last] = self.high
-        return type(self)(low, high)
+        return type(self)(low, high).on_levels(self.levels)
+
+    def on_levels(self, levels: int) -> Self:
+        """The pieces shrunk to the levels that they hold, if any."""
+        if not levels:
+            return self
+        first, last = (
+            np.ceil(self.low * levels - 0.5 - 1e-9),
+            np.floor(self.high * levels - 0.5 + 1e-9),
+        )
+        ends = (np.unique([first, last], axis=1) + 0.5) / levels
+        return type(self)(ends[0], ends[1], levels).kept(ends[0] <= ends[1])
 
     def slack(self, terms: Mapping[Profile, tuple[float, Variation]]) -> Floats:
         """How far a sum of terms of these sizes can dip on each piece below its lower end.
@@ -63,12 +79,21 @@ class Pieces:
             own = size * variation.swing
             swing += np.minimum(leading, own) if profile.monotone else own
             leading = np.maximum(leading, own) if profile.monotone else leading
-        return np.where(np.nextafter(self.low, 2) < self.high, np.minimum(chord, swing), 0.0)
+        following = self.low + 1.5 / self.levels if self.levels else np.nextafter(self.low, 2)
+        return np.where(following < self.high, np.minimum(chord, swing), 0.0)
 
 
 def covering(profiles: Collection[Profile], marginal: Marginal) -> Pieces:
     """Pieces that hold a minimiser, whatever the other variables are."""
+    measure = marginal.measure
+    if measure.levels and (measure.levels <= _FEW_LEVELS or not measure.ordered):
+        return Pieces(measure.nodes, measure.nodes, measure.levels)
     cells = _cells(profiles, np.concatenate([profile.turns() for profile in profiles]))
+    if measure.levels:
+        owner = cells.low.searchsorted(measure.nodes, "right")
+        starts = np.flatnonzero(np.diff(owner, prepend=0))
+        last = np.append(starts[1:], measure.levels) - 1
+        return Pieces(measure.nodes[starts], measure.nodes[last], measure.levels)
     sharp = any(profile.sharp for profile in profiles)
     if sharp and isinstance(marginal, Uniform):
         # Its CDF never falls, even as rounded, so doubles that it skips can be left out.
@@ -95,11 +120,15 @@ def _cells(profiles: Collection[Profile], turns: Floats) -> Pieces:
     return Pieces(low, np.append(high, 1.0))
 
 
-def located(u: float, profiles: Collection[Profile], marginal: Marginal) -> float:
-    """The variable's value for the CDF value `u`, on the same side of every edge if any is."""
+def variable_value(u: float, profiles: Collection[Profile], marginal: Marginal) -> float:
+    """The variable's value at the coordinate `u`, on the same side of every edge if any is."""
     wanted = np.array([u])
-    x = marginal.ppf(wanted)
-    if marginal.cdf(x)[0] == u or not any(profile.sharp for profile in profiles):
+    x = marginal.value_at(wanted)
+    if (
+        marginal.levels is not None
+        or marginal.cdf(x)[0] == u
+        or not any(profile.sharp for profile in profiles)
+    ):
         return float(x[0])
     x = np.concatenate([x, *(_reaching(marginal, wanted, above) for above in (True, False))])
     edges, reached = np.sort(np.concatenate([p.edges() for p in profiles])), marginal.cdf(x)

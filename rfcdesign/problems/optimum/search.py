@@ -12,6 +12,8 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.problems.optimum.bounding import Bracket, profiles_by_axis
 from rfcdesign.problems.optimum.budget import CALL, Budget
 from rfcdesign.problems.optimum.parts import Part
+from rfcdesign.variables.marginals import Marginal
+from rfcdesign.variables.measure import Measure
 
 _TRIED = 24  # values of a variable at each step
 _SWEEPS = 200
@@ -22,17 +24,18 @@ _DESCENT_STEPS = 500
 _INSIDE = 1e-12  # a user's function need not be finite on the very bounds
 
 
-def search(bracket: Bracket, part: Part, budget: Budget) -> None:
+def search(bracket: Bracket, part: Part, marginals: Sequence[Marginal], budget: Budget) -> None:
     """Offer the bracket the best point that the budget finds."""
-    starts = _annealed(part, bracket.u, budget)
+    measures = [marginal.measure for marginal in marginals]
+    starts = _anneal(part, measures, bracket.u, budget)
     values = part.values(starts)
     bracket.offer(starts[values.argmin()], float(values.min()))
     for start in [bracket.u, *starts[np.argsort(values, kind="stable")[1:8]]]:
-        u = _descended(part, start, budget)
+        u = _descend(part, measures, start, budget)
         bracket.offer(u, float(part.values(u[None])[0]))
 
 
-def _annealed(part: Part, start: Floats, budget: Budget) -> Floats:
+def _anneal(part: Part, measures: Sequence[Measure], start: Floats, budget: Budget) -> Floats:
     """The ends of several chains. Each step redraws one variable, favouring low values."""
     n = len(part.axes)
     touching: list[list[int]] = [[] for _ in range(n)]
@@ -51,8 +54,10 @@ def _annealed(part: Part, start: Floats, budget: Budget) -> Floats:
     def nearby(terms: tuple[int, ...]) -> Part:
         return Part(part.terms[k] for k in terms)
 
-    lattices = [None if part.opaque else _states(own) for own in profiles_by_axis(part)]
+    along = zip(profiles_by_axis(part), measures, strict=True)
+    lattices = [None if part.opaque or own.levels else _states(shapes) for shapes, own in along]
     u = streams.uniforms(streams.derive(0, "starts"), chains * n).reshape(chains, n)
+    u = np.column_stack([own.quantile(column) for own, column in zip(measures, u.T, strict=True)])
     spread, rows = np.zeros(n), np.arange(chains)
     for sweep, heat in enumerate([*np.geomspace(1.0, 0.05, sweeps)[1:], 0.0]):
         budget.spend(chains * one_chain + CALL * n)
@@ -63,6 +68,8 @@ def _annealed(part: Part, start: Floats, budget: Budget) -> Floats:
                 # The edge comes late: a field that is zero there hides all its other variables.
                 offered = len(states) - (heat > _EDGE_HEAT)
                 draws = states[(draws * offered).astype(np.int64)]
+            elif levels := measures[axis].levels:
+                draws = measures[axis].nodes[(draws * levels).astype(np.int64)]
             draws[:, 0] = u[:, axis]
             local = nearby(tuple(touching[axis]))
             points = np.repeat(u[:, local.axes], _TRIED, axis=0)
@@ -84,13 +91,13 @@ def _inside(u: Floats, part: Part) -> Floats:
     return u.clip(_INSIDE, 1 - _INSIDE) if part.opaque else u
 
 
-def _descended(part: Part, start: Floats, budget: Budget) -> Floats:
+def _descend(part: Part, measures: Sequence[Measure], start: Floats, budget: Budget) -> Floats:
     from scipy.optimize import minimize
 
     n = len(start)
     each = 4 * CALL + part.work * (2 * n if part.opaque else 4)
     steps = int(min(budget.left // each, _DESCENT_STEPS))
-    if not steps:
+    if not steps or all(own.levels for own in measures):
         return start
     level = float(part.values(start[None])[0])
     scale = math.hypot(*(weight for weight, _ in part.terms)) if not part.opaque else abs(level)
@@ -102,7 +109,8 @@ def _descended(part: Part, start: Floats, budget: Budget) -> Floats:
         return (float(part.values(u[None])[0]) - level) / (scale or 1), slope / (scale or 1)
 
     options = {"maxfun": steps, "ftol": 1e-15, "gtol": 1e-10}
-    found = minimize(objective, start, jac=True, bounds=[(0, 1)] * n, options=options)
+    bounds = [(u, u) if own.levels else (0, 1) for u, own in zip(start, measures, strict=True)]
+    found = minimize(objective, start, jac=True, bounds=bounds, options=options)
     return _inside(found.x.clip(0, 1), part)
 
 

@@ -2,19 +2,21 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
-from rfcdesign.components.component import Component
+from rfcdesign.components.component import Component, Terms
 from rfcdesign.core import progress
+from rfcdesign.core.subsets import connected
 from rfcdesign.problems.definition import Definition, Optimum
 from rfcdesign.problems.optimum.bounding import Bracket, profiles_by_axis, tighten
 from rfcdesign.problems.optimum.budget import DEFAULT_BUDGET, Budget
-from rfcdesign.problems.optimum.certificate import CERTIFIED_GAP, judged, least_sum
+from rfcdesign.problems.optimum.certificate import CERTIFIED_GAP, certify, least_sum
 from rfcdesign.problems.optimum.parts import Part
-from rfcdesign.problems.optimum.pieces import located
+from rfcdesign.problems.optimum.pieces import variable_value
 from rfcdesign.problems.optimum.search import search
-from rfcdesign.problems.structure import connected
+from rfcdesign.variables.marginals import Marginal
 
 _AIM = 0.25  # of the certified gap; the rest is left for rounding
 _SEARCH = 0.1  # of the budget, kept for the parts that are not certified
@@ -23,34 +25,35 @@ _SEARCH = 0.1  # of the budget, kept for the parts that are not certified
 def find_optimum(definition: Definition, budget: int | None) -> Optimum:
     """The optimum, and at least as good a point and bound as the definition already stores."""
     variables, total = definition.variables, budget or DEFAULT_BUDGET
-    parts = sorted(independent_parts(definition), key=lambda part: part.work)
+    parts = sorted(independent_parts(definition.terms, len(variables)), key=lambda part: part.work)
     aim = _AIM * CERTIFIED_GAP * math.sqrt(definition.variance)
     gaps = [aim * len(part.axes) / len(variables) for part in parts]
-    brackets = [_first_bracket(part) for part in parts]
+    marginals = [[variables.marginals[axis] for axis in part.axes] for part in parts]
+    brackets = list(map(_first_bracket, parts, marginals))
     with progress.task("Finding the optimum", total) as advance:
         proving = Budget((1 - _SEARCH) * total, advance)
-        for part, bracket, gap in zip(parts, brackets, gaps, strict=True):
+        for part, own, bracket, gap in zip(parts, marginals, brackets, gaps, strict=True):
             if not part.opaque:
-                tighten(bracket, part, [variables.marginals[a] for a in part.axes], gap, proving)
+                tighten(bracket, part, own, gap, proving)
         left = [k for k, b in enumerate(brackets) if b.value - b.floor > gaps[k]]
         share = _SEARCH * total / max(sum(parts[k].work for k in left), 1)
         for k in left:
-            search(brackets[k], parts[k], Budget(share * parts[k].work, advance))
+            search(brackets[k], parts[k], marginals[k], Budget(share * parts[k].work, advance))
     x = variables.from_unit(np.full((1, len(variables)), 0.5))[0]  # inert variables stay here
     for part, bracket in zip(parts, brackets, strict=True):
         for axis, u, profiles in zip(part.axes, bracket.u, profiles_by_axis(part), strict=True):
-            x[axis] = located(u, profiles, variables.marginals[axis])
+            x[axis] = variable_value(u, profiles, variables.marginals[axis])
     floor = math.fsum(bracket.floor for bracket in brackets)
     if (stored := definition.optimum) is None:
-        return judged(definition, x, floor)
+        return certify(definition, x, floor)
     floor = max(floor, stored.lower_bound - definition.constant)
-    return min((judged(definition, own, floor) for own in (x, stored.x)), key=lambda o: o.value)
+    return min((certify(definition, own, floor) for own in (x, stored.x)), key=lambda o: o.value)
 
 
-def independent_parts(definition: Definition) -> list[Part]:
+def independent_parts(terms: Terms, dimension: int) -> list[Part]:
     """The terms, grouped so that no two groups share a variable."""
-    terms = [term for term in definition.terms if term[0]]
-    groups = connected(len(definition.variables), [term.axes for _, term in terms])
+    terms = [term for term in terms if term[0]]
+    groups = connected(dimension, [term.axes for _, term in terms])
     first = {axis: group[0] for group in groups for axis in group}
     members: dict[int, list[tuple[float, Component]]] = defaultdict(list)
     for term in terms:
@@ -58,6 +61,6 @@ def independent_parts(definition: Definition) -> list[Part]:
     return [Part(own) for own in members.values()]
 
 
-def _first_bracket(part: Part) -> Bracket:
-    middle = np.full(len(part.axes), 0.5)
+def _first_bracket(part: Part, marginals: Sequence[Marginal]) -> Bracket:
+    middle = np.concatenate([own.measure.quantile(np.full(1, 0.5)) for own in marginals])
     return Bracket(middle, float(part.values(middle[None])[0]), least_sum(part.terms))

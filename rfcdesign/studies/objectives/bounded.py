@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError, positive_number
 from rfcdesign.core.functions import checked_values
-from rfcdesign.problems.evaluation import as_points, check_inside
+from rfcdesign.problems.points import as_points, check_inside
 from rfcdesign.problems.problem import Problem
 from rfcdesign.variables.variables import Variables, as_variables
 

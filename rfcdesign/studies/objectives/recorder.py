@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number, whole_number
-from rfcdesign.problems.evaluation import as_points
+from rfcdesign.problems.points import as_points
 from rfcdesign.studies.objectives.bounded import Bounds, Function, as_bounded, variables_of
 
 # Memory that forked processes share. A recorder that is called in one writes its mark here.

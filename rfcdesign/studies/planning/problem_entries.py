@@ -185,7 +185,7 @@ def _compose_problem(table: _Composition, folder: Path, seed: int) -> Problem:
         if place.weight is not None and place.variance is not None:
             raise RfcError("a field has both weight and variance: keep one of them")
         for index, (subset, part) in enumerate(_subsets(place, variables.names)):
-            key = {"seed": streams.derive(seed, "field", number, index)}
+            key: dict[str, Any] = {"seed": streams.derive(seed, "field", number, index)}
             field, order = Field(subset, **key | options), len(variables.axes(subset))
             placed.append((field, place, part))
             if options.get("lattice") and order > highest:

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from rfcdesign.components import covariances as integrals
-from rfcdesign.components.component import Component, Factored
+from rfcdesign.components.component import Component
+from rfcdesign.components.covariances import covariances
+from rfcdesign.components.factored import Factored
 from rfcdesign.core import progress
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
@@ -20,6 +21,7 @@ Pair = tuple[int, int]
 UNRESOLVED: Axes = ()  # stands for all the subsets that sampling did not tell apart
 
 _NEGLIGIBLE_ERROR = 1e-12
+_NEGLIGIBLE_SUPPORT = 1e-24  # a component that is zero but for this has no moments in doubles
 
 
 @dataclass
@@ -46,9 +48,9 @@ class Moments:
         """The variance per subset of the weighted sum."""
         w = weights.tolist()
         variances: dict[Axes, float] = defaultdict(float)
-        for pair, covariances in self.listed.items():
+        for pair, own in self.listed.items():
             if factor := _factor(w, pair):
-                for axes, covariance in covariances.items():
+                for axes, covariance in own.items():
                     variances[axes] += factor * covariance
         spreads = [spread.scaled(_factor(w, pair)) for pair, spread in self.spreads]
         return variances, [spread for spread in spreads if spread.scale]
@@ -111,20 +113,21 @@ def exact_moments(components: Sequence[Component]) -> tuple[Moments, list[Pair]]
     def factored(k: int) -> Factored | None:
         return components[k].factored()
 
-    pairs = overlapping(components)
+    pairs, supports = overlapping(components), [component.support for component in components]
     with progress.task("Integrating", len(pairs)) as advance:
         for pair in pairs:
             advance(1)
+            if min(supports[k] for k in pair) < _NEGLIGIBLE_SUPPORT:
+                continue
             (k, a, first), (_, b, second) = ((i, components[i], factored(i)) for i in pair)
             if first is None or second is None:
                 left.append(pair)
                 continue
-            found = integrals.covariances(first, a.axes, second, b.axes, a.pure or b.pure)
-            moments.listed[pair] = {} if isinstance(found, Spread) else found
-            if isinstance(found, Spread):
-                moments.spreads.append((pair, found))
+            pure = a.pure or b.pure
+            moments.listed[pair], spreads = covariances(first, a.axes, second, b.axes, pure)
+            moments.spreads += [(pair, spread) for spread in spreads]
             if pair == (k, k):
-                moments.means[k] = 0.0 if a.pure else integrals.mean(first)
+                moments.means[k] = 0.0 if a.pure else first.mean
                 if first.scatter is not None:
                     moments.errors[k] = first.error
                     if a.pure:

@@ -14,6 +14,7 @@ from rfcdesign.sensitivity.sampling.contrasts import Contrasts
 from rfcdesign.sensitivity.sampling.sequences import Stream, power_of_two
 from rfcdesign.sensitivity.sampling.walsh_hadamard import from_walsh, walsh
 from rfcdesign.synthesis.moments.exact import UNRESOLVED, Pair
+from rfcdesign.variables.variables import Variables
 
 NARROW = 8  # up to this order, a component is evaluated on all the mixes of its own columns
 
@@ -26,10 +27,14 @@ Covariances = dict[Pair, dict[Axes, float]]
 
 
 def sampled_moments(
-    components: Sequence[Component], pairs: Sequence[Pair], n: int, seed: int, effort: int = 1
+    components: Sequence[Component],
+    pairs: Sequence[Pair],
+    variables: Variables,
+    seed: int,
+    effort: int = 1,
 ) -> Covariances:
     """The covariances per subset of these pairs. `effort` (a power of two) scales the sample."""
-    sampler = _Sampler(components, n, seed, effort)
+    sampler = _Sampler(components, variables, seed, effort)
     narrow = [pair for pair in pairs if all(len(components[k].axes) <= NARROW for k in pair)]
     wide = sorted(set(pairs) - set(narrow))
     return sampler.by_walsh(narrow) | sampler.by_contrasts(wide)
@@ -38,17 +43,20 @@ def sampled_moments(
 @dataclass(frozen=True)
 class _Sampler:
     components: Sequence[Component]
-    n: int
+    variables: Variables
     seed: int
     effort: int
 
     def _blocks(self, held: int, rows: int = 0) -> Iterator[tuple[float, Floats, Floats]]:
         """A and B in blocks, each with the weight of one row. A row gives `held` values."""
         rows = self.effort * (rows or int(np.clip(power_of_two(_EVALUATIONS / held), *_ROWS)))
-        stream = Stream(2 * self.n, 1, self.seed, "moments")
+        n = len(self.variables)
+        stream = Stream(2 * n, 1, self.seed, "moments")
         with progress.task("Sampling the moments", rows) as advance:
             for _, u in stream.blocks(rows, max(_HELD_VALUES // held, 16)):
-                yield 1 / rows, u[:, : self.n], u[:, self.n :]
+                for axis in np.flatnonzero(self.variables.discrete):
+                    u[:, axis::n] = self.variables.marginals[axis].measure.quantile(u[:, axis::n])
+                yield 1 / rows, u[:, :n], u[:, n:]
                 advance(len(u))
 
     def _common(self, pair: Pair) -> Axes:

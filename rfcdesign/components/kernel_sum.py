@@ -1,0 +1,107 @@
+"""A sum of components that one compiled kernel evaluates."""
+
+import math
+import sys
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rfcdesign.components.component import Component, Sum, Terms, Totals
+from rfcdesign.components.kernels.driver import MANY_POINTS, ONE_POINT
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.compiled import entry_point
+from rfcdesign.variables.marginals import Formula, Marginal
+from rfcdesign.variables.variables import Variables, as_variables
+
+_NO_TOTALS, _NO_ROWS = np.empty(0, complex), np.empty((0, 0))
+_UNIT = 0.0, 1.0, *Formula("linear", 0.0, 1.0).numbers, 1.0
+
+
+class KernelSum(Sum):
+    """Writes the head of the program (see `driver`) before a kind's `own` part, and runs it.
+
+    `kernels` are the kind's compiled calls of `one_point` and `many_points`. They need `rows` of
+    work space in all, and loop over `count` entries, by default one per term.
+    """
+
+    def __init__(
+        self,
+        terms: Terms,
+        variables: Variables,
+        kernels: tuple[Callable[..., complex], Callable[..., bool]],
+        own: Sequence[ArrayLike],
+        rows: int = 0,
+        count: int = 0,
+    ) -> None:
+        super().__init__(terms, variables)
+        marginals = variables.marginals
+        reach = math.fsum(abs(w) * max(map(abs, term.value_range() or ())) for w, term in terms)
+        head: list[float] = [len(marginals), rows or len(marginals), count or len(terms)]
+        head += [math.ldexp(12, math.frexp(reach)[1])]
+        head += [number for marginal in marginals for number in _packed(marginal)]
+        self._program = np.concatenate([head, *own], dtype=float)
+        self._kernels = kernels
+        self._without_formula = [d for d, m in enumerate(marginals) if m.formula is None]
+        self._curved = [d for d, m in enumerate(marginals) if _slope(m) is None]
+        self.work = len(marginals) + sum(len(term.axes) for _, term in terms)
+        self.checks = not self._without_formula
+
+    def point(self) -> Callable[[Floats, complex], complex]:
+        return partial(entry_point(self._kernels[0], ONE_POINT), self._program)
+
+    @cached_property
+    def _many(self) -> Callable[..., bool]:
+        return entry_point(self._kernels[1], MANY_POINTS)
+
+    def _run(self, x: Floats, total: Totals, gradient: Floats, parts: Floats) -> bool:
+        if self._without_formula:
+            x = self.variables.coordinates(x, self._without_formula)
+        return self._many(self._program, x, total, gradient, parts)
+
+    def add(self, x: Floats, total: Totals) -> bool:
+        return self._run(x, total, _NO_ROWS, _NO_ROWS)
+
+    def add_gradient(self, x: Floats, gradient: Floats) -> bool:
+        own = np.zeros(x.shape) if self._curved else gradient
+        if not self._run(x, _NO_TOTALS, own, _NO_ROWS):
+            return False
+        if self._curved:
+            own[:, self._curved] *= self.variables.density(x, self._curved)[:, self._curved]
+            gradient += own
+        return True
+
+    def fill(self, x: Floats, parts: Floats) -> bool:
+        return self._run(x, _NO_TOTALS, _NO_ROWS, parts)
+
+
+def _slope(marginal: Marginal) -> float | None:
+    """The derivative of the coordinate, if it is constant."""
+    if marginal.levels is not None:
+        return 0.0
+    formula = marginal.formula
+    return 1 / formula.scale if formula and formula.name == "linear" else None
+
+
+def _packed(marginal: Marginal) -> tuple[float, ...]:
+    """A variable without a formula reaches the kernel as its coordinate."""
+    slope, (low, high), largest = _slope(marginal), marginal.bounds, sys.float_info.max
+    formula = marginal.formula
+    ends = (max(low, -largest), min(high, largest), *formula.numbers) if formula else _UNIT[:-1]
+    return *ends, 1.0 if slope is None else slope
+
+
+class CompiledComponent(Component):
+    """A component whose kind has a kernel, which then also gives its own values."""
+
+    @cached_property
+    def _alone(self) -> Sum:
+        order = len(self.axes)
+        return self.summed([(1.0, self.on(tuple(range(order))))], as_variables(order))
+
+    def values(self, u: Floats) -> Floats:
+        return self._alone.values(u)
+
+    def gradient(self, u: Floats) -> Floats:
+        return self._alone.gradient(u)

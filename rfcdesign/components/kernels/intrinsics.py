@@ -1,0 +1,91 @@
+"""Machine operations that Numba has no function for. Each has a plain twin for when it is off."""
+
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.compiled import INTERPRETED
+
+BLOCK = 128  # points that go through a component together
+
+# The address of some doubles. Indexing one costs no test for a negative index and no reference
+# count, either of which would keep a loop from vectorising.
+Pointer = Any
+
+if TYPE_CHECKING or INTERPRETED:
+
+    def fma(a: float, b: float, c: float) -> float:
+        """`a * b + c` with one rounding."""
+        plain = np.float64(a) * b + c
+        return np.float64(Fraction(a) * Fraction(b) + Fraction(c)) if np.isfinite(plain) else plain
+
+    def bits(value: float) -> Any:
+        return np.float64(value).view(np.uint64)
+
+    def from_bits(word: Any) -> float:
+        return float(np.uint64(word).view(np.float64))
+
+    def scratch() -> Pointer:
+        """`BLOCK` doubles on the stack, which last until the calling function returns."""
+        return np.zeros(BLOCK)
+
+    def pointer(array: Floats) -> Pointer:
+        """The start of a contiguous array. Call `release` on the array after the last use."""
+        return array.reshape(-1)
+
+    def moved(start: Pointer, offset: int) -> Pointer:
+        return start[offset:]
+
+    def release(array: Floats) -> None:
+        """Numba frees an array after the last statement that names it."""
+
+else:
+    _REAL, _POINTER = types.float64, types.CPointer(types.float64)
+
+    @intrinsic
+    def fma(typing, a, b, c):
+        return _REAL(_REAL, _REAL, _REAL), lambda context, builder, _, args: builder.fma(*args)
+
+    @intrinsic
+    def bits(typing, value):
+        word = ir.IntType(64)
+        return types.uint64(_REAL), lambda context, builder, _, args: builder.bitcast(*args, word)
+
+    @intrinsic
+    def from_bits(typing, word):
+        real = ir.DoubleType()
+        return _REAL(types.uint64), lambda context, builder, _, args: builder.bitcast(*args, real)
+
+    @intrinsic
+    def scratch(typing):
+        def emit(context, builder, signature, args):
+            with builder.goto_entry_block():
+                block = builder.alloca(ir.ArrayType(ir.DoubleType(), BLOCK))
+                block.align = 64
+            return cgutils.gep_inbounds(builder, block, 0, 0)
+
+        return _POINTER(), emit
+
+    @intrinsic
+    def pointer(typing, array):
+        def emit(context, builder, signature, args):
+            return context.make_array(array)(context, builder, *args).data
+
+        return _POINTER(array), emit
+
+    @intrinsic
+    def moved(typing, start, offset):
+        def emit(context, builder, signature, args):
+            return builder.gep(args[0], [args[1]], inbounds=True)
+
+        return _POINTER(_POINTER, types.int64), emit
+
+    @intrinsic
+    def release(typing, array):
+        return types.none(array), lambda context, builder, _, args: context.get_dummy_value()

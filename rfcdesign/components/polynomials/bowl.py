@@ -1,0 +1,124 @@
+"""A convex bowl `d' H d + sum of quartic * d^4`, with d the offset from its minimum."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from rfcdesign.components.polynomials.bases import Legendre, Tabulated
+from rfcdesign.components.polynomials.polynomial import Polynomial
+from rfcdesign.core import streams
+from rfcdesign.core.arrays import Floats, Ints
+from rfcdesign.core.subsets import Axes
+from rfcdesign.variables.measure import Measure
+
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)  # exact for the square of a quartic
+_NODES, _WEIGHTS = (_NODES + 1) / 2, _WEIGHTS / 2
+_PROJECTION = Legendre(4).at(_NODES).T * _WEIGHTS
+
+
+@dataclass(frozen=True, eq=False)
+class Offset:
+    """The offset d along one axis, at the nodes of its measure.
+
+    Levels without an order are shuffled first, so that their places tell nothing.
+    """
+
+    measure: Measure
+    minimum: float  # as a coordinate
+    values: Floats
+
+    @classmethod
+    def drawn(cls, measure: Measure, minimum: float, seed: int) -> Self:
+        if not measure.levels:
+            return cls(measure, minimum, _NODES - minimum)
+        level = int(minimum * measure.levels)
+        ranks = measure.nodes
+        if not measure.ordered:
+            ranks = ranks[streams.permutation(seed, measure.levels)]
+        return cls(measure, float(measure.nodes[level]), ranks - ranks[level])
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return np.array(self.measure.probabilities) if self.measure.levels else _WEIGHTS
+
+    @cached_property
+    def mean(self) -> float:
+        return float((self.values * self._weights).sum())
+
+    @cached_property
+    def _powers(self) -> Floats:
+        """d, d^2 and d^4, each less its mean."""
+        powers = self.values ** np.array([[1], [2], [4]])
+        return np.asarray(powers - (powers * self._weights).sum(axis=1, keepdims=True))
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """Of d, d^2 and d^4, shape (3, 3)."""
+        return np.asarray((self._powers[:, None] * self._powers * self._weights).sum(axis=2))
+
+    @cached_property
+    def table(self) -> Tabulated | None:
+        return Tabulated.of(self.measure, self._powers) if self.measure.levels else None
+
+    def coefficients(self, factors: Floats) -> Floats:
+        """Those, in a polynomial, of d, d^2 and d^4 with these factors."""
+        if self.table:
+            return factors
+        return np.asarray((_PROJECTION * (factors[:, None] * self._powers).sum(axis=0)).sum(axis=1))
+
+
+@dataclass(frozen=True, eq=False)
+class Bowl:
+    """H has the `diagonal`, and the `couplings` at the `pairs` (P, 2) of places in `axes`."""
+
+    axes: Axes
+    offsets: Sequence[Offset]
+    diagonal: Floats
+    pairs: Ints
+    couplings: Floats
+    quartics: Floats
+
+    @property
+    def minimum(self) -> dict[int, float]:
+        return {axis: own.minimum for axis, own in zip(self.axes, self.offsets, strict=True)}
+
+    @cached_property
+    def factors(self) -> Floats:
+        """Of d, d^2 and d^4 in each main effect (m, 3). A pair adds d times its partner's mean."""
+        means, linear = np.array([own.mean for own in self.offsets]), np.zeros(len(self.axes))
+        np.add.at(linear, self.pairs, 2 * self.couplings[:, None] * means[self.pairs[:, ::-1]])
+        return np.column_stack([linear, self.diagonal, self.quartics])
+
+    @cached_property
+    def covariances(self) -> Floats:
+        return np.array([own.covariance for own in self.offsets])
+
+    @property
+    def main_variances(self) -> Floats:
+        return np.asarray(np.einsum("mi,mij,mj->m", self.factors, self.covariances, self.factors))
+
+    @property
+    def pair_variances(self) -> Floats:
+        return np.asarray(4 * self.couplings**2 * self.covariances[self.pairs, 0, 0].prod(axis=1))
+
+    def terms(self) -> list[tuple[Polynomial, float]]:
+        """One pure polynomial per subset, with its variance."""
+        found = []
+        for place, variance in enumerate(self.main_variances.tolist()):
+            own = self.offsets[place]
+            coefficients = own.coefficients(self.factors[place])
+            coefficients = coefficients[: None if self.quartics[place] else 2].tolist()
+            degrees = tuple((k + 1,) for k in range(len(coefficients)))
+            tables = (own.table,) if own.table else ()
+            main = Polynomial((self.axes[place],), degrees, tuple(coefficients), tables)
+            found.append((main, variance))
+        rows = zip(self.pairs.tolist(), self.couplings, self.pair_variances.tolist(), strict=True)
+        for places, coupling, variance in rows:
+            both = [self.offsets[place].table for place in places]
+            coefficient = 2 * float(coupling) * 12.0 ** (-both.count(None) / 2)
+            axes, tables = tuple(self.axes[p] for p in places), tuple(both) if any(both) else ()
+            found.append((Polynomial(axes, ((1, 1),), (coefficient,), tables), variance))
+        return [(term, variance) for term, variance in found if variance > 0]

@@ -1,0 +1,1 @@
+"""The smooth shape: the terms of a stationary random field, as sums of plane waves."""

@@ -1,0 +1,112 @@
+"""The compiled kernel for a weighted sum of smooth fields and its gradient.
+
+Its program has the number of harmonic series, and for each: column, first row, length, step, and
+the real and imaginary part of each harmonic's mean. Then for each field: weight, order, waves,
+the columns, and for each wave the coefficient's two parts and per axis a row and a sign. A
+harmonic has two rows, for its real and its imaginary part; the sign -1 takes its conjugate.
+"""
+
+import math
+from typing import Any
+
+from rfcdesign.components.kernels.driver import Block, add, many_points, one_point
+from rfcdesign.components.kernels.elementary import sin_pi
+from rfcdesign.components.kernels.intrinsics import Pointer, fma, moved, scratch
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.compiled import compiled, inlined
+
+
+@inlined
+def _fill(series: Pointer, block: Block) -> None:
+    """Write the centred harmonics, and their derivatives if they are wanted, to their rows.
+
+    Each is the one before times the square of the first, so only the first needs a sine.
+    """
+    size, stride, step = block.size, block.stride, series[3]
+    u, first = moved(block.work, int(series[0]) * stride), int(series[1]) * stride
+    real, imaginary, cosine, sine = scratch(), scratch(), scratch(), scratch()
+    for i in range(size):
+        turn = (u[i] - 0.5) * (step * (0.5 / math.pi))
+        c, s = sin_pi(0.5 - abs(turn)), sin_pi(turn)
+        real[i], imaginary[i], cosine[i], sine[i] = c, s, fma(-2.0 * s, s, 1.0), 2.0 * s * c
+    for j in range(int(series[2])):
+        at, frequency = first + 2 * j * stride, (j + 0.5) * step
+        for i in range(size if block.differentiate else 0):
+            block.slopes[at + i] = -frequency * imaginary[i]
+            block.slopes[at + stride + i] = frequency * real[i]
+        row, mean_real, mean_imaginary = moved(block.work, at), series[4 + 2 * j], series[5 + 2 * j]
+        for i in range(size):
+            c, s = real[i], imaginary[i]
+            row[i], row[stride + i] = c - mean_real, s - mean_imaginary
+            real[i], imaginary[i] = fma(c, cosine[i], -s * sine[i]), fma(c, sine[i], s * cosine[i])
+
+
+@inlined
+def _row(wave: Pointer, d: int, derived: int, block: Block) -> Pointer:
+    return moved(block.slopes if derived == d else block.work, int(wave[2 + 2 * d]) * block.stride)
+
+
+@inlined
+def _sum(entry: Pointer, block: Block, derived: int, value: Pointer) -> None:
+    """A field's values, with the factors of axis `derived`, if any, differentiated.
+
+    Every wave has the sign 1 on its first axis. Orders 1 and 2 take one pass over the block.
+    """
+    order, size, stride = int(entry[1]), block.size, block.stride
+    real, imaginary = scratch(), scratch()
+    for i in range(size):
+        value[i] = 0.0
+    for k in range(int(entry[2])):
+        wave = moved(entry, 3 + order + k * (2 * order + 2))
+        a, b, first = wave[0], wave[1], _row(wave, 0, derived, block)
+        if order == 1:
+            for i in range(size):
+                value[i] += fma(a, first[i], -b * first[stride + i])
+            continue
+        last, sign = _row(wave, order - 1, derived, block), -wave[2 * order + 1]
+        if order == 2:
+            for i in range(size):
+                c, s = first[i], first[stride + i]
+                other = fma(a * sign, s, b * sign * c) * last[stride + i]
+                value[i] += fma(fma(a, c, -b * s), last[i], other)
+            continue
+        for i in range(size):
+            c, s = first[i], first[stride + i]
+            real[i], imaginary[i] = fma(a, c, -b * s), fma(a, s, b * c)
+        for d in range(1, order - 1):
+            row, own = _row(wave, d, derived, block), wave[3 + 2 * d]
+            for i in range(size):
+                c, s, p, q = row[i], own * row[stride + i], real[i], imaginary[i]
+                real[i], imaginary[i] = fma(p, c, -q * s), fma(p, s, q * c)
+        for i in range(size):
+            value[i] += fma(real[i], last[i], imaginary[i] * (sign * last[stride + i]))
+
+
+@inlined
+def _terms(own: Pointer, count: int, block: Block) -> None:
+    entry, value = moved(own, 1), scratch()
+    for _ in range(int(own[0])):
+        _fill(entry, block)
+        entry = moved(entry, 4 + 2 * int(entry[2]))
+    for number in range(count):
+        order = int(entry[1])
+        _sum(entry, block, -1, value)
+        add(block, number, entry[0], value)
+        for d in range(order if block.differentiate else 0):
+            _sum(entry, block, d, value)
+            slopes = moved(block.slopes, int(entry[3 + d]) * block.stride)
+            for i in range(block.size):
+                slopes[i] += entry[0] * value[i]
+        entry = moved(entry, 3 + order + int(entry[2]) * (2 * order + 2))
+
+
+@compiled
+def one_smooth_point(program: Floats, x: Floats, carry: complex) -> complex:
+    return one_point(_terms, program, x, carry)
+
+
+@compiled
+def many_smooth_points(
+    program: Floats, x: Floats, total: Any, slopes: Floats, parts: Floats
+) -> bool:
+    return many_points(_terms, program, x, total, slopes, parts)

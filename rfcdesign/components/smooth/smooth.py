@@ -1,0 +1,165 @@
+"""The smooth shape: its options, and drawing waves from the Matérn spectrum of smoothness 5/2."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rfcdesign.components.covariances import covariances
+from rfcdesign.components.shape import Recipe, Shape
+from rfcdesign.components.smooth.waves import Harmonics, Waves, harmonics
+from rfcdesign.core import streams
+from rfcdesign.core.arrays import Floats, Ints
+from rfcdesign.core.errors import RfcError, finite_number, positive_number
+from rfcdesign.core.limits import MAX_WAVES
+from rfcdesign.core.subsets import Axes
+from rfcdesign.variables.measure import Measure
+from rfcdesign.variables.variables import Variables
+
+_FREEDOM = 5  # the spectrum is Student's distribution with these degrees of freedom, over length
+_STEP, _REACH = 0.8, 6.0  # between frequencies, and the highest one, times the length
+_WAVES_PER_LENGTH, _LEAST_WAVES = 8, 16
+_CANDIDATES = 16  # per wave
+_LONGEST, _MOST_STRETCH = 10.0, 32.0
+
+
+@dataclass(frozen=True)
+class Smooth(Shape):
+    """A landscape of broad hills and valleys, as from a Gaussian process.
+
+    Args:
+        length: The correlation length, as a share of a variable's range. The default is 0.5 up to
+            order 3 and `1.5 / order` above, since long waves give a high order heavy tails.
+        stretch: How many times longer than wide an interaction's ridges are, from 1 to 32. They
+            run obliquely to the axes, and `length` holds across them.
+        monotone: Whether each main effect only rises or only falls.
+
+    Examples:
+        >>> import rfcdesign as rfc
+        >>> ridges = rfc.Smooth(length=0.2, stretch=4)
+        >>> problem = rfc.design({"x1": 0.3, "x1,x2": 0.7}, landscape=ridges)
+        >>> round(problem.indices["x1,x2"], 9)
+        0.7
+    """
+
+    name = "smooth"
+
+    length: float | None = None
+    stretch: float = 1.0
+    monotone: bool = False
+
+    def __post_init__(self) -> None:
+        shortest = _WAVES_PER_LENGTH / MAX_WAVES
+        if self.length is not None and positive_number("length", self.length, _LONGEST) < shortest:
+            raise RfcError(
+                f"length is {self.length!r}, which needs more than the limit of {MAX_WAVES} waves: "
+                f"give at least {shortest:.4f}, or use rugged fields for finer detail"
+            )
+        if not 1 <= finite_number("stretch", self.stretch) <= _MOST_STRETCH:
+            raise RfcError(f"stretch is {self.stretch!r}: give from 1 to {_MOST_STRETCH:g}")
+        if not isinstance(self.monotone, bool | np.bool_):
+            raise RfcError(f"monotone is {self.monotone!r}: give true or false")
+
+    def recipes(
+        self, shares: Mapping[Axes, float], part: float, variables: Variables, seed: int
+    ) -> list[Recipe]:
+        return [
+            _WavesRecipe(axes, part * share, self, variables.measures(axes))
+            for axes, share in shares.items()
+            if share
+        ]
+
+
+@dataclass(frozen=True)
+class _WavesRecipe(Recipe):
+    shape: Smooth
+    measures: tuple[Measure, ...]
+
+    @property
+    def _length(self) -> float:
+        return self.shape.length or min(0.5, max(1.5 / len(self.axes), 0.03))
+
+    @property
+    def _count(self) -> int:
+        """The number of waves. Levels without an order need enough to be independent."""
+        levels = [2 * own.levels for own in self.measures if not own.ordered]
+        return max(_LEAST_WAVES, math.ceil(_WAVES_PER_LENGTH / self._length), *levels)
+
+    @property
+    def stored(self) -> int:
+        return 8 * self._count * (len(self.axes) + 1)  # as Python's numbers, and in the program
+
+    def _harmonics(self, measure: Measure) -> Harmonics:
+        """The period is at least twice the range, so that the two ends are unrelated."""
+        if not measure.ordered:
+            return harmonics(measure, 2 * math.pi, (measure.levels + 1) // 2)
+        step = min(math.pi, _STEP / (self._length * self.shape.stretch))
+        return harmonics(measure, step, math.ceil(_REACH / self._length / step))
+
+    def draw(self, seed: int) -> Waves:
+        """A field with a variance of 1."""
+        key, bases = (
+            streams.derive(seed, "waves", *self.axes),
+            [*map(self._harmonics, self.measures)],
+        )
+        if self.shape.monotone and len(bases) == 1 and self.measures[0].ordered:
+            numbers, coefficients = self._monotone(key, bases[0])
+        else:
+            numbers, coefficients = self._waves(key, bases)
+        flipped = numbers[:, 0] < 0
+        numbers = np.where(flipped[:, None], ~numbers, numbers)
+        distinct, places = np.unique(numbers, axis=0, return_inverse=True)
+        merged = np.zeros(len(distinct), complex)
+        np.add.at(merged, places.ravel(), np.where(flipped, coefficients.conj(), coefficients))
+        steps, rows = tuple(basis.step for basis in bases), tuple(map(tuple, distinct.tolist()))
+        waves = Waves(self.axes, self.measures, steps, rows, tuple(merged.tolist()))
+        form = waves.factored()
+        variance = covariances(form, self.axes, form, self.axes, pure=True)[0][self.axes]
+        return replace(waves, coefficients=tuple((merged / math.sqrt(variance)).tolist()))
+
+    def _waves(self, key: int, bases: list[Harmonics]) -> tuple[Ints, Any]:
+        """Waves of equal variance, picked by how much of a wave lies in the subset."""
+        order, count = len(bases), self._count
+        z = _normals(streams.derive(key, "spectrum"), _CANDIDATES * count, order + _FREEDOM)
+        z = z[:, :order] / np.sqrt((z[:, order:] ** 2).mean(axis=1, keepdims=True))
+        across = streams.uniforms(streams.derive(key, "ridges"), order) - 0.5
+        across += np.copysign(0.5, across)
+        across /= math.hypot(*across)
+        steep = (z * across).sum(axis=1, keepdims=True) * across
+        frequencies = (steep + (z - steep) / self.shape.stretch) / self._length
+        white = streams.uniforms(streams.derive(key, "levels"), z.size).reshape(z.shape)
+        numbers, log_variances = np.empty(z.shape, np.int64), np.zeros(len(z))
+        for d, basis in enumerate(bases):
+            ordered = basis.measure.ordered
+            own = frequencies[:, d] / basis.step if ordered else (2 * white[:, d] - 1) * basis.count
+            numbers[:, d] = np.floor(own).clip(-basis.count, basis.count - 1)
+            variances = 1 - np.abs(basis.centres[numbers[:, d] + basis.count]) ** 2
+            log_variances += np.log(np.maximum(variances, 1e-12))
+        chances = np.cumsum(np.exp(log_variances - log_variances.max()))
+        start = streams.uniforms(streams.derive(key, "pick"), 1)
+        picked = chances.searchsorted((np.arange(count) + start) / count * chances[-1])
+        sizes = np.exp((log_variances[picked].min() - log_variances[picked]) / 2)
+        return numbers[picked], sizes * _complex_normals(streams.derive(key, "sizes"), count)
+
+    def _monotone(self, key: int, basis: Harmonics) -> tuple[Ints, Any]:
+        """The integral of `|g|^2 cos(step (u - 1/2) / 2)`, where g is a sum of waves."""
+        half = (basis.count - 1) // 2
+        frequencies = np.arange(-half, half + 1) * basis.step * self._length
+        spectrum = (1 + frequencies**2 / _FREEDOM) ** (-(_FREEDOM + 1) / 4)
+        g = spectrum * _complex_normals(streams.derive(key, "slope"), len(spectrum))
+        slope = np.convolve(g, g[::-1].conj())
+        numbers = np.arange(-2 * half, 2 * half + 1)  # times cos, they move up by half a step
+        sign = 1 if streams.derive(key, "sign") % 2 else -1
+        return numbers[:, None], sign * slope / (1j * (numbers + 0.5))
+
+
+def _normals(key: int, *shape: int) -> Floats:
+    from scipy.special import ndtri
+
+    return np.asarray(ndtri(streams.uniforms(key, math.prod(shape))).reshape(shape))
+
+
+def _complex_normals(key: int, count: int) -> Any:
+    return _normals(key, count, 2).view(complex).ravel()

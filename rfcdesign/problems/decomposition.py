@@ -1,0 +1,109 @@
+"""The terms of a problem's ANOVA decomposition (eq. 5), and the Shapley values of its points."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rfcdesign.components.component import Component
+from rfcdesign.components.factored import Factored
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.caches import uncached
+from rfcdesign.core.errors import RfcError
+from rfcdesign.core.subsets import Axes
+from rfcdesign.problems.definition import Definition
+from rfcdesign.problems.evaluation import Evaluator
+from rfcdesign.problems.points import PointsLike, as_points, check_inside
+
+_HELD = 2**21  # values of bases at a time
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """One subset's term, as a function of the problem's points."""
+
+    definition: Definition
+    axes: Axes
+
+    def __post_init__(self) -> None:
+        self._leaks  # noqa: B018  (refuses at once what cannot be taken apart)
+
+    @cached_property
+    def _own(self) -> Evaluator:
+        """The components that lie wholly in the subset."""
+        terms = [(w, c) for w, c in self.definition.terms if c.confined and c.axes == self.axes]
+        return Evaluator(self.definition.variables, terms, -sum(w * _mean(c) for w, c in terms))
+
+    @cached_property
+    def _leaks(self) -> list[tuple[float, Factored]]:
+        """The other components that contain it, averaged over the rest of their axes."""
+        return [
+            (weight, _form(component).averaged([axis in self.axes for axis in component.axes]))
+            for weight, component in self.definition.terms
+            if not component.pure and {*self.axes} <= {*component.axes}
+            if _form(component) and not component.confined
+        ]
+
+    def __call__(self, x: PointsLike) -> Any:
+        variables = self.definition.variables
+        points = as_points(x, variables)
+        values = self._own.values(np.atleast_2d(points))
+        u = variables.coordinates(np.atleast_2d(points))[:, self.axes] if self._leaks else points
+        for weight, form in self._leaks:
+            for rows in _blocks(form, len(u)):
+                values[rows] += weight * form.contract(_centred(form, u[rows])).real
+        return values if points.ndim == 2 else float(values[0])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return uncached(type(self), vars(self))
+
+
+def attributions(definition: Definition, x: Floats) -> Floats:
+    """Each term is shared equally among its variables. Takes and gives shape (N, n)."""
+    check_inside(x, definition.variables)
+    u, shares = definition.variables.coordinates(x), np.zeros(x.shape)
+    for weight, component in definition.terms:
+        own = u[:, component.axes]
+        if component.confined:
+            values = weight * (component.values(own) - _mean(component))
+            shares[:, component.axes] += values[:, None] / len(component.axes)
+            continue
+        form = _form(component)
+        for rows in _blocks(form, len(u)):
+            shares[rows, component.axes] += weight * _shapley(form, own[rows])
+    return shares
+
+
+def _shapley(form: Factored, u: Floats) -> Floats:
+    """`1 / |v|` is the integral of `t^(|v| - 1)`, which makes the sum over subsets a product."""
+    centred, shares = _centred(form, u), np.zeros(u.shape)
+    nodes, weights = np.polynomial.legendre.leggauss((u.shape[1] + 1) // 2)
+    for t, weight in zip((nodes + 1) / 2, weights / 2, strict=True):
+        mixed = [t * own + basis.means for own, basis in zip(centred, form.bases, strict=True)]
+        for d, own in enumerate(centred):
+            shares[:, d] += weight * form.contract([*mixed[:d], own, *mixed[d + 1 :]]).real
+    return shares
+
+
+def _centred(form: Factored, u: Floats) -> list[Any]:
+    return [basis.at(own) - basis.means for basis, own in zip(form.bases, u.T, strict=True)]
+
+
+def _blocks(form: Factored, count: int) -> list[slice]:
+    step = max(1, _HELD // sum(basis.size for basis in form.bases))
+    return [slice(first, first + step) for first in range(0, count, step)]
+
+
+def _mean(component: Component) -> float:
+    return 0.0 if component.pure else _form(component).mean
+
+
+def _form(component: Component) -> Factored:
+    form = component.factored()
+    if form is None or form.scatter:
+        raise RfcError(
+            "this problem's terms are not known exactly, because it has a base function, or a raw "
+            "field or a product with too many cells to sum: use pure fields, or fewer cells"
+        )
+    return form
