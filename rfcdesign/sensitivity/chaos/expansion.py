@@ -23,6 +23,7 @@ _INFORMATIVE_Q2 = 0.5  # below this, no index is given at all
 _USABLE_Q2 = 0.8
 _CLEAR_GAIN = math.log(2)  # in the score: half the error
 _DEGREE_IN_TAILS = 5  # an inexact fit with a higher one is a truncated series, which fails there
+_BLOCK_WORTH = 1.4
 _ALL = slice(None)
 _BY_LUCK = 1e-6  # about the chance that one term explains noise well enough to be usable
 
@@ -128,7 +129,8 @@ def fit_expansion(
     def search(
         values: list[Floats], seen: Ints | slice = _ALL, collinear: bool = False
     ) -> Selection:
-        worth = independent_runs(blocks[seen])
+        # Most of a block's runs are near one of its two points, so it is worth less than two.
+        worth = round(np.minimum(np.bincount(blocks[seen]), _BLOCK_WORTH).sum())
         return select([v[:, seen] for v in values], standard[seen], unordered, worth, collinear)
 
     folds = (permutation(derive(seed, "chaos folds"), int(blocks.max()) + 1) % FOLDS)[blocks]
