@@ -146,3 +146,8 @@ def test_intervals_allow_for_probabilities_that_the_runs_gave():
     hits = [covered(rfc.analyze_runs(*table(100, seed)), exact()) for seed in range(200)]
     print(f"\nlevels of the runs: coverage {np.mean(hits, axis=0).min():.3f}")
     assert np.mean(hits, axis=0).min() >= 0.9
+
+
+def test_too_small_a_budget_for_the_levels_is_refused_before_any_run():
+    with pytest.raises(rfc.RfcError, match="levels of material: give at least 25"):
+        rfc.analyze(lambda x: 1 / 0, VARIABLES, method="chaos", budget=20)

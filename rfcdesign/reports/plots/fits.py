@@ -1,6 +1,7 @@
 """The fit to a table of runs: its main effects, and its predictions."""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -70,7 +71,7 @@ def _draw_curve(ax: Axes, curve: MainEffect, report: Report) -> None:
     ax.set_xlabel(plain(curve.name))
     if named and len(levels) <= _MOST_NAMED_LEVELS:
         crowded = len(levels) * max(map(len, levels)) > 22
-        turned = {
+        turned: dict[str, Any] = {
             "rotation": 90 if len(levels) > 8 else 40,
             "ha": "right",
             "rotation_mode": "anchor",

@@ -115,8 +115,8 @@ class ExpansionShares:
         kind, axes = statistic
         shared = self._incidence[list(axes)].sum(axis=0)
         within, containing = shared == self._orders, shared == len(axes)
-        rules = {"closed": within, "superset": containing, "subset": within & containing}
-        return np.asarray(rules.get(kind, shared > 0), dtype=float)
+        rules = {"closed": within, "subset": within & containing, "total": shared > 0}
+        return np.asarray(rules[kind], dtype=float)
 
     def _at(self, axis: int, x: Floats) -> Floats:
         return self._fit.polynomials[axis](x, int(self._fit.multi_indices[:, axis].max()))

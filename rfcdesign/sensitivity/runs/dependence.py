@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from rfcdesign.core.arrays import Floats
+from rfcdesign.sensitivity.runs.tables import numbers_runs
 
 _LEVEL = 0.001  # of each test, over all the columns together
 STRENGTH = 0.3  # Cramer's V, or the multiple correlation
@@ -48,7 +49,7 @@ def likely_inputs(x: Floats, strength: float = STRENGTH) -> list[int]:
     outputs = np.isin(np.arange(n), dropped) & ~designed
     for i in [*range(1, n), *range(n - 2, -1, -1)] if designed.any() else ():
         outputs[i] = not designed[i] and outputs[max(i - 1, 0) : i + 2].any()
-    numbering = ~(x % 1).any(axis=0) & (np.diff(x, axis=0) > 0).all(axis=0)
+    numbering = list(map(numbers_runs, x.T))
     independent = [i for i in range(n) if i not in dropped]
     return [i for i in independent if not outputs[i] and not numbering[i]] or independent
 

@@ -29,7 +29,7 @@ def as_codes(failed: FailureCodes) -> tuple[float, ...] | None:
     if failed is None:
         return None
     listed = [failed] if isinstance(failed, Real | str) or not np.iterable(failed) else failed
-    return tuple(finite_number("a value of failed", code) for code in listed)  # type: ignore[union-attr]
+    return tuple(finite_number("a value of failed", code) for code in listed)
 
 
 def detached_codes(y: Floats) -> list[float]:
@@ -64,7 +64,7 @@ def jumping_codes(variables: Variables, x: Floats, y: Floats) -> list[float]:
     x, y = x[::step], y[::step]
     values, counts = np.unique(y, return_counts=True)
     repeated = values[counts > 1].tolist()
-    suspects = {0.0, -1.0, float(values[counts.argmax()])}.intersection(filter(_is_round, repeated))
+    suspects = {0.0, -1.0, float(values[counts.argmax()])} & {v for v in repeated if _is_round(v)}
     coded = np.isin(y, list(suspects))
     if not suspects or len(values) - len(suspects) < max(_ENOUGH_VALUES, len(variables) + 2):
         return []
@@ -154,6 +154,6 @@ def cluster_note(
     return [f"The failed runs cluster where {where}. The runs say little of the output there."]
 
 
-def _likelihood(failures: Floats, runs: Floats) -> Floats:
+def _likelihood(failures: np.ndarray, runs: np.ndarray) -> Floats:
     rate = failures / np.maximum(runs, 1)
     return np.asarray(special.xlogy(failures, rate) + special.xlogy(runs - failures, 1 - rate))

@@ -133,7 +133,7 @@ class RunTable:
         if 0 in codes and failures.switched_off(self.x[done], y[done]):
             codes.remove(0)
         if codes and self.codes is None:
-            rows = [self.row_names[row] for row in np.flatnonzero(np.isin(y, codes))]
+            rows = [self.row_names[row] for row in np.flatnonzero(np.isin(y, codes)).tolist()]
             output = self.outputs[place] or "the output"
             raise failures.refuse_codes(codes, rows, output, self.from_file)
 
@@ -194,7 +194,7 @@ def prepare_table(
     encoded = [distributions.encode(name, c[rows], stated.get(name)) for name, c in columns.items()]
     names, x = tuple(columns), np.column_stack([values for values, _ in encoded])
     design = _saltelli_design(columns, rows)
-    tables.check_size(*x.shape, saltelli=design is not None)
+    tables.check_size(len(x), len(names), saltelli=design is not None)
     draws = design.ends.ravel() if design else np.arange(len(x))
     row_names = [inputs.row_name(row) for row in rows.tolist()]
     marginals = []

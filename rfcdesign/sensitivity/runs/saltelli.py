@@ -145,7 +145,7 @@ class DirectShares:
         """Per base row, an estimate of the statistic's variance; NaN where it has none."""
         kind, axes = statistic
         a, b, from_b, from_a = self._a, self._b, self._mix(axes, True), self._mix(axes, False)
-        if kind == "total" or (kind == "superset" and len(axes) == 1):
+        if kind == "total":
             return _either((a - from_b) ** 2 / 2, (b - from_a) ** 2 / 2)
         if kind == "closed" or len(axes) == 1:
             closed = _either(b * (from_b - a), a * (from_a - b))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, abridged
 from rfcdesign.files.access import PathLike
 from rfcdesign.files.tables import Table, frame_table, read_table
@@ -75,7 +76,9 @@ def read_runs(
     if output is None or everything:
         results = [p for p in range(table.width) if p not in places and not table.is_text(p)]
         results = (
-            [p for p in results if not _numbers_runs(table, p)] if everything else results[-1:]
+            [p for p in results if not numbers_runs(table.numbers(p))]
+            if everything
+            else results[-1:]
         )
         if not results:
             raise RfcError(f"{table.source} has no column of numbers left for the output: add one")
@@ -128,8 +131,8 @@ def _labels_rows(table: Table, place: int) -> bool:
     return values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
-def _numbers_runs(table: Table, place: int) -> bool:
-    values = table.numbers(place)
+def numbers_runs(values: Floats) -> bool:
+    """Whether a column holds rising whole numbers, as run numbers with gaps are."""
     return not (values % 1).any() and bool((np.diff(values) > 0).all())
 
 
