@@ -26,6 +26,8 @@ _GROWN = 4000  # candidates next to the terms already chosen
 _SCREENED = 400  # candidates that join the chosen terms in the regression
 _ALWAYS_TRIED = 5  # an interaction can have no part of a lower degree to announce it
 _GAIN = 0.05  # the fall in log error that counts as progress
+_SMALL_ERROR = 1e-3  # below this, a costly step must be part of a fast convergence:
+_STEEP_GAIN = math.log(3)
 _EXACT = 1e-13  # an error this small, relative to the variance, is rounding
 _SELECTION_WEIGHT = 1.5
 
@@ -87,7 +89,10 @@ def select(
         trial = _regress(
             basis, y, [(), *chosen, *screened], most, len(chosen) + len(pool), worth, collinear
         )
-        idle = 0 if trial.score < best.score - _GAIN * min(1, 300 / len(y)) else idle + 1
+        gain = _GAIN * min(1, 300 / len(y))
+        if best.error < _SMALL_ERROR and math.comb(len(caps) + degree, degree) > _ENUMERATED:
+            gain = _STEEP_GAIN
+        idle = 0 if trial.score < best.score - gain else idle + 1
         best = trial if trial.score < best.score else best
         if (idle >= 2 and degree >= _ALWAYS_TRIED + collinear) or best.exact:
             break
