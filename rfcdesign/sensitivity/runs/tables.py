@@ -51,7 +51,7 @@ def read_runs(
     Examples:
         >>> import rfcdesign as rfc
         >>> from pathlib import Path
-        >>> _ = Path("runs.csv").write_text("gap,alloy,mass,drag\\n0.5,steel,3,7\\n0.7,tin,2,9\\n")
+        >>> _ = Path("runs.csv").write_text("gap,alloy,mass,drag\\n0.5,steel,3,9\\n0.7,tin,2,7\\n")
         >>> X, Y = rfc.read_runs("runs.csv", inputs="gap,alloy", output="all")
         >>> list(X), list(Y)
         (['gap', 'alloy'], ['mass', 'drag'])
@@ -74,12 +74,11 @@ def read_runs(
     if everything and inputs is None:
         raise RfcError("the outputs are 'all' the columns that are no inputs: name the inputs")
     if output is None or everything:
-        results = [p for p in range(table.width) if p not in places and not table.is_text(p)]
-        results = (
-            [p for p in results if not numbers_runs(table.numbers(p))]
-            if everything
-            else results[-1:]
-        )
+        numeric = [p for p in range(table.width) if p not in places and not table.is_text(p)]
+        counters = [p for p in numeric if everything and numbers_runs(table.numbers(p))]
+        results = [p for p in numeric if p not in counters] if everything else numeric[-1:]
+        if counters:
+            notes.append(f"Set aside as run numbers: {abridged([names[p] for p in counters])}.")
         if not results:
             raise RfcError(f"{table.source} has no column of numbers left for the output: add one")
     elif not (results := places_of(output)):
