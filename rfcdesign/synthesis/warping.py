@@ -2,6 +2,7 @@
 
 Each axis is bent by a random monotone map, and the fit's functions of the bent axis are made
 orthonormal again. The same coefficients on another orthonormal basis have the same indices.
+A discrete axis keeps the fit's functions.
 """
 
 from collections import defaultdict
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.polynomial import Chebyshev, legendre
 from scipy import linalg
 
+from rfcdesign.components.polynomials.bases import Tabulated
 from rfcdesign.components.polynomials.polynomial import Polynomial
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
@@ -74,6 +76,7 @@ class Trend:
                 chosen = bent
                 break
         signs = np.where(streams.uniforms(streams.derive(key, "reverse"), n) < 0.5, -1, 1)
+        signs[self.expansion.variables.discrete] = 1
         return [_reversed(polynomial, signs[list(polynomial.axes)]) for polynomial in chosen]
 
     @cached_property
@@ -98,13 +101,27 @@ class Trend:
                 terms = _in_legendre(terms, place, bases[axis], least)
             degrees, coefficients = zip(*sorted(terms.items()), strict=True)
             scaled = np.array(coefficients) * self.shares[axes] ** 0.5 / linalg.norm(coefficients)
-            polynomials.append(Polynomial(axes, degrees, tuple(scaled.tolist())))
+            tables = tuple(map(self._tables.get, axes)) if self._tables.keys() & axes else ()
+            polynomials.append(Polynomial(axes, degrees, tuple(scaled.tolist()), tables))
         return polynomials
+
+    @cached_property
+    def _tables(self) -> dict[int, Tabulated]:
+        """The fit's functions of each discrete axis, at its levels."""
+        fit = self.expansion
+        highest = fit.multi_indices.max(axis=0, initial=0).tolist()
+        return {
+            axis: Tabulated.of(m.measure, fit.polynomials[axis](m.levels, highest[axis])[1:])
+            for axis, m in enumerate(fit.variables.marginals)
+            if m.levels is not None and highest[axis]
+        }
 
     def _basis(self, axis: int, lean: float, bulge: float) -> Floats:
         """Row j holds the Legendre coefficients, from degree 1, of the bent function j + 1."""
         functions = self.expansion.polynomials[axis]
         degree = int(self.expansion.multi_indices[:, axis].max())
+        if axis in self._tables:
+            return np.eye(degree)
         nodes, projection = _projection()
         slope = Chebyshev.interpolate(lambda z: np.exp(legendre.legval(z, [0, lean, bulge])), 20)
         rise = slope.integ(lbnd=-1)

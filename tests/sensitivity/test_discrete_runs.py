@@ -60,6 +60,18 @@ def test_stated_levels_give_exact_indices_from_runs_and_from_a_function():
     assert both(report) == pytest.approx(exact(), abs=1e-9)
 
 
+def test_an_instance_has_the_runs_indices_over_the_levels(tmp_path):
+    rfc.represent(*table(), variables=VARIABLES).instance().save(tmp_path / "like.json")
+    problem = rfc.load(tmp_path / "like.json")
+    nodes, weights = np.polynomial.legendre.leggauss(30)
+    grid = np.meshgrid(range(3), range(1, 5), (nodes + 1) / 2, indexing="ij")
+    y = problem(np.reshape(grid, (3, -1)).T).reshape(3, 4, 30)
+    mean, square = (CHANCES @ (y**k @ weights / 2).mean(axis=1) for k in (1, 2))
+    material = CHANCES @ ((y @ weights / 2).mean(axis=1) - mean) ** 2 / (square - mean**2)
+    assert (mean, square - mean**2) == pytest.approx((29.75, problem.variance))
+    assert [material, *both(problem)] == pytest.approx([exact()[0], *exact()])
+
+
 def test_main_effects_are_the_conditional_means():
     curves = rfc.analyze_runs(*table(), variables=VARIABLES).main_effects
     mean_strength = CHANCES @ [*STRENGTH.values()]
