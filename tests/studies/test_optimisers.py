@@ -14,6 +14,10 @@ CONFIGURATIONS = [
     ("differential-evolution", {"updating": "deferred"}),
     ("dual-annealing", {}),
     ("cma-es", {}),
+    ("separable-cma-es", {}),
+    ("coordinate-search", {}),
+    ("l-bfgs-b", {}),
+    ("nelder-mead", {}),
     ("random-search", {}),
 ]
 

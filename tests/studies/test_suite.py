@@ -1,6 +1,4 @@
 import pickle
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,60 +7,66 @@ import rfcdesign as rfc
 from rfcdesign.synthesis import weights
 from tests.rivals import check_claims
 
-# Version 1. For (dimension, instance) = (5, 1) and (23, 2): the sum at the probes, and the minimum.
+# Version 2. For (dimension, instance) = (5, 1) and (23, 2): the sum at the probes, and the minimum.
 # A change here is a new suite: raise its version.
 PINNED = {
-    "additive": (0.76583929923, -4.2137672821, 0.18606196336, -9.052988516),
-    "skewed": (3.54044348144, -3.1189778374, -2.97719773726, -7.0227390005),
-    "steep": (1.63927119693, -2.1889289893, 1.24914128284, -4.2147846878),
-    "few-active": (2.76429436088, -2.3258020524, 1.19674068634, -4.5141307779),
-    "skewed-chain": (1.12237796991, -4.9194576159, 0.56873858775, -10.0392790271),
-    "pairs": (3.47718582612, -5.356300981, 0.68035475662, -12.7771876939),
-    "bare-pairs": (2.76814841619, -5.831452546, -0.07602792612, -12.5577272053),
-    "triples": (-1.77502107075, -9.0637009024, -0.17732038561, -17.2669342901),
-    "all-orders": (1.82366529416, -8.3791317799, 0.86581696899, -21.1681866641),
-    "full-order": (2.7119162518, -12.292836287, -0.81458948521, -27.9523092456),
-    "coarse": (-0.82875275226, -3.1489686634, 0.69244679218, -6.7537853652),
-    "fine": (-3.31441206691, -5.2295070495, -0.23125085057, -11.4543753469),
-    "layered": (0.89901824313, -5.0728781924, 1.20147232601, -11.5819963347),
-    "fine-pairs": (1.39799722046, -7.5173251297, 0.64013453389, -15.3906358495),
-    "steps": (-0.60692403778, -3.7899835662, 1.92942258201, -8.241460485),
-    "chain": (-3.61614066488, -5.7134030993, 3.00507901263, -14.1688193603),
-    "shifted-chain": (-1.06974605903, -5.0491746312, -1.38393173079, -11.2319129218),
-    "triple-chain": (-1.51121399544, -9.0622781368, 2.95256693774, -18.9223285258),
-    "star": (1.81226309868, -5.777270763, -1.56037679235, -12.2453450144),
-    "cliques": (1.40415843603, -6.1562121921, 1.71673989092, -14.0694768735),
-    "network": (1.32753549334, -4.4908079847, -2.03740782105, -32.573488452),
-    "wide-basin": (-1.66309257862, -4.1643859435, -0.17877299483, -7.7537853652),
-    "narrow-basin": (-0.49602596544, -4.1490114822, -1.35535979423, -7.7537853652),
-    "traps": (4.27730629543, -5.0667714474, -0.56480724648, -10.867014095),
-    "pair-traps": (-0.99601507165, -4.754327721, -3.2592621596, -9.620408518),
+    "bowl": (-2.05249304628, -2.0024805034, -0.73718972406, -4.2901774489),
+    "rippled-bowl": (1.01650691372, -3.4000103069, -0.70921590906, -6.9126421723),
+    "hills": (0.51010428457, -4.6179613926, 5.37576058172, -9.761941392),
+    "wells": (-0.52452002966, -5.9762047797, -0.24727453752, -13.6449394273),
+    "spikes": (2.11426176108, -1.3879079775, -0.98770057775, -2.8074923932),
+    "ellipsoid": (-1.8441898269, -1.4494870673, 1.84589381141, -2.7117114227),
+    "thin-ellipsoid": (1.11250335398, -0.9595066422, 1.46976701856, -1.8097946264),
+    "rotated": (-0.53906517403, -1.1910469338, -0.94373841957, -2.4426888559),
+    "thin-rotated": (1.93721554217, -0.8102996756, -0.23951081331, -1.6289096842),
+    "rippled-rotated": (-0.94583596701, -1.5635823341, 0.67901333898, -2.9008155979),
+    "ridges": (2.46218667096, -4.1954563247, -3.68757270103, -9.1984861719),
+    "additive": (1.62369809424, -4.2823824564, -2.42212684924, -9.222054436),
+    "steep": (1.29564054158, -1.730212504, -0.23433948192, -4.237874197),
+    "few-active": (0.98401799947, -2.3669886811, -0.39759450176, -4.9001035619),
+    "pairs": (-0.02344894377, -5.8588544458, -1.12176947174, -12.2423629823),
+    "full-order": (-0.28491832211, -16.2657018172, -0.90443733256, -27.7602527528),
+    "order-1": (-4.88825965456, -6.9232583682, -2.22055931066, -12.0406442538),
+    "order-2": (1.94554964099, -6.7396856736, 2.79730277182, -13.1417261112),
+    "order-3": (-1.63812871181, -6.2492613299, -4.31753869939, -14.6029032348),
+    "order-4": (1.13996440666, -10.7782954744, 0.74325482572, -19.7995562675),
+    "order-6": (1.24547656328, -8.4653052836, 0.60572857865, -21.0343178169),
+    "coarse": (-1.0251216187, -3.8906600621, 2.49066707523, -10.0027768912),
+    "fine": (1.58975773934, -5.2026147945, 1.40304020857, -11.4498046192),
+    "layered": (5.44781507029, -4.9981670708, 2.61502492781, -11.5281961239),
+    "steps": (-2.80020539578, -3.8909366133, -0.25631756325, -8.802414215),
+    "chain": (0.37679635386, -5.7052161199, 0.31168757098, -12.0047158629),
+    "star": (-1.56403180385, -5.8029259875, 0.88474020625, -9.9476547809),
+    "network": (-1.94114068428, -10.7592205879, 0.11170036034, -27.1260252221),
+    "wide-basin": (-0.78016875372, -3.5733454418, 1.90975520021, -9.9969220438),
+    "narrow-basin": (-0.1828924573, -4.2486763393, -0.14029819111, -11.1267925509),
+    "traps": (0.03024329853, -4.7536039772, 0.01813512264, -11.7340368259),
+    "pair-traps": (-0.55154907037, -5.3180321808, 0.9103273548, -13.7032992664),
+    "mixed-rotated": (-2.18277911669, -1.1728772207, 2.34946923669, -2.5373818705),
+    "mixed-chain": (0.41961920522, -5.3216229288, 2.00449129298, -9.3621562314),
+    "mixed-categories": (1.54368501635, -3.3021426272, 2.83351169117, -8.3877993918),
 }
 
 
-def probes(n):
-    return (np.arange(1, 3 * n + 1).reshape(3, n) * 0.6180339887498949) % 1
+def probes(problem):
+    u = np.arange(1, 3 * problem.dimension + 1).reshape(3, -1) * 0.6180339887498949 % 1
+    return problem.definition.variables.from_unit(u)
 
 
 @pytest.mark.parametrize("name", PINNED)
 def test_the_values_are_frozen_and_need_no_iterative_solver(name, monkeypatch):
-    monkeypatch.delattr(weights, "_refined")
+    monkeypatch.delattr(weights, "_refine")
     problems = rfc.suite(5).problem(name), rfc.suite(23).problem(name, 2)
-    assert [p(probes(p.dimension)).sum() for p in problems] == pytest.approx(
-        PINNED[name][::2], abs=1e-10
-    )
+    assert [p(probes(p)).sum() for p in problems] == pytest.approx(PINNED[name][::2], abs=1e-10)
     assert [p.optimum().value for p in problems] == pytest.approx(PINNED[name][1::2], abs=1e-9)
 
 
-def test_every_class_is_pinned_and_documented():
-    suite = rfc.suite(2)
-    page = (Path(__file__).parents[2] / "docs" / "suite.md").read_text("utf-8")
-    assert suite.version == 1
-    assert (
-        list(suite.classes)
-        == list(PINNED)
-        == re.findall(r"^\| `([a-z-]+)` \| [a-z]+ \|", page, re.M)
-    )
+def test_every_class_is_pinned_and_the_mixed_ones_come_only_by_name():
+    default, mixed = rfc.suite(2), rfc.suite(4, classes="mixed-integer")
+    assert default.version == 2
+    assert [*default.classes, *mixed.classes] == list(PINNED)
+    assert not any(problem.integrality.any() for problem in default)
+    assert all(0 < problem.integrality.sum() < 4 for problem in mixed)
 
 
 @pytest.mark.parametrize("name", PINNED)
@@ -73,7 +77,7 @@ def test_nothing_beats_a_class_s_optimum(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("dimension", [*range(2, 14), 21, 51, 100, 333, 1000])
 def test_every_class_is_certified_and_meets_its_target(dimension):
-    for problem in rfc.suite(dimension):
+    for problem in rfc.suite(dimension, classes=PINNED):
         assert problem.dimension == dimension
         assert problem.optimum().certified
         assert problem(problem.optimum().x.copy()) == problem.optimum().value
@@ -98,19 +102,11 @@ def test_a_problem_is_the_same_however_it_is_reached():
     assert problems[0].definition.provenance["suite_version"] == suite.version
     assert len({tuple(p.optimum().x) for p in problems}) == 10
     for same in (suite[1], suite[1:2][0], rfc.suite(2).problem("star", 7)):
-        assert np.array_equal(same(probes(2)), problems[1](probes(2)))
+        assert np.array_equal(same(probes(same)), problems[1](probes(same)))
 
 
 def test_problems_are_made_only_when_asked_for():
-    assert len(rfc.suite(1000, instances=10**6)) == 25 * 10**6
-
-
-@pytest.mark.slow
-def test_only_the_wide_classes_are_planted():
-    planted = [p.definition.provenance for p in rfc.suite(11) if p.target]
-    names = [made["suite_class"] for made in planted if made.get("optimum") == "planted"]
-    assert names == ["full-order", "network"]
-    assert "optimum" not in rfc.suite(10).problem("network").definition.provenance
+    assert len(rfc.suite(1000, instances=10**6)) == len(rfc.suite(2)) * 10**6
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,13 @@ write a `Method` and enter it in `METHODS`.
 
 import math
 from itertools import count
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from rfcdesign.studies.optimisers.genetic import GeneticAlgorithm
+from rfcdesign.studies.optimisers.local import CoordinateSearch, LBfgsB, NelderMead
 from rfcdesign.studies.optimisers.method import Method, Objective
 
 _RANDOM_BATCH = 256
@@ -86,6 +87,7 @@ class CmaEs(Method):
     """pycma, with the population multiplied by `growth` at each restart (IPOP)."""
 
     library = "cma"
+    diagonal: ClassVar[bool] = False
 
     sigma: Annotated[float, Field(gt=0, le=1)] = 0.25
     popsize: Annotated[int, Field(ge=3, le=10**6)] | None = None
@@ -98,6 +100,7 @@ class CmaEs(Method):
         for restart in count():
             options = {
                 "bounds": [0, 1],
+                "CMA_diagonal": self.diagonal,
                 "popsize": int(
                     (self.popsize or 4 + int(3 * math.log(size))) * self.growth**restart
                 ),
@@ -114,10 +117,20 @@ class CmaEs(Method):
                 strategy.tell(points, objective(np.array(points)[:, :n]).tolist())
 
 
+class SeparableCmaEs(CmaEs):
+    """With a diagonal covariance: it learns each variable's scale, but no rotation."""
+
+    diagonal = True
+
+
 METHODS: dict[str, type[Method]] = {
     "ga": GeneticAlgorithm,
     "differential-evolution": DifferentialEvolution,
     "dual-annealing": DualAnnealing,
     "cma-es": CmaEs,
+    "separable-cma-es": SeparableCmaEs,
+    "coordinate-search": CoordinateSearch,
+    "l-bfgs-b": LBfgsB,
+    "nelder-mead": NelderMead,
     "random-search": RandomSearch,
 }

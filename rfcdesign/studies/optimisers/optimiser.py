@@ -23,8 +23,9 @@ class Optimiser:
     """A method with its options, under the `name` that results show.
 
     Args:
-        method: "ga", "differential-evolution", "dual-annealing", "cma-es" or "random-search"; or
-            your own function, called as `method(objective, bounds, budget, seed, **options)`.
+        method: "ga", "differential-evolution", "dual-annealing", "cma-es", "separable-cma-es",
+            "coordinate-search", "l-bfgs-b", "nelder-mead" or "random-search"; or your own
+            function, called as `method(objective, bounds, budget, seed, **options)`.
             `objective` is a `Recorder`, and `bounds` has shape (n, 2).
         name: The name in the results. The default is the method with its options.
         outside: What a point outside the bounds, or between a discrete variable's levels, gives:

@@ -7,7 +7,7 @@ from typing import ClassVar, overload
 from rfcdesign.core import streams
 from rfcdesign.core.errors import RfcError, one_of, whole_number
 from rfcdesign.problems.problem import Problem
-from rfcdesign.studies.suite.classes import CLASSES, VERSION
+from rfcdesign.studies.suite.classes import CLASSES, DEFAULT_CLASSES, VERSION
 
 MAX_DIMENSION = 1000
 MAX_INSTANCE = 1_000_000
@@ -95,7 +95,9 @@ def suite(
     Args:
         dimension: The number of variables, from 2 to 1000.
         instances: A count, for the instances 1 to that, or their numbers.
-        classes: Names of classes or of features, such as "chain" or "deception". Default: all.
+        classes: Names of classes or of features, such as "chain" or "deception". The default
+            is all that have one objective, no constraint, and continuous variables. Others, such
+            as those of "mixed-integer", come only by name, and discrete variables keep their levels.
 
     Returns:
         A sequence of problems: every instance of each class in turn.
@@ -113,7 +115,7 @@ def suite(
         numbers = tuple(dict.fromkeys(checked))
     else:
         numbers = range(1, whole_number("instances", instances, 1, MAX_INSTANCE) + 1)
-    asked = CLASSES if classes is None else classes
+    asked = DEFAULT_CLASSES if classes is None else classes
     chosen: dict[str, None] = {}
     for name in asked if isinstance(asked, Iterable) and not isinstance(asked, str) else [asked]:
         one_of("class of the suite", name, [*CLASSES, *_FEATURES])

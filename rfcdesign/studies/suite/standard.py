@@ -1,0 +1,167 @@
+"""The classes that the suite has by default. Any change to their values needs a new version.
+
+Fields are pure, so the weights have a closed form, and every draw comes from the frozen hash. No
+value then depends on a library's iterative solver or random stream.
+
+Fields share no lattice, which would put the optimum on a grid. They are planted only on a funnel's
+minimum, because a planted point can be read off single lines.
+"""
+
+import math
+from functools import partial
+from typing import Any
+
+from rfcdesign.components.fields.options import FieldOptions
+from rfcdesign.components.polynomials.funnel import Funnel
+from rfcdesign.components.smooth.smooth import Smooth
+from rfcdesign.problems.problem import Problem
+from rfcdesign.studies.suite.suite_class import (
+    WIDEST,
+    Maker,
+    Structure,
+    SuiteClass,
+    additive,
+    blocks,
+    chains,
+    graph,
+    pairs,
+)
+from rfcdesign.synthesis.composition import Field, compose
+from rfcdesign.synthesis.deception import deceptive
+from rfcdesign.synthesis.design import design
+from rfcdesign.targets.target import Target
+from rfcdesign.variables.variables import numbered
+
+# For each order, the resolution and exponent that keep ruggedness and depth about the same.
+_EVEN = {1: (7, 2), 2: (5, 1), 3: (4, 0.5), 4: (3, 0.5), 5: (3, 0.3), 6: (3, 0.25)}
+
+
+def _few_active(n: int, seed: int) -> Target:
+    shuffled = sorted(additive(n, seed, skew=1).items(), key=lambda item: -item[1])
+    active = {subset: 1.0 for subset, _ in shuffled[: math.ceil(n / 5)]}
+    return Target(active, names=numbered(n), normalize=True)
+
+
+def _stars(n: int, seed: int) -> Target:
+    return graph(n, [(own[0], axis) for own in blocks(n, WIDEST) for axis in own[1:]], seed)
+
+
+def _network(n: int, seed: int) -> Target:
+    return Target.sparse(n, min(math.comb(n, 2), 3 * n), main=0.5, seed=seed)
+
+
+def _whole(n: int, seed: int) -> Target:
+    return graph(n, [range(n)], seed, main=0.5)
+
+
+def _rugged(structure: Structure, **options: Any) -> Maker:
+    fields = FieldOptions(**{"pure": True} | options)
+    return lambda n, seed: design(structure(n, seed), seed=seed, fields=fields)
+
+
+def _smooth(structure: Structure, length: float, stretch: float = 1) -> Maker:
+    shape = Smooth(length, stretch)
+    return lambda n, seed: design(structure(n, seed), seed=seed, landscape=shape)
+
+
+def _on_funnel(structure: Structure, **options: Any) -> Maker:
+    """The main effects are a funnel, and the interactions are rugged and planted on it."""
+    landscape, fields = {Funnel(condition=1): 0.5, "rugged": 0.5}, FieldOptions(**options)
+    return lambda n, seed: design(
+        structure(n, seed), seed=seed, landscape=landscape, fields=fields, optimum="planted"
+    )
+
+
+def _funnel(condition: float, groups: int, ripples: float = 0, **options: Any) -> Maker:
+    """`ripples` is the weight of rugged main effects, against a funnel of variance 1."""
+
+    def make(n: int, seed: int) -> Problem:
+        weight = ripples / math.sqrt(n)
+        fields = [weight * Field(name, **options) for name in numbered(n) if ripples]
+        funnel = Funnel(condition, groups)
+        return compose(
+            funnel, fields, variables=n, seed=seed, mean=0, variance=1, optimum="planted"
+        )
+
+    return make
+
+
+def _one_order(order: int) -> Maker:
+    """Every variable has the same share, also in a last group that is smaller."""
+
+    def make(n: int, seed: int) -> Problem:
+        names = numbered(n)
+        groups = [tuple(names[own.start : own.stop]) for own in blocks(n, order)]
+        fields: dict[Any, FieldOptions] = {
+            own: FieldOptions(resolution=_EVEN[len(own)][0], exponent=_EVEN[len(own)][1], pure=True)
+            for own in groups
+        }
+        return design({own: len(own) / n for own in groups}, seed=seed, fields=fields)
+
+    return make
+
+
+def _trap(structure: Structure, width: float, basins: str) -> Maker:
+    return lambda n, seed: deceptive(structure(n, seed), width=width, basins=basins, seed=seed)
+
+
+# fmt: off
+STANDARD = (
+    SuiteClass("bowl", "structure", "A round bowl: the easiest class.",
+               _funnel(1, 1)),
+    SuiteClass("rippled-bowl", "structure", "A round bowl under fine ripples.",
+               _funnel(1, 1, 0.7, resolution=20)),
+    SuiteClass("hills", "structure", "Separate smooth pairs, with a few broad valleys each.",
+               _smooth(pairs, 0.25)),
+    SuiteClass("wells", "structure", "A plain with narrow wells along each variable.",
+               _rugged(additive, resolution=3, exponent=8, values={"low": -1, "high": 0}, pure=False)),
+    SuiteClass("spikes", "structure", "A round bowl among thin, high walls.",
+               _rugged(partial(additive, skew=2), resolution=3, exponent=8, values={"low": -0.1, "high": 1}, pure=False)),
+    SuiteClass("ellipsoid", "conditioning", "A bowl of condition 100, along the axes.",
+               _funnel(100, 1)),
+    SuiteClass("thin-ellipsoid", "conditioning", "A bowl of condition 1e6, along the axes.",
+               _funnel(1e6, 1)),
+    SuiteClass("rotated", "rotation", "A bowl of condition 100, turned in groups of 20.",
+               _funnel(100, WIDEST)),
+    SuiteClass("thin-rotated", "rotation", "A bowl of condition 1e6, turned in groups of 20.",
+               _funnel(1e6, WIDEST)),
+    SuiteClass("rippled-rotated", "rotation", "The class rotated, under fine ripples.",
+               _funnel(100, WIDEST, 0.1, resolution=20)),
+    SuiteClass("ridges", "rotation", "Separate smooth pairs, with long oblique valleys.",
+               _smooth(partial(pairs, main=0.1), 0.1, 8)),
+    SuiteClass("additive", "skew", "Equal rugged main effects, and no interaction.",
+               _rugged(additive)),
+    SuiteClass("steep", "skew", "Main effects whose shares span eight powers of ten.",
+               _rugged(partial(additive, skew=8))),
+    SuiteClass("few-active", "skew", "A fifth of the variables matter, and the rest are inert.",
+               _rugged(_few_active)),
+    SuiteClass("pairs", "order", "Separate pairs, with main effects.",
+               _rugged(pairs)),
+    SuiteClass("full-order", "order", "A funnel, and one rugged interaction of all variables.",
+               _on_funnel(_whole, resolution=4)),
+    *(SuiteClass(f"order-{q}", "pure-order", f"Separate terms of order {q}, and no others.",
+                 _one_order(q)) for q in (1, 2, 3, 4, 6)),
+    SuiteClass("coarse", "resolution", "Main effects with about one hill and one valley each.",
+               _rugged(additive, resolution=2)),
+    SuiteClass("fine", "resolution", "Main effects with 50 cells each.",
+               _rugged(additive, resolution=50)),
+    SuiteClass("layered", "resolution", "Main effects with structure at three scales.",
+               _rugged(additive, layers=(3, 12, 48), layer_shares=(4, 2, 1))),
+    SuiteClass("steps", "resolution", "Chains of pairs made of plateaus, without any slope.",
+               _rugged(chains, resolution=4, exponent=0)),
+    SuiteClass("chain", "overlap", "Each variable interacts with the next, in chains of 20.",
+               _rugged(chains)),
+    SuiteClass("star", "overlap", "One variable in every 20 interacts with the other 19.",
+               _rugged(_stars)),
+    SuiteClass("network", "overlap", "A funnel, and three random rugged pairs per variable.",
+               _on_funnel(_network)),
+    SuiteClass("wide-basin", "deception", "One basin, a third of each range, on high ground.",
+               _trap(additive, 1 / 3, "one")),
+    SuiteClass("narrow-basin", "deception", "One basin, a tenth of each range, on high ground.",
+               _trap(additive, 1 / 10, "one")),
+    SuiteClass("traps", "deception", "Each variable has its own basin, a twentieth of its range.",
+               _trap(additive, 1 / 20, "per_group")),
+    SuiteClass("pair-traps", "deception", "Each pair has its own basin, a fifth of each range.",
+               _trap(pairs, 1 / 5, "per_group")),
+)
+# fmt: on
