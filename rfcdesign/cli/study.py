@@ -43,7 +43,7 @@ def study(
     ] = False,
     as_json: shared.Json = False,
 ) -> None:
-    """Run optimisers on problems, and report success rates and running times."""
+    """Run optimisers on problems, and report their ranking, success rates and running times."""
     from rfcdesign.studies.exports.ioh_logs import remove_logs
     from rfcdesign.studies.planning.study_file import read_study
     from rfcdesign.studies.results import terminal
@@ -64,8 +64,7 @@ def study(
             raise typer.Exit(130) from None
         if results.reused:
             say(f"{results.reused:,} of {len(results):,} runs were already in {out}.")
-        if results.targets:
-            _write_plots(results, store, reference)
+        _write_report(results, store, reference)
         if ioh:
             remove_logs(out / IOH)
             add_ioh_logs(results, out / IOH)
@@ -80,24 +79,28 @@ def study(
     say(f"The results are in {out}.")
 
 
-def _write_plots(results: "Results", store: "Store", reference: bool) -> None:
+def _write_report(results: "Results", store: "Store", reference: bool) -> None:
+    """The plots, the page, and the tables for a paper."""
     from rfcdesign.reports.figures import rendered
     from rfcdesign.studies.results.plots import has_scaling
     from rfcdesign.studies.results.reference import beside_reference
-    from rfcdesign.studies.storage.folder import ECDF, SCALING
+    from rfcdesign.studies.storage.folder import ECDF, LATEX, MARKDOWN, REPORT, SCALING
 
-    try:
-        shown = beside_reference(results.runs) if reference else results.runs
-    except RfcError as error:
-        say(f"The plots have no reference, because {error}.")
-        shown, reference = results.runs, False
-    figures = {ECDF: results.plot_ecdf(reference=reference)}
-    store.remove_output(SCALING)
-    if has_scaling(shown):
-        figures[SCALING] = results.plot_scaling(reference=reference)
-    for name, figure in figures.items():
-        if not store.write_output(name, rendered(figure, "png")):
-            say(f"{name} is protected or not as a study wrote it: move it away for the new plot.")
+    files = {LATEX: results.to_latex().encode(), MARKDOWN: results.to_markdown().encode()}
+    if results.targets:
+        try:
+            shown = beside_reference(results.runs) if reference else results.runs
+        except RfcError as error:
+            say(f"The plots have no reference, because {error}.")
+            shown, reference = results.runs, False
+        files[ECDF] = rendered(results.plot_ecdf(reference=reference), "png")
+        store.remove_output(SCALING)
+        if has_scaling(shown):
+            files[SCALING] = rendered(results.plot_scaling(reference=reference), "png")
+    files[REPORT] = results.to_html(reference=reference).encode()
+    for name, content in files.items():
+        if not store.write_output(name, content):
+            say(f"{name} is protected or not as a study wrote it: move it away for the new one.")
 
 
 def _finite(cell: Any) -> Any:

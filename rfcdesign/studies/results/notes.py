@@ -1,7 +1,7 @@
 """What a reader of a study's results must know."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from rfcdesign.core.errors import abridged
 from rfcdesign.studies.storage.records import Manifest
@@ -42,3 +42,15 @@ def notes_on(manifest: Manifest, runs: Sequence[Run]) -> Iterator[str]:
                 "cannot be repeated: draw all random numbers from the seed, and keep nothing from "
                 "run to run."
             )
+
+
+def provenance(manifest: Manifest) -> Iterator[str]:
+    """The settings, and each optimiser's options and libraries."""
+    yield f"Settings: {_listed(manifest.settings.model_dump(exclude_none=True), ' = ')}."
+    for one in manifest.optimisers:
+        options = f" with {_listed(one.options, ' = ')}" if one.options else ""
+        yield f"{one.name}: {one.method}{options} ({_listed(one.versions, ' ')})."
+
+
+def _listed(entries: Mapping[str, object], between: str) -> str:
+    return ", ".join(f"{key}{between}{value}" for key, value in entries.items())

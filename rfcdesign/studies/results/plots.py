@@ -13,7 +13,7 @@ from matplotlib.transforms import offset_copy
 
 from rfcdesign.core.errors import RfcError
 from rfcdesign.reports import colours
-from rfcdesign.reports.figures import plain
+from rfcdesign.reports.figures import extra_room, plain
 from rfcdesign.studies.results.reference import SUFFIX
 
 _MOST_PANELS = 30
@@ -41,6 +41,21 @@ def ecdf(runs: pd.DataFrame) -> Figure:
     ladder = runs["target"].unique()
     span = f"{ladder.max():g} to {ladder.min():g}" if len(ladder) > 1 else f"{ladder[0]:g}"
     _finish(figure, styles, f"Targets: {span}{_unit(runs)} above the optimum", runs, len(panels))
+    return figure
+
+
+def ranking(table: pd.DataFrame) -> Figure:
+    """Mean ranks with their intervals, the best at the top."""
+    names = [plain(name) for name in table["optimiser"]]
+    size = 5.6 + extra_room(names), 0.9 + 0.3 * len(names)
+    figure = Figure(figsize=size, layout="constrained")
+    ax, places = figure.add_subplot(), range(len(names))
+    ax.hlines(places, table["mean_rank_low"], table["mean_rank_high"], colours.INK, linewidth=1)
+    ax.plot(table["mean_rank"], places, "o", color=colours.INK)
+    ax.set_yticks(places, names)
+    ax.set(xlabel="mean rank (1 is best)", xlim=(0.9, len(names) + 0.1))
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.grid(axis="x", color=colours.FAINT, linewidth=0.5)
     return figure
 
 

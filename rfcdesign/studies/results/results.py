@@ -10,12 +10,15 @@ import pandas as pd
 from rfcdesign.core.errors import RfcError, abridged, whole_number
 from rfcdesign.files.access import PathLike, write_atomically
 from rfcdesign.files.cells import csv_text
+from rfcdesign.reports.text import counted
 from rfcdesign.studies.exports.ioh_logs import write_logs
-from rfcdesign.studies.results import statistics
-from rfcdesign.studies.results.notes import notes_on
+from rfcdesign.studies.results import markup, statistics
+from rfcdesign.studies.results.notes import notes_on, provenance
+from rfcdesign.studies.results.ranking import Block, Measure, Scores
 from rfcdesign.studies.results.reference import beside_reference
-from rfcdesign.studies.results.run_table import RUN, tidy_table
+from rfcdesign.studies.results.run_table import LABELS, RUN, tidy_table
 from rfcdesign.studies.results.terminal import as_text
+from rfcdesign.studies.results.text_tables import default_scores, report_tables
 from rfcdesign.studies.storage.folder import (
     MANIFEST,
     RUNS,
@@ -65,6 +68,7 @@ class Results:
         self.unit = manifest.settings.unit
         self.runs: pd.DataFrame = tidy_table(self._runs, self.targets, self.unit)
         self.notes = tuple(notes_on(manifest, self._runs))
+        self._provenance = list(provenance(manifest))
         self.reused = reused
         self.failed = sum(not run.record.ok for run in self._runs)
 
@@ -93,6 +97,106 @@ class Results:
             for run in self._runs
         ]
         return pd.DataFrame(rows, columns=[*RUN, "status", "best"])
+
+    def ranking(self, *, by: Measure | None = None, over: Block | None = None) -> pd.DataFrame:
+        """Rank the optimisers within each block of runs, and pool the ranks.
+
+        Args:
+            by: "area", the default with targets: the area under a run's share of targets reached
+                against the logarithm of its evaluations, from 0 to 1. Or "best": the value at the
+                end of the run. A block's score is the mean area, or the median value.
+            over: The blocks, which count as independent observations: "instances", by default;
+                "runs", for a statement about these instances alone, and the default if there is
+                only one; or "problems", for one about other kinds of problem.
+
+        Returns:
+            One row per optimiser, from the best: its `place`, its `mean_rank` with a 95% interval,
+            its mean `area`, and the number of `blocks`.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> from rfcdesign.studies import Case
+            >>> bowl = Case(lambda x: (x**2).sum(axis=1), [(-1, 2)] * 4, optimum=0)
+            >>> methods = ["random-search", "dual-annealing"]
+            >>> results = rfc.study(bowl, methods, budget=200, repeats=8, workers=0)
+            >>> results.ranking()[["optimiser", "place"]]
+                    optimiser  place
+            0  dual-annealing      1
+            1   random-search      2
+            >>> results.paired_tests(by="best")[["wins", "effect", "p_holm"]].round(3)
+               wins  effect  p_holm
+            0     8     1.0   0.008
+        """
+        return Scores(self.runs, by, over).ranking()
+
+    def paired_tests(self, *, by: Measure | None = None, over: Block | None = None) -> pd.DataFrame:
+        """Test each pair of optimisers on their scores in the same blocks.
+
+        Areas get Wilcoxon's signed-rank test. Best values, whose units differ between problems,
+        get the sign test. Both are two-sided, and leave out ties.
+
+        Args:
+            by: As for `ranking`, which has an example.
+            over: As for `ranking`.
+
+        Returns:
+            One row per pair, with the better ranked as `first`: its `wins`, `ties` and `losses`
+            against the `second`, the rank-biserial correlation as `effect` (from -1 to 1), `p`,
+            and as `p_holm` that corrected for all pairs by Holm's method.
+        """
+        return Scores(self.runs, by, over).tests()
+
+    def to_latex(self) -> str:
+        """The ranking, the paired tests, the summary and the notes, for a paper.
+
+        Returns:
+            LaTeX tables that need no package, to go into a document with `\\input`.
+        """
+        return markup.latex(report_tables(self), self.notes)
+
+    def to_markdown(self) -> str:
+        """The same tables as `to_latex`.
+
+        Returns:
+            Markdown, as GitHub reads it.
+        """
+        return markup.markdown(report_tables(self), self.notes)
+
+    def to_html(self, *, reference: bool = False) -> str:
+        """The report: the tables of `to_latex` with the plots.
+
+        Args:
+            reference: As for `plot_ecdf`.
+
+        Returns:
+            One page that needs no other file. Save it as UTF-8.
+        """
+        from rfcdesign.reports.pages import picture, render
+        from rfcdesign.studies.results import plots
+
+        pictures = []
+        if scores := default_scores(self.runs):
+            caption = "Mean ranks, with 95% intervals."
+            pictures.append(picture(plots.ranking(scores.ranking()), caption))
+        if self.targets and self._runs:
+            caption = "The share of all runs' targets that was reached by each evaluation."
+            pictures.append(picture(self.plot_ecdf(reference=reference), caption))
+            if plots.has_scaling(self._runs_to_plot(reference)):
+                caption = "Expected running time to the last target, with 95% intervals."
+                pictures.append(picture(self.plot_scaling(reference=reference), caption))
+        counts = (
+            counted(len(self), "run"),
+            counted(self.runs["optimiser"].nunique(), "optimiser"),
+            counted(len(self.runs[LABELS].drop_duplicates()), "instance"),
+        )
+        return render(
+            "study.html",
+            sentence="{} of {} on {}.".format(*counts),
+            notes=self.notes,
+            tables=report_tables(self),
+            pictures=pictures,
+            provenance=self._provenance,
+        )
 
     def plot_ecdf(self, *, reference: bool = False) -> "Figure":
         """Plot the share of (run, target) pairs reached against evaluations.

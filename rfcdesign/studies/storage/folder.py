@@ -24,6 +24,7 @@ from rfcdesign.studies.storage.records import (
 
 MANIFEST, LOG, LOCK = "study.json", "log.jsonl", ".rfcdesign.lock"
 RUNS, SUMMARY, ECDF, SCALING, IOH = "runs.csv", "summary.csv", "ecdf.png", "scaling.png", "ioh"
+REPORT, LATEX, MARKDOWN = "report.html", "summary.tex", "summary.md"
 
 _TABLE_HEADERS = {
     RUNS: b"problem,dimension,parameter,value,instance,optimiser,repeat,seed,",
@@ -66,7 +67,7 @@ class Store:
         outputs = self.manifest.outputs if self.manifest else {}
         if not runs_change and self.manifest == manifest.model_copy(update={"outputs": outputs}):
             return False
-        for name in (RUNS, SUMMARY, ECDF, SCALING):
+        for name in (RUNS, SUMMARY, ECDF, SCALING, REPORT, LATEX, MARKDOWN):
             self.remove_output(name)
         self.manifest = manifest.model_copy(deep=True)
         self._write_manifest()
@@ -79,7 +80,7 @@ class Store:
         if self.manifest is None or not is_replaceable(path):
             return True
         if self.manifest.version == 1:  # which kept no digests
-            return name in _TABLE_HEADERS and not is_study_table(path)
+            return not (is_study_table(path) if name in _TABLE_HEADERS else name in (ECDF, SCALING))
         return self.manifest.outputs.get(name) != hashlib.sha256(path.read_bytes()).hexdigest()
 
     def remove_output(self, name: str) -> None:

@@ -1,0 +1,124 @@
+"""Ranking optimisers over all problems of a study, and testing each pair of them."""
+
+import math
+from itertools import combinations
+from typing import Literal, TypeAlias, get_args
+
+import numpy as np
+import pandas as pd
+
+from rfcdesign.core import streams
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.errors import RfcError, one_of
+from rfcdesign.studies.results.run_table import LABELS, RUN
+
+Measure: TypeAlias = Literal["area", "best"]
+Block: TypeAlias = Literal["problems", "instances", "runs"]
+
+_BLOCK_LABELS = {"problems": LABELS[:-1], "instances": LABELS, "runs": [*LABELS, "repeat"]}
+_TESTS = ["first", "second", "wins", "ties", "losses", "effect", "p"]
+_TAIL = 0.025
+_DRAWS = 4000
+
+
+class Scores:
+    """Each optimiser's score in each block, on the runs that all optimisers have finished.
+
+    Blocks are the independent observations of the ranking and the tests. In `table`, which has a
+    row for each block and a column for each optimiser, more is better.
+    """
+
+    def __init__(self, runs: pd.DataFrame, by: Measure | None, over: Block | None) -> None:
+        has_targets = runs["target"].notna().any()
+        several = len(runs[LABELS].drop_duplicates()) > 1
+        self.by = one_of("measure", by or ("area" if has_targets else "best"), get_args(Measure))
+        self.over = one_of("block", over or ("instances" if several else "runs"), get_args(Block))
+        if self.by == "area" and not has_targets:
+            raise RfcError('the study has no targets, so there is no area: rank with by="best"')
+        if self.by == "best" and self.over == "problems":
+            raise RfcError('values of several instances cannot be pooled: use over="instances"')
+        score = _area(runs) if self.by == "area" else _best(runs)
+        each = score.groupby(_numbers(runs, RUN)).mean()
+        own = runs.drop_duplicates(RUN).assign(score=each.to_numpy())
+        names = list(dict.fromkeys(own["optimiser"]))
+        finishers = own.groupby(_numbers(own, _BLOCK_LABELS["runs"]))["score"].transform("size")
+        own = own[finishers == len(names)]
+        blocks = own.groupby([_numbers(own, _BLOCK_LABELS[self.over]), "optimiser"])["score"]
+        pooled = blocks.mean() if self.by == "area" else blocks.median()
+        self.table = pooled.unstack().reindex(columns=names)
+        if self.table.empty:
+            raise RfcError("no run is finished by all optimisers: run the study again")
+
+    def ranking(self) -> pd.DataFrame:
+        """The optimisers by their mean rank over the blocks, from the best."""
+        ranks = self.table.rank(axis=1, ascending=False)
+        low, high = _rank_intervals(ranks.to_numpy(float))
+        columns = {
+            "optimiser": ranks.columns,
+            "place": ranks.mean().rank(method="min").to_numpy(int),
+            "mean_rank": ranks.mean().to_numpy(),
+            "mean_rank_low": low,
+            "mean_rank_high": high,
+            "area": self.table.mean().to_numpy() if self.by == "area" else math.nan,
+            "blocks": len(ranks),
+        }
+        return pd.DataFrame(columns).sort_values("place", kind="stable", ignore_index=True)
+
+    def tests(self) -> pd.DataFrame:
+        """One row for each pair, with the better ranked first."""
+        from scipy import stats
+
+        rows = []
+        for first, second in combinations(self.ranking()["optimiser"], 2):
+            ours, theirs = self.table[first].to_numpy(), self.table[second].to_numpy()
+            differ = ours != theirs
+            gaps = ours[differ] - theirs[differ]
+            wins, effect, p = int((gaps > 0).sum()), 0.0, 1.0
+            if len(gaps) and self.by == "area":
+                weights = stats.rankdata(np.abs(gaps))
+                effect, p = np.average(np.sign(gaps), weights=weights), stats.wilcoxon(gaps).pvalue
+            elif len(gaps):  # the values of different problems have different units
+                effect, p = np.sign(gaps).mean(), stats.binomtest(wins, len(gaps)).pvalue
+            rows.append((first, second, wins, int((~differ).sum()), len(gaps) - wins, effect, p))
+        table = pd.DataFrame(rows, columns=_TESTS)
+        return table.assign(p_holm=_holm(table["p"].to_numpy(float)))
+
+
+def _numbers(table: pd.DataFrame, labels: list[str]) -> pd.Series:
+    """For each row, the number of its combination of labels."""
+    return table.groupby(labels, sort=False, dropna=False).ngroup()
+
+
+def _area(runs: pd.DataFrame) -> pd.Series:
+    """The share of the budget, on a log scale, for which each target stood reached."""
+    return (1 - np.log(runs["first_hit"].astype(float)) / np.log(runs["budget"] + 1)).fillna(0.0)
+
+
+def _best(runs: pd.DataFrame) -> pd.Series:
+    """Runs that met the last target were stopped there, so they tie."""
+    solved = runs["success"].astype("boolean").fillna(False).astype(bool)
+    solved = solved.groupby(_numbers(runs, RUN)).transform("all")
+    level = runs["best"].where(solved).groupby(_numbers(runs, LABELS)).transform("max")
+    return -runs["best"].mask(solved, level).fillna(math.inf)
+
+
+def _rank_intervals(ranks: Floats) -> tuple[Floats, Floats]:
+    """A Bayesian bootstrap. Each limit allows for one unseen block, won or lost outright."""
+    rng = streams.generator(0, "ranking")
+    patterns, counts = np.unique(ranks, axis=0, return_counts=True)
+    unseen = rng.standard_exponential((_DRAWS, 1))
+    sums, weights = np.zeros((_DRAWS, ranks.shape[1])), unseen.copy()
+    for pattern, count in zip(patterns, counts, strict=True):
+        weight = rng.standard_gamma(count, (_DRAWS, 1))
+        sums += weight * pattern
+        weights += weight
+    low = np.quantile((sums + unseen) / weights, _TAIL, axis=0)
+    high = np.quantile((sums + unseen * ranks.shape[1]) / weights, 1 - _TAIL, axis=0)
+    return low, high
+
+
+def _holm(p: Floats) -> Floats:
+    """Holm's step-down correction."""
+    order = np.argsort(p, kind="stable")
+    adjusted = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(adjusted, 1.0)[np.argsort(order)]

@@ -1,0 +1,127 @@
+import math
+import shutil
+import subprocess
+from html import unescape
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import rfcdesign as rfc
+from rfcdesign.studies import Case, Optimiser, load_study
+
+BUDGET = 99
+# The evaluation at which each optimiser reaches the one target of each instance. 0 is never.
+HITS = {
+    "a_b&c%": [3, 10, 7, 20, 2, 31, 9, 14, 5, 40],
+    "[x]#$^~{\\}<b>|*": [5, 9, 30, 41, 13, 0, 11, 70, 6, 55],
+    "(μ+λ)--ES é": [0, 50, 8, 0, 29, 90, 0, 15, 61, 33],
+}
+
+
+def hit_at(objective, bounds, budget, seed, hits):
+    """The upper bound tells the instance."""
+    hit = hits[int(bounds[0, 1]) - 1]
+    objective([[1.0]] * (hit - 1) + [[0.0]] if hit else [[1.0]] * budget)
+
+
+def worked_study(hits, **settings):
+    count = len(next(iter(hits.values())))
+    cases = [
+        Case(lambda x: x[:, 0], [(0, k)], name="p_1 & 50%", instance=k, optimum=0)
+        for k in range(1, count + 1)
+    ]
+    optimisers = [Optimiser(hit_at, name=name, hits=own) for name, own in hits.items()]
+    settings = {"budget": BUDGET, "targets": [0.5], "unit": "absolute"} | settings
+    return rfc.study(cases, optimisers, workers=0, **settings)
+
+
+@pytest.fixture(scope="module")
+def results():
+    return worked_study(HITS)
+
+
+AREAS = {name: [1 - math.log(h, 100) if h else 0 for h in own] for name, own in HITS.items()}
+
+
+def test_the_ranking_is_the_mean_of_scipys_ranks(results):
+    expected = stats.rankdata(-np.array(list(AREAS.values())), axis=0).mean(axis=1)
+    table = results.ranking()
+    assert list(table["optimiser"]) == list(HITS)
+    assert list(table["place"]) == [1, 2, 3]
+    assert list(table["mean_rank"]) == pytest.approx(expected)
+    assert list(table["area"]) == pytest.approx([np.mean(own) for own in AREAS.values()])
+
+
+def test_the_tests_agree_with_scipy_and_holms_steps(results):
+    table = results.paired_tests()
+    for row in table.itertuples():
+        first, second = AREAS[row.first], AREAS[row.second]
+        assert row.p == pytest.approx(stats.wilcoxon(first, second).pvalue)
+        positive = stats.wilcoxon(first, second, alternative="greater").statistic
+        assert row.effect == pytest.approx(2 * positive / 55 - 1)
+        assert (row.wins, row.ties) == (sum(np.greater(first, second)), 0)
+    least, middle, most = sorted(table["p"])
+    steps = [3 * least, max(3 * least, 2 * middle), max(3 * least, 2 * middle, most)]
+    assert list(table.sort_values("p")["p_holm"]) == pytest.approx(steps)
+
+
+def test_best_values_get_the_sign_test_and_solved_runs_tie(results):
+    row = results.paired_tests(by="best").iloc[1]
+    assert (row["wins"], row["ties"], row["losses"], row["effect"]) == (3, 7, 0, 1)
+    assert row["p"] == stats.binomtest(3, 3).pvalue
+
+
+def test_repeats_are_no_further_evidence_unless_asked_for(results):
+    repeated = worked_study(HITS, repeats=2)
+    assert list(repeated.paired_tests()["p"]) == list(results.paired_tests()["p"])
+    assert set(repeated.ranking(over="runs")["blocks"]) == {20}
+    assert set(repeated.paired_tests(over="problems")["p"]) == {1}
+
+
+def test_equal_optimisers_share_a_place():
+    equal = worked_study({"a": [3, 0], "b": [3, 0]}, targets=[])
+    assert list(equal.ranking()["place"]) == [1, 1]
+    assert equal.paired_tests().iloc[0][["ties", "effect", "p_holm"]].tolist() == [2, 0, 1]
+    with pytest.raises(rfc.RfcError, match=r'no targets.*by="best"'):
+        equal.ranking(by="area")
+    with pytest.raises(rfc.RfcError, match="did you mean 'instances'"):
+        equal.ranking(over="instance")
+
+
+@pytest.mark.parametrize("wins", [0, 2, 6])
+def test_the_interval_of_two_optimisers_is_clopper_and_pearsons(wins):
+    table = worked_study({"a": [1] * wins + [9] * (6 - wins), "b": [5] * 6}).ranking()
+    row = table.set_index("optimiser").loc["a"]
+    low, high = stats.binomtest(wins, 6).proportion_ci()
+    assert [row.mean_rank_low, row.mean_rank_high] == pytest.approx([2 - high, 2 - low], abs=0.03)
+
+
+def test_an_unfinished_study_is_ranked_on_the_runs_that_all_have(tmp_path):
+    worked_study(HITS, out=tmp_path)
+    lines = (tmp_path / "log.jsonl").read_text().splitlines()
+    (tmp_path / "log.jsonl").write_text("\n".join(lines[:-1]))
+    assert set(load_study(tmp_path).ranking()["blocks"]) == {9}
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_compiles_without_packages(results, tmp_path):
+    stored = load_study(Path(__file__).parent / "stored_v1")
+    (tmp_path / "tables.tex").write_text(results.to_latex() + stored.to_latex(), "utf-8")
+    document = r"\documentclass{article}\begin{document}\input{tables}\end{document}"
+    (tmp_path / "paper.tex").write_text(document)
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
+    assert done.returncode == 0, done.stdout.decode(errors="replace")
+    assert r"a\_b\&c\% & 1 & " in results.to_latex()
+
+
+def test_names_stay_text_in_markdown_and_html(results):
+    from markdown_it import MarkdownIt
+
+    for page in (MarkdownIt().enable("table").render(results.to_markdown()), results.to_html()):
+        assert "<b>" not in page
+        for name in HITS:
+            assert f">{name}</t" in unescape(page)
+    assert results.to_html().count("<img") == 2
