@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from rfcdesign.core.errors import RfcError as RfcError
     from rfcdesign.core.errors import UnreachableTarget as UnreachableTarget
     from rfcdesign.core.indices import Indices as Indices
+    from rfcdesign.problems.loading import load as load
     from rfcdesign.problems.problem import Problem as Problem
-    from rfcdesign.problems.problem import load as load
+    from rfcdesign.problems.systems.system import System as System
     from rfcdesign.reports import plots as plots
     from rfcdesign.sensitivity.analysis import analyze as analyze
     from rfcdesign.sensitivity.report import MultiReport as MultiReport
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from rfcdesign.synthesis.design import design as design
     from rfcdesign.synthesis.representation import represent as represent
     from rfcdesign.synthesis.spec import read_spec as read_spec
+    from rfcdesign.synthesis.systems.design import design_system as design_system
     from rfcdesign.targets.target import Target as Target
 
     __version__: str
@@ -44,6 +46,7 @@ _HOMES = {
     "Problem": "problems.problem",
     "Report": "sensitivity.report",
     "RfcError": "core.errors",
+    "System": "problems.systems.system",
     "Target": "targets.target",
     "UnreachableTarget": "core.errors",
     "analyze": "sensitivity.analysis",
@@ -51,7 +54,8 @@ _HOMES = {
     "compose": "synthesis.composition",
     "deceptive": "synthesis.deception",
     "design": "synthesis.design",
-    "load": "problems.problem",
+    "design_system": "synthesis.systems.design",
+    "load": "problems.loading",
     "read_runs": "sensitivity.runs.tables",
     "read_spec": "synthesis.spec",
     "represent": "synthesis.representation",

@@ -28,4 +28,4 @@ def summed(variables, components, weights):
     assert not left
     weights = np.array(weights, dtype=float)
     measured = pipeline.measure(as_variables(variables), components, weights, moments, 0)
-    return pipeline.finish(measured, {}, measured.mean, measured.variance)
+    return rfc.Problem(pipeline.define(measured, {}, measured.mean, measured.variance))

@@ -79,7 +79,7 @@ def load_target(path: Path | None) -> "Target | None":
 
 def load_problem(path: Path, base: str | None, allow_import: bool) -> "Problem":
     from rfcdesign.core.functions import import_function
-    from rfcdesign.problems.problem import load
+    from rfcdesign.problems.loading import load
 
     with users_code():
         return load(path, base=import_function(base) if base else None, allow_import=allow_import)

@@ -73,6 +73,8 @@ class KernelSum(Sum):
         return True
 
     def fill(self, x: Floats, parts: Floats) -> bool:
+        if self._program[2] != len(parts):  # its entries are not its components
+            return super().fill(x, parts)
         return self._run(x, _NO_TOTALS, _NO_ROWS, parts)
 
 

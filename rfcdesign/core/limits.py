@@ -14,3 +14,4 @@ MAX_CATEGORIES = 200  # levels of a categorical one
 MAX_WAVES = 1024  # of a smooth field
 MAX_FUNNEL_GROUP = 2000  # variables that a funnel's pairs join together
 MAX_SAMPLE_VALUES = 2**28  # points times variables
+MAX_RESPONSES = 200

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from rfcdesign.components.component import Component, Terms
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.indices import Indices
@@ -28,7 +30,8 @@ class Optimum:
     certified: bool
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, x=frozen(state["x"]))
+        arrays = {key: frozen(own) for key, own in state.items() if isinstance(own, np.ndarray)}
+        vars(self).update(state | arrays)
 
     def __repr__(self) -> str:
         claim = "certified" if self.certified else f"not certified, bound {self.lower_bound:.12g}"

@@ -27,6 +27,8 @@ def sums_by_kind(terms: Terms, variables: Variables) -> list[Sum]:
 class Evaluator:
     """Runs one sum per kind of component. Those with kernels check the points themselves."""
 
+    _shape: tuple[int, ...] = ()  # of one point's value
+
     def __init__(self, variables: Variables, terms: Terms, constant: float = 0.0) -> None:
         self._variables, self._constant = variables, complex(constant)
         self._sums = sums_by_kind(terms, variables)
@@ -43,7 +45,7 @@ class Evaluator:
 
     def values(self, x: Floats) -> Floats:
         """The values (N,) at points (N, n) of any real type."""
-        return self._evaluate(self._values, x, np.empty(len(x)))
+        return self._evaluate(self._values, x, np.empty((len(x), *self._shape)))
 
     def gradient(self, x: Floats) -> Floats:
         """The gradients (N, n)."""

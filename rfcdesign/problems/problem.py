@@ -17,11 +17,13 @@ from rfcdesign.files.access import PathLike
 from rfcdesign.problems import decomposition, storage
 from rfcdesign.problems.definition import Definition, Optimum
 from rfcdesign.problems.evaluation import Evaluator
+from rfcdesign.problems.noise import Noisy, checked_sd
 from rfcdesign.problems.optimum.budget import checked_budget
 from rfcdesign.problems.optimum.solver import find_optimum
 from rfcdesign.problems.points import PointsLike, as_points, real_points
 from rfcdesign.problems.structure import interaction_matrix, separable_groups
 from rfcdesign.targets.target import Target
+from rfcdesign.variables.variables import Variables
 
 _FLOAT = np.dtype(np.float64)
 _ARRAY = np.ndarray
@@ -171,12 +173,28 @@ class Problem:
             >>> X.shape, y.shape
             ((500, 2), (500,))
         """
-        size = whole_number("size", size, 1, MAX_SAMPLE_VALUES // self.dimension)
-        if finite_number("noise", noise) < 0:
-            raise RfcError(f"noise is {noise!r}: give 0, or a number of standard deviations")
-        rng = streams.generator(streams.checked_seed(seed), "sample")
-        x = self._definition.variables.from_unit(rng.random((size, self.dimension)))
-        return x, self(x) + noise * self.variance**0.5 * rng.standard_normal(size)
+        variables = self._definition.variables
+        return draw_sample(self, variables, self.variance**0.5, size, seed, noise)
+
+    def noisy(self, sd: float, seed: int = 0, distribution: str = "normal") -> Noisy:
+        """The same function with seeded noise. Studies score it on the true values.
+
+        Args:
+            sd: The standard deviation of the noise that is added, in the function's own units.
+            seed: Fixes the sequence of the noise. A study gives each run a sequence of its own.
+            distribution: "normal", or with heavy tails "student" (3 degrees of freedom) or
+                "cauchy". That has no variance, and `sd` is its median size.
+
+        Returns:
+            A function of the same points, whose `exact` is this problem.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> noisy = rfc.design({"x1": 1}).noisy(0.1, distribution="student")
+            >>> noisy([0.5]) == noisy([0.5])
+            False
+        """
+        return Noisy(self, checked_sd(sd), seed, distribution)
 
     def optimum(self, budget: int | None = None) -> Optimum:
         """The global minimum if it can be certified, and else the best point with a lower bound.
@@ -295,24 +313,19 @@ class Problem:
         return f"Problem({self.dimension} variables, {self.indices})"
 
 
-def load(
-    path: PathLike, *, base: Callable[[Floats], Any] | None = None, allow_import: bool = False
-) -> Problem:
-    """Open a saved problem, and check that it still gives the values that were saved with it.
-
-    Args:
-        path: The file that `save` or `rfcdesign design` wrote.
-        base: The base function, if the problem was designed on one.
-        allow_import: Whether to import, and so run, the module of the base that the file names.
-
-    Returns:
-        The problem.
-
-    Examples:
-        >>> import rfcdesign as rfc
-        >>> problem = rfc.design({"x1": 0.4, "x1,x2": 0.6})
-        >>> problem.save("problem.json")
-        >>> rfc.load("problem.json")([0.2, 0.7]) == problem([0.2, 0.7])
-        True
-    """
-    return Problem(storage.load(path, base, allow_import))
+def draw_sample(
+    function: Callable[[Floats], Floats],
+    variables: Variables,
+    deviations: float | Floats,
+    size: int,
+    seed: int,
+    noise: float,
+) -> tuple[Floats, Floats]:
+    """What `sample` gives, for a function with these standard deviations."""
+    size = whole_number("size", size, 1, MAX_SAMPLE_VALUES // len(variables))
+    if finite_number("noise", noise) < 0:
+        raise RfcError(f"noise is {noise!r}: give 0, or a number of standard deviations")
+    rng = streams.generator(streams.checked_seed(seed), "sample")
+    x = variables.from_unit(rng.random((size, len(variables))))
+    values = function(x)
+    return x, values + noise * deviations * rng.standard_normal(values.shape)

@@ -3,12 +3,13 @@
 import hashlib
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
+from rfcdesign.components.component import Component
 from rfcdesign.components.registry import KINDS
 from rfcdesign.core import indices_json, streams
 from rfcdesign.core.arrays import Floats, frozen
@@ -31,20 +32,21 @@ _CHECK_TOLERANCE = 1e-9  # standard deviations
 
 
 def save(definition: Definition, path: PathLike) -> None:
-    variables, target, optimum = definition.variables, definition.target, definition.optimum
-    content = {
-        "format": FORMAT,
-        "version": VERSION,
-        "variables": [
-            {"name": name, "marginal": marginal.saved()}
-            for name, marginal in zip(variables.names, variables.marginals, strict=True)
-        ],
+    variables = definition.variables
+    components = [saved_component(own, variables, weight=w) for w, own in definition.terms]
+    write(variables, {"components": components} | saved_response(definition), path)
+
+
+def saved_component(component: Component, variables: Variables, **more: float) -> dict[str, Any]:
+    named = {"kind": component.kind, "variables": variables.named(component.axes)}
+    return {**named, **more, **component.saved()}
+
+
+def saved_response(definition: Definition) -> dict[str, Any]:
+    """All of a definition but its variables, components and weights."""
+    target, optimum = definition.target, definition.optimum
+    return {
         "constant": definition.constant,
-        "components": [
-            {"kind": term.kind, "variables": variables.named(term.axes), "weight": weight}
-            | term.saved()
-            for weight, term in definition.terms
-        ],
         "mean": definition.mean,
         "variance": definition.variance,
         "indices": indices_json.to_json(definition.indices),
@@ -53,30 +55,20 @@ def save(definition: Definition, path: PathLike) -> None:
         "provenance": dict(definition.provenance),
         "check_values": _check_values(definition).tolist(),
     }
-    text = _laid_out(content | {"checksum": _checksum(json.loads(_compact(content)))}) + "\n"
-    if len(text.encode()) > MAX_FILE_BYTES:
+
+
+def write(variables: Variables, body: dict[str, Any], path: PathLike) -> None:
+    """Write a file with its format, version, variables and checksum around `body`."""
+    pairs = zip(variables.names, variables.marginals, strict=True)
+    inputs = [{"name": name, "marginal": marginal.saved()} for name, marginal in pairs]
+    content = {"format": FORMAT, "version": VERSION, "variables": inputs} | body
+    data = (_laid_out(content | {"checksum": _checksum(content)}) + "\n").encode()
+    if len(data) > MAX_FILE_BYTES:
         raise RfcError(
             f"the problem is too large to load again (over {MAX_FILE_BYTES // 2**20} MiB): "
             "use shorter names or fewer subsets, or pickle it"
         )
-    write_atomically(path, text)
-
-
-def load(path: PathLike, base: Callable[[Floats], Any] | None, allow_import: bool) -> Definition:
-    content = _intact_content(path)
-    try:
-        has_base = _prepare_components(content, path, base, allow_import)
-        definition = _definition(content)
-        expected = np.array(content["check_values"], dtype=float).reshape(_CHECK_POINTS)
-    except RfcError:
-        raise
-    except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
-        raise RfcError(f"{path} is malformed ({error!r}): save the problem again") from error
-    slack = _CHECK_TOLERANCE * math.sqrt(definition.variance) + 1e-14 * abs(definition.constant)
-    if not (np.abs(_check_values(definition) - expected) <= slack).all():
-        cause = "use the base function that it was designed on" if has_base else "report this"
-        raise RfcError(f"{path} does not give the values that were saved with it: {cause}")
-    return definition
+    write_atomically(path, data)
 
 
 def _compact(content: Any, **options: Any) -> str:
@@ -107,7 +99,8 @@ def _check_values(definition: Definition) -> Floats:
     return evaluator.values(definition.variables.from_unit(unit))
 
 
-def _intact_content(path: PathLike) -> dict[str, Any]:
+def read(path: PathLike) -> dict[str, Any]:
+    """The content of a whole, unchanged file of a version that this release knows."""
     text = read_text(path)
     try:
         content = json.loads(text)
@@ -138,8 +131,8 @@ def _intact_content(path: PathLike) -> dict[str, Any]:
 
 def _prepare_components(
     content: dict[str, Any], path: PathLike, base: Any, allow_import: bool
-) -> bool:
-    """Refuse unknown kinds, and give a base its function. Says whether there is a base."""
+) -> None:
+    """Refuse unknown kinds, and give a base its function."""
     for saved in content["components"]:
         if saved["kind"] not in KINDS:
             raise RfcError(f"{path} has a component of kind {saved['kind']!r}: upgrade rfcdesign")
@@ -159,31 +152,49 @@ def _prepare_components(
                 f"(--base module:function){importing if name else ''}"
             )
         saved["function"] = import_function(name) if base is None else base
-    return bool(bases)
 
 
-def _definition(content: dict[str, Any]) -> Definition:
+def restore_components(
+    content: dict[str, Any], path: PathLike, base: Any, allow_import: bool
+) -> tuple[Variables, list[Component]]:
+    _prepare_components(content, path, base, allow_import)
     names = checked_names(saved["name"] for saved in content["variables"])
     marginals = (saved["marginal"] for saved in content["variables"])
-    variables = Variables(names, tuple(map(as_marginal, names, marginals)))
-    components = []
+    variables, components = Variables(names, tuple(map(as_marginal, names, marginals))), []
     for saved in content["components"]:
         axes = variables.axes(saved["variables"])
         kind, measures = KINDS[saved["kind"]], variables.measures(axes)
         components.append(kind.restored(axes, saved | {"inputs": variables}, measures))
-    target, optimum = content["target"], content["optimum"]
-    return Definition(
+    return variables, components
+
+
+def restore_response(
+    saved: dict[str, Any],
+    variables: Variables,
+    components: Sequence[Component],
+    weights: Sequence[float],
+    path: PathLike,
+) -> Definition:
+    """The inverse of `saved_response`, refused unless it gives the values that were saved."""
+    definition = Definition(
         variables,
         tuple(components),
-        tuple(float(saved["weight"]) for saved in content["components"]),
-        float(content["constant"]),
-        indices_json.from_json(content["indices"], variables.names),
-        float(content["mean"]),
-        float(content["variance"]),
-        None if target is None else _target(target, names),
-        None if optimum is None else _optimum(optimum),
-        content["provenance"],
+        tuple(map(float, weights)),
+        float(saved["constant"]),
+        indices_json.from_json(saved["indices"], variables.names),
+        float(saved["mean"]),
+        float(saved["variance"]),
+        None if saved["target"] is None else _target(saved["target"], variables.names),
+        None if saved["optimum"] is None else _optimum(saved["optimum"]),
+        saved["provenance"],
     )
+    expected = np.array(saved["check_values"], dtype=float).reshape(_CHECK_POINTS)
+    slack = _CHECK_TOLERANCE * math.sqrt(definition.variance) + 1e-14 * abs(definition.constant)
+    if not (np.abs(_check_values(definition) - expected) <= slack).all():
+        has_base = any(component.runs_user_code for component in components)
+        cause = "use the base function that it was designed on" if has_base else "report this"
+        raise RfcError(f"{path} does not give the values that were saved with it: {cause}")
+    return definition
 
 
 def _saved_target(target: Target) -> dict[str, Any]:

@@ -224,7 +224,9 @@ def compose(
     if mean is not None or variance is not None:
         moments = pipeline.checked_moments(*moments)
     minimum = _minimum(monomials, drawn, inputs, point) if plain else None
-    return pipeline.finish(measured, {"made_by": "compose", "seed": seed}, *moments, None, minimum)
+    return Problem(
+        pipeline.define(measured, {"made_by": "compose", "seed": seed}, *moments, None, minimum)
+    )
 
 
 def _draw(

@@ -103,7 +103,7 @@ def deceptive(
     made = {"made_by": "deceptive", "width": 1 / cells, "depth": float(depth), "basins": basins}
     made = {**plain.definition.provenance, **made}
     minimum = pipeline.KnownMinimum(point, math.fsum(bottoms))
-    return pipeline.finish(measured, made, mean, variance, None, minimum)
+    return Problem(pipeline.define(measured, made, mean, variance, None, minimum))
 
 
 def _high_ground(part: Part, measures: Sequence[Measure], key: int) -> Floats:

@@ -105,7 +105,7 @@ def design(
         if misses[-1][0] <= job.tolerance:
             made = {"made_by": "design", "seed": seed, "method": method, "draw": draw}
             made |= {"optimum": optimum} if planted else {}
-            return pipeline.finish(measured, made, mean, variance, target, minimum)
+            return Problem(pipeline.define(measured, made, mean, variance, target, minimum))
     miss, _, indices = min(misses)
     raise UnreachableTarget(job.refusal(indices, miss))
 

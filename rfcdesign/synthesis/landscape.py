@@ -69,13 +69,18 @@ def landscape_from_table(given: str | Mapping[str, Any]) -> LandscapeLike:
 
 
 def plan_recipes(
-    landscape: Landscape, shares: Mapping[Axes, float], variables: Variables, seed: int
+    landscape: Landscape,
+    shares: Mapping[Axes, float],
+    variables: Variables,
+    seed: int,
+    rigid_seed: int | None = None,
 ) -> list[Recipe]:
     """A rigid shape takes what it can hold. The others divide the rest of every subset alike."""
     recipes: list[Recipe] = []
     left, flexible = dict(shares), math.fsum(part for own, part in landscape if not own.rigid)
     for shape, part in landscape:
-        own = shape.recipes(left, part if shape.rigid else part / flexible, variables, seed)
+        key = rigid_seed if shape.rigid and rigid_seed is not None else seed
+        own = shape.recipes(left, part if shape.rigid else part / flexible, variables, key)
         for recipe in own if shape.rigid else ():
             rest = left[recipe.axes] - recipe.share
             left[recipe.axes] = rest if rest > _FILLED * shares[recipe.axes] else 0.0

@@ -1,8 +1,9 @@
 """The one way from recipes to a finished problem.
 
-    recipes -> `draw` -> components -> moments -> `weigh` -> `measure` -> `finish` -> problem
+    recipes -> `draw` -> components -> moments -> `weigh` -> `measure` -> `define` -> problem
 
 `design` and `represent` take every step. `compose` and `deceptive` have their weights already.
+`design_system` takes the steps for each response, and mixes the weights before it measures.
 """
 
 import math
@@ -24,7 +25,6 @@ from rfcdesign.core.subsets import Axes, subsets_of
 from rfcdesign.problems.definition import Definition
 from rfcdesign.problems.evaluation import Evaluator
 from rfcdesign.problems.optimum.certificate import certify, least_sum
-from rfcdesign.problems.problem import Problem
 from rfcdesign.sensitivity.sampling.estimators import estimate
 from rfcdesign.sensitivity.sampling.statistics import RESOLVED_ORDER
 from rfcdesign.synthesis.moments.exact import Moments, exact_moments
@@ -134,14 +134,14 @@ def known_minimum(point: Floats, together: Terms, each: Terms) -> KnownMinimum:
     return KnownMinimum(point, math.fsum([*values, least_sum(each)]))
 
 
-def finish(
+def define(
     measured: Measured,
     provenance: Mapping[str, Any],
     mean: float,
     variance: float,
     target: Target | None = None,
     minimum: KnownMinimum | None = None,
-) -> Problem:
+) -> Definition:
     """The sum with this mean and variance. A known minimum is checked, and stored."""
     factor = math.sqrt(variance) / math.sqrt(measured.variance)
     weights, components = zip(*((factor * w, c) for w, c in measured.terms if w), strict=True)
@@ -157,9 +157,9 @@ def finish(
         provenance={**provenance, "rfcdesign": version("rfcdesign")},
     )
     if minimum is None:
-        return Problem(definition)
+        return definition
     x = measured.variables.points_at(minimum.point[None])[0]
-    return Problem(replace(definition, optimum=certify(definition, x, factor * minimum.floor)))
+    return replace(definition, optimum=certify(definition, x, factor * minimum.floor))
 
 
 def checked_moments(mean: object, variance: object) -> tuple[float, float]:

@@ -219,7 +219,7 @@ class Representation:
             "q2": self.fit.q2,
             "unexplained": self.unexplained.note,
         }
-        return pipeline.finish(measured, made, self.mean, self.variance, self.target)
+        return Problem(pipeline.define(measured, made, self.mean, self.variance, self.target))
 
     @cached_property
     def trend(self) -> Trend:

@@ -33,13 +33,15 @@ _MANY_SUBSETS = 1000  # past this, tables are a quarter of the size
 class Rugged(Shape):
     """The paper's fields. `fields` is what `design` takes under that name.
 
-    Fields on a lattice take the defaults of their highest order, or of `lattice_order`.
+    Fields on a lattice take the defaults of their highest order, or of `lattice_order`. If
+    `shared`, every draw of a subset's field has the same cells, as a system's responses do.
     """
 
     name = "rugged"
 
     fields: FieldsLike = None
     lattice_order: int = 0
+    shared: bool = False
 
     def recipes(
         self, shares: Mapping[Axes, float], part: float, variables: Variables, seed: int
@@ -72,6 +74,7 @@ class Rugged(Shape):
                         MOST_BEND * min(1.0, 4 / suited),
                         layer,
                         seed,
+                        self.shared,
                         largest,
                     )
                 )
@@ -123,6 +126,7 @@ class FieldRecipe(Recipe):
     most_bend: float
     layer: int
     lattice_seed: int
+    shared: bool
     largest_table: int
 
     @property
@@ -167,7 +171,8 @@ class FieldRecipe(Recipe):
         """A draw that leaves the field without variance is redrawn."""
         for attempt in range(_REDRAWS if self._values.variance else 1):
             key = streams.derive(seed, "field", self.layer, attempt, *self.axes)
-            grids, cell = self._grids(key), None
+            common = streams.derive(self.lattice_seed, self.layer, attempt, *self.axes)
+            grids, cell = self._grids(common if self.shared else key), None
             if point is not None:
                 grids, cell = self._planted_grids(grids, point)
             field = self._form(grids)(self.axes, grids, self.exponent, self._values, key)

@@ -67,7 +67,9 @@ class Polynomial(CompiledComponent):
     def profiles(self) -> tuple[Profile, ...]:
         shares = self._peaks / (self.value_range()[1] or 1.0)
         along = zip(self._bases, np.transpose(self.degrees), strict=True)
-        return tuple(b.profile(np.bincount(own - 1, shares, b.size) * 1.0) for b, own in along)
+        return tuple(
+            b.profile(np.bincount(own - 1, shares, b.size).astype(float)) for b, own in along
+        )
 
     @classmethod
     def summed(cls, terms: Terms, variables: Variables) -> Sum:

@@ -60,7 +60,8 @@ class Harmonics(Basis):
     def centres(self) -> Any:
         """m(w) of each frequency."""
         if self.levels.levels:
-            return self.levels.probabilities @ self._plain(self.levels.nodes)
+            chances = np.array(self.levels.probabilities)[:, None]
+            return np.cumsum(chances * self._plain(self.levels.nodes), axis=0)[-1]  # in order
         return np.sinc(self.frequencies / (2 * np.pi)) + 0j
 
     @cached_property

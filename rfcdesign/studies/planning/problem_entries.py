@@ -14,7 +14,8 @@ from rfcdesign.core import streams
 from rfcdesign.core.errors import RfcError, whole_number
 from rfcdesign.core.limits import MAX_SUBSETS
 from rfcdesign.files.schemas import Schema, folded, validated
-from rfcdesign.problems.problem import Problem, load
+from rfcdesign.problems.loading import load
+from rfcdesign.problems.problem import Problem
 from rfcdesign.studies.objectives.cases import Case, as_cases
 from rfcdesign.studies.planning.settings import MAX_RUNS
 from rfcdesign.studies.planning.user_code import named_function

@@ -4,7 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from typing import Any
 
 from rfcdesign.components.component import Component
 from rfcdesign.components.covariances import covariances
@@ -43,6 +44,31 @@ class Moments:
         for (left, right), spread in self.spreads:
             sums[left] += spread.sum() if left == right else 0.0
         return sums
+
+    def among(self, places: Sequence[int]) -> "Moments":
+        """Those of some confined components, numbered in this rising order."""
+        new = {k: number for number, k in enumerate(places)}
+        pairs = ((k, other) for k in places for other in self._partners[k] if other in new)
+        return Moments(
+            {(new[k], new[other]): self.listed[k, other] for k, other in pairs},
+            means={new[k]: self.means[k] for k in places},
+            errors={new[k]: self.errors[k] for k in places if k in self.errors},
+        )
+
+    @cached_property
+    def _partners(self) -> dict[int, list[int]]:
+        partners = defaultdict(list)
+        for k, other in self.listed:
+            partners[k].append(other)
+        return partners
+
+    def covariance(self, count: int) -> Any:
+        """The covariances of confined components, as a sparse matrix."""
+        from scipy.sparse import csr_array
+
+        halves = [math.fsum(own.values()) / (1 + (k == j)) for (k, j), own in self.listed.items()]
+        upper = csr_array((halves, tuple(zip(*self.listed, strict=True))), shape=(count, count))
+        return upper + upper.T
 
     def combined(self, weights: Floats) -> tuple[dict[Axes, float], list[Spread]]:
         """The variance per subset of the weighted sum."""

@@ -1,0 +1,1 @@
+"""Several responses of the same variables: evaluation, constrained optimum and Pareto front."""

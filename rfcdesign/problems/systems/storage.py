@@ -1,0 +1,76 @@
+"""The saved system: a problem file whose components are shared by several responses."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rfcdesign.components.component import Component
+from rfcdesign.core.arrays import frozen
+from rfcdesign.files.access import PathLike
+from rfcdesign.problems import storage
+from rfcdesign.problems.systems.definition import ConstrainedOptimum, SystemDefinition
+from rfcdesign.variables.variables import Variables
+
+
+def save(system: SystemDefinition, path: PathLike) -> None:
+    variables, best = system.variables, system.optimum
+    responses = [
+        {"name": name, "components": places, "weights": own.weights} | storage.saved_response(own)
+        for (name, own), places in zip(system.responses.items(), system.places, strict=True)
+    ]
+    limits = [[name, *map(_finite, ends)] for name, ends in system.limits.items()]
+    content = {
+        "components": [storage.saved_component(own, variables) for own in system.components],
+        "responses": responses,
+        "correlation": system.correlation.tolist(),
+        "objectives": system.objectives,
+        "limits": limits,
+        "feasible": system.feasible,
+        "optimum": None if best is None else _saved_optimum(best),
+        "provenance": dict(system.provenance),
+    }
+    storage.write(variables, content, path)
+
+
+def restore(
+    content: dict[str, Any], variables: Variables, components: Sequence[Component], path: PathLike
+) -> SystemDefinition:
+    responses = {
+        own["name"]: storage.restore_response(
+            own, variables, [components[k] for k in own["components"]], own["weights"], path
+        )
+        for own in content["responses"]
+    }
+    limits = {
+        name: (-math.inf if low is None else float(low), math.inf if high is None else float(high))
+        for name, low, high in content["limits"]
+    }
+    return SystemDefinition(
+        responses,
+        np.array(content["correlation"], dtype=float),
+        tuple(content["objectives"]),
+        limits,
+        float(content["feasible"]),
+        None if content["optimum"] is None else _optimum(content["optimum"]),
+        content["provenance"],
+    )
+
+
+def _finite(number: float) -> float | None:
+    return number if math.isfinite(number) else None
+
+
+def _saved_optimum(best: ConstrainedOptimum) -> dict[str, Any]:
+    """JSON has no infinite numbers, so these are written as text."""
+    ends = {"value": best.value, "lower_bound": best.lower_bound}
+    numbers = {key: own if math.isfinite(own) else str(own) for key, own in ends.items()}
+    return vars(best) | numbers | {"x": best.x.tolist(), "values": best.values.tolist()}
+
+
+def _optimum(saved: dict[str, Any]) -> ConstrainedOptimum:
+    claims = float(saved["value"]), float(saved["lower_bound"]), bool(saved["certified"])
+    return ConstrainedOptimum(
+        frozen(saved["x"]), *claims, frozen(saved["values"]), (*saved["active"],)
+    )

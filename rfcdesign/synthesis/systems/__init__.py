@@ -1,0 +1,1 @@
+"""From several targets to a system: correlations between responses, and limits on them."""

@@ -1,0 +1,244 @@
+"""Correlated responses, constraints, fronts and noise."""
+
+import pickle
+from itertools import combinations, pairwise
+
+import numpy as np
+import pytest
+from pymoo.algorithms.moo.nsga2 import NSGA2
+from pymoo.core.problem import Problem as PymooProblem
+from pymoo.indicators.hv import HV
+from pymoo.optimize import minimize
+from scipy import stats
+from scipy.optimize import NonlinearConstraint, differential_evolution
+
+import rfcdesign as rfc
+from tests.twins import anova, on_grid, quadrature_rules
+
+TARGETS = {
+    "mass": {"x1": 0.5, "x2": 0.3, "x3": 0.2},
+    "stress": {"x1": 0.3, "x2": 0.2, "x1,x3": 0.3, "x1,x2,x3": 0.2},
+    "noise": {"x2": 0.4, "x3": 0.2, "x1,x3": 0.4},
+}
+PAIRS = {("mass", "stress"): -0.55, "noise,stress": 0.3}
+MIXED = {"x1": stats.binom(5, 0.3), "x2": stats.norm(2, 3), "x3": (1, 4)}
+
+
+def random_system(seed, **roles):
+    rng = np.random.default_rng([seed, 15])
+    names = [f"x{i + 1}" for i in range(rng.integers(2, 7))]
+    links = [*pairwise(names)]
+    responses = ["f", "g", "h", "k"][: roles.pop("count", None) or rng.integers(2, 5)]
+    subsets = [*combinations(names, 1), *links]
+    targets = {r: {u: rng.random() + 0.2 for u in subsets} for r in responses}
+    if not roles:
+        active = int(rng.integers(1, min(len(responses), len(names) + 1)))
+        roles = {"constraints": responses[1:], "active": active}
+        roles["feasible"] = float(rng.choice([0.02, 0.05, 0.2]))
+    system = rfc.design_system(
+        targets,
+        correlation={("f", "g"): rng.uniform(-0.7, 0.1)},
+        landscape=[{"smooth": 0.8, "rugged": 0.2}, "smooth", "rugged"][seed % 3],
+        mean={"f": 100},
+        variance={"g": 400},
+        normalize=True,
+        seed=seed,
+        **roles,
+    )
+    return system, roles
+
+
+def least_by_rivals(system, generations):
+    """Dense sampling, and SciPy's constrained differential evolution."""
+    values = system.sample(50_000, seed=3)[1]
+    sampled = values[system.violation_of(values) == 0, 0].min(initial=np.inf)
+    found = differential_evolution(
+        lambda x: system(x.T)[..., 0],
+        system.bounds,
+        constraints=NonlinearConstraint(lambda x: np.array([system.violation(x.T)]), -1, 0),
+        vectorized=True,
+        updating="deferred",
+        polish=False,
+        maxiter=generations,
+        tol=0,
+        rng=0,
+    )
+    return min(sampled, np.inf if system.violation(found.x) else found.fun)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"landscape": "smooth", "variables": MIXED},
+        {"landscape": {"mass": "funnel", "stress": "smooth"}, "variance": {"noise": 9}, "mean": 4},
+    ],
+)
+def test_quadrature_confirms_the_correlations_and_indices(options):
+    system = rfc.design_system(TARGETS, correlation=PAIRS, **options)
+    lines, weights = zip(*quadrature_rules(system, 22), strict=True)
+    columns, whole = [], np.einsum("i,j,k->ijk", *weights)
+    for name in system.responses:
+        values = on_grid(system[name], lines)
+        mean, variance, shares = anova(values, weights)
+        assert (mean, variance) == pytest.approx(
+            (system[name].mean, system[name].variance), abs=1e-9
+        )
+        for axes, share in shares.items():
+            asked = TARGETS[name].get(",".join(f"x{axis + 1}" for axis in axes), 0)
+            assert share == pytest.approx(asked, abs=1e-9)
+        columns.append((values - mean) / variance**0.5)
+    found = np.array([[(a * b * whole).sum() for a in columns] for b in columns])
+    np.testing.assert_allclose(found, system.correlation, atol=1e-9)
+    assert (found[0, 1], found[1, 2]) == pytest.approx((-0.55, 0.3), abs=1e-9)
+
+
+def test_the_smoother_responses_keep_their_landscape():
+    landscape = {"noise": "smooth", "mass": "funnel"}
+    system = rfc.design_system(TARGETS, correlation=PAIRS, landscape=landscape)
+    kinds = {name: {c.kind for c in system[name].definition.components} for name in TARGETS}
+    assert kinds["mass"] == {"polynomial"}
+    assert "field" not in kinds["noise"]
+
+
+@pytest.mark.parametrize("correlation", [1, -1, 0, 0.999])
+def test_correlations_up_to_the_bound(correlation):
+    targets = dict.fromkeys("ab", TARGETS["stress"])
+    system = rfc.design_system(targets, correlation={"a,b": correlation})
+    assert system.correlation[0, 1] == pytest.approx(correlation, abs=1e-9)
+    assert np.corrcoef(system.sample(20_000)[1].T)[0, 1] == pytest.approx(correlation, abs=0.04)
+
+
+def test_a_system_is_its_responses_and_survives_saving(tmp_path):
+    landscape = {"smooth": 0.5, "rugged": 0.5}
+    system = rfc.design_system(
+        TARGETS,
+        correlation=PAIRS,
+        constraints=["stress", "noise"],
+        variables=MIXED,
+        landscape=landscape,
+    )
+    x, values = system.sample(300)
+    assert (values == np.column_stack([system[name](x) for name in TARGETS])).all()
+    assert (system(x[7]) == values[7]).all()
+    step = np.array([0, 0, 1e-7])
+    slopes = (system(x + step) - system(x - step)) / 2e-7
+    np.testing.assert_allclose(system.jacobian(x)[:, :, 2], slopes, atol=1e-6)
+    system.save(tmp_path / "s.json")
+    for copy in (rfc.load(tmp_path / "s.json"), pickle.loads(pickle.dumps(system))):
+        assert (copy(x) == values).all()
+        assert len(copy.definition.components) == len(system.definition.components)
+        copy.save(tmp_path / "again.json")
+        assert (tmp_path / "again.json").read_bytes() == (tmp_path / "s.json").read_bytes()
+    with pytest.raises(rfc.RfcError, match=r"x1 is 0\.5"):
+        system([0.5, 0, 2])
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(100, 200))]
+)
+def test_chosen_limits_have_a_certified_optimum_that_nothing_beats(seed):
+    system, asked = random_system(seed)
+    best = system.optimum()
+    assert best.certified
+    assert system.violation(best.x) == 0
+    assert system(best.x)[0] == best.value == system["f"](best.x)
+    assert len(best.active) == asked["active"]
+    assert system.violation(system["f"].optimum().x) > 0
+    assert best.lower_bound <= least_by_rivals(system, 80)
+    share = np.mean(system.violation_of(system.sample(50_000, seed=1)[1]) == 0)
+    assert 0.5 < share / asked["feasible"] < 2
+    assert share == pytest.approx(system.feasible, rel=0.2)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_given_limits_get_a_good_point_and_a_valid_bound(seed):
+    limits = {"g": (None, -15), "h": (-0.5, 0.4)}
+    system, _ = random_system(seed, count=3, constraints=limits)
+    best, rival = system.optimum(), least_by_rivals(system, 150)
+    assert system.violation(best.x) == 0
+    assert -np.inf < best.lower_bound <= best.value <= rival + 1e-6
+
+
+def test_given_limits_on_convex_responses_are_certified():
+    targets = dict.fromkeys("fg", TARGETS["mass"])
+    system = rfc.design_system(targets, landscape="funnel", constraints={"g": (None, -1)})
+    assert system.optimum().certified
+    assert system.optimum().active == ("g",)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize(
+    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(100, 120))]
+)
+def test_nsga2_stays_within_the_front(seed):
+    limits = {"h": (None, 0)} if seed % 4 == 1 else None
+    system, _ = random_system(seed, count=3, objectives=["f", "g"], constraints=limits)
+    front = system.front(points=32 if seed > 1 else 10)
+
+    class Wrapped(PymooProblem):
+        def _evaluate(self, x, out):
+            values = system(x)
+            out["F"], out["G"] = values[:, :2], system.violation_of(values)
+
+    problem = Wrapped(n_var=system.dimension, n_obj=2, n_ieq_constr=1, xl=0, xu=1)
+    found = minimize(problem, NSGA2(), ("n_gen", 150 if seed > 1 else 25), seed=0).F
+    volume, (low, high) = HV(ref_point=front.reference), front.hypervolume
+    print(f"bracket {1 - low / high:.4f}, NSGA-II {volume(found) / low:.4f}, {front}")
+    assert low == pytest.approx(volume(front.values))
+    assert max(low, volume(found)) <= high
+    assert (system(front.x)[:, :2] == front.values).all()
+    assert not system.violation(front.x).any()
+    assert limits or front.certified.any()
+    for point in front.values[front.certified]:
+        assert not (found < point - [1e-6, 2e-5]).any(axis=1)[(found <= point).all(axis=1)].any()
+
+
+def test_three_objectives_have_a_front():
+    front = rfc.design_system(TARGETS, landscape="smooth").front(points=12)
+    assert front.hypervolume[0] == pytest.approx(HV(ref_point=front.reference)(front.values))
+    assert front.hypervolume[0] <= front.hypervolume[1]
+    assert front.certified.sum() >= 3
+
+
+@pytest.mark.parametrize(
+    ("distribution", "law"),
+    [
+        ("normal", stats.norm(0, 2)),
+        ("student", stats.t(3, 0, 2 / 3**0.5)),
+        ("cauchy", stats.cauchy(0, 2)),
+    ],
+)
+def test_noise_has_its_distribution_and_repeats_in_any_batches(distribution, law):
+    problem = rfc.design(TARGETS["mass"], variance=50)
+    x, exact = problem.sample(3000)
+    noisy = problem.noisy(2, seed=4, distribution=distribution)
+    values, again = noisy(x), pickle.loads(pickle.dumps(noisy.reseeded(4)))
+    assert stats.kstest(values - exact, law.cdf).pvalue > 1e-3
+    assert [again(x[0]), *again(x[1:])] == values.tolist()
+    assert (noisy(x) != values).all()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"correlation": {"mass,stress": 0.7}}, r"mass and stress .* at most 0\.6322"),
+        ({"correlation": {"mass,stress": 1.2}}, "from -1 to 1"),
+        ({"correlation": {"mass,stres": 0.1}}, "did you mean 'stress'"),
+        ({"correlation": np.eye(2)}, "each of the 3 responses"),
+        ({"correlation": 1.54 * np.eye(3) - 0.54}, "negative eigenvalue"),
+        ({"objectives": ["mass"], "constraints": ["mass"]}, "both an objective and a constraint"),
+        ({"constraints": ["strain"]}, "unknown response"),
+        ({"constraints": {"stress": (2, 1)}}, "leave nothing"),
+        ({"constraints": {"stress": (None, -99)}}, "leave nothing"),
+        ({"constraints": {"stress": 3}}, r"give \(low, high\)"),
+        ({"constraints": {"stress": (0, 1)}, "feasible": 0.1}, "chosen here"),
+        ({"constraints": ["stress"], "active": 2}, "active is 2"),
+        ({"mean": {"mas": 1}}, "did you mean 'mass'"),
+        ({"fields": rfc.FieldOptions(pure=False)}, "must be pure"),
+        ({"targets": TARGETS["mass"]}, "each response's name with its target"),
+    ],
+)
+def test_mistakes_are_named(arguments, message):
+    with pytest.raises(rfc.RfcError, match=message):
+        rfc.design_system(**{"targets": TARGETS} | arguments)
