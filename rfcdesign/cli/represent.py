@@ -54,7 +54,7 @@ def represent(
     from rfcdesign.reports.representation import output as represent_report
     from rfcdesign.reports.representation.comparison import Comparison
     from rfcdesign.sensitivity.runs.tables import read_runs
-    from rfcdesign.synthesis import representation
+    from rfcdesign.synthesis.represent import representation
 
     count = whole_number("--instances", instances, 1, _MOST_INSTANCES)
     paths = [out / f"instance-{k + 1:0{max(2, len(str(count)))}}.json" for k in range(count)]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from rfcdesign.synthesis.roughness import correlation
+from rfcdesign.synthesis.represent.roughness import correlation
 
 
 def process(length, nugget, seed):

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from rfcdesign.sensitivity.chaos.expansion import fit_expansion
-from rfcdesign.synthesis.warping import Trend
+from rfcdesign.synthesis.represent.warping import Trend
 from rfcdesign.variables.variables import as_variables
 
 U = stats.qmc.Sobol(2, rng=0).random(2**14)

@@ -17,8 +17,8 @@ from rfcdesign.problems.problem import Problem
 from rfcdesign.reports import text
 from rfcdesign.reports.json_file import to_json
 from rfcdesign.reports.tables import TextTable, leading
-from rfcdesign.synthesis.representation import Representation
-from rfcdesign.synthesis.warping import skew
+from rfcdesign.synthesis.represent.representation import Representation
+from rfcdesign.synthesis.represent.warping import skew
 
 FORMAT = "rfcdesign representation"
 DEGREES = ("1", "2", "3", "4", "5 to 8", "over 8", "rest")

@@ -14,7 +14,7 @@ from rfcdesign.reports.report_page import inputs_table
 from rfcdesign.reports.representation.comparison import Comparison
 from rfcdesign.reports.representation.figures import figures
 from rfcdesign.reports.terminal import print_table
-from rfcdesign.synthesis.representation import Representation
+from rfcdesign.synthesis.represent.representation import Representation
 
 COMPARED = 20  # instances, by default
 

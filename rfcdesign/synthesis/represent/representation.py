@@ -24,8 +24,8 @@ from rfcdesign.sensitivity.runs.latin_hypercube import designed_runs
 from rfcdesign.sensitivity.runs.preparation import Runs, prepare_runs
 from rfcdesign.synthesis import pipeline
 from rfcdesign.synthesis.moments.exact import exact_moments
-from rfcdesign.synthesis.roughness import CHOICES, Unexplained, assigned
-from rfcdesign.synthesis.warping import Trend
+from rfcdesign.synthesis.represent.roughness import CHOICES, Unexplained, assigned
+from rfcdesign.synthesis.represent.warping import Trend
 from rfcdesign.targets.target import Target
 from rfcdesign.variables.variables import as_variables
 

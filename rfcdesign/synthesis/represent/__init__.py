@@ -1,0 +1,1 @@
+"""From a simulator's runs to cheap problems that are like it."""
