@@ -1,6 +1,6 @@
 """The classes that the suite has by default. Any change to their values needs a new version.
 
-Fields are pure, so the weights have a closed form, and every draw comes from the frozen hash. No
+Weights are given, or have a closed form, and every draw comes from the frozen hash. No
 value then depends on a library's iterative solver or random stream.
 
 Fields share no lattice, which would put the optimum on a grid. They are planted only on a funnel's
@@ -8,6 +8,7 @@ minimum, because a planted point can be read off single lines.
 """
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -32,8 +33,13 @@ from rfcdesign.synthesis.design import design
 from rfcdesign.targets.target import Target
 from rfcdesign.variables.variables import numbered
 
+_HOLES = {"pure": False, "values": {"low": -1, "high": 0}}
+_PEAKS = {"pure": False, "values": {"low": -0.001, "high": 1}}  # a planted cell must be negative
+
+_Fields = Callable[[int], list[Field]]  # of the dimension
+
 # For each order, the resolution and exponent that keep ruggedness and depth about the same.
-_EVEN = {1: (7, 2), 2: (5, 1), 3: (4, 0.5), 4: (3, 0.5), 5: (3, 0.3), 6: (3, 0.25)}
+_EVEN = {1: (8, 8), 2: (8, 1.4), 3: (6, 0.5), 4: (5, 0.25), 5: (4, 0.16), 6: (4, 0.1)}
 
 
 def _few_active(n: int, seed: int) -> Target:
@@ -72,26 +78,39 @@ def _on_funnel(structure: Structure, **options: Any) -> Maker:
     )
 
 
-def _funnel(condition: float, groups: int, ripples: float = 0, **options: Any) -> Maker:
-    """`ripples` is the weight of rugged main effects, against a funnel of variance 1."""
+def _funnel(condition: float, groups: int, detail: _Fields = lambda n: []) -> Maker:
+    """A funnel of variance 1, and fields that are planted on its minimum."""
+    funnel = Funnel(condition, groups)
+    return lambda n, seed: compose(
+        funnel, detail(n), variables=n, seed=seed, mean=0, variance=1, optimum="planted"
+    )
 
-    def make(n: int, seed: int) -> Problem:
-        weight = ripples / math.sqrt(n)
-        fields = [weight * Field(name, **options) for name in numbered(n) if ripples]
-        funnel = Funnel(condition, groups)
-        return compose(
-            funnel, fields, variables=n, seed=seed, mean=0, variance=1, optimum="planted"
-        )
+
+def _fields(size: int, weight: float, **options: Any) -> _Fields:
+    """One field on each group of `size` variables. The squares of their weights add up."""
+
+    def make(n: int) -> list[Field]:
+        return [
+            weight * math.sqrt(len(own) / n) * Field(own, **options) for own in _groups(n, size)
+        ]
 
     return make
+
+
+def _groups(n: int, size: int) -> list[tuple[str, ...]]:
+    names = numbered(n)
+    return [tuple(names[own.start : own.stop]) for own in blocks(n, size)]
+
+
+def _sum(fields: _Fields) -> Maker:
+    return lambda n, seed: compose(fields(n), variables=n, seed=seed, mean=0, variance=1)
 
 
 def _one_order(order: int) -> Maker:
     """Every variable has the same share, also in a last group that is smaller."""
 
     def make(n: int, seed: int) -> Problem:
-        names = numbered(n)
-        groups = [tuple(names[own.start : own.stop]) for own in blocks(n, order)]
+        groups = _groups(n, order)
         fields: dict[Any, FieldOptions] = {
             own: FieldOptions(resolution=_EVEN[len(own)][0], exponent=_EVEN[len(own)][1], pure=True)
             for own in groups
@@ -110,13 +129,17 @@ STANDARD = (
     SuiteClass("bowl", "structure", "A round bowl: the easiest class.",
                _funnel(1, 1)),
     SuiteClass("rippled-bowl", "structure", "A round bowl under fine ripples.",
-               _funnel(1, 1, 0.7, resolution=20)),
-    SuiteClass("hills", "structure", "Separate smooth pairs, with a few broad valleys each.",
-               _smooth(pairs, 0.25)),
-    SuiteClass("wells", "structure", "A plain with narrow wells along each variable.",
-               _rugged(additive, resolution=3, exponent=8, values={"low": -1, "high": 0}, pure=False)),
-    SuiteClass("spikes", "structure", "A round bowl among thin, high walls.",
-               _rugged(partial(additive, skew=2), resolution=3, exponent=8, values={"low": -0.1, "high": 1}, pure=False)),
+               _funnel(1, 1, _fields(1, 0.7, resolution=20))),
+    SuiteClass("terraces", "structure", "A turned bowl of condition 10, broken by steps.",
+               _funnel(10, WIDEST, _fields(1, 0.5, resolution=12, exponent=0))),
+    SuiteClass("spikes", "structure", "A round bowl, among peaks that dwarf it.",
+               _funnel(1, 1, _fields(5, 100, resolution=3, exponent=3, **_PEAKS))),
+    SuiteClass("pits", "structure", "A round bowl with pits, the deepest at its bottom.",
+               _funnel(1, 1, _fields(5, 40, resolution=3, exponent=4, **_HOLES))),
+    SuiteClass("wells", "structure", "A plain with narrow wells, in groups of five.",
+               _sum(_fields(5, 1, resolution=2, exponent=6, **_HOLES))),
+    SuiteClass("hills", "structure", "Smooth main effects, with a few broad valleys each.",
+               _smooth(additive, 0.2)),
     SuiteClass("ellipsoid", "conditioning", "A bowl of condition 100, along the axes.",
                _funnel(100, 1)),
     SuiteClass("thin-ellipsoid", "conditioning", "A bowl of condition 1e6, along the axes.",
@@ -126,7 +149,7 @@ STANDARD = (
     SuiteClass("thin-rotated", "rotation", "A bowl of condition 1e6, turned in groups of 20.",
                _funnel(1e6, WIDEST)),
     SuiteClass("rippled-rotated", "rotation", "The class rotated, under fine ripples.",
-               _funnel(100, WIDEST, 0.1, resolution=20)),
+               _funnel(100, WIDEST, _fields(1, 0.1, resolution=20))),
     SuiteClass("ridges", "rotation", "Separate smooth pairs, with long oblique valleys.",
                _smooth(partial(pairs, main=0.1), 0.1, 8)),
     SuiteClass("additive", "skew", "Equal rugged main effects, and no interaction.",
@@ -140,15 +163,15 @@ STANDARD = (
     SuiteClass("full-order", "order", "A funnel, and one rugged interaction of all variables.",
                _on_funnel(_whole, resolution=4)),
     *(SuiteClass(f"order-{q}", "pure-order", f"Separate terms of order {q}, and no others.",
-                 _one_order(q)) for q in (1, 2, 3, 4, 6)),
+                 _one_order(q)) for q in (1, 2, 4, 6)),
     SuiteClass("coarse", "resolution", "Main effects with about one hill and one valley each.",
                _rugged(additive, resolution=2)),
     SuiteClass("fine", "resolution", "Main effects with 50 cells each.",
                _rugged(additive, resolution=50)),
     SuiteClass("layered", "resolution", "Main effects with structure at three scales.",
-               _rugged(additive, layers=(3, 12, 48), layer_shares=(4, 2, 1))),
+               _rugged(additive, layers=(2, 10, 50), layer_shares=(9, 3, 1))),
     SuiteClass("steps", "resolution", "Chains of pairs made of plateaus, without any slope.",
-               _rugged(chains, resolution=4, exponent=0)),
+               _rugged(chains, resolution=3, exponent=0)),
     SuiteClass("chain", "overlap", "Each variable interacts with the next, in chains of 20.",
                _rugged(chains)),
     SuiteClass("star", "overlap", "One variable in every 20 interacts with the other 19.",

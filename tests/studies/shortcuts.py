@@ -1,0 +1,107 @@
+"""Searches that bet on how the suite is made, and the honest searches that they are held against.
+
+Each is called as a user's optimiser, on the unit cube, and runs until its objective ends the run.
+"""
+
+import numpy as np
+from scipy.optimize import minimize
+
+PLACES = np.linspace(0, 1, 201)
+
+
+def along(x, axis, places):
+    points = np.tile(x, (len(places), 1))
+    points[:, axis] = places
+    return points
+
+
+def descend(f, x):
+    def with_gradient(x):
+        steps = np.where(x > 0.5, -1e-8, 1e-8)
+        values = f(np.vstack([x, x + np.diag(steps)]))
+        return values[0], (values[1:] - values[0]) / steps
+
+    return minimize(with_gradient, x, jac=True, bounds=[(0, 1)] * len(x)).x
+
+
+def among(f, choices, rng):
+    """Coordinate search with restarts, over the places `choices[axis]` alone."""
+    while True:
+        x = np.array([rng.choice(own) for own in choices])
+        value, before = f(x), np.inf
+        while value < before:
+            before = value
+            for axis in rng.permutation(len(x)):
+                points = along(x, axis, choices[axis])
+                values = f(points)
+                if values.min() < value:
+                    x, value = points[values.argmin()], values.min()
+
+
+def turning_points(values):
+    """Where a line's values turn, each refined by a parabola."""
+    left, right = np.diff(values)[:-1], np.diff(values)[1:]
+    turns = left * right < 0
+    return PLACES[1:-1][turns] + PLACES[1] * (left + right)[turns] / (left - right)[turns] / 2
+
+
+def random_line(f, axis, rng):
+    return f(along(rng.random(len(f.bounds)), axis, PLACES))
+
+
+def restarts(f, bounds, budget, seed):
+    """Honest: descend from random points."""
+    rng = np.random.default_rng(seed)
+    while True:
+        descend(f, rng.random(len(bounds)))
+
+
+def half_turn(f, bounds, budget, seed):
+    """Descend, add 0.5 modulo 1, and descend again."""
+    rng = np.random.default_rng(seed)
+    while True:
+        descend(f, (descend(f, rng.random(len(bounds))) + 0.5) % 1)
+
+
+def even_grid(f, bounds, budget, seed):
+    """Fit even cells to a line along each axis, and visit only their centres."""
+    rng, centres = np.random.default_rng(seed), []
+    for axis in range(len(bounds)):
+        values = random_line(f, axis, rng)
+        turns = turning_points(values)
+        if not len(turns):
+            centres.append(PLACES[5::10])
+            continue
+        # Cells that turn furthest from the median value are centres; the others may be edges.
+        heights = np.abs(np.interp(turns, PLACES, values) - np.median(values)) ** 2
+        resolutions = np.arange(2, 51)
+        waves = np.exp(2j * np.pi * np.outer(resolutions, turns)) @ heights
+        best = np.argmax(np.abs(waves) >= 0.97 * np.abs(waves).max())
+        r = resolutions[best]
+        centres.append((np.arange(r) + np.angle(waves[best]) / (2 * np.pi) % 1) / r)
+    among(f, centres, rng)
+
+
+def uneven_grid(f, bounds, budget, seed):
+    """Visit only the ends of each axis, and the places where one line along it turns."""
+    rng = np.random.default_rng(seed)
+    lines = [random_line(f, axis, rng) for axis in range(len(bounds))]
+    among(f, [np.r_[0, turning_points(line), 1] for line in lines], rng)
+
+
+def common_turn(f, bounds, budget, seed):
+    """Descend from where three lines along each axis all turn, as they do at a planted point."""
+    rng = np.random.default_rng(seed)
+    while True:
+        x = rng.random(len(bounds))
+        for axis in range(len(bounds)):
+            lines = [random_line(f, axis, rng) for _ in range(3)]
+            first, *others = (np.r_[turning_points(line), 2 + k] for k, line in enumerate(lines))
+            gaps = sum(np.abs(first[:, None] - other).min(axis=1) for other in others)
+            x[axis] = min(first[gaps.argmin()], 1)
+        descend(f, x)
+
+
+def corners(f, bounds, budget, seed):
+    """Visit only the ends and the middle of each axis."""
+    among(f, [np.array([0, 0.5, 1])] * len(bounds), np.random.default_rng(seed))
