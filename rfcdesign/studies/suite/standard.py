@@ -33,6 +33,7 @@ from rfcdesign.synthesis.design import design
 from rfcdesign.targets.target import Target
 from rfcdesign.variables.variables import numbered
 
+_WINDOW = 0.55  # about the root mean square of a narrow window along one axis
 _HOLES = {"pure": False, "values": {"low": -1, "high": 0}}
 _PEAKS = {"pure": False, "values": {"low": -0.001, "high": 1}}  # a planted cell must be negative
 
@@ -87,14 +88,11 @@ def _funnel(condition: float, groups: int, detail: _Fields = lambda n: []) -> Ma
 
 
 def _fields(size: int, weight: float, **options: Any) -> _Fields:
-    """One field on each group of `size` variables. The squares of their weights add up."""
-
-    def make(n: int) -> list[Field]:
-        return [
-            weight * math.sqrt(len(own) / n) * Field(own, **options) for own in _groups(n, size)
-        ]
-
-    return make
+    """One field on each group of `size` variables, with about the same variance per variable."""
+    return lambda n: [
+        weight * math.sqrt(len(own) / n) * _WINDOW ** (size - len(own)) * Field(own, **options)
+        for own in _groups(n, size)
+    ]
 
 
 def _groups(n: int, size: int) -> list[tuple[str, ...]]:
