@@ -1,7 +1,9 @@
-"""The TOML spec: the arguments of `design`, in a file."""
+"""The TOML spec: the arguments of `design` or of `design_system`, in a file."""
 
 import inspect
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,25 +20,51 @@ from rfcdesign.variables.variables import as_variables
 _FAMILIES = ("power_law", "by_order", "from_totals", "read", "groups", "chain", "graph", "sparse")
 
 
-class _Spec(Schema):
-    indices: dict[str, Any] | None = None
-    target: dict[str, Any] | None = None
-    normalize: bool = False
-    variables: Any = None
+class _Appearance(Schema):
     landscape: str | dict[str, Any] | None = None
     fields: dict[str, Any] | None = None
-    seed: int = 0
-    method: str | None = None
-    optimum: str | None = None
     mean: float | None = None
     variance: float | None = None
+
+
+class _Response(_Appearance):
+    indices: dict[str, Any] | None = None
+    target: dict[str, Any] | None = None
+
+
+class _Common(Schema):
+    normalize: bool = False
+    variables: Any = None
+    seed: int = 0
+
+
+class _Spec(_Response, _Common):
+    method: str | None = None
+    optimum: str | None = None
     tolerance: float | None = None
     base: str | None = None
     base_share: float | None = None
 
 
+class _Limits(Schema):
+    low: float = -math.inf
+    high: float = math.inf
+
+
+class _SystemSpec(_Appearance, _Common):
+    responses: dict[str, _Response]
+    correlation: Any = None
+    objectives: Any = None
+    constraints: Any = None
+    feasible: float | None = None
+    active: int | None = None
+
+
+_KEYS = {*_Spec.model_fields, *_SystemSpec.model_fields}
+
+
 def read_spec(path: PathLike, *, allow_import: bool = False, **overrides: Any) -> dict[str, Any]:
-    """The keywords for `design` from a TOML spec.
+    """The keywords for `design` from a TOML spec, or for `design_system` if it has `responses`.
 
     Args:
         path: The spec. Paths in it are relative to its folder.
@@ -44,13 +72,18 @@ def read_spec(path: PathLike, *, allow_import: bool = False, **overrides: Any) -
         **overrides: Keys that replace the spec's own.
 
     Returns:
-        A mapping to pass on, as in `design(**read_spec(path))`.
+        A mapping to pass on, as in `design(**read_spec(path))`. A system's has the key `targets`.
 
     Examples:
         >>> import pathlib, rfcdesign as rfc
         >>> _ = pathlib.Path("spec.toml").write_text("indices = { x1 = 0.4, x2 = 0.6 }")
         >>> rfc.design(**rfc.read_spec("spec.toml", mean=3)).mean
         3.0
+        >>> _ = pathlib.Path("system.toml").write_text(
+        ...     "responses.a.indices = { x1 = 1 }\\nresponses.b.indices = { x2 = 1 }"
+        ... )
+        >>> rfc.design_system(**rfc.read_spec("system.toml")).responses
+        ('a', 'b')
     """
     table = read_toml(path)
     kept = {key: value for key, value in table.items() if key.casefold() not in overrides}
@@ -64,48 +97,112 @@ def is_spec(path: PathLike) -> bool:
 
 def read_target(path: PathLike) -> Target:
     """The target of a TOML spec or of a table of indices."""
-    return read_spec(path, base=None)["target"] if is_spec(path) else Target.read(path)
+    if not is_spec(path):
+        return Target.read(path)
+    if "targets" in (arguments := read_spec(path, base=None)):
+        raise RfcError(f"{path} describes a system: give a spec with one target")
+    target: Target = arguments["target"]
+    return target
 
 
 def design_arguments(
     table: Mapping[str, Any], source: str, folder: Path, allow_import: bool = False
 ) -> dict[str, Any]:
-    """The keywords for `design` from a spec's content. Its paths are relative to `folder`."""
+    """The keywords of `read_spec` from a spec's content. Its paths are relative to `folder`."""
+    keys = {str(key).casefold() for key, value in table.items() if value is not None}
+    if "responses" in keys:
+        for key in sorted(keys & _KEYS - _SystemSpec.model_fields.keys()):
+            remedy = "move it under a response" if key in _Response.model_fields else "leave it out"
+            raise RfcError(f"{source}: a system, which has [responses], takes no {key}: {remedy}")
+        given = {key: value for key, value in table.items() if value is not None}
+        system = validated(_SystemSpec, given, source)
+        with _located(source):
+            return _system_arguments(system, folder)
+    for key in sorted(keys & _KEYS - _Spec.model_fields.keys()):
+        raise RfcError(f"{source}: {key} is for a system: give each response a [responses.NAME]")
     spec = validated(_Spec, table, source)
-    plain = {"seed", "mean", "variance", "tolerance", "base_share"}
-    arguments = spec.model_dump(include=plain, exclude_none=True)
+    arguments = spec.model_dump(include={"seed", "tolerance", "base_share"}, exclude_none=True)
     arguments |= {k: v.casefold() for k in ("method", "optimum") if (v := getattr(spec, k))}
-    try:
-        names = None
-        if spec.variables is not None:
-            given = folder / spec.variables if isinstance(spec.variables, str) else spec.variables
-            arguments["variables"] = as_variables(given)
-            names = arguments["variables"].names
-        arguments["target"] = _target(spec, names, folder)
-        if spec.landscape is not None:
-            arguments["landscape"] = landscape_from_table(spec.landscape)
-        if spec.fields is not None:
-            arguments["fields"] = _fields(spec.fields)
+    with _located(source):
+        names, variables = _variables(spec, folder)
+        arguments |= variables | {"target": _target(spec, spec, names, folder)} | _appearance(spec)
         if spec.base is not None and not allow_import:
             raise RfcError(
                 f"it names the base function {spec.base!r}: if you trust it, let it be imported "
                 "with --allow-import (allow_import=True)"
             )
-    except RfcError as error:
-        raise RfcError(f"{source}: {error}".removeprefix(": ")) from error
     return arguments if spec.base is None else arguments | {"base": import_function(spec.base)}
 
 
-def _target(spec: _Spec, names: tuple[str, ...] | None, folder: Path) -> Target:
+@contextmanager
+def _located(place: str) -> Iterator[None]:
+    try:
+        yield
+    except RfcError as error:
+        raise RfcError(f"{place}: {error}".removeprefix(": ")) from error
+
+
+def _system_arguments(spec: _SystemSpec, folder: Path) -> dict[str, Any]:
+    """A landscape, fields, mean or variance at the top holds for responses without their own."""
+    plain = {"seed", "correlation", "objectives", "constraints", "feasible", "active"}
+    arguments = spec.model_dump(include=plain, exclude_none=True)
+    names, variables = _variables(spec, folder)
+    common = _appearance(spec)
+    arguments["targets"] = {}
+    for name, response in spec.responses.items():
+        with _located(f"in responses.{name}"):
+            arguments["targets"][name] = _target(response, spec, names, folder)
+            for key, value in (common | _appearance(response)).items():
+                arguments.setdefault(key, {})[name] = value
+    for section in ("correlation", "constraints"):
+        for key in arguments[section] if isinstance(arguments.get(section), dict) else ():
+            if key.casefold() in _KEYS and key not in spec.responses:
+                raise RfcError(f"{key} stands under [{section}]: move it above the first table")
+    if isinstance(spec.constraints, dict):
+        arguments["constraints"] = {k: _limits(k, ends) for k, ends in spec.constraints.items()}
+    return arguments | variables
+
+
+def _limits(name: str, given: object) -> object:
+    if isinstance(given, list):
+        return given
+    if not isinstance(given, dict):
+        raise RfcError(f"constraints.{name} is {given!r}: say which limit, as in {{ high = 2 }}")
+    ends = validated(_Limits, given, f"in constraints.{name}")
+    return ends.low, ends.high
+
+
+def _variables(spec: _Common, folder: Path) -> tuple[tuple[str, ...] | None, dict[str, Any]]:
+    """The names of the variables, and the keyword, if the spec states them."""
+    if spec.variables is None:
+        return None, {}
+    given = folder / spec.variables if isinstance(spec.variables, str) else spec.variables
+    variables = as_variables(given)
+    return variables.names, {"variables": variables}
+
+
+def _appearance(spec: _Appearance) -> dict[str, Any]:
+    arguments = spec.model_dump(include={"mean", "variance"}, exclude_none=True)
+    if spec.landscape is not None:
+        arguments["landscape"] = landscape_from_table(spec.landscape)
+    if spec.fields is not None:
+        arguments["fields"] = _fields(spec.fields)
+    return arguments
+
+
+def _target(
+    spec: _Response, common: _Common, names: tuple[str, ...] | None, folder: Path
+) -> Target:
     if spec.indices is not None and spec.target is None:
+        known = {*type(spec).model_fields, *type(common).model_fields}
         for key, value in spec.indices.items():
             place = "under [fields]" if key.casefold() in OPTION_NAMES else "above [indices]"
-            if key.casefold() in (*_Spec.model_fields, *OPTION_NAMES) and key not in (names or ()):
+            if key.casefold() in (*known, *OPTION_NAMES) and key not in (names or ()):
                 raise RfcError(
                     f"{key} = {value!r} stands under [indices], so it would be a variable: "
                     f"move it {place}, or, if it is one, list it in variables"
                 )
-        return Target(spec.indices, names=names, normalize=spec.normalize)
+        return Target(spec.indices, names=names, normalize=common.normalize)
     if spec.target is None or spec.indices is not None:
         raise RfcError("give either an [indices] table of shares or a [target] table with a family")
     given = folded(spec.target)
@@ -113,7 +210,7 @@ def _target(spec: _Spec, names: tuple[str, ...] | None, folder: Path) -> Target:
         raise RfcError(f"[target] has no family: give one of {', '.join(_FAMILIES)}")
     family = one_of("family", str(given.pop("family")).casefold(), _FAMILIES)
     parameters = inspect.signature(getattr(Target, family)).parameters
-    inherited: dict[str, Any] = {"seed": spec.seed, "normalize": spec.normalize}
+    inherited: dict[str, Any] = {"seed": common.seed, "normalize": common.normalize}
     inherited |= {"names": names} if names and family == "from_totals" else {}
     for key in given:
         if key not in parameters:

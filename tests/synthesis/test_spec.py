@@ -87,3 +87,58 @@ def test_families(tmp_path, table, target):
 def test_mistakes_are_named_with_the_file(tmp_path, text, message):
     with pytest.raises(rfc.RfcError, match=r"spec\.toml.*" + message):
         read(tmp_path, text)
+
+
+TWO = "[responses.a]\nindices = { x1 = 0.5, x2 = 0.5 }\n[responses.b]\nindices = { x1 = 1 }\n"
+
+
+def test_a_systems_spec_is_the_same_as_the_arguments(tmp_path):
+    text = """
+        Seed = 2
+        variables = 3
+        variance = 4
+        landscape = "smooth"
+        [Responses.Mass]
+        indices = { x1 = 0.5, x2 = 0.3, x3 = 0.2 }
+        Mean = 7
+        [Responses.stress]
+        target = { family = "by_order", n = 3, shares = [0.6, 0.4] }
+        landscape = "rugged"
+        fields = { resolution = 5 }
+        variance = 9
+        [correlation]
+        "stress, Mass" = -0.4
+        [constraints]
+        stress = { high = 1 }
+    """
+    system = rfc.design_system(**read(tmp_path, text))
+    twin = rfc.design_system(
+        {"Mass": {"x1": 0.5, "x2": 0.3, "x3": 0.2}, "stress": rfc.Target.by_order(3, [0.6, 0.4])},
+        correlation={("Mass", "stress"): -0.4},
+        constraints={"stress": (None, 1)},
+        landscape={"Mass": "smooth"},
+        fields={"stress": rfc.FieldOptions(resolution=5)},
+        mean={"Mass": 7},
+        variance={"Mass": 4, "stress": 9},
+        seed=2,
+    )
+    x, values = twin.sample(20)
+    assert (system(x) == values).all()
+    assert (system.limits, system.objectives) == (twin.limits, ("Mass",))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (TWO + '[correlation]\n"a,b" = 0.1\nfeasible = 0.2', "move it above the first table"),
+        (TWO + "[constraints]\nb = 2", "say which limit"),
+        (TWO + "[constraints]\nb = { hgih = 2 }", "constraints.b.*hgih"),
+        (TWO + "[responses.c]\nmean = 1", r"in responses.c: give either an \[indices\]"),
+        (TWO + "[indices]\nx1 = 1", "move it under a response"),
+        ('method = "exact"\n' + TWO, "takes no method"),
+        ('constraints = ["b"]\n' + SHARES, "constraints is for a system"),
+    ],
+)
+def test_a_faulty_spec_of_a_system_names_the_cause(tmp_path, text, message):
+    with pytest.raises(rfc.RfcError, match=message):
+        read(tmp_path, text)
