@@ -1,4 +1,4 @@
-"""A made-up simulator of a bracket's cost, for docs/tutorial-represent.md.
+"""A made-up simulator of a bracket's cost, for docs/represent.md.
 
 Run as a script, it writes a table of runs to runs.csv.
 """

@@ -3,7 +3,7 @@
     python examples/transfer_study.py --picture transfer.png     some minutes of CPU
     python examples/transfer_study.py --quick                    a few seconds, and no evidence
 
-Needs the packages uqtestfuns, ioh and cma. docs/transfer.md has the results.
+Needs the packages uqtestfuns, ioh and cma. docs/evidence.md has the results.
 """
 
 import argparse

@@ -1,6 +1,6 @@
-"""Runs the examples in the README, the docs and examples/. Select them with `-m examples`."""
+"""Runs the examples in the README and the docs, and compares the output that they show."""
 
-import os
+import doctest
 import re
 import shlex
 import shutil
@@ -13,38 +13,68 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)([^\n]*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+COMMAND = re.compile(r"^\$ (.*)\n((?:[^$].*\n)*)", re.MULTILINE)
+RUN = {"pycon", "python", "console"}
 
 
-def program(page):
-    """The page as one script: Python as it is, commands as calls, and named blocks as files."""
-    lines = ["import pathlib as _pathlib, subprocess as _subprocess, sys as _sys"]
-    for language, title, text in BLOCK.findall(page.read_text("utf-8")):
+def run_blocks(page):
+    """In order and in one namespace. A block with a title is written as the file of that name."""
+    names = {"__name__": "__main__"}
+    for language, title, text in BLOCK.findall(page):
         if name := re.search(r'title="(.+)"', title):
-            lines.append(f"_pathlib.Path({name[1]!r}).write_text({text!r}, 'utf-8')")
+            Path(name[1]).write_text(text, "utf-8")
+        elif language == "pycon":
+            names = run_session(text, names)
         elif language == "python":
-            lines.append(text)
+            assert not re.search(r"print\(|#.*\d", text), "show values in a pycon block"
+            exec(text, names)
         elif language == "console":
-            for command in re.findall(
-                r"^\$ (rfcdesign .*)", text.replace("\\\n", ""), re.MULTILINE
-            ):
-                words = shlex.split(command, comments=True)
-                lines.append(f"_subprocess.run([_sys.executable, '-m', *{words!r}], check=True)")
-    return "\n".join(lines) if len(lines) > 1 else None
+            for command, shown in COMMAND.findall(text.replace("\\\n", "")):
+                run_command(command, shown)
 
 
-def run(arguments, folder):
-    environment = os.environ | {"MPLBACKEND": "agg"}
-    done = subprocess.run(
-        [sys.executable, *arguments], cwd=folder, env=environment, capture_output=True, text=True
-    )
+def run_session(text, names):
+    session, failures = doctest.DocTestParser().get_doctest(text, names, "block", None, 0), []
+    runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS)
+    assert session.examples, "a pycon block needs >>> prompts"
+    runner.run(session, out=failures.append, clear_globs=False)
+    assert not failures, "".join(failures)
+    return session.globs
+
+
+def run_command(command, shown):
+    words = shlex.split(command, comments=True)
+    done = subprocess.run([sys.executable, "-m", *words], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-4000:]
+    if shown.strip():
+        flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+        assert doctest.OutputChecker().check_output(shown, done.stdout, flags), done.stdout
+
+
+def has_examples(page):
+    return any(language in RUN for language, _, _ in BLOCK.findall(page.read_text("utf-8")))
 
 
 @pytest.mark.examples
-@pytest.mark.parametrize("page", [p for p in PAGES if program(p)], ids=lambda page: page.name)
-def test_page_runs(page, tmp_path):
+@pytest.mark.parametrize("page", [p for p in PAGES if has_examples(p)], ids=lambda page: page.name)
+def test_page_runs(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    run(["-c", program(page)], tmp_path)
+    monkeypatch.chdir(tmp_path)
+    run_blocks(page.read_text("utf-8"))
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "```pycon\n>>> 1 + 1\n3\n```",
+        "```python\n1 + 1  # 3\n```",
+        "```console\n$ rfcdesign --version\nanother program\n```",
+    ],
+    ids=["pycon", "python", "console"],
+)
+def test_a_wrong_value_is_noticed(page):
+    with pytest.raises(AssertionError):
+        run_blocks(page)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

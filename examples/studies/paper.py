@@ -1,4 +1,4 @@
-"""Run the paper's four experiments, and print the numbers and draw the figure of docs/paper.md.
+"""Run the paper's four experiments, and print the numbers and draw the figure of docs/evidence.md.
 
     python examples/studies/paper.py results
 

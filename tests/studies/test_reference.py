@@ -1,6 +1,6 @@
 """If one of these fails after a change to the suite or an optimiser, make the reference again.
 
-docs/studies.md gives the commands.
+docs/suite.md gives the commands.
 """
 
 from importlib.metadata import version

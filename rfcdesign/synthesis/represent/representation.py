@@ -33,7 +33,7 @@ MOST_RESOLUTION = 200
 
 _LEAST_ROUGH_SHARE = 1e-3  # an interaction with less gets no field
 _RUNS_PER_INPUT = 10
-_TRUSTED_Q2 = 0.9  # below this, rankings did not carry over in docs/transfer.md
+_TRUSTED_Q2 = 0.9  # below this, rankings did not carry over in docs/evidence.md
 _MEAN_GAP = 0.5  # from the runs' mean, in their standard deviations
 _VARIANCE_GAP = 2.0  # as a factor on their variance
 

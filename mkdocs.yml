@@ -1,0 +1,51 @@
+site_name: rfcdesign
+strict: true
+use_directory_urls: false # so that site/ can be read without a server
+theme:
+  name: readthedocs
+  highlightjs: false
+hooks: [docs/reference.py]
+exclude_docs: |
+  *.py
+  __pycache__/
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+markdown_extensions: [pymdownx.highlight, pymdownx.superfences]
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            filters: ["!^_", "^__call__$", "^__getitem__$"]
+            heading_level: 3
+            show_bases: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
+            docstring_options: { warn_missing_types: false }
+
+nav:
+  - Getting started: index.md
+  - How to:
+      - design.md
+      - variables.md
+      - targets.md
+      - optimum.md
+      - analyze.md
+      - runs.md
+      - studies.md
+      - suite.md
+      - represent.md
+  - Background:
+      - method.md
+      - evidence.md
+      - architecture.md
+      - changelog.md
+  - Reference:
+      - reference/python.md
+      - reference/commands.md
+      - format.md
