@@ -20,7 +20,7 @@ plugins:
       handlers:
         python:
           options:
-            filters: ["!^_", "^__call__$", "^__getitem__$"]
+            filters: ["!^_", "^__(call|getitem)__$", "!^(check_names|compose|recipes)$"]
             heading_level: 3
             show_bases: false
             show_root_full_path: false
