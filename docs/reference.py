@@ -11,11 +11,14 @@ PACKAGES = ("rfcdesign", "rfcdesign.studies", "rfcdesign.reports", "rfcdesign.re
 # Classes that users get as results, and do not import.
 RESULTS = (
     "rfcdesign.problems.definition.Optimum",
+    "rfcdesign.problems.noise.Noisy",
+    "rfcdesign.problems.systems.definition.ConstrainedOptimum",
+    "rfcdesign.problems.systems.front.Front",
     "rfcdesign.sensitivity.report.Check",
     "rfcdesign.sensitivity.report.Fit",
     "rfcdesign.studies.results.results.Results",
     "rfcdesign.studies.suite.instances.Suite",
-    "rfcdesign.synthesis.representation.Representation",
+    "rfcdesign.synthesis.represent.representation.Representation",
 )
 
 
