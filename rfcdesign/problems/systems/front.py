@@ -76,7 +76,7 @@ def find_front(archive: Archive, points: int, budget: int | None) -> Front:
 
         corners = np.array([solve(own) for own in np.eye(count)]) * deviations
         ends = [solve(np.maximum(own, _LEAST_WEIGHT)) for own in np.eye(count)]
-        gaps = [(0.0, 0, *ends)] if count == 2 else []
+        gaps = [(0.0, 0, ends[0], ends[1])] if count == 2 else []
         while gaps and len(solved) < points:  # the widest gap first, at right angles to its chord
             _, _, left, right = heapq.heappop(gaps)
             weights = np.abs(right - left)[::-1]
@@ -118,7 +118,7 @@ def _nondominated(values: Floats) -> Ints:
 def _spread(archive: Archive, columns: list[int]) -> Ints:
     """The feasible points that none dominates, thinned to even steps along them."""
     feasible = np.flatnonzero(archive.system.violation(archive.values) == 0)
-    best = feasible[_nondominated(archive.values[np.ix_(feasible, columns)])]
+    best = feasible[_nondominated(archive.values[feasible][:, columns])]
     steps = np.abs(np.diff(archive.values[best] / archive.system.deviations, axis=0))[:, columns]
     way = np.r_[0, np.cumsum(steps.sum(axis=1))]
     return best[np.unique(np.floor(way / (way[-1] or 1) * _KEPT), return_index=True)[1]]

@@ -83,7 +83,7 @@ class Archive:
         def placed(z: Floats) -> Floats:
             u = origin.copy()
             u[free] = np.nan_to_num(z, nan=0.5).clip(0, 1)
-            return u
+            return np.asarray(u)
 
         last = lru_cache(1)(lambda z: self.slopes(placed(np.frombuffer(z)), free))
 

@@ -119,13 +119,14 @@ def mix(subsets: Sequence[Subset], wanted: Floats, novelty: float) -> tuple[list
 
     def loss(z: Floats) -> tuple[float, Floats]:
         errors = misses(z)
-        return errors @ errors / 4, np.concatenate([batch.slopes(errors) for batch in batches])
+        return float(errors @ errors) / 4, np.concatenate([own.slopes(errors) for own in batches])
 
     z = np.zeros(cuts[-1])
     if len(z) and np.abs(misses(z)).max() > MET / 100:
         options = {"maxiter": _STEPS, "ftol": 0, "gtol": 1e-19, "maxcor": 20}
         z = minimize(loss, z, jac=True, method="L-BFGS-B", options=options).x
-    error, found = float(np.abs(misses(z)).max()), {}
+    error = float(np.abs(misses(z)).max())
+    found: dict[int, Floats] = {}
     for batch, own in zip(batches, by_size.values(), strict=True):
         found |= dict(zip(own, batch.mixing, strict=True))
     return [found[number] for number in range(len(subsets))], error
@@ -142,7 +143,7 @@ class _Batch:
         self.places = members[:, :, None] * count + members[:, None]  # of each pair, flat
         self._weights = roots[:, :, None] * roots[:, None]
         self._whitening = _gram_schmidt(self._gram, novelty)
-        on_offer = self._whitening.any(axis=2)[:, None, :]
+        on_offer = np.abs(self._whitening).sum(axis=2)[:, None, :] > 0
         self.free = np.tri(members.shape[1], dtype=bool) & on_offer
         self.free[:, 0] = False
 

@@ -241,7 +241,7 @@ def _mix(
     subsets = []
     for own in places.values():
         members = np.flatnonzero(weights[:, own].any(axis=1))
-        terms = weights[np.ix_(members, own)]
+        terms = weights[members[:, None], own]
         gram = terms @ covariance[own][:, own].toarray() @ terms.T
         roots = np.sqrt(gram.diagonal())
         subsets.append(mixing.Subset(members, roots, gram / np.outer(roots, roots)))
@@ -249,7 +249,7 @@ def _mix(
     for own, subset, matrix in zip(
         places.values(), subsets, mixing.mix(subsets, wanted, novelty)[0], strict=True
     ):
-        block = np.ix_(subset.members, own)
+        block = subset.members[:, None], own
         mixed[block] = (subset.roots[:, None] * matrix / subset.roots) @ weights[block]
     return mixed
 

@@ -14,7 +14,7 @@ from rfcdesign.core.errors import RfcError, finite_number, unknown
 from rfcdesign.core.subsets import clean_name
 from rfcdesign.problems.systems.definition import SystemDefinition
 from rfcdesign.problems.systems.evaluation import SystemEvaluator
-from rfcdesign.problems.systems.lagrangian import conclude, relax
+from rfcdesign.problems.systems.lagrangian import Relaxation, conclude, relax
 
 # Names, whose upper limits are then chosen, or each name's `(low, high)` with None for no limit.
 ConstraintsLike = str | Iterable[str] | Mapping[str, Sequence[float | None]] | None
@@ -118,7 +118,8 @@ def choose_limits(
     chosen = np.argsort(-ladder.ranks(lowest[columns]), kind="stable")[:active]
     depth = max(1.0, float(objective @ (sample.mean(axis=0) - lowest)) / scale)
     sizes, steps, before = np.zeros(active), np.full(active, 1 / depth), np.zeros(active)
-    found, values, tried = free, lowest, []
+    found, values = free, lowest
+    tried: list[tuple[float, int, Relaxation, Floats, Floats]] = []
     with progress.task("Choosing the limits", _ROUNDS) as advance:
         for _ in range(_ROUNDS):
             if sizes.all():
