@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -27,6 +27,7 @@ from rfcdesign.variables.variables import Variables, checked_names
 FORMAT = "rfcdesign problem"
 VERSION = 2  # which only adds to version 1
 
+_PIECE = 500  # entries of a list
 _CHECK_POINTS = 8
 _CHECK_TOLERANCE = 1e-9  # standard deviations
 
@@ -88,8 +89,27 @@ def _laid_out(content: Any, indent: str = "") -> str:
 
 def _checksum(content: Any) -> str:
     """Of the content, not its layout: key order, spacing and `1.0` for `1` make no difference."""
-    canonical = json.loads(_compact(content), parse_int=float)
-    return hashlib.sha256(_compact(canonical, sort_keys=True).encode()).hexdigest()
+    digest = hashlib.sha256()
+    for text in _canonical(content):
+        digest.update(text.encode())
+    return digest.hexdigest()
+
+
+def _canonical(content: Any, depth: int = 3) -> Iterator[str]:
+    """The JSON with sorted keys and every number a float, in pieces so that it is not copied."""
+    if depth and isinstance(content, dict) and content:
+        for i, key in enumerate(sorted(content)):
+            yield f"{', ' if i else '{'}{_compact(key)}: "
+            yield from _canonical(content[key], depth - 1)
+        yield "}"
+    elif depth and isinstance(content, list) and len(content) > _PIECE:
+        for first in range(0, len(content), _PIECE):
+            yield (", " if first else "[") + "".join(
+                _canonical(content[first : first + _PIECE], 0)
+            )[1:-1]
+        yield "]"
+    else:
+        yield _compact(json.loads(_compact(content), parse_int=float), sort_keys=True)
 
 
 def _check_values(definition: Definition) -> Floats:

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import sys
@@ -148,3 +149,10 @@ def test_a_targets_adjustments_are_kept(path):
     rfc.design(target).save(path)
     assert target.adjustments
     assert rfc.load(path).target.adjustments == target.adjustments
+
+
+def test_the_checksum_of_a_large_file_is_that_of_its_canonical_text(path):
+    rfc.design(rfc.Target.chain(300)).save(path)
+    content = json.loads(path.read_text(), parse_int=float)
+    stated, text = content.pop("checksum"), json.dumps(content, sort_keys=True, ensure_ascii=False)
+    assert stated == hashlib.sha256(text.encode()).hexdigest()

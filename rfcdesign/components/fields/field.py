@@ -8,6 +8,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import accumulate, pairwise
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -81,6 +82,12 @@ class RandomField(CompiledComponent):
         fields = [(weight, cast(RandomField, field).layout()) for weight, field in terms]
         return field_sum(terms, fields, variables)
 
+    def on(self, axes: Axes) -> Self:
+        """What it has cached of its cells goes with it."""
+        moved = super().on(axes)
+        vars(moved).update({key: own for key, own in vars(self).items() if key != "axes"})
+        return moved
+
     def value_range(self) -> tuple[float, float]:
         low, high = self._cell_range()
         return (min(low, 0.0), max(high, 0.0)) if self.exponent else (low, high)
@@ -96,10 +103,10 @@ class RandomField(CompiledComponent):
 
     def _words(self, purpose: str) -> list[Words]:
         """One word per axis and cell, from the stream for this purpose."""
-        shape = self.shape
-        stream = streams.words(streams.derive(self.key, purpose), sum(shape))
-        ends = np.cumsum(shape).tolist()
-        return [stream[end - cells : end] for cells, end in zip(shape, ends, strict=True)]
+        return self._by_axis(streams.words(streams.derive(self.key, purpose), sum(self.shape)))
+
+    def _by_axis(self, cells: Any) -> list[Any]:
+        return [cells[start:end] for start, end in pairwise([0, *accumulate(self.shape)])]
 
     def _codes(self, slots: Sequence[Ints] = ()) -> list[Words]:
         """Per axis, a word for each cell. A cell's code is the exclusive or of its axes' words.

@@ -11,11 +11,11 @@ import numpy as np
 from rfcdesign.components.factored import Factored
 from rfcdesign.components.fields import hashing
 from rfcdesign.components.fields.field import SUMMED_CELLS, RandomField, tabulate
-from rfcdesign.components.fields.grid import Grid
+from rfcdesign.components.fields.pairing import pair_cells
 from rfcdesign.components.fields.program import Layout
 from rfcdesign.components.fields.values import ValueSet
 from rfcdesign.components.fields.window import Cells, cell_masses
-from rfcdesign.core.arrays import Floats, Ints
+from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number
 
 TABULATED_CELLS = 2**14  # up to here a raw field has a table; a centred one always has
@@ -186,39 +186,36 @@ class PairedField(RandomField):
     def pure(self) -> bool:
         return True
 
-    def _pairs(self) -> tuple[list[Ints], list[Floats]]:
-        """Per axis: each cell's slot before rolling, and the size of its factor."""
-        slots, factors = [], []
-        for axis, (grid, words) in enumerate(zip(self.grids, self._words("pairs"), strict=True)):
-            if grid.wraps:
-                own = np.argsort(words, kind="stable"), np.ones(grid.cells)
-            else:
-                draws = (words >> np.uint64(12)) * 2.0**-52
-                planted = self.planted[axis] if self.planted else None
-                own = _pair(grid, cell_masses(grid, self.exponent)[0], draws, planted, self._ease)
-            slots.append(own[0])
-            factors.append(own[1])
-        return slots, factors
-
-    @property
-    def _ease(self) -> float:
-        """Unequal factors multiply over the axes, and would give a high order heavy tails."""
-        return min(1.0, 4 / len(self.axes))
+    @cached_property
+    def _pairs(self) -> Floats:
+        """Each cell's slot before rolling and its factor's size, axis after axis (2, cells)."""
+        words, ease = self._words("pairs"), min(1.0, 4 / len(self.axes))
+        if self.grids[0].wraps:
+            slots = np.concatenate([np.argsort(own, kind="stable") for own in words])
+            return np.array([slots, np.ones(len(slots))])
+        planted = self.planted or [-1] * len(self.axes)
+        found = (
+            pair_cells(grid.resolution, cell_masses(grid, self.exponent)[0], own, cell, ease)
+            for grid, own, cell in zip(self.grids, words, planted, strict=True)
+        )
+        return np.concatenate(list(found), axis=1)
 
     def layout(self) -> Layout:
-        slots, factors = self._pairs()
+        slots, factors = self._by_axis(self._pairs[0].astype(int)), self._by_axis(self._pairs[1])
         return self._hashed_layout(self.value_set.centred(), self._codes(slots), factors)
 
     def factored(self) -> Factored:
-        slots, factors = self._pairs()
-        codes, values = self._codes(slots), self.value_set.centred()
+        slots, values = self._by_axis(self._pairs[0].astype(int)), self.value_set.centred()
+        codes, sizes = self._codes(slots), self._by_axis(self._pairs[1])
         slots = [self._rolled(own, axis) for axis, own in enumerate(slots)]
-        signed = [np.where(own % 2, -size, size) for own, size in zip(slots, factors, strict=True)]
-        bases = self._basis([own // 2 for own in slots], signed)
+        signed = [np.where(own & 1, -size, size) for own, size in zip(slots, sizes, strict=True)]
+        bases = self._basis([own >> 1 for own in slots], signed)
         if math.prod(basis.size for basis in bases) > SUMMED_CELLS:
             return self._expected(values, bases, 0.0)
-        first = (np.unique(own, return_index=True)[1][::2] for own in slots)
-        return Factored(bases, tabulate(values, [c[k] for c, k in zip(codes, first, strict=True)]))
+        by_slot = [np.empty(2 * basis.size, np.uint64) for basis in bases]
+        for table, own, code in zip(by_slot, slots, codes, strict=True):
+            table[own] = code
+        return Factored(bases, tabulate(values, [table[::2] for table in by_slot]))
 
     def _cell_range(self) -> tuple[float, float]:
         low = self.value_set.centred().range[0]
@@ -230,43 +227,13 @@ class PairedField(RandomField):
         return planted
 
     def has_variance(self) -> bool:
-        weighty = all(np.sort(cell_masses(g, self.exponent)[0])[-2] > 1e-30 for g in self.grids)
+        masses = (cell_masses(grid, self.exponent)[1] for grid in self.grids)
+        pairs = zip(self._by_axis(self._pairs[1]), masses, strict=True)
+        weighty = all(own**2 @ squares > 1e-30 for own, squares in pairs)
         if not (weighty and self.value_set.variance and self.value_set.family == "finite"):
             return bool(weighty and self.value_set.variance)
         form = self.factored()
         return bool(form.coefficients.any() or form.scatter)
-
-
-def _pair(
-    grid: Grid, masses: Floats, draws: Floats, planted: int | None, ease: float
-) -> tuple[Ints, Floats]:
-    """The slots and factors of an axis. Cells of like mass are paired, and a last one joins in.
-
-    The two part-cells share a slot, since together they weigh as much as a cell. The lighter one
-    has a smaller factor, so that the ends of the axis differ. A planted cell gets enough partners
-    to outweigh it, so that no factor is larger than its own.
-    """
-    r, own = grid.resolution, np.ones(grid.cells)
-    if grid.cells > r:
-        lighter = 0 if planted == r or (planted != 0 and masses[0] < masses[r]) else r
-        own[lighter] -= ease * (1 + draws[r]) / 2
-    merged = np.arange(grid.cells) % r
-    weights = np.bincount(merged, own * masses)
-    order = np.argsort(-weights * (1 + draws[:r]), kind="stable")
-    ranks = np.arange(r)
-    if planted is not None:
-        first = planted % r
-        others = order[order != first]
-        enough = weights[others] >= weights[first] * (1 - _ROUNDING)
-        others = others[np.argsort(~enough, kind="stable")]
-        needed = int(np.cumsum(weights[others]).searchsorted(weights[first] * (1 - _ROUNDING)))
-        order, ranks = np.r_[first, others], np.maximum(ranks - needed, ranks > 0)
-    slots = np.empty(r, np.int64)
-    slots[order] = np.minimum(ranks, (ranks[-1] - 1) | 1)
-    sides = np.bincount(slots, weights)
-    opposite = sides[np.arange(len(sides)) ^ 1]
-    balance = opposite / np.maximum(np.maximum(sides, opposite), 1e-300)
-    return slots[merged], own * balance[slots[merged]]
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ FieldsLike = FieldOptions | Mapping[Subset, FieldOptions] | None
 # 1e-60 and all the variance sits where no sample or optimiser would ever look.
 _MOST_DECAY = 140
 _REDRAWS = 1000
-_MANY_SUBSETS = 1000  # past this, tables are a quarter of the size
+_TABLES = 2**22  # entries in all; past this, the larger pure fields are paired
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +48,7 @@ class Rugged(Shape):
     ) -> list[Recipe]:
         chosen = self._options(shares, variables)
         highest = max([self.lattice_order, *(len(u) for u, own in chosen.items() if own.lattice)])
-        largest = TABULATED_CELLS // (4 if len(shares) > _MANY_SUBSETS else 1)
-        recipes: list[Recipe] = []
+        recipes: list[FieldRecipe] = []
         for axes, options in chosen.items():
             names, order = variables.named(axes), len(axes)
             suited = highest if options.lattice else order
@@ -75,10 +74,14 @@ class Rugged(Shape):
                         layer,
                         seed,
                         self.shared,
-                        largest,
                     )
                 )
-        return recipes
+        sizes, largest = [recipe.stored for recipe in recipes], TABULATED_CELLS
+        while largest > 2**10 and sum(size for size in sizes if size <= largest) > _TABLES:
+            largest //= 4
+        return [
+            r if largest == r.largest_table else replace(r, largest_table=largest) for r in recipes
+        ]
 
     def _options(self, subsets: Iterable[Axes], variables: Variables) -> dict[Axes, FieldOptions]:
         given = self.fields
@@ -127,7 +130,7 @@ class FieldRecipe(Recipe):
     layer: int
     lattice_seed: int
     shared: bool
-    largest_table: int
+    largest_table: int = TABULATED_CELLS
 
     @property
     def _pure(self) -> bool:
@@ -148,7 +151,11 @@ class FieldRecipe(Recipe):
     @property
     def stored(self) -> int:
         cells = math.prod(r + 1 for r in self.resolution)
-        return cells if cells <= self.largest_table else 2 * sum(self.resolution)
+        return (
+            cells
+            if cells <= (self.largest_table if self._pure else TABULATED_CELLS)
+            else 2 * sum(self.resolution)
+        )
 
     def draw(self, seed: int) -> RandomField:
         return self._drawn(seed, None)

@@ -32,8 +32,10 @@ def cell_masses(grid: Grid, exponent: float) -> Floats:
         cells, values = grid.cell(t), window(t) ** exponent
         masses = np.array([values, values**2]) * grid.measure.probabilities
     else:
+        masses = _integrals(grid.resolution, grid.shift, *grid.numbers[1:], float(exponent))
+        if grid.cells > grid.resolution:
+            return masses
         cells = grid.cell(np.arange(grid.resolution + 1))
-        masses = _integrals(grid.resolution, grid.shift, *grid.numbers[1:], exponent)
     return np.array([np.bincount(cells, own, grid.cells) for own in masses])
 
 
