@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rfcdesign.components.bases import Basis
-from rfcdesign.core.arrays import Ints
+from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.core.spreads import Spread
 
 _HELD = 2**21  # numbers in an intermediate result
@@ -60,6 +60,21 @@ class Factored:
                 table = table * basis.means[self.rows[:, axis]]
         bases = tuple(basis for basis, keep in zip(self.bases, kept, strict=True) if keep)
         return Factored(bases, table, None if self.rows is None else self.rows[:, list(kept)])
+
+    def on_grid(self, points: Sequence[Floats]) -> Floats:
+        """The values at every combination of one of the coordinates `points` per axis."""
+        tables = [basis.at(own) for basis, own in zip(self.bases, points, strict=True)]
+        if self.rows is None:
+            values = self.coefficients
+            for table in tables:
+                values = values.reshape(table.shape[1], -1).T @ table.T
+        else:
+            values = self.coefficients[None]
+            *first, last = (table[:, own] for table, own in zip(tables, self.rows.T, strict=True))
+            for table in first:
+                values = (values[:, None] * table).reshape(-1, table.shape[1])
+            values = (values @ last.T).real
+        return np.asarray(values).reshape([len(own) for own in points])
 
     def contract(self, tables: Sequence[Any]) -> Any:
         """The sums (N,) in which a row of `tables[d]` (N, size) stands for the basis of axis d."""

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from rfcdesign.components.bases import Basis, matrix
-from rfcdesign.components.fields.grid import Grid
-from rfcdesign.components.kernels.elementary import exp2, log2
+from rfcdesign.components.fields.grid import Grid, place
+from rfcdesign.components.kernels.elementary import exp2, log2, sin_pi
 from rfcdesign.components.kernels.elementary import window as compiled_window
 from rfcdesign.components.profiles import Profile, Variation
 from rfcdesign.core.arrays import Floats, Ints
-from rfcdesign.core.compiled import compiled
+from rfcdesign.core.compiled import compiled, inlined
 from rfcdesign.variables.measure import NODES, WEIGHTS, Measure
 
 _EDGE_CURVATURE = -4 * math.pi**2 / math.expm1(-2)  # c''(0)
@@ -84,6 +84,10 @@ class Cells(Basis):
         values = self.factors[cells, None] * window(t) ** self.exponent
         return self.labels[cells, None], values[:, None, :]
 
+    def at(self, u: Floats) -> Floats:
+        numbers = *self.grid.numbers, self.grid.beyond, float(self.exponent)
+        return _values(np.array(u, dtype=float), self.labels, self.factors, self.size, *numbers)
+
     @cached_property
     def means(self) -> Floats:
         masses = cell_masses(self.grid, self.exponent)[0]
@@ -104,6 +108,27 @@ class Cells(Basis):
     @property
     def _windows(self) -> tuple[Grid, float]:
         return self.grid, self.exponent
+
+
+@compiled
+def _values(
+    u: Floats,
+    labels: Ints,
+    factors: Floats,
+    size: int,
+    end: float,
+    b: float,
+    a: float,
+    c: float,
+    beyond: int,
+    p: float,
+) -> Floats:
+    table = np.zeros((len(u), size))
+    for i in range(len(u)):
+        t = place(u[i], end, b, a, c)
+        cell, height = int(t) if t < len(labels) else beyond, compiled_window(t - np.floor(t))
+        table[i, labels[cell]] = factors[cell] * (height if p == 1.0 else height**p)
+    return table
 
 
 @dataclass(frozen=True)
@@ -136,25 +161,49 @@ class Window(Profile):
         return None if self.flat else self.turns()
 
     def variation(self, low: Floats, high: Floats) -> Variation:
-        p, size = self.exponent, len(low)
-        t = self.grid.places(np.concatenate([low, high]))
-        inward = np.abs(t - np.rint(t)).reshape(2, size)  # from the nearest edge, without rounding
-        inward.sort(axis=0)
-        c = window(inward)
-        least, peak = c**p
-        swing, step = np.abs(peak - least), t[size:] - t[:size]
-        with np.errstate(all="ignore"):
-            # With s = sin(pi t)^2, the second derivative of c^p is
-            # c''(0) p c^(p-1) exp(-2s) (1 - 6s + 4s^2 + (p-1) 4s(1-s) / expm1(2s)),
-            # whose parts are monotone but for the parabola, which turns at s = 3/4.
-            s = np.maximum(np.sin(np.pi * inward) ** 2, 1e-300)
-            parabola = 1 - 6 * s + 4 * s**2
-            dip = np.where((s[0] < 0.75) & (s[1] > 0.75), -1.25, parabola.min(axis=0))
-            rest = (p - 1) * 4 * s * (1 - s) / np.expm1(2 * s)
-            bracket = np.maximum(parabola.max(axis=0) + rest.max(axis=0), -dip - rest.min(axis=0))
-            curvature = _EDGE_CURVATURE * p * c[int(p > 1)] ** (p - 1) * np.exp(-2 * s[0]) * bracket
-            # How far t strays from a straight line in u, by rounding and by the grid's bend.
-            r = self.grid.resolution
-            stray = 4 * np.spacing(r + 1.0) + abs(self.grid.bend) * r * (high - low) ** 2 / 4
-            bend = np.fmin(swing, step**2 / 8 * curvature + swing * stray / step)
-        return Variation(peak, swing, bend)
+        grid = self.grid
+        return Variation(
+            *_variation(
+                np.array(low), np.array(high), float(self.exponent), grid.resolution, *grid.numbers
+            )
+        )
+
+
+@compiled
+def _variation(
+    low: Floats, high: Floats, p: float, r: int, end: float, b: float, a: float, c: float
+) -> Floats:
+    """With s = sin(pi t)^2, the second derivative of c^p in t is
+
+        c''(0) p c^(p-1) exp(-2s) (1 - 6s + 4s^2 + (p-1) 4s(1-s) / expm1(2s))
+
+    whose parts are monotone but for the parabola, which turns at s = 3/4.
+    """
+    bounds = np.empty((3, len(low)))
+    for i in range(len(low)):
+        start, stop = place(low[i], end, b, a, c), place(high[i], end, b, a, c)
+        first, second = abs(start - np.rint(start)), abs(stop - np.rint(stop))  # from an edge
+        s0, s1 = _sine_squared(min(first, second)), _sine_squared(max(first, second))
+        e0, e1 = math.expm1(-2 * s0), math.expm1(-2 * s1)
+        c0, c1 = compiled_window(min(first, second)), compiled_window(max(first, second))
+        least, peak = (c0, c1) if p == 1.0 else (c0**p, c1**p)
+        swing, step = abs(peak - least), stop - start
+        q0, q1 = 1 - 6 * s0 + 4 * s0 * s0, 1 - 6 * s1 + 4 * s1 * s1
+        dip = -1.25 if s0 < 0.75 < s1 else min(q0, q1)
+        r0, r1 = (
+            (1 - p) * 4 * s0 * (1 - s0) * (1 + e0) / e0,
+            (1 - p) * 4 * s1 * (1 - s1) * (1 + e1) / e1,
+        )
+        bracket = max(max(q0, q1) + max(r0, r1), -dip - min(r0, r1))
+        power = 1.0 if p == 1.0 else (c1 if p > 1 else c0) ** (p - 1)
+        curvature = _EDGE_CURVATURE * p * power * (1 + e0) * bracket
+        # How far t strays from a straight line in u, by rounding and by the grid's bend.
+        stray = 2.0**-50 * (r + 1) + abs(b) * (high[i] - low[i]) ** 2 / 4
+        bend = step * step / 8 * curvature + swing * stray / step
+        bounds[0, i], bounds[1, i], bounds[2, i] = peak, swing, bend if bend < swing else swing
+    return bounds
+
+
+@inlined
+def _sine_squared(t: float) -> float:
+    return max(sin_pi(t) ** 2, 1e-300)

@@ -201,25 +201,33 @@ def _work(tabled: Sequence[Part], buckets: Sequence[Bucket], sizes: Sequence[int
 
 def _slacks(subsets: Sequence[Part], pieces: Sequence[Pieces]) -> list[Floats]:
     """Per variable and piece: how far the function can dip below the lower of the piece's ends."""
-
-    @cache
-    def variation(axis: int, profile: Profile) -> Variation:
-        return profile.variation(pieces[axis].low, pieces[axis].high)
-
     if all((own.low == own.high).all() for own in pieces):
         return [np.zeros(len(own.low)) for own in pieces]
-    sizes: list[dict[Profile, float]] = [defaultdict(float) for _ in pieces]
+    known: list[dict[Profile, _Sized]] = [{} for _ in pieces]
     for subset in subsets:
-        for weight, term in subset.terms:
-            along = list(zip(subset.axes, term.profiles() or (), strict=True))
-            reach = abs(weight) * max(map(abs, term.value_range() or ()))
-            peaks = [float(variation(*own).peak.max()) for own in along]
-            for i, (axis, profile) in enumerate(along):
-                sizes[axis][profile] += reach * math.prod(peaks[:i] + peaks[i + 1 :])
+        for reach, profiles in subset.bounded:
+            along = []
+            for axis, profile in zip(subset.axes, profiles, strict=True):
+                if (own := known[axis].get(profile)) is None:
+                    variation = profile.variation(pieces[axis].low, pieces[axis].high)
+                    own = known[axis][profile] = _Sized(variation, float(variation.peak.max()))
+                along.append(own)
+            peaks = [own.peak for own in along]
+            for i, own in enumerate(along):
+                own.size += reach * math.prod(peaks[:i] + peaks[i + 1 :])
     return [
-        own.slack({p: (size, variation(axis, p)) for p, size in sizes[axis].items()})
-        for axis, own in enumerate(pieces)
+        own.slack({profile: (sized.size, sized.variation) for profile, sized in found.items()})
+        for own, found in zip(pieces, known, strict=True)
     ]
+
+
+@dataclass
+class _Sized:
+    """A profile on an axis's pieces, and the size of all the terms that have it."""
+
+    variation: Variation
+    peak: float
+    size: float = 0.0
 
 
 def _relax(
@@ -229,8 +237,7 @@ def _relax(
     sizes = _sizes(pieces)
     dips = [np.zeros(size) for size in sizes]
     for own, slack, dip in zip(pieces, slacks, dips, strict=True):
-        for end in own.ends:
-            np.maximum.at(dip, end, slack)
+        np.maximum.at(dip, own.ends.ravel(), np.concatenate([slack, slack]))
 
     def table(k: int) -> Floats:
         if k >= len(plan.tabled):
@@ -242,7 +249,7 @@ def _relax(
     found = minimise(plan.buckets, scopes, cache(table) if held else table, sizes)
     u = np.array([own.points[k] for own, k in zip(pieces, found.choice, strict=True)])
     least = [
-        np.minimum(*((marginal + dip)[end] for end in own.ends)) - slack + plan.constant
+        (marginal + dip)[own.ends].min(axis=0) - slack + plan.constant
         for own, slack, dip, marginal in zip(pieces, slacks, dips, found.marginals, strict=True)
     ]
     return found.value + plan.constant, u, least

@@ -8,6 +8,7 @@ import heapq
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -54,7 +55,7 @@ class Bucket:
     tables: list[int] = field(default_factory=list)
     children: list[int] = field(default_factory=list)
 
-    @property
+    @cached_property
     def rest(self) -> Axes:
         return tuple(axis for axis in self.scope if axis != self.axis)
 
@@ -113,17 +114,21 @@ def minimise(
         passed.append(total(bucket).min(axis=bucket.scope.index(bucket.axis)))
     roots = [k for k, bucket in enumerate(buckets) if not bucket.rest]
     value = math.fsum(float(passed[k]) for k in roots)
-    outside = {k: value - passed[k] for k in roots}  # the least that all other tables add
+    outside = {
+        k: np.asarray(value - passed[k]) for k in roots
+    }  # the least that all other tables add
     choice, scores = [0] * len(sizes), [np.zeros(size) for size in sizes]
     marginals = [np.full(size, -np.inf) for size in sizes]
     for k, bucket in reversed(list(enumerate(buckets))):
         axis, belief = bucket.axis, total(bucket)
         scores[axis] += belief[tuple(slice(None) if a == axis else choice[a] for a in bucket.scope)]
         choice[axis] = int(scores[axis].argmin())
-        belief += np.expand_dims(outside.pop(k), bucket.scope.index(axis))
-        marginals[axis] = np.maximum(marginals[axis], _onto(belief, bucket.scope, (axis,)))
+        belief += outside.pop(k).reshape([1 if a == axis else sizes[a] for a in bucket.scope])
+        scopes_left = {(axis,), *(buckets[child].rest for child in bucket.children)}
+        least = {own: _onto(belief, bucket.scope, own) for own in scopes_left}
+        marginals[axis] = np.maximum(marginals[axis], least[axis,])
         for child in bucket.children:
-            outside[child] = _onto(belief, bucket.scope, buckets[child].rest) - passed[child]
+            outside[child] = least[buckets[child].rest] - passed[child]
     return Minimum(value, choice, marginals)
 
 

@@ -2,16 +2,20 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, reduce
 
 import numpy as np
 
 from rfcdesign.components.component import Component, Terms
+from rfcdesign.components.factored import Factored
+from rfcdesign.components.profiles import Profile
 from rfcdesign.core.arrays import Floats
 from rfcdesign.problems.evaluation import Evaluator
 from rfcdesign.variables.variables import as_variables
 
 _ROWS = 2**15  # of a grid, evaluated at a time
+_FACTORED = 64  # functions of an axis, up to which a grid is quicker as a product of matrices
 _OPAQUE_WORK = 10  # what a user's function is taken to cost, against a field of the same order
 
 
@@ -31,6 +35,14 @@ class Part:
         return tuple((w, term) for w, term in self.terms if term.profiles() is None)
 
     @cached_property
+    def bounded(self) -> list[tuple[float, tuple[Profile, ...]]]:
+        """The largest size of each term, and its profiles."""
+        sizes = (abs(w) * max(map(abs, term.value_range() or ())) for w, term in self.terms)
+        return [
+            (size, term.profiles() or ()) for size, (_, term) in zip(sizes, self.terms, strict=True)
+        ]
+
+    @cached_property
     def work(self) -> int:
         """The cost of one value."""
         own, opaque = (sum(len(t.axes) for _, t in terms) for terms in (self.terms, self.opaque))
@@ -48,9 +60,25 @@ class Part:
         """The derivatives of `values`, if no term is opaque."""
         return self._evaluator.gradient(u)
 
+    @cached_property
+    def _forms(self) -> list[Factored]:
+        """The weighted terms in factored form, if all have a small one over all the axes."""
+        forms = []
+        for weight, term in self.terms:
+            form = term.factored() if len(term.axes) == len(self.axes) else None
+            if not form or form.scatter or max(basis.size for basis in form.bases) > _FACTORED:
+                return []
+            forms.append(replace(form, coefficients=weight * form.coefficients))
+        return forms
+
     def grid(self, points: Sequence[Floats]) -> Floats:
         """The values at every combination of one of the `points` per axis."""
         shape = [len(along) for along in points]
+        rows = math.prod(shape[:-1])
+        if self._forms and all(
+            rows * len(own.coefficients) < 2**22 or own.rows is None for own in self._forms
+        ):
+            return reduce(np.add, (form.on_grid(points) for form in self._forms))
         outer = next(k for k in range(len(shape)) if math.prod(shape[k + 1 :]) <= _ROWS)
         step = _ROWS // math.prod(shape[outer + 1 :])
         table = np.empty(shape)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from rfcdesign.components.profiles import Profile, Variation
 from rfcdesign.core.arrays import Floats, Ints
+from rfcdesign.core.compiled import compiled
 from rfcdesign.variables.marginals import Marginal, Uniform
 
 _ZERO = 2.0**-48  # a window below this is zero, within the allowance for rounding
@@ -36,25 +37,24 @@ class Pieces:
     @cached_property
     def points(self) -> Floats:
         """The distinct ends."""
-        return np.unique(np.concatenate([self.low, self.high]))
+        both = np.sort(np.concatenate([self.low, self.high]))
+        return both[np.concatenate([[True], both[1:] > both[:-1]])]
 
     @cached_property
-    def ends(self) -> tuple[Ints, Ints]:
-        """Where each piece's ends are in `points`."""
-        return self.points.searchsorted(self.low), self.points.searchsorted(self.high)
+    def ends(self) -> Ints:
+        """Where each piece's ends are in `points`, shape (2, pieces)."""
+        return self.points.searchsorted((self.low, self.high))
 
     def kept(self, which: NDArray[np.bool_]) -> Self:
+        if which.all():
+            return self
         return type(self)(self.low[which], self.high[which], self.levels)
 
     def split(self, counts: Ints) -> Self:
         """Each piece cut evenly into its count of pieces."""
-        owner = np.repeat(np.arange(len(counts)), counts)
-        last = np.cumsum(counts) - 1
-        behind = (np.arange(len(owner)) - (last + 1 - counts)[owner]) / counts[owner]
-        low = np.minimum(self.low[owner] + behind * (self.high - self.low)[owner], self.high[owner])
-        high = np.append(low[1:], 0.0)
-        high[last] = self.high
-        return type(self)(low, high).on_levels(self.levels)
+        return type(self)(*_split(np.array(self.low), np.array(self.high), counts)).on_levels(
+            self.levels
+        )
 
     def on_levels(self, levels: int) -> Self:
         """The pieces shrunk to the levels that they hold, if any."""
@@ -75,12 +75,39 @@ class Pieces:
         """
         chord, swing, leading = np.zeros((3, len(self.low)))
         for profile, (size, variation) in terms.items():
-            chord += size * variation.bend
-            own = size * variation.swing
-            swing += np.minimum(leading, own) if profile.monotone else own
-            leading = np.maximum(leading, own) if profile.monotone else leading
+            _add_term(
+                chord, swing, leading, size, variation.bend, variation.swing, profile.monotone
+            )
         following = self.low + 1.5 / self.levels if self.levels else np.nextafter(self.low, 2)
         return np.where(following < self.high, np.minimum(chord, swing), 0.0)
+
+
+@compiled
+def _add_term(
+    chord: Floats,
+    swing: Floats,
+    leading: Floats,
+    size: float,
+    bends: Floats,
+    swings: Floats,
+    monotone: bool,
+) -> None:
+    for i in range(len(chord)):
+        chord[i] += size * bends[i]
+        swing[i] += min(leading[i], size * swings[i]) if monotone else size * swings[i]
+        leading[i] = max(leading[i], size * swings[i]) if monotone else leading[i]
+
+
+@compiled
+def _split(low: Floats, high: Floats, counts: Ints) -> Floats:
+    ends, at = np.empty((2, counts.sum())), 0
+    for k in range(len(low)):
+        start = low[k]
+        for j in range(1, counts[k] + 1):
+            stop = min(low[k] + j / counts[k] * (high[k] - low[k]), high[k])
+            ends[0, at], ends[1, at] = start, stop if j < counts[k] else high[k]
+            start, at = stop, at + 1
+    return ends
 
 
 def covering(profiles: Collection[Profile], marginal: Marginal) -> Pieces:
