@@ -1,7 +1,5 @@
 """`rfcdesign analyze`."""
 
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -68,6 +66,7 @@ def analyze(
 ) -> None:
     """Estimate the Sobol indices of a saved problem, a function or a table of runs."""
     from rfcdesign.core.functions import import_function
+    from rfcdesign.problems.systems.system import System
     from rfcdesign.sensitivity import analysis
     from rfcdesign.sensitivity.report import MultiReport, Report
 
@@ -110,11 +109,13 @@ def analyze(
                 "their number or a SALib parameter file"
             )
         with users_code():
-            function = (
+            function: Any = (
                 import_function(source)
                 if is_function
                 else shared.load_problem(path, base, allow_import)
             )
+            if isinstance(function, System):
+                raise RfcError(f"{source} is a system: for its indices use rfcdesign verify")
             result: Report | MultiReport = analysis.analyze(function, given, **options, **calling)
     else:
         from rfcdesign.sensitivity.runs.analysis import analyze_runs
@@ -131,10 +132,8 @@ def analyze(
         given = _variables(variables, bounds, x.shape[1])
         options |= {"failed": shared.parse_codes(failed), "allow_dependent": allow_dependent}
         result = analyze_runs(x, y, variables=given, **options)
-    about = partial(shared.about, source=source, target=target, inputs=inputs)
-    if isinstance(result, MultiReport):
-        result = replace(result, reports={name: about(result[name]) for name in result})
-    shared.present(about(result) if isinstance(result, Report) else result, as_json, report)
+    found = shared.about(result, source=source, target=target, inputs=inputs)
+    shared.present(found, as_json, report)
 
 
 def _groups(entries: list[str]) -> dict[str, str]:

@@ -38,10 +38,11 @@ def design(
     base: shared.BaseFunction = None,
     allow_import: shared.AllowImport = False,
 ) -> None:
-    """Design a problem, verify it, and print target, realised and estimated indices."""
+    """Design a problem or system, verify it, and print target, realised and estimated indices."""
     from rfcdesign.core.functions import import_function
     from rfcdesign.sensitivity.sampling import verification
     from rfcdesign.synthesis import design as synthesis
+    from rfcdesign.synthesis.systems.design import design_system
 
     if report and not verify:
         raise RfcError("--report shows the verification: leave out --no-verify")
@@ -52,25 +53,40 @@ def design(
         arguments = _arguments(
             spec, shared.given(second=second, output=output), chosen, allow_import
         )
+        if base and "targets" in arguments:
+            raise RfcError(f"{spec} describes a system, which takes no base: leave out --base")
         arguments |= {"base": import_function(base)} if base else {}
         files = (out, outputs.PROBLEM), (report, outputs.REPORT)
         outputs.check_outputs(*files, force=force, inputs=[spec, second, variables])
-        problem, target = synthesis.design(**arguments), arguments["target"]
-        for note in target.notes:
-            say(note)
+        noun = "system" if "targets" in arguments else "problem"
+        problem = (design_system if noun == "system" else synthesis.design)(**arguments)
         if out:
             problem.save(out)
-        say(f"Saved the problem in {out}." if out else "The problem is not saved: add --out FILE.")
+        notes, adjustments = _remarks(arguments)
+        for note in notes:
+            say(note)
+        say(f"Saved the {noun} in {out}." if out else f"The {noun} is not saved: add --out FILE.")
         found = verification.verify(problem) if verify else None
     more: dict[str, Any] = {
         "problem": str(out) if out else None,
-        "target_notes": target.notes,
-        "adjustments": [vars(adjustment) for adjustment in target.adjustments],
+        "target_notes": notes,
+        "adjustments": adjustments,
     }
     if found:
         shared.present(shared.about(found, spec=spec, problem=out), as_json, report, **more)
     elif as_json:
         shared.print_json(more)
+
+
+def _remarks(arguments: dict[str, Any]) -> tuple[list[str], list[dict[str, Any]]]:
+    """What was noted and adjusted in the target, or in each of a system's."""
+    notes, adjustments = list[str](), list[dict[str, Any]]()
+    for name, target in (arguments.get("targets") or {"": arguments["target"]}).items():
+        notes += [f"{name}: {note}" if name else note for note in target.notes]
+        adjustments += [
+            vars(own) | shared.given(response=name or None) for own in target.adjustments
+        ]
+    return notes, adjustments
 
 
 def _arguments(

@@ -3,7 +3,7 @@
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -26,10 +26,11 @@ def evaluate(
     base: shared.BaseFunction = None,
     allow_import: shared.AllowImport = False,
 ) -> None:
-    """Print a saved problem's value at each point, as CSV."""
+    """Print a saved problem's value at each point, or a system's responses and violation."""
     from rfcdesign.files.access import write_atomically
     from rfcdesign.files.cells import csv_text
     from rfcdesign.files.points import read_points
+    from rfcdesign.problems.systems.system import System
 
     loaded = shared.load_problem(problem, base, allow_import)
     outputs.check_outputs((out, outputs.VALUES), force=force, inputs=[points])
@@ -40,12 +41,22 @@ def evaluate(
         for i in {*variables.discrete.nonzero()[0].tolist()} - {*named}:
             variables.encode(i, x[:, i])  # refuses a number that is no level
         with users_code():
-            values = loaded(x).tolist()
+            values = loaded(x)
     except RfcError as error:
         raise RfcError(f"{points}: {error}") from error
+    header, rows = ["value"], values.reshape(len(x), -1).tolist()
+    content: dict[str, Any] = {"values": values.tolist()}
+    if isinstance(loaded, System):
+        header, violation = list(loaded.responses), loaded.violation_of(values).tolist()
+        content |= {"responses": loaded.responses, "violation": violation}
+        if loaded.limits:
+            header.append("violation")
+            while header[-1] in loaded.responses:
+                header[-1] += "_"
+            rows = [[*row, past] for row, past in zip(rows, violation, strict=True)]
     if out:
-        write_atomically(out, csv_text(["value"], zip(values)))
+        write_atomically(out, csv_text(header, rows))
     if as_json:
-        shared.print_json({"values": values})
+        shared.print_json(content)
     elif not out:
-        sys.stdout.write(csv_text(["value"], zip(values)))
+        sys.stdout.write(csv_text(header, rows))

@@ -15,12 +15,14 @@ from rfcdesign.files.access import check_writable, current_file_use
 
 @dataclass(frozen=True)
 class OutputKind:
-    """A kind of file that commands write, and a pattern that only such files hold."""
+    """A kind of file that commands write, and a pattern that only such files hold, if any."""
 
     name: str
-    signature: bytes
+    signature: bytes | None
 
     def matches(self, path: Path) -> bool:
+        if self.signature is None:
+            return False
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
             return re.search(self.signature, text) is not None
 
@@ -29,7 +31,7 @@ _JSON = rb'\A\s*\{\s*"format":\s*"rfcdesign %b"'
 _PAGE = rb"(?s:\A<!DOCTYPE html>.{0,1000} - rfcdesign</title>.*<h2>%b</h2>)"
 
 PROBLEM = OutputKind("a saved problem", _JSON % b"problem")
-VALUES = OutputKind("a file of values from evaluate", rb"\Avalue\n[-+.0-9e\n]*\Z")
+VALUES = OutputKind("a table of values", None)  # a user's own data can look the same
 REPORT = OutputKind(
     "a report of indices",
     b"|".join([_JSON % b"reports?", _PAGE % b"To repeat this", rb"\Asection,kind,name,target,"]),
@@ -81,7 +83,5 @@ def _check(path: Path, kind: OutputKind, inputs: list[Path], force: bool) -> Non
     if force or not path.stat().st_size:
         return
     if not (os.access(path, os.R_OK) and kind.matches(path)):
-        raise RfcError(
-            f"{path} exists and is not {kind.name}: choose another name, "
-            "or add --force to overwrite it"
-        )
+        other = f" and is not {kind.name}" if kind.signature else ""
+        raise RfcError(f"{path} exists{other}: choose another name, or add --force to overwrite it")

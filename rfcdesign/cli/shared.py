@@ -12,6 +12,7 @@ from rfcdesign.core.errors import RfcError
 
 if TYPE_CHECKING:
     from rfcdesign.problems.problem import Problem
+    from rfcdesign.problems.systems.system import System
     from rfcdesign.sensitivity.report import MultiReport, Report
     from rfcdesign.targets.target import Target
 
@@ -24,7 +25,7 @@ def _report_name(path: Path | None) -> Path | None:
     return path
 
 
-ProblemFile = Annotated[Path, typer.Argument(help="A saved problem.", show_default=False)]
+ProblemFile = Annotated[Path, typer.Argument(help="A saved problem or system.", show_default=False)]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object in place of the table.")]
 ReportFile = Annotated[
     Path | None,
@@ -77,7 +78,7 @@ def load_target(path: Path | None) -> "Target | None":
     return read_target(path) if path else None
 
 
-def load_problem(path: Path, base: str | None, allow_import: bool) -> "Problem":
+def load_problem(path: Path, base: str | None, allow_import: bool) -> "Problem | System":
     from rfcdesign.core.functions import import_function
     from rfcdesign.problems.loading import load
 
@@ -89,8 +90,13 @@ def print_json(content: dict[str, Any]) -> None:
     print(json.dumps(content, indent=2, allow_nan=False))
 
 
-def about(report: "Report", **subject: object) -> "Report":
+def about(report: "Report | MultiReport", **subject: object) -> "Report | MultiReport":
     """The report with the files that it is about among the settings needed to repeat it."""
+    from rfcdesign.sensitivity.report import Report
+
+    if not isinstance(report, Report):
+        reports: dict[str, Any] = {name: about(report[name], **subject) for name in report}
+        return replace(report, reports=reports)
     named = {key: str(value) for key, value in given(**subject).items()}
     return replace(report, settings=named | dict(report.settings))
 
@@ -100,11 +106,13 @@ def present(report: "Report | MultiReport", as_json: bool, file: Path | None, **
     from rfcdesign.reports.json_file import as_dict
     from rfcdesign.reports.terminal import show
 
-    if as_json:
-        print_json(as_dict(report) | more)
-    else:
-        show(report)
-    if file:
-        report.save(file)
-    if getattr(report, "verdict", None) not in (None, "pass"):
+    try:  # first, since a closed pipe ends the command; and a failed save must not lose the result
+        if file:
+            report.save(file)
+    finally:
+        if as_json:
+            print_json(as_dict(report) | more)
+        else:
+            show(report)
+    if report.verdict not in (None, "pass"):
         raise typer.Exit(1)

@@ -7,6 +7,7 @@ import typer
 
 from rfcdesign.cli import outputs, shared
 from rfcdesign.cli.console import users_code
+from rfcdesign.core.errors import RfcError
 
 
 def verify(
@@ -23,10 +24,13 @@ def verify(
     base: shared.BaseFunction = None,
     allow_import: shared.AllowImport = False,
 ) -> None:
-    """Check a saved problem's indices by sampling alone."""
+    """Check a saved problem's indices by sampling alone, and a system's correlations and limits."""
+    from rfcdesign.problems.systems.system import System
     from rfcdesign.sensitivity.sampling import verification
 
     loaded = shared.load_problem(problem, base, allow_import)
+    if target and isinstance(loaded, System):
+        raise RfcError(f"{problem} is a system, with a target per response: leave out --target")
     options = shared.given(target=shared.load_target(target), budget=budget)
     outputs.check_outputs((report, outputs.REPORT), force=force)
     with users_code():

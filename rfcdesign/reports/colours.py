@@ -13,3 +13,4 @@ SERIES = (BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION)
 VERDICTS = {"pass": BLUE, "inconclusive": ORANGE, "fail": VERMILION}
 SHARES = "Blues"  # the colour map of shares of variance
 VALUES = "viridis"  # the colour map of a function's values
+CORRELATIONS = "RdBu_r"

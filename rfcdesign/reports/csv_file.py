@@ -27,8 +27,10 @@ def as_frame(report: Report | MultiReport) -> pd.DataFrame:
 def as_csv(report: Report | MultiReport) -> str:
     """The rows of `as_frame`, and one for each fact. What is not known leaves its cell empty."""
     columns, rows = (*_COLUMNS, "value", *_naming(report)), list(_rows(report, _estimates, _facts))
-    refused = report.refused if isinstance(report, MultiReport) else {}
-    rows += [{"section": "refused", "output": name, "value": why} for name, why in refused.items()]
+    if isinstance(report, MultiReport):
+        rows += [{"section": "refused", "output": k, "value": v} for k, v in report.refused.items()]
+        facts = ("verdict", "evaluations") if report.verdict else ()
+        rows += [{"section": "summary", "name": k, "value": getattr(report, k)} for k in facts]
     return csv_text(columns, (plain_json([row.get(column) for column in columns]) for row in rows))
 
 
@@ -45,11 +47,16 @@ def _rows(report: Report | MultiReport, *parts: Callable[[Report], Iterator[Row]
     for (i, one), (j, other) in combinations(enumerate(report.names), 2):
         found = {"output": one, "name": other, "estimate": report.correlation[i, j]}
         yield {"section": "correlation", "kind": "pearson", **found}
+    yield from _checks(report)
+
+
+def _checks(report: Report | MultiReport) -> Iterator[Row]:
+    for check in report.checks:
+        yield vars(check) | {"section": "check", "name": ",".join(check.subset) or check.label}
 
 
 def _estimates(report: Report) -> Iterator[Row]:
-    for check in report.checks:
-        yield vars(check) | {"section": "check", "name": ",".join(check.subset) or check.label}
+    yield from _checks(report)
     known = {"target": report.target, "realised": report.realised}
     yield from _index_rows("index", report.indices, **known)
     if report.groups is not None:

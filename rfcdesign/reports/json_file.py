@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 from pydantic import AfterValidator, Field, WrapValidator, create_model
 
 from rfcdesign.core.arrays import Floats, frozen
-from rfcdesign.core.errors import RfcError, abridged
+from rfcdesign.core.errors import RfcError
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.indices_json import JsonObject, from_json, plain_json, to_long_json
 from rfcdesign.files.access import PathLike, read_text
@@ -54,8 +54,8 @@ def json_text(content: JsonObject) -> str:
     return json.dumps(content, indent=2, allow_nan=False) + "\n"
 
 
-def read_report(path: PathLike, output: str | None = None) -> Report | None:
-    """The report in a JSON file, which `output` picks among several; None for other JSON."""
+def read_report(path: PathLike) -> Report | MultiReport | None:
+    """The report in a JSON file; None for other JSON."""
     try:
         content = json.loads(read_text(path))
     except (json.JSONDecodeError, RecursionError) as error:
@@ -64,20 +64,18 @@ def read_report(path: PathLike, output: str | None = None) -> Report | None:
         ) from error
     if not isinstance(content, dict) or content.get("format") not in (FORMAT, MULTI_FORMAT):
         return None
-    if content["format"] == FORMAT:
-        report = Report(**dict(validated(_model(Report), content, str(path))))
-    else:
-        several = MultiReport(**dict(validated(_model(MultiReport), content, str(path))))
-        if output is None:
-            raise RfcError(f"{path} has several outputs: choose one of {abridged(several.names)}")
-        report = several[output]
+    kind = Report if content["format"] == FORMAT else MultiReport
+    report: Report | MultiReport = kind(**dict(validated(_model(kind), content, str(path))))
     if not _consistent(report):
         raise RfcError(f"{path} has parts that do not fit together: save the report again")
     return report
 
 
-def _consistent(report: Report) -> bool:
+def _consistent(report: Report | MultiReport) -> bool:
     """What the plots rely on, and no type can say."""
+    if isinstance(report, MultiReport):
+        square = report.correlation.shape == (len(report),) * 2
+        return square and all(map(_consistent, report.reports.values()))
     arrays = [array for stage in report.stages for array in (stage.first, stage.total)]
     if salib := report.salib:
         arrays += [salib.first, salib.first_width, salib.total, salib.total_width]

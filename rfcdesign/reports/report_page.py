@@ -40,6 +40,7 @@ def page(report: Report | MultiReport) -> str:
             "outputs.html",
             **_overview(report, _PAGE_ROWS),
             sections=sections,
+            pictures=[picture(figure_of(plots.correlations(report)), "Estimated correlations.")],
             record=_record(replace(first, settings=settings)),
             inputs=inputs_table(first.variables),
         )
@@ -77,7 +78,7 @@ def _overview(report: MultiReport, most: int) -> dict[str, Any]:
     return {
         "outcome": heading,
         "sentences": sentences,
-        "tone": "inconclusive" if sentences else "none",
+        "tone": report.verdict or ("inconclusive" if sentences else "none"),
         "tables": overview_tables(report, most),
         "unchecked": (),
         "notes": (),

@@ -46,7 +46,7 @@ def leading(ranks: Sequence[Any], most: int) -> list[int]:
 
 def _urgency(check: Check) -> tuple[int, float]:
     """A rank: sums over many subsets, failures, open checks, and then the largest shares."""
-    if check.kind in ("outside", "order"):
+    if check.kind in ("outside", "order", "feasible", "values"):
         return 0, 0.0
     if check.verdict == "pass":
         return (4 if check.kind == "total" else 3), -check.target
@@ -64,27 +64,35 @@ def _left_out(count: int, noun: str, which: str) -> str:
     return f" Left out: {text.counted(count, noun)} {which}. JSON and CSV have them all."
 
 
-def checks_table(report: Report, most: int) -> TextTable:
+def checks_table(report: Report | MultiReport, most: int) -> TextTable:
     checks = report.checks
     kept = _kept([_urgency(check) for check in checks], most)
     if len(checks) > _SEEN_AT_ONCE:
         kept.sort(key=lambda i: WORST_FIRST.index(checks[i].verdict))
     columns = {
-        "subset": [visible(checks[i].label) for i in kept],
+        "subset" if isinstance(report, Report) else "quantity": [
+            visible(checks[i].label) for i in kept
+        ],
         "target": [text.share(checks[i].target) for i in kept],
         "realised": [text.share(checks[i].realised) for i in kept],
         "estimate": [text.estimate(c.estimate, c.low, c.high) for c in (checks[i] for i in kept)],
         "tolerance": [f"{checks[i].tolerance:.2g}" for i in kept],
         "verdict": [str(checks[i].verdict) for i in kept],
     }
-    if report.realised is None:
+    if isinstance(report, MultiReport) or report.realised is None:
         del columns["realised"]
     hidden = [checks[i].verdict for i in set(range(len(checks))) - set(kept)]
     counts = {verdict: hidden.count(verdict) for verdict in WORST_FIRST}
     which = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items() if count)
     caption = f"Intervals are 95% for all {len(checks):,} checks together."
     caption += _left_out(len(hidden), "check", f"({which})")
-    return TextTable("Checks", [*columns], [*zip(*columns.values(), strict=True)], caption)
+    if isinstance(report, MultiReport):
+        caption += (
+            f" The sample has {report.evaluations:,} evaluations of the system. A pair of names "
+            "stands for their correlation."
+        )
+    title = "Checks" if isinstance(report, Report) else "Joint checks"
+    return TextTable(title, [*columns], [*zip(*columns.values(), strict=True)], caption)
 
 
 def variables_table(report: Report, most: int) -> TextTable:
@@ -127,6 +135,13 @@ def groups_table(groups: Indices) -> TextTable:
 
 def overview_tables(report: MultiReport, most: int) -> list[TextTable]:
     """Each output in a row, and the strongest correlations between outputs."""
+    if report.verdict:
+        header = ["response", "evaluations", "checks", "verdict"]
+        verdicts = [
+            (visible(name), f"{own.evaluations:,}", f"{len(own.checks):,}", str(own.verdict))
+            for name, own in report.reports.items()
+        ]
+        return [TextTable("Responses", header, verdicts), checks_table(report, most)]
     rows = []
     for name, own in report.reports.items():
         total = own.indices.total

@@ -40,7 +40,9 @@ def _print(report: Report | MultiReport, console: Console) -> None:
         _print_remarks(report.unchecked, report.notes, console)
         return
     heading, lines = text.overview(report)
-    console.print(Text(heading, "bold"), *map(Text, lines), sep="\n")
+    console.print(
+        Text(heading, f"bold {_STYLES.get(report.verdict or '', '')}"), *map(Text, lines), sep="\n"
+    )
     for table in overview_tables(report, _MOST_ROWS):
         print_table(table, console)
     unchecked = text.common(own.unchecked for own in report.reports.values())

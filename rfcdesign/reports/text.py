@@ -105,10 +105,28 @@ def summary(report: Report) -> list[str]:
 
 def overview(report: MultiReport) -> tuple[str, list[str]]:
     """A heading for several outputs, and sentences on those that give no indices to trust."""
+    if report.verdict:
+        return report.verdict.upper(), _of_system(report)
     doubtful = [name for name, own in report.reports.items() if doubt(own)]
     lines = [f"Do not trust the indices of {abridged(doubtful)}."] if doubtful else []
     lines += [f"{name} was not analysed: {cause}." for name, cause in report.refused.items()]
     return f"Sobol indices of {counted(len(report), 'output')}", list(map(visible, lines))
+
+
+def _of_system(report: MultiReport) -> list[str]:
+    """What a verdict on a system rests on."""
+    behind = [f"the indices of {name}" for name in report if report[name].verdict == report.verdict]
+    for check in (check for check in report.checks if check.verdict == report.verdict):
+        wording = {"correlation": f"the correlation of {check.label}", "values": "the values"}
+        behind.append(wording.get(check.kind, f"the {check.label}"))
+    together = counted(len(report.checks), "joint check")
+    reasons = {
+        "pass": f"Within tolerance on {counted(len(report), 'response')} and {together}.",
+        "fail": f"Outside the tolerance: {abridged(behind)}.",
+        "inconclusive": f"None failed, but undecided: {abridged(behind)}. "
+        "Raise the budget or the tolerance.",
+    }
+    return [visible(reasons[str(report.verdict)])]
 
 
 def common(lists: Iterable[Sequence[str]]) -> list[str]:

@@ -19,8 +19,10 @@ from rfcdesign.core.errors import (
 )
 from rfcdesign.core.functions import Function
 from rfcdesign.core.indices import Indices
+from rfcdesign.problems.noise import Noisy
 from rfcdesign.problems.problem import Problem
-from rfcdesign.sensitivity.black_box import TRIAL_POINTS, BlackBox
+from rfcdesign.problems.systems.system import System
+from rfcdesign.sensitivity.black_box import TRIAL_POINTS, BlackBox, refuse_noisy
 from rfcdesign.sensitivity.claims import as_claimed
 from rfcdesign.sensitivity.groups import Groups, GroupsLike, as_groups
 from rfcdesign.sensitivity.report import Report
@@ -98,9 +100,11 @@ def analyze(
         >>> rfc.analyze(model, bounds, target={"a": 0.25, "b,c": 0.75}).verdict
         'pass'
     """
-    inputs = _inputs(function, variables)
+    inputs = _inputs(function.exact if isinstance(function, Noisy) else function, variables)
     grouped, seed = as_groups(groups, inputs), streams.checked_seed(seed)
     one_of("method", method, ("sampling", "chaos"))
+    if method == "sampling":
+        refuse_noisy(function, 'analyze(noisy.exact), or method="chaos", which allows for noise')
     tolerance = positive_number("tolerance", tolerance, most=0.5)
     if not 0 <= finite_number("precision", precision) <= 0.5:
         raise RfcError(f"precision is {precision!r}: give a number from 0 to 0.5")
@@ -144,6 +148,11 @@ def _inputs(function: object, variables: "VariablesLike | None") -> Variables:
         raise RfcError(
             f"analyze was given {function!r:.60}: give a function or a Problem; "
             "for a table of runs use analyze_runs(X, y), and for a saved problem load(path)"
+        )
+    if isinstance(function, System):
+        raise RfcError(
+            f"analyze takes one response, as in system[{function.responses[0]!r}]: "
+            "to check the whole system use verify"
         )
     if not isinstance(function, Problem):
         if variables is None:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.functions import Function, checked_values, describe_point, real_array
+from rfcdesign.problems.noise import Noisy
 from rfcdesign.variables.variables import Variables
 
 TRIAL_POINTS = 3
@@ -19,6 +20,14 @@ _FORMS = (
     "A function takes points (N, n) and returns N values, or takes one point (n,) with "
     "vectorized=False; wrap one that takes (n, N), as in SciPy, as lambda x: f(x.T)"
 )
+
+
+def refuse_noisy(function: object, remedy: str) -> None:
+    if isinstance(function, Noisy):
+        raise RfcError(
+            "the function is noisy, and sampling would take its noise for interactions: "
+            f"use {remedy}"
+        )
 
 
 class BlackBox:

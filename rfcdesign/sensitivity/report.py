@@ -19,7 +19,17 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Verdict = Literal["pass", "fail", "inconclusive"]
-Kind = Literal["subset", "outside", "order", "total", "closed", "group total"]
+Kind = Literal[
+    "subset",
+    "outside",
+    "order",
+    "total",
+    "closed",
+    "group total",
+    "correlation",
+    "feasible",
+    "values",
+]
 
 
 @dataclass(frozen=True)
@@ -31,7 +41,7 @@ class Check:
     """
 
     kind: Kind
-    subset: tuple[str, ...]  # empty for "outside" and "order"
+    subset: tuple[str, ...]  # the variables, or the two responses, that it is about, if any
     label: str
     target: float
     tolerance: float
@@ -265,15 +275,19 @@ class Report:
 
 @dataclass(frozen=True, eq=False)
 class MultiReport:
-    """The reports on several outputs of one table of runs, and the outputs' correlations.
+    """The reports on a table's outputs or a system's responses, and their correlations.
 
     `report["mass"]` is that output's `Report`, and iteration gives the names. Print it, leave it
     as the last line of a notebook cell, or `save` it.
 
     Attributes:
         reports: Each output's report, by name.
-        correlation: Pearson's correlations (m, m) over the runs, in the order of `names`.
+        correlation: Pearson's correlations (m, m) over the runs or sample, in the order of `names`.
         refused: For each output that could not be analysed, such as a constant one, the cause.
+        verdict: For a system, the verdict on all responses and `checks` together; else None.
+        checks: For a system, each correlation and the feasible share held against what it states,
+            and that its values are those of its responses.
+        evaluations: The evaluations of the whole system behind `checks`.
 
     Examples:
         >>> import numpy as np, rfcdesign as rfc
@@ -286,6 +300,9 @@ class MultiReport:
     reports: Mapping[str, Report]
     correlation: Floats
     refused: Mapping[str, str] = field(default_factory=dict)
+    verdict: Verdict | None = None
+    checks: tuple[Check, ...] = ()
+    evaluations: int = 0
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -323,7 +340,8 @@ class MultiReport:
 
         Returns:
             The rows of each `Report.to_frame`, with the output's name in a further column,
-            `output`. Then a row of the section "correlation" for each pair of outputs.
+            `output`. Then a row of the section "correlation" for each pair of outputs, and
+            one of the section "check" for each of `checks`.
 
         Examples:
             >>> import numpy as np, rfcdesign as rfc
@@ -341,4 +359,5 @@ class MultiReport:
         return _formats().as_html(self)
 
     def __repr__(self) -> str:
-        return f"MultiReport({', '.join(self.names)})"
+        verdict = f", verdict={self.verdict!r}" if self.verdict else ""
+        return f"MultiReport({', '.join(self.names)}{verdict})"

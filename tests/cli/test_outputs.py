@@ -1,5 +1,6 @@
 """No command destroys a file that is not its own earlier output."""
 
+import io
 import os
 import shlex
 import sys
@@ -70,7 +71,7 @@ def test_another_file_needs_force_and_a_protected_one_stays(command, line, name)
 @pytest.mark.parametrize(
     ("line", "name"),
     [
-        *(OPTIONS[k] for k in (0, 3, 4, 5, 6, 7)),
+        *(OPTIONS[k] for k in (0, 3, 4, 6, 7)),
         ("plot a.json --out", "out.svg"),
         ("plot a.json --out", "out.pdf"),
         *(pytest.param(*OPTIONS[k], marks=pytest.mark.slow) for k in (1, 2, 8)),
@@ -92,8 +93,27 @@ def test_an_output_of_another_kind_is_kept(command, problem):
     refused(command, "optimum a.json --out r.json", "not a saved problem")
     refused(command, "represent runs.csv --out NEW --report r.json", "not a report from")
     refused(command, "optimum a.json --out runs.csv", "not a saved problem")
-    Path("mine.csv").write_text("value\n1.5\nmeasured twice\n")
-    refused(command, "evaluate a.json runs.csv --out mine.csv", "not a file of values")
+
+
+def test_a_column_of_values_may_be_the_users_own(command):
+    Path("mine.csv").write_text("value\n1.5\n2.25\n")
+    refused(command, "evaluate a.json runs.csv --out mine.csv", "--force")
+    assert command("evaluate a.json runs.csv --out mine.csv --force").status == 0
+    assert len(Path("mine.csv").read_text().split()) == 41
+
+
+@pytest.mark.parametrize("more", ["", "--json"])
+def test_a_report_is_saved_before_output_that_a_closed_pipe_could_end(command, monkeypatch, more):
+    class Watched(io.StringIO):
+        def write(self, text):
+            if text:
+                saved.append(Path("r.json").exists())
+            return super().write(text)
+
+    saved = []
+    monkeypatch.setattr(sys, "stdout", Watched())
+    command(f"{TABLE} --report r.json {more}")
+    assert saved[0]
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def test_every_format_has_every_output(report, tmp_path):
 
 def test_the_pictures_show_the_reports_data_also_from_a_file(report, tmp_path):
     report.save(tmp_path / "r.json")
-    saved = read_report(tmp_path / "r.json", "<u>drag")
+    saved = read_report(tmp_path / "r.json")["<u>drag"]
     x, y = rfc.plots.main_effects(saved, along="gap").lines[-1].get_data()
     assert y == pytest.approx(x**2)
     observed, predicted = rfc.plots.predictions(saved).lines[-1].get_data()
@@ -62,8 +62,6 @@ def test_the_pictures_show_the_reports_data_also_from_a_file(report, tmp_path):
     assert {tick.get_text() for tick in ticks} == {r"\$a\$", "<i>tin"}
     with pytest.raises(rfc.RfcError, match="analyse the runs again"):
         saved.fit.predict(X)
-    with pytest.raises(rfc.RfcError, match="several outputs"):
-        read_report(tmp_path / "r.json")
 
 
 @pytest.mark.parametrize(

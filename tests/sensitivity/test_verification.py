@@ -72,6 +72,14 @@ def test_it_believes_the_values_and_not_the_problem():
     assert rfc.verify(liar).verdict == "fail"
 
 
+def test_a_lost_term_fails_where_no_peak_could_hold_its_variance():
+    definition = rfc.design({"x1": 0.5, "x2": 0.5}).definition
+    lost = replace(definition, components=definition.components[:1], weights=definition.weights[:1])
+    report = rfc.verify(rfc.Problem(lost), budget=200_000)
+    assert report.verdict == "fail"
+    assert "wrong about its variance" in report.notes[0]
+
+
 def test_a_small_budget_is_inconclusive_and_is_kept():
     report = rfc.verify(rfc.design(ALL_31), budget=50_000)
     assert report.verdict == "inconclusive"
@@ -197,9 +205,8 @@ def test_an_unlisted_subset_does_not_hide_among_many():
 
 
 def test_peaks_that_the_sample_misses_do_not_fail_a_right_problem():
-    definition = rfc.design({"x1": 0.5, "x2": 0.5}).definition
-    # As if x2's half of the variance lay where no point falls.
-    problem = rfc.Problem(replace(definition, terms=definition.terms[:1]))
+    rare = {"distribution": "discrete", "values": [0, 1], "probabilities": [1 - 1e-8, 1e-8]}
+    problem = rfc.design({"x1": 0.5, "x2": 0.5}, variables={"x1": (0, 1), "x2": rare})
     for target in (None, {"x1": 1}):
         report = rfc.verify(problem, target=target, budget=200_000)
         assert report.verdict == "inconclusive"

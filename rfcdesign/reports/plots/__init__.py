@@ -10,11 +10,14 @@ from rfcdesign.reports.plots.matrix import interactions
 from rfcdesign.reports.plots.sections import slice_1d, slice_2d, surface
 from rfcdesign.reports.plots.shares import indices, orders, subsets
 from rfcdesign.reports.plots.stages import convergence
+from rfcdesign.reports.plots.systems import correlations, front
 
 __all__ = [
     "comparison",
     "convergence",
+    "correlations",
     "deviations",
+    "front",
     "indices",
     "interactions",
     "main_effects",

@@ -1,14 +1,15 @@
 """A function along one or two of its variables, with the others held still."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.cbook import normalize_kwargs
+from matplotlib.colors import ListedColormap
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
@@ -18,8 +19,9 @@ from rfcdesign.core.errors import RfcError, finite_number, whole_number
 from rfcdesign.core.functions import checked_values
 from rfcdesign.core.subsets import Subset, label, names_in
 from rfcdesign.problems.problem import Problem
+from rfcdesign.problems.systems.system import System
 from rfcdesign.reports import colours
-from rfcdesign.reports.figures import axes_for, plain
+from rfcdesign.reports.figures import axes_for, legend, plain
 from rfcdesign.sensitivity.black_box import TRIAL_POINTS, BlackBox
 from rfcdesign.variables.discrete import Discrete, level_name
 from rfcdesign.variables.variables import Variables, VariablesLike, as_variables
@@ -29,6 +31,7 @@ HeldValues = Mapping[str, float | str] | Sequence[float | str] | Floats
 
 _TAIL = 0.001  # the probability cut from each unbounded end
 _HELD_NUMBERS = 2**22
+_SHADE = (0.85, 0.85, 0.85, 0.75)  # over what is infeasible
 _MOST_TICKS = 12  # an ordered variable with more levels gets ordinary ticks
 
 
@@ -62,6 +65,21 @@ class _Section:
     grids: list[_Grid]
     values: Floats  # for two variables, rows follow the second
     held: str  # where the other variables are
+    axes: list[int]
+    anchor: Floats
+    infeasible: Floats | None = None  # for a system: 1 or 0, shaped as `values`
+    optimum: tuple[float, ...] | None = None  # its place and value, if the section holds it
+    best: str = "optimum"
+
+    def mark(self, ax: Axes) -> None:
+        """Add the optimum, and a legend for it and the shading."""
+        if self.infeasible is not None and self.infeasible.any():
+            ax.fill([], [], facecolor=_SHADE, edgecolor="0.5", label="infeasible")
+        if self.optimum:
+            style: dict[str, Any] = {"color": colours.VERMILION, "edgecolors": "white", "zorder": 5}
+            ax.scatter(*self.optimum[:2], 220, marker="*", clip_on=False, label=self.best, **style)
+        if self.infeasible is not None and ax.get_legend_handles_labels()[0]:
+            legend(ax)
 
 
 def _grid(variables: Variables, axis: int, points: int) -> _Grid:
@@ -102,7 +120,7 @@ def _anchor(variables: Variables, at: HeldValues | None) -> Floats:
     return point
 
 
-def _held_text(variables: Variables, point: Floats, axes: list[int], given: bool) -> str:
+def _held_text(variables: Variables, point: Floats, axes: list[int], given: str, name: str) -> str:
     """The label of the function's values, which says where the variables of `axes` are held."""
     parts = []
     for axis in axes:
@@ -114,8 +132,8 @@ def _held_text(variables: Variables, point: Floats, axes: list[int], given: bool
         marginals = [variables.marginals[axis] for axis in axes]
         modes = any(isinstance(m, Discrete) and not m.ordered for m in marginals)
         usual = "median or mode" if modes else "their medians"
-        held = f"the others at {'the given point' if given else usual}"
-    return f"f, with {held}" if held else "f"
+        held = f"the others at {given or usual}"
+    return f"{plain(name)}, with {held}" if held else plain(name)
 
 
 def _default_axes(function: Function, count: int) -> list[int]:
@@ -136,6 +154,46 @@ def _section(
     variables: "VariablesLike | None",
     at: HeldValues | None,
     points: int,
+    response: str | None,
+) -> _Section:
+    if not isinstance(function, System):
+        if response is not None:
+            raise RfcError(f"response is {response!r}, but only a system has any: leave it out")
+        given = "" if at is None else "the given point"
+        return _plain_section(function, along, count, variables, at, points, given, "f")
+    system, name = function, response or (*function.objectives, *function.responses)[0]
+    best = system.optimum() if len(system.objectives) == 1 else None
+    through = best.x if best and best.feasible else None
+    title = "optimum" if best and best.certified else "best point found"
+    given = "the given point" if at is not None else "" if through is None else f"the {title}"
+    at = through if at is None else at
+    section = _plain_section(system[name], along, count, variables, at, points, given, name)
+    parts = _points(section.grids, section.axes, section.anchor)
+    violation = np.concatenate([system.violation(x) for x in parts])
+    section = replace(section, infeasible=np.sign(violation).reshape(section.values.shape))
+    if through is None or np.delete(through != section.anchor, section.axes).any():
+        return section
+    return replace(section, optimum=(*through[section.axes], system[name](through)), best=title)
+
+
+def _points(grids: Sequence[_Grid], axes: list[int], anchor: Floats) -> Iterator[Floats]:
+    """The points of a section, in parts of bounded size."""
+    moved = np.column_stack([mesh.ravel() for mesh in np.meshgrid(*(g.values for g in grids))])
+    for part in np.array_split(moved, math.ceil(len(moved) * len(anchor) / _HELD_NUMBERS)):
+        x = np.tile(anchor, (len(part), 1))
+        x[:, axes] = part
+        yield x
+
+
+def _plain_section(
+    function: Function,
+    along: Subset | None,
+    count: int,
+    variables: "VariablesLike | None",
+    at: HeldValues | None,
+    points: int,
+    given: str,
+    name: str,
 ) -> _Section:
     if not callable(function):
         raise RfcError(f"cannot slice a {type(function).__name__}: give a problem or a function")
@@ -155,24 +213,22 @@ def _section(
     points = whole_number("points", points, TRIAL_POINTS, round(1e6 ** (1 / count)))
     anchor = _anchor(inputs, at)
     grids = [_grid(inputs, axis, points) for axis in axes]
-    meshes = np.meshgrid(*(grid.values for grid in grids))
-    moved = np.column_stack([mesh.ravel() for mesh in meshes])
     box, values = BlackBox(function, inputs, None), list[Floats]()
-    for part in np.array_split(moved, math.ceil(len(moved) * len(inputs) / _HELD_NUMBERS)):
-        x = np.tile(anchor, (len(part), 1))
-        x[:, axes] = part
+    for x in _points(grids, axes, anchor):
         if not values:
             box.start(np.resize(x, (max(len(x), TRIAL_POINTS), len(inputs))))  # of few levels
         values.append(checked_values(box, x, inputs.names))
     others = [axis for axis in range(len(inputs)) if axis not in axes]
-    held = _held_text(inputs, anchor, others, at is not None)
-    return _Section(grids, np.concatenate(values).reshape(meshes[0].shape), held)
+    held = _held_text(inputs, anchor, others, given, name)
+    shape = [len(grid.values) for grid in reversed(grids)]
+    return _Section(grids, np.concatenate(values).reshape(shape), held, axes, anchor)
 
 
 def slice_1d(
     function: Function,
     along: Subset | None = None,
     *,
+    response: str | None = None,
     variables: "VariablesLike | None" = None,
     at: HeldValues | None = None,
     points: int = 1001,
@@ -181,13 +237,16 @@ def slice_1d(
 ) -> Axes:
     """Plot a function along one variable, with the others held still.
 
+    Of a system, what is infeasible is shaded, and the optimum is marked if it lies on the line.
+
     Args:
-        function: A problem, or a function of points (N, n) or of one point (n,).
+        function: A problem, a system, or a function of points (N, n) or of one point (n,).
         along: The variable to move. By default, the one with a problem's largest total index.
+        response: Which of a system's responses to show. By default its first objective.
         variables: The inputs of a function that is not a problem, as for `analyze`.
         at: Where the other variables are held: a point (n,), or a mapping by name, which gives
             a categorical variable's level by its name. By default each is at its median, and a
-            categorical one at its most probable level.
+            categorical one at its most probable level; a system is held at its optimum.
         points: The most points along an axis. An unbounded input runs from its 0.1% to its 99.9%
             quantile, and a discrete one over its levels.
         ax: The axes to draw on. By default, new ones on a figure of their own.
@@ -203,7 +262,7 @@ def slice_1d(
         >>> ax.lines[0].get_ydata().tolist()
         [2.0, 2.5, 3.0]
     """
-    section = _section(function, along, 1, variables, at, points)
+    section = _section(function, along, 1, variables, at, points, response)
     ax = axes_for(ax, height=3.2)
     if not {"c", "color"} & line.keys():
         line["color"] = colours.SERIES[len(ax.lines) % len(colours.SERIES)]
@@ -215,6 +274,11 @@ def slice_1d(
     ax.margins(x=0.05 if grid.discrete else 0)
     grid.label(ax.xaxis)
     ax.set_ylabel(section.held, usetex=False)
+    if section.infeasible is not None:
+        edges = np.r_[grid.values[0], (grid.values[1:] + grid.values[:-1]) / 2, grid.values[-1]]
+        across = ax.get_xaxis_transform()
+        ax.stairs(section.infeasible, edges, fill=True, color=_SHADE, transform=across, zorder=0)
+    section.mark(ax)
     return ax
 
 
@@ -222,6 +286,7 @@ def slice_2d(
     function: Function,
     along: Subset | None = None,
     *,
+    response: str | None = None,
     variables: "VariablesLike | None" = None,
     at: HeldValues | None = None,
     points: int = 241,
@@ -229,13 +294,16 @@ def slice_2d(
 ) -> Axes:
     """Plot a function over two variables in colour, with the others held still.
 
+    Of a system, what is infeasible is shaded, and the optimum is marked if it lies in the plane.
+
     Args:
-        function: A problem, or a function of points (N, n) or of one point (n,).
+        function: A problem, a system, or a function of points (N, n) or of one point (n,).
         along: The two variables to move. By default, a problem's strongest interaction.
+        response: Which of a system's responses to show. By default its first objective.
         variables: The inputs of a function that is not a problem, as for `analyze`.
         at: Where the other variables are held: a point (n,), or a mapping by name, which gives
             a categorical variable's level by its name. By default each is at its median, and a
-            categorical one at its most probable level.
+            categorical one at its most probable level; a system is held at its optimum.
         points: The most points along an axis. An unbounded input runs from its 0.1% to its 99.9%
             quantile, and a discrete one over its levels.
         ax: The axes to draw on. By default, new ones on a figure of their own.
@@ -250,9 +318,15 @@ def slice_2d(
         >>> ax.get_xlabel(), ax.get_ylabel()
         ('b', 'a')
     """
-    section = _section(function, along, 2, variables, at, points)
+    section = _section(function, along, 2, variables, at, points, response)
     ax, (x, y) = axes_for(ax, height=5), section.grids
     mesh = ax.pcolormesh(x.values, y.values, section.values, cmap=colours.VALUES, rasterized=True)
+    if section.infeasible is not None:
+        shaded, shade = np.ma.masked_equal(section.infeasible, 0), ListedColormap([_SHADE])
+        ax.pcolormesh(x.values, y.values, shaded, cmap=shade, rasterized=True)
+        if not (x.discrete or y.discrete) and np.ptp(section.infeasible):
+            ax.contour(x.values, y.values, section.infeasible, [0.5], colors="0.2", linewidths=0.6)
+    section.mark(ax)
     for grid, axis, set_limits in ((x, ax.xaxis, ax.set_xlim), (y, ax.yaxis, ax.set_ylim)):
         grid.label(axis)
         if not grid.discrete:  # a level keeps its whole cell
@@ -265,6 +339,7 @@ def surface(
     function: Function,
     along: Subset | None = None,
     *,
+    response: str | None = None,
     variables: "VariablesLike | None" = None,
     at: HeldValues | None = None,
     points: int = 121,
@@ -273,15 +348,16 @@ def surface(
     """Plot a function over two variables as a surface, with the others held still.
 
     Nothing is drawn between levels: one discrete variable gives a curve for each level, and two
-    give a point for each pair of levels.
+    give a point for each pair of levels. A system's limits are not shown.
 
     Args:
-        function: A problem, or a function of points (N, n) or of one point (n,).
+        function: A problem, a system, or a function of points (N, n) or of one point (n,).
         along: The two variables to move. By default, a problem's strongest interaction.
+        response: Which of a system's responses to show. By default its first objective.
         variables: The inputs of a function that is not a problem, as for `analyze`.
         at: Where the other variables are held: a point (n,), or a mapping by name, which gives
             a categorical variable's level by its name. By default each is at its median, and a
-            categorical one at its most probable level.
+            categorical one at its most probable level; a system is held at its optimum.
         points: The most points along an axis. An unbounded input runs from its 0.1% to its 99.9%
             quantile, and a discrete one over its levels.
         ax: Axes with `projection="3d"`. By default, new ones on a figure of their own.
@@ -298,7 +374,7 @@ def surface(
     space: Any = axes_for(ax, height=5, projection="3d")
     if space.name != "3d":
         raise RfcError('a surface needs 3-D axes: make them with add_subplot(projection="3d")')
-    section = _section(function, along, 2, variables, at, points)
+    section = _section(function, along, 2, variables, at, points, response)
     x, y = section.grids
     meshes = np.array([*np.meshgrid(x.values, y.values), section.values])
     if x.discrete and y.discrete:

@@ -26,7 +26,7 @@ def indices_of(source: Source) -> Indices:
     if not isinstance(found, Indices):
         raise RfcError(
             f"cannot plot the indices of a {type(source).__name__}: "
-            "give a Report, a Problem, a Target or Indices"
+            "give a Report, a Problem, a Target or Indices; of several responses pick one by [name]"
         )
     if np.isnan(found.total).any():
         raise RfcError("there are no indices to plot, because no fit was usable: add runs")

@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rfcdesign.core.arrays import Floats
+from rfcdesign.problems.definition import Definition
+from rfcdesign.sensitivity.verdict import FAIL_LEVEL
 
 _SOUND_ROWS = 100  # of the rows that matter; from here on, intervals are not stretched
 _NORMAL_KURTOSIS = 3
@@ -65,6 +67,21 @@ def missing_share(variances: Floats, kurtosis: float, reference: float, points: 
     if reference - found <= chance + _NEGLIGIBLE * found:
         return 0.0
     return min((reference - found + chance) / reference, 1.0)
+
+
+def can_hide(problem: Definition, shown: float, points: float) -> bool:
+    """Whether a problem that is right could show so small a share of its variance at these points.
+
+    Light tails in the sample do not settle that, since a sample that misses every peak has them.
+    The range of the terms does. With values within R standard deviations of the mean, N points
+    lack a share s of the variance with a chance below exp(-N s^2 / (2 R^2)).
+    """
+    reach = 0.0
+    for weight, component in problem.terms:
+        if (ends := component.value_range()) is None:
+            return True
+        reach += abs(weight) * (ends[1] - ends[0])
+    return 1 - shown <= reach * math.sqrt(-2 * math.log(FAIL_LEVEL) / points / problem.variance)
 
 
 def stretch(kurtosis: float, rows: ArrayLike) -> Floats:

@@ -215,10 +215,14 @@ class Estimator(ABC):
 
     def _missing_shares(self) -> tuple[float, float]:
         """The sample's shortfall against the screened points, and against a problem's variance."""
-        return (
-            self._missing(self._screened.variance, self._screened.count or math.inf),
-            self._missing(self._stated_variance / self._unit / self._unit, math.inf),
-        )
+        screened = self._missing(self._screened.variance, self._screened.count or math.inf)
+        stated = self._missing(self._stated_variance / self._unit / self._unit, math.inf)
+        return screened, stated if stated and self._can_hide() else 0.0
+
+    def _can_hide(self) -> bool:
+        points = (self._points - self._screened.count) / 2  # at least these are behind the variance
+        problem, shown = cast(Problem, self._function), self.variance / self._stated_variance
+        return heavy_tails.can_hide(problem.definition, shown, points)
 
     def stretch(self, samples: Floats, rows: Sequence[int]) -> Floats:
         """Estimates (N, replicates) from so many rows each, spread out where those are few."""
@@ -257,6 +261,12 @@ class Estimator(ABC):
                 f"The sample shows {self.variance / self._stated_variance:.1%} of the variance "
                 "that the problem states, so the intervals were widened. The rest lies in peaks "
                 "that no point has hit, or the problem is wrong about itself."
+            ]
+        if self._missing(self._stated_variance / self._unit / self._unit, math.inf):
+            return [
+                f"The sample shows {self.variance / self._stated_variance:.1%} of the variance "
+                "that the problem states, and the range of its terms leaves no room for peaks that "
+                "hold the rest: the problem is wrong about its variance."
             ]
         return []
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import overload
 
 from rfcdesign.core.errors import RfcError, positive_number, whole_number
 from rfcdesign.core.functions import Function
@@ -9,9 +10,11 @@ from rfcdesign.core.indices import Indices
 from rfcdesign.core.streams import checked_seed
 from rfcdesign.core.subsets import Axes
 from rfcdesign.problems.problem import Problem
+from rfcdesign.problems.systems.system import System
+from rfcdesign.sensitivity.black_box import refuse_noisy
 from rfcdesign.sensitivity.claims import as_claimed, large_variables, plan_claims
 from rfcdesign.sensitivity.groups import Groups
-from rfcdesign.sensitivity.report import Check, Report
+from rfcdesign.sensitivity.report import Check, MultiReport, Report
 from rfcdesign.sensitivity.sampling.checks import LEAST_ROWS, Checker, Sampled, affordable_subsets
 from rfcdesign.sensitivity.sampling.estimators import (
     REPLICATES,
@@ -29,6 +32,7 @@ from rfcdesign.sensitivity.sampling.statistics import (
     of_groups,
     resolvable,
 )
+from rfcdesign.sensitivity.sampling.systems import verify_jointly
 from rfcdesign.sensitivity.verdict import FAIL_LEVEL, overall
 from rfcdesign.targets.target import TargetLike, as_target
 from rfcdesign.variables.variables import Variables
@@ -37,32 +41,51 @@ BUDGET = 400_000_000
 _SCHEDULE = Schedule(growth=0.5, screened=2**21)
 
 
+@overload
 def verify(
     problem: Problem,
+    *,
+    target: "TargetLike | None" = ...,
+    tolerance: float = ...,
+    budget: int = ...,
+    seed: int = ...,
+) -> Report: ...
+@overload
+def verify(
+    problem: System, *, tolerance: float = ..., budget: int = ..., seed: int = ...
+) -> MultiReport: ...
+def verify(
+    problem: Problem | System,
     *,
     target: "TargetLike | None" = None,
     tolerance: float = 0.01,
     budget: int = BUDGET,
     seed: int = 0,
-) -> Report:
-    """Check a problem's Sobol indices by sampling it as a black box.
+) -> Report | MultiReport:
+    """Check a problem's or a system's Sobol indices by sampling it as a black box.
 
     The sample grows until the verdict is "pass" or "fail". A "pass" bounds the share of every
     subset, listed or not, to within `tolerance` of the target. What cannot be bounded within the
     budget is "inconclusive".
 
+    Of a system, each response is checked in that way. One more sample, of all responses together,
+    checks the correlations and the feasible share that it states, to within `tolerance`; a small
+    share to within 25 tolerances of itself, which is a quarter by default.
+
     Args:
-        problem: A problem, as from `design`, `compose` or `load`. For any other function, use
-            `analyze` with a `target`.
+        problem: A problem or system, as from `design`, `design_system` or `load`. For any other
+            function, use `analyze` with a `target`.
         target: The shares to check against: a `Target`, or a mapping from subsets to shares. By
-            default the problem's own target or, if it has none, the indices that it reports.
+            default the problem's own target or, if it has none, the indices that it reports. A
+            system takes none.
         tolerance: How far a share may be from its target, above 0 and at most 0.5.
-        budget: The most evaluations to spend.
+        budget: The most evaluations to spend: of a system, on each response and on all together.
         seed: The seed of the sample. The report depends on the arguments alone.
 
     Returns:
         A `Report`. Its `verdict` is "pass", "fail" or "inconclusive", `checks` has each estimate
-        with its interval, and `unchecked` says what the verdict does not cover.
+        with its interval, and `unchecked` says what the verdict does not cover. For a system, a
+        `MultiReport` with such a report for each response, and a `verdict` on everything.
 
     Raises:
         RfcError: If an argument is not valid, or the budget is below the least for a verdict.
@@ -75,10 +98,26 @@ def verify(
         >>> report = rfc.verify(problem, target={"x1": 0.5, "x1,x2": 0.5})
         >>> report.verdict, report.checks[0].label, round(report.checks[0].estimate, 2)
         ('fail', 'x1', 0.6)
+        >>> system = rfc.design_system({"a": {"x1": 1}, "b": {"x1": 1}}, correlation={"a,b": 0.5})
+        >>> report = rfc.verify(system, budget=500_000)
+        >>> report.verdict, report["a"].verdict, round(report.checks[0].estimate, 1)
+        ('pass', 'pass', 0.5)
     """
+    refuse_noisy(problem, "verify(noisy.exact)")
+    if isinstance(problem, System):
+        if target is not None:
+            raise RfcError(
+                "a system has a target for each response: leave out target, or check one "
+                "response against it, as in verify(system[name], target=...)"
+            )
+        reports = {
+            name: verify(problem[name], tolerance=tolerance, budget=budget, seed=seed)
+            for name in problem.responses
+        }
+        return verify_jointly(problem, reports, float(tolerance), int(budget), checked_seed(seed))
     if not isinstance(problem, Problem):
         raise RfcError(
-            f"verify was given a {type(problem).__name__}: give a Problem, from design or load; "
+            f"verify was given a {type(problem).__name__}: give a Problem or a System; "
             "for any other function use analyze(function, variables, target=...)"
         )
     variables = problem.definition.variables
