@@ -67,8 +67,8 @@ def test_variance_outside_the_target_fails():
 
 def test_it_believes_the_values_and_not_the_problem():
     definition = rfc.design(ISHIGAMI).definition
-    (weight, first), *others = definition.terms
-    liar = rfc.Problem(replace(definition, terms=((1.1 * weight, first), *others)))
+    first, *others = definition.weights
+    liar = rfc.Problem(replace(definition, weights=(1.1 * first, *others)))
     assert rfc.verify(liar).verdict == "fail"
 
 
