@@ -85,9 +85,8 @@ def _function_ids(problems: Sequence[ProblemRecord]) -> dict[str, int]:
 
 def _steps(run: Run) -> list[tuple[int, float]]:
     """The improvements as distances above the optimum, if the study measured from one."""
-    optimum, (counts, values) = run.goal.optimum, run.record.trace
-    distances = [v if math.isnan(optimum) else max(v - optimum, 0.0) for v in values]
-    return list(zip(counts, distances, strict=True))
+    optimum, steps = run.goal.optimum, run.record.improvements.held()
+    return [(count, v if math.isnan(optimum) else max(v - optimum, 0.0)) for count, v in steps]
 
 
 def _data_path(function: int, dimension: int) -> str:

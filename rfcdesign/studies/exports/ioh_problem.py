@@ -8,10 +8,9 @@ import numpy as np
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number, whole_number
-from rfcdesign.problems.problem import Problem
 from rfcdesign.studies.exports.ioh_ids import function_id
 from rfcdesign.studies.extras import require
-from rfcdesign.studies.objectives.bounded import Function, Penalised, as_bounded, variables_of
+from rfcdesign.studies.objectives.bounded import Function, as_bounded
 from rfcdesign.studies.objectives.recorder import Recorder
 
 if TYPE_CHECKING:
@@ -53,17 +52,19 @@ def to_ioh(
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", name):
         raise RfcError(f"name is {name!r}: ioh puts it in paths, so use letters, digits, _ . and -")
     inner = problem.problem if isinstance(problem, Recorder) else as_bounded(problem)
-    variables = variables_of(inner)
+    if inner.n_objectives > 1 or inner.n_constraints:
+        raise RfcError("ioh takes one objective and no constraints from here: use to_pymoo")
+    if inner.noisy:
+        raise RfcError("ioh would log lucky draws: run a study, and use its write_ioh")
+    variables, designed = inner.variables, inner.designed
     low, high = variables.bounds.T.copy()
-    while isinstance(inner, Penalised):
-        inner = as_bounded(inner.function)
     known, suite_version = None, None
-    if isinstance(inner, Problem):
+    if designed:
         if optimum is not None:
             raise RfcError("a Problem finds its own optimum: leave optimum out")
-        found = inner.optimum()
+        found = designed.optimum()
         optimum, known = found.value, (found.x.tolist(), found.value) if found.certified else None
-        suite_version = inner.definition.provenance.get("suite_version")
+        suite_version = designed.definition.provenance.get("suite_version")
     elif optimum is not None:
         known = [np.nan] * len(low), finite_number("optimum", optimum)
 

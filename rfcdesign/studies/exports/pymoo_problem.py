@@ -14,11 +14,13 @@ def to_pymoo(problem: Function) -> "PymooProblem":
     """Adapt a problem to pymoo. It needs `rfcdesign[pymoo]`.
 
     Args:
-        problem: A `Problem`, a `Penalised` function or a `Recorder`.
+        problem: A `Problem`, `System` or `Case`, a `Penalised` function, or a `Recorder`.
 
     Returns:
-        A pymoo problem that evaluates whole populations, and pickles if `problem` does. It rounds
-        each discrete variable to its nearest level, so pymoo's operators for real numbers work.
+        A pymoo problem with the objectives as `F` and the constraints as `G`. It evaluates whole
+        populations, and pickles if `problem` does. `vars` has the variables' types, for pymoo's
+        mixed-variable algorithms. Its operators for real numbers work too, since each discrete
+        variable is rounded to its nearest level.
 
     Examples:
         >>> import numpy as np

@@ -1,30 +1,56 @@
 """The problems of a study, each with the labels that its rows carry."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import count
 from typing import Any, TypeAlias
 
-from rfcdesign.core.errors import RfcError, finite_number, whole_number
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rfcdesign.core.errors import RfcError, finite_number, true_or_false, whole_number
+from rfcdesign.problems.noise import Noisy
 from rfcdesign.problems.problem import Problem
-from rfcdesign.studies.objectives.bounded import Bounds, Function, Penalised, as_bounded
+from rfcdesign.problems.systems.system import System
+from rfcdesign.studies.objectives.bounded import (
+    BoundedFunction,
+    Bounds,
+    Function,
+    Penalised,
+    UsersNoise,
+    as_bounded,
+)
+from rfcdesign.studies.objectives.responses import Constraints, Objectives, as_responses
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """A problem or a plain function as part of a study, with the labels of its rows.
+    """A problem, a system or a plain function as part of a study, with the labels of its rows.
 
     Args:
-        problem: A `Problem`, or a plain function from points (N, n) to values (N,). It must give
-            the same value whenever it gets the same point.
+        problem: A `Problem` or `System`, with or without noise; or a plain function from points
+            (N, n) to values (N,). One with several responses returns the objectives and then the
+            constraints, as an array (N, m), a tuple of columns, or a mapping or data frame by
+            name. NaN or infinity marks a failed evaluation, which counts and is never feasible.
         bounds: For a plain function: pairs (low, high) of shape (n, 2), or variables as `design`
             takes them, which may be integer or categorical.
         name: The name in the results.
         instance: Cases that differ only in this number are pooled in the statistics.
         parameter: The name of what is swept. Scaling plots run along it.
         value: The parameter's value in this case.
-        optimum: A plain function's least value, if it is known.
+        objectives: The number of a plain function's objectives, or their names. All are minimised.
+        constraints: The number or the names of its responses that must be at most 0; or a mapping
+            from each name to its limits (low, high), with None for no limit.
+        optimum: Its least feasible value, if that is known.
+        reference: For several objectives: the point (k,) that hypervolumes are measured from. The
+            default is that of a system's `front`, or each objective's worst value in a sample.
+        hypervolume: A plain function's best hypervolume from `reference`, if that is known.
+        noisy: Whether a plain function is noisy. It is then called as `problem(x, rng=rng)`, and
+            must draw its noise from that NumPy generator. Any other must repeat its values.
+        exact: The noisy function without its noise, on which runs are scored. Without it they are
+            scored on the mean of 32 further draws, and only with `targets=[]`.
 
     Examples:
         >>> import rfcdesign as rfc
@@ -33,6 +59,12 @@ class Case:
         >>> results = rfc.study(sphere, "dual-annealing", budget=500, workers=0)
         >>> bool(results.runs["success"].all())
         True
+        >>> def beam(x):
+        ...     return {"mass": x[:, 0] * x[:, 1], "stress": 6 / (x[:, 0] * x[:, 1] ** 2)}
+        >>> limited = Case(beam, [(1, 3)] * 2, objectives="mass", constraints={"stress": (0, 1.5)})
+        >>> results = rfc.study(limited, "cobyla", budget=60, targets=[], workers=0)
+        >>> results.runs["best"].round(3).tolist()
+        [2.0]
     """
 
     problem: Function
@@ -42,45 +74,79 @@ class Case:
     instance: int = 1
     parameter: str = ""
     value: float | str | None = None
+    objectives: Objectives = 1
+    constraints: Constraints = 0
     optimum: float | None = None
+    reference: ArrayLike | None = None
+    hypervolume: float | None = None
+    noisy: bool = False
+    exact: Function | None = None
+    bounded: BoundedFunction = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
             raise RfcError(f"a problem's name is {self.name!r}: give some text")
         if bool(self.parameter) == (self.value is None):
             raise RfcError(f"{self.name} has only one of parameter and value: give both or neither")
-        if isinstance(self.problem, Penalised) and isinstance(self.problem.function, Problem):
+        if isinstance(self.problem, Penalised) and self.problem.designed:
             raise RfcError(
                 f"{self.name} is Penalised, which hides its optimum: give the problem itself, "
                 'and give the optimiser outside="penalise"'
             )
         try:
-            checked: dict[str, Any] = {"problem": as_bounded(self.problem, self.bounds)}
-            checked["bounds"] = checked["problem"].bounds
+            checked: dict[str, Any] = {"bounded": self._bounded()}
             checked["instance"] = whole_number("instance", self.instance)
-            if not isinstance(self.value, str | None):
-                checked["value"] = finite_number("value", self.value)
-            if self.optimum is not None:
-                checked["optimum"] = finite_number("optimum", self.optimum)
-                if isinstance(self.problem, Problem):
-                    raise RfcError("a Problem finds its own optimum: leave optimum out")
+            for key in ("value", "optimum", "hypervolume"):
+                given = getattr(self, key)
+                if given is not None and not (key == "value" and isinstance(given, str)):
+                    checked[key] = finite_number(key, given)
         except RfcError as error:
             raise RfcError(f"{self.name}: {error}") from error
         vars(self).update(checked)
 
+    def _bounded(self) -> BoundedFunction:
+        own = copy.copy(as_bounded(self.problem, self.bounds))
+        noisy = true_or_false("noisy", self.noisy) or self.exact is not None
+        responses = as_responses(self.objectives, self.constraints)
+        if noisy or len(responses.names) > 1:
+            if own.designed or own.function is not self.problem:
+                raise RfcError(
+                    "objectives, constraints, noisy and exact describe a plain function: leave "
+                    "them out; for noise, give problem.noisy(sd)"
+                )
+            if not (self.exact is None or callable(self.exact)):
+                raise RfcError(f"exact is {self.exact!r:.60}: give the function without its noise")
+            function = UsersNoise(self.problem, self.exact) if noisy else self.problem
+            own = BoundedFunction(function, own.variables, responses)
+        if own.designed and (self.optimum, self.hypervolume) != (None, None):
+            raise RfcError("a Problem or System finds its own optimum: leave optimum out")
+        if self.optimum is not None and own.n_objectives > 1:
+            raise RfcError("several objectives have no one optimum: give hypervolume and reference")
+        if self.hypervolume is not None and self.reference is None:
+            raise RfcError("a hypervolume is measured from a point: give reference too")
+        if self.reference is not None:
+            if own.n_objectives == 1 or np.shape(self.reference) != (own.n_objectives,):
+                raise RfcError(
+                    f"reference is {self.reference!r:.60}: it is for several objectives, with one "
+                    "number for each"
+                )
+            own.reference = np.array(
+                [finite_number("reference", v) for v in np.ravel(self.reference).tolist()]
+            )
+        return own
+
+    def __call__(self, x: ArrayLike) -> Any:
+        return self.bounded(x)
+
     @property
     def dimension(self) -> int:
         """The number of variables."""
-        return len(as_bounded(self.problem).bounds)
+        return len(self.bounded.bounds)
 
 
-# One problem or case, several, or a mapping from a name to one or to its instances.
-Problems: TypeAlias = (
-    Problem
-    | Case
-    | Iterable[Problem | Case]
-    | Mapping[str, Problem | Case | Iterable[Problem | Case]]
-)
+Studied: TypeAlias = Problem | System | Noisy | Case
+# One of them, several, or a mapping from a name to one or to its instances.
+Problems: TypeAlias = Studied | Iterable[Studied] | Mapping[str, Studied | Iterable[Studied]]
 
 
 def sweep_label(parameter: str, value: float | str) -> str:
@@ -127,7 +193,9 @@ def _instances(name: str, given: Any) -> list[Case]:
 def _numbered_case(item: Any, number: int) -> Case:
     if isinstance(item, Case):
         return item
-    made = item.definition.provenance if isinstance(item, Problem) else {}
-    if "suite_class" in made:
-        return Case(item, name=made["suite_class"], instance=made["instance"])
-    return Case(item, name=f"problem {number}")
+    case = Case(item, name=f"problem {number}")
+    made = case.bounded.designed.definition.provenance if case.bounded.designed else {}
+    if "suite_class" not in made:
+        return case
+    name = f"noisy {made['suite_class']}" if case.bounded.noisy else made["suite_class"]
+    return replace(case, name=name, instance=made["instance"])

@@ -1,10 +1,11 @@
-"""Counting an optimiser's evaluations, and noting each improvement."""
+"""Counting an optimiser's evaluations, whichever responses it reads."""
 
+import hashlib
 import math
 import mmap
 import os
 import threading
-from collections.abc import Sequence
+from collections import OrderedDict
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, NoReturn, Self
@@ -13,9 +14,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.errors import RfcError, finite_number, whole_number
+from rfcdesign.core.errors import RfcError, finite_number, positive_number, whole_number
 from rfcdesign.problems.points import as_points
-from rfcdesign.studies.objectives.bounded import Bounds, Function, as_bounded, variables_of
+from rfcdesign.problems.problem import Problem
+from rfcdesign.studies.objectives.bounded import Bounds, Function, as_bounded, shaped
+from rfcdesign.studies.objectives.incumbent import Incumbent, Trace, require_hypervolumes
+
+_REMEMBERED = 100_000  # points, whose other responses can be read at no cost
+_READINGS = 10  # for each constraint. With no limit, a search could go round and never spend.
+_OBJECTIVES, _CONSTRAINTS = 0, 1
 
 # Memory that forked processes share. A recorder that is called in one writes its mark here.
 _FORKED = memoryview(mmap.mmap(-1, 8)).cast("Q")
@@ -34,45 +41,43 @@ class _FinishedInThread(Finished, Exception):
     """A pool of threads hands on only an `Exception`, and would wait for ever after another."""
 
 
-@dataclass(frozen=True)
-class Trace:
-    """Each value that was below all before it, and the number of its evaluation, from 1."""
-
-    evaluations: Sequence[int] = ()
-    values: Sequence[float] = ()
-
-    def first_hit(self, value: float) -> int | None:
-        """The number of the first evaluation that gave at most `value`, if any did."""
-        steps = zip(self.evaluations, self.values, strict=True)
-        return next((number for number, found in steps if found <= value), None)
-
-    def best(self, within: float = math.inf) -> float:
-        """The least value among the first `within` evaluations; infinite if there were none."""
-        steps = zip(self.evaluations, self.values, strict=True)
-        return min((found for number, found in steps if number <= within), default=math.inf)
+@dataclass(slots=True)
+class _Evaluation:
+    parts: tuple[Floats, Floats]  # the objectives and the constraints
+    readings: list[int]  # how often each may still be read
 
 
 class Recorder:
-    """An objective that counts its evaluations and keeps to a budget. Call it as the problem.
+    """An objective that counts its evaluations and keeps to a budget.
 
-    A call that asks for more than is left ends the `with` block of the recorder. Threads may share
-    a recorder. A call from another process is an error, since it could not be counted.
+    Call it on one point (n,) or many (N, n). It returns the objective, or a row of several, and
+    infinity where an evaluation failed. A call that asks for more than is left ends the `with`
+    block of the recorder. Threads may share a recorder. A call from another process is an error,
+    since it could not be counted.
+
+    A run's score is the least feasible value, or for several objectives minus the hypervolume of
+    the feasible points. Under noise it is the true score of the points that seemed best.
 
     Args:
-        problem: A `Problem`, or a plain function from points (N, n) to values (N,).
+        problem: A `Problem`, `System` or `Case`, or a plain function from points (N, n) to
+            values (N,).
         bounds: For a plain function: pairs (low, high) of shape (n, 2), or variables as `design`
             takes them.
         budget: The most evaluations. Of a batch that does not fit, only the first rows are
             evaluated.
-        stop_at: A value that ends the run once it is reached.
+        stop_at: A score that ends the run once it is reached.
+        constraint_penalty: A call then adds this many of the objective's standard deviations for
+            each standard deviation by which a constraint is violated.
 
     Attributes:
         problem: What is evaluated.
         bounds: Shape (n, 2).
         integrality: Shape (n,): whether each variable takes only whole numbers.
+        n_objectives: The number of objectives, k.
+        n_constraints: The number of inequalities, c: one for each finite limit.
+        reference: For several objectives, the point (k,) that hypervolumes are measured from.
         evaluations: The number of points evaluated so far.
-        best_value: The least value so far, or infinity.
-        best_x: Its point, of shape (n,), or None.
+        failures: How many of them failed.
 
     Examples:
         >>> import rfcdesign as rfc
@@ -91,18 +96,25 @@ class Recorder:
         *,
         budget: int | None = None,
         stop_at: float | None = None,
+        constraint_penalty: float | None = None,
     ) -> None:
-        self.problem = as_bounded(problem, bounds)
-        self.variables = variables_of(self.problem)
-        self.bounds: Floats = self.problem.bounds
-        self.integrality = self.variables.integrality
-        self.evaluations = 0
-        self.best_value = math.inf
-        self.best_x: Floats | None = None
+        self.problem = own = as_bounded(problem, bounds)
+        self.variables, self.bounds, self.integrality = own.variables, own.bounds, own.integrality
+        self.n_objectives, self.n_constraints = own.n_objectives, own.n_constraints
+        if own.n_objectives > 1:
+            require_hypervolumes()
+        self.reference = own.reference_point()
+        self.evaluations = self.failures = 0
         self._budget = math.inf if budget is None else whole_number("budget", budget, 1)
         self._stop_at = -math.inf if stop_at is None else finite_number("stop_at", stop_at)
-        self._counts: list[int] = []
-        self._values: list[float] = []
+        self._incumbent = Incumbent(own, self.reference)
+        self._recent: OrderedDict[bytes, _Evaluation] = OrderedDict()
+        self._penalties: Floats | None = None  # (c, k)
+        if constraint_penalty is not None and own.n_constraints:
+            weight = positive_number("constraint_penalty", constraint_penalty)
+            sd = np.where(own.deviations() > 0, own.deviations(), 1.0)
+            units = sd[own.responses.constraints, None]
+            self._penalties = weight * sd[own.responses.objectives] / units
         self._lock = threading.Lock()
         self._process, self._thread = os.getpid(), threading.get_ident()
         self._mark = self._process << 32 | next(_SERIALS)
@@ -110,7 +122,25 @@ class Recorder:
     @property
     def done(self) -> bool:
         """Whether the run has ended: the budget is spent, or `stop_at` is reached."""
-        return self.evaluations >= self._budget or self.best_value <= self._stop_at or self.forked
+        reached = self._incumbent.score <= self._stop_at
+        return self.evaluations >= self._budget or reached or self.forked
+
+    @property
+    def best_value(self) -> float:
+        """The least feasible value seen of a single objective, or infinity."""
+        seen = self._incumbent.seen
+        return float(seen[0, 0]) if seen.shape == (1, 1) else math.inf
+
+    @property
+    def best_x(self) -> Floats | None:
+        """Its point (n,); for several objectives, the points (K, n) of `front`; or None."""
+        points = np.array(self._incumbent.x)
+        return None if not len(points) else points[0] if self.n_objectives == 1 else points
+
+    @property
+    def front(self) -> Floats:
+        """The true objectives (K, k) of the feasible points that no other was seen to beat."""
+        return self._incumbent.true.copy()
 
     @property
     def forked(self) -> bool:
@@ -119,14 +149,14 @@ class Recorder:
 
     @property
     def trace(self) -> Trace:
-        """The improvements so far: the numbers of their `evaluations`, and their `values`."""
-        return Trace(tuple(self._counts[: len(self._values)]), tuple(self._values))
+        """Each new score so far: the numbers of their `evaluations`, and their `values`."""
+        return self._incumbent.trace
 
     def first_hit(self, value: float) -> int | None:
-        """When a value was reached.
+        """When a score was reached, and kept from then on.
 
         Args:
-            value: The value to reach or undercut.
+            value: The score to reach or undercut.
 
         Returns:
             The number of the first evaluation that did, from 1, or None. Rows count in order.
@@ -140,7 +170,7 @@ class Recorder:
             evaluations: How many evaluations count, from the first.
 
         Returns:
-            The least value among them.
+            The score after them.
         """
         return self.trace.best(evaluations)
 
@@ -160,43 +190,133 @@ class Recorder:
         self._budget = 0
 
     def __call__(self, x: ArrayLike) -> Any:
+        points = self._points(x)
+        if points.ndim == 1 and isinstance(self.problem.function, Problem):
+            return self._evaluate_one(points)
+        if self._penalties is None:
+            return shaped(self._read(np.atleast_2d(points), _OBJECTIVES), points)
+        with self._lock:
+            f, g = self._evaluate(np.atleast_2d(points))
+        return shaped(f + np.maximum(g, 0) @ self._penalties, points)
+
+    def constraints(self, x: ArrayLike) -> Floats:
+        """The inequalities, which are all at most 0 just where a point is feasible.
+
+        Reading a point's objectives and its constraints, in either order, is one evaluation.
+
+        Args:
+            x: One point (n,), or points (N, n).
+
+        Returns:
+            Shape (c,) or (N, c): for each limit in turn, `low - value` or `value - high`.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> from rfcdesign.studies import Case, Recorder
+            >>> case = Case(lambda x: (x[:, 0], 3 - x[:, 0]), [(0, 9)], constraints=1)
+            >>> objective = Recorder(case)
+            >>> objective.constraints([1]), objective([1]), objective.evaluations
+            (array([2.]), 1.0, 1)
+            >>> objective.evaluate([4]), objective.best_value
+            ((4.0, array([-1.])), 4.0)
+        """
+        points = self._points(x)
+        rows = np.atleast_2d(points)
+        g = self._read(rows, _CONSTRAINTS) if self.n_constraints else rows[:, :0]
+        return g if points.ndim == 2 else np.asarray(g[0])
+
+    def evaluate(self, x: ArrayLike) -> tuple[Any, Floats]:
+        """The objectives and the constraints together. Each point is a new evaluation.
+
+        Args:
+            x: One point (n,), or points (N, n).
+
+        Returns:
+            What a call returns, without any penalty, and what `constraints` returns.
+        """
+        points = self._points(x)
+        with self._lock:
+            f, g = self._evaluate(np.atleast_2d(points))
+        return shaped(f, points), g if points.ndim == 2 else g[0]
+
+    def recommend(self, x: ArrayLike) -> None:
+        """Under noise, be scored on this from now on, and not on what seemed best.
+
+        It costs no evaluation and tells nothing. Without noise it has no effect.
+
+        Args:
+            x: One point (n,); for several objectives, also points (K, n).
+        """
+        points = np.atleast_2d(self._points(x))
+        if not len(points) or (len(points) > 1 and self.n_objectives == 1):
+            raise RfcError(f"{len(points)} points are recommended: give one")
+        if self.problem.noisy:
+            with self._lock:
+                self._incumbent.recommend(max(self.evaluations, 1), points)
+
+    def _points(self, x: ArrayLike) -> Floats:
         if os.getpid() != self._process:
             _FORKED[0] = self._mark
             raise RfcError(_OTHER_PROCESS)
-        points = as_points(x, self.variables)
+        return as_points(x, self.variables)
+
+    def _read(self, points: Floats, part: int) -> Floats:
+        """The objectives or the constraints. Only points with no reading left are evaluated."""
+        with self._lock:
+            if not self.n_constraints or not len(points):
+                return self._evaluate(points)[part]
+            keys = [hashlib.blake2b(row.tobytes(), digest_size=16).digest() for row in points]
+            found: dict[int, Floats] = {}
+            for row, key in enumerate(keys):
+                if (known := self._recent.get(key)) and known.readings[part]:
+                    known.readings[part] -= 1
+                    found[row] = known.parts[part]
+            if new := [row for row in range(len(keys)) if row not in found]:
+                for row, f, g in zip(new, *self._evaluate(points[new]), strict=True):
+                    known = self._recent.pop(keys[row], None)
+                    unread = known.readings[_OBJECTIVES] if known else 0
+                    readings = [unread + (part == _CONSTRAINTS), _READINGS * self.n_constraints]
+                    self._recent[keys[row]] = _Evaluation((f, g), readings)
+                    found[row] = (f, g)[part]
+                while len(self._recent) > max(_REMEMBERED, len(points)):
+                    self._recent.popitem(last=False)
+            return np.array([found[row] for row in range(len(keys))])
+
+    def _evaluate(self, points: Floats) -> tuple[Floats, Floats]:
+        if self.done:
+            self._finish()
+        fitting = points[: int(min(len(points), max(self._budget - self.evaluations, 0)))]
+        try:
+            f, g = self.problem.responses.split(self.problem.values(fitting))
+        except RfcError as error:
+            self._explain(error, fitting)
+        self._incumbent.offer(self.evaluations, fitting, f, g)
+        self.evaluations += len(fitting)
+        self.failures += int(np.isinf(f[:, 0]).sum())
+        if len(fitting) < len(points):
+            self._finish()
+        return f, g
+
+    def _evaluate_one(self, point: Floats) -> float:
+        """The same for one point of a `Problem`, where arrays would cost more than the value."""
         with self._lock:
             if self.done:
                 self._finish()
             try:
-                if points.ndim == 2:
-                    return self._batch(points)
-                value = self.problem(points)
+                value: float = self.problem.function(point)
             except RfcError as error:
-                allowed = self.nearest(np.clip(points, *self.bounds.T))
-                if np.array_equal(allowed, points, equal_nan=True):
-                    raise
-                raise RfcError(f'{error}; or give the optimiser outside = "penalise"') from None
+                self._explain(error, point)
+            if value < self._incumbent.score:
+                self._incumbent.offer(
+                    self.evaluations, point[None], np.array([[value]]), point[None, :0]
+                )
             self.evaluations += 1
-            if value < self.best_value:
-                self._note(self.evaluations, value, points)
             return value
 
-    def _batch(self, points: Floats) -> Floats:
-        fitting = int(min(len(points), max(self._budget - self.evaluations, 0)))
-        values: Floats = self.problem(points[:fitting])
-        if fitting and values.min() < self.best_value:
-            before = np.minimum.accumulate(np.append(self.best_value, values[:-1]))
-            for row in np.flatnonzero(values < before).tolist():
-                self._note(self.evaluations + row + 1, values[row], points[row])
-        self.evaluations += fitting
-        if fitting < len(points):
-            self._finish()
-        return values
-
-    def _note(self, number: int, value: float, point: Floats) -> None:
-        self.best_value, self.best_x = float(value), point.astype(np.float64)
-        self._counts.append(number)
-        self._values.append(self.best_value)
+    def _explain(self, error: RfcError, points: Floats) -> NoReturn:
+        if np.array_equal(self.nearest(np.clip(points, *self.bounds.T)), points, equal_nan=True):
+            raise error
+        raise RfcError(f'{error}; or give the optimiser outside = "penalise"') from None
 
     def _finish(self) -> NoReturn:
         raise (Finished if threading.get_ident() == self._thread else _FinishedInThread)(

@@ -1,8 +1,8 @@
 """What a built-in method is, and how it sees a problem."""
 
+import math
 from abc import abstractmethod
-from collections.abc import Callable
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -10,14 +10,55 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.files.schemas import Schema
 from rfcdesign.studies.objectives.recorder import Recorder
 
-# From one point (n,) or points (N, n) of the unit cube to their values.
-Objective: TypeAlias = Callable[[Floats], Any]
+FAILED = 1e100  # in place of infinity, from which methods would compute points that are no numbers
+
+
+class Objective:
+    """A recorder with its bounds scaled to the unit cube. With a penalty it has no constraints.
+
+    Each level of a discrete variable gets an equal stretch of its axis. Rounding to the nearest
+    value would favour some levels: of three categories, the second would get half of the axis.
+    """
+
+    def __init__(self, recorder: Recorder, penalised: bool = False) -> None:
+        self._recorder = recorder
+        self.n_objectives = recorder.n_objectives
+        self.n_constraints = 0 if penalised else recorder.n_constraints
+        self._low, self._high = recorder.bounds.T.copy()
+        self._width = self._high - self._low
+        marginals = enumerate(recorder.variables.marginals)
+        self._discrete = [(axis, own.levels) for axis, own in marginals if own.levels is not None]
+
+    def __call__(self, unit: Floats) -> Any:
+        return self._finite(self._recorder(self._points(unit)))
+
+    def constraints(self, unit: Floats) -> Any:
+        return self._finite(self._recorder.constraints(self._points(unit)))
+
+    def evaluate(self, unit: Floats) -> tuple[Any, Any]:
+        """The objectives and the constraints of points (N, n)."""
+        if not self.n_constraints:
+            return self(unit), unit[:, :0]
+        f, g = self._recorder.evaluate(self._points(unit))
+        return self._finite(f), self._finite(g)
+
+    def _points(self, unit: Floats) -> Floats:
+        x: Floats = np.maximum(np.minimum(self._low + self._width * unit, self._high), self._low)
+        for axis, levels in self._discrete:
+            x[..., axis] = levels.take((unit[..., axis] * len(levels)).astype(int), mode="clip")
+        return x
+
+    def _finite(self, values: Any) -> Any:
+        return (
+            np.where(values == math.inf, FAILED, values)[()] if self._recorder.failures else values
+        )
 
 
 class Method(Schema):
     """A built-in method. Its fields are its options, and `library` is the module that runs it."""
 
     library: ClassVar[str] = "numpy"
+    takes: ClassVar[frozenset[str]] = frozenset()  # of "constraints" and several "objectives"
 
     @classmethod
     def package(cls) -> str:
@@ -26,23 +67,3 @@ class Method(Schema):
     @abstractmethod
     def search(self, objective: Objective, n: int, rng: np.random.Generator) -> None:
         """Search the unit cube of `n` variables until the objective ends the run."""
-
-
-def on_unit_cube(recorder: Recorder) -> Objective:
-    """The objective with its bounds scaled to the unit cube.
-
-    Each level of a discrete variable gets an equal stretch of its axis. Rounding to the nearest
-    value would favour some levels: of three categories, the second would get half of the axis.
-    """
-    low, high = recorder.bounds.T.copy()
-    width = high - low
-    marginals = enumerate(recorder.variables.marginals)
-    discrete = [(axis, own.levels) for axis, own in marginals if own.levels is not None]
-
-    def objective(unit: Floats) -> Any:
-        x = np.maximum(np.minimum(low + width * unit, high), low)
-        for axis, levels in discrete:
-            x[..., axis] = levels.take((unit[..., axis] * len(levels)).astype(int), mode="clip")
-        return recorder(x)
-
-    return objective

@@ -12,6 +12,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from rfcdesign.studies.optimisers.constrained import Cobyla, Cobyqa, Nsga2, augmented_lagrangian
 from rfcdesign.studies.optimisers.genetic import GeneticAlgorithm
 from rfcdesign.studies.optimisers.local import CoordinateSearch, LBfgsB, NelderMead
 from rfcdesign.studies.optimisers.method import Method, Objective
@@ -20,15 +21,18 @@ _RANDOM_BATCH = 256
 
 
 class RandomSearch(Method):
+    takes = frozenset({"constraints", "objectives"})
+
     def search(self, objective: Objective, n: int, rng: np.random.Generator) -> None:
         while True:
-            objective(rng.random((_RANDOM_BATCH, n)))
+            objective.evaluate(rng.random((_RANDOM_BATCH, n)))
 
 
 class DifferentialEvolution(Method):
-    """SciPy's names and defaults. `popsize` is per variable."""
+    """SciPy's names and defaults. `popsize` is per variable. Constraints get Lampinen's rule."""
 
     library = "scipy.optimize"
+    takes = frozenset({"constraints"})
 
     strategy: Literal[
         "best1bin", "best1exp", "best2bin", "best2exp", "rand1bin", "rand1exp", "rand2bin",
@@ -52,13 +56,15 @@ class DifferentialEvolution(Method):
         return self
 
     def search(self, objective: Objective, n: int, rng: np.random.Generator) -> None:
-        from scipy.optimize import differential_evolution
+        from scipy.optimize import NonlinearConstraint, differential_evolution
 
+        limits = NonlinearConstraint(lambda x: objective.constraints(x.T).T, -math.inf, 0)
         while True:
             differential_evolution(
                 lambda x: objective(x.T),  # SciPy's batches have one column per point
                 [(0, 1)] * n,
                 rng=rng,
+                constraints=limits if objective.n_constraints else (),
                 vectorized=self.updating == "deferred",
                 **self.model_dump(),
             )
@@ -84,9 +90,13 @@ class DualAnnealing(Method):
 
 
 class CmaEs(Method):
-    """pycma, with the population multiplied by `growth` at each restart (IPOP)."""
+    """pycma, with the population multiplied by `growth` at each restart (IPOP).
+
+    Constraints go through its augmented Lagrangian.
+    """
 
     library = "cma"
+    takes = frozenset({"constraints"})
     diagonal: ClassVar[bool] = False
 
     sigma: Annotated[float, Field(gt=0, le=1)] = 0.25
@@ -112,9 +122,10 @@ class CmaEs(Method):
                 "verbose": -9,
             }
             strategy = cma.CMAEvolutionStrategy(rng.random(size), self.sigma, options)
+            fitness = augmented_lagrangian(objective, n) if objective.n_constraints else objective
             while not strategy.stop():
                 points = strategy.ask()
-                strategy.tell(points, objective(np.array(points)[:, :n]).tolist())
+                strategy.tell(points, fitness(np.array(points)[:, :n]).tolist())
 
 
 class SeparableCmaEs(CmaEs):
@@ -132,5 +143,8 @@ METHODS: dict[str, type[Method]] = {
     "coordinate-search": CoordinateSearch,
     "l-bfgs-b": LBfgsB,
     "nelder-mead": NelderMead,
+    "cobyla": Cobyla,
+    "cobyqa": Cobyqa,
+    "nsga2": Nsga2,
     "random-search": RandomSearch,
 }

@@ -2,21 +2,35 @@
 
 import inspect
 import re
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from rfcdesign.core import streams
-from rfcdesign.core.errors import RfcError, one_of, unknown, whole_number
+from rfcdesign.core.errors import RfcError, one_of, positive_number, unknown, whole_number
 from rfcdesign.files.schemas import validated
 from rfcdesign.studies.extras import require
-from rfcdesign.studies.objectives.bounded import Bounds, Function, Penalised, as_bounded
+from rfcdesign.studies.objectives.bounded import (
+    BoundedFunction,
+    Bounds,
+    Function,
+    Penalised,
+    as_bounded,
+)
+from rfcdesign.studies.objectives.incumbent import require_hypervolumes
 from rfcdesign.studies.objectives.recorder import Recorder
-from rfcdesign.studies.optimisers.method import on_unit_cube
+from rfcdesign.studies.optimisers.method import Objective
 from rfcdesign.studies.optimisers.methods import METHODS
 
-_OTHER_NAMES = {"de": "differential-evolution", "cma": "cma-es", "random": "random-search"}
+_OTHER_NAMES = {
+    "de": "differential-evolution",
+    "cma": "cma-es",
+    "random": "random-search",
+    "nsga-ii": "nsga2",
+    "nsga-2": "nsga2",
+}
 
 
 class Optimiser:
@@ -24,13 +38,19 @@ class Optimiser:
 
     Args:
         method: "ga", "differential-evolution", "dual-annealing", "cma-es", "separable-cma-es",
-            "coordinate-search", "l-bfgs-b", "nelder-mead" or "random-search"; or your own
-            function, called as `method(objective, bounds, budget, seed, **options)`.
-            `objective` is a `Recorder`, and `bounds` has shape (n, 2).
+            "coordinate-search", "l-bfgs-b", "nelder-mead", "cobyla", "cobyqa", "nsga2" or
+            "random-search"; or your own function, called as
+            `method(objective, bounds, budget, seed, **options)`. `objective` is a `Recorder`, and
+            `bounds` has shape (n, 2). To take constraints, the function has a parameter
+            `constraints`, which gets `objective.constraints`. To take several objectives, it has
+            a parameter `objectives`, which gets their number.
         name: The name in the results. The default is the method with its options.
         outside: What a point outside the bounds, or between a discrete variable's levels, gives:
             an "error", or with "penalise" its value under `Penalised`. The built-in methods ask
             for no such point.
+        constraint_penalty: Lets a method that takes no constraints run on them. It then minimises
+            the objective plus this many of its standard deviations for each standard deviation by
+            which a constraint is violated. It is still scored on feasible points alone.
         **options: The method's options, or keyword arguments of your function.
 
     Examples:
@@ -47,8 +67,13 @@ class Optimiser:
         *,
         name: str | None = None,
         outside: Literal["error", "penalise"] = "error",
+        constraint_penalty: float | None = None,
         **options: object,
     ) -> None:
+        self.constraint_penalty, shown_options = constraint_penalty, dict(options)
+        if constraint_penalty is not None:
+            self.constraint_penalty = positive_number("constraint_penalty", constraint_penalty)
+            shown_options["constraint_penalty"] = f"{constraint_penalty:.15g}"
         self.outside = one_of("outside", outside, ("error", "penalise"))
         self.method = method if callable(method) else _built_in_name(method)
         if isinstance(self.method, str):
@@ -63,7 +88,7 @@ class Optimiser:
             _check_signature(self.method, called, options)
             self.options = options
         shown = ", ".join(
-            f"{key}={without_address(str(value))}" for key, value in sorted(options.items())
+            f"{key}={without_address(str(value))}" for key, value in sorted(shown_options.items())
         )
         self.name = (f"{called}({shown})" if shown else called) if name is None else name
         if not isinstance(self.name, str) or not self.name.strip():
@@ -75,11 +100,12 @@ class Optimiser:
         """Do one run in this process.
 
         Args:
-            problem: A `Problem`, or a plain function from points (N, n) to values (N,).
+            problem: A `Problem`, `System` or `Case`, or a plain function from points (N, n) to
+                values (N,).
             bounds: For a plain function: pairs (low, high) of shape (n, 2), or variables as
                 `design` takes them.
             budget: The most evaluations.
-            seed: The seed of the run.
+            seed: The seed of the run, and of its noise.
 
         Returns:
             The recorder of the run.
@@ -92,8 +118,10 @@ class Optimiser:
             (99, 0.0)
         """
         budget = whole_number("budget", budget, 1)
-        recorder = recorder_for(self, as_bounded(problem, bounds), budget)
-        optimise(self, recorder, budget, streams.checked_seed(seed))
+        bounded, seed = as_bounded(problem, bounds), streams.checked_seed(seed)
+        check_fit(self, bounded, "the problem")
+        recorder = recorder_for(self, bounded, budget, seed)
+        optimise(self, recorder, budget, seed)
         return recorder
 
     def __repr__(self) -> str:
@@ -124,23 +152,67 @@ def as_optimisers(given: Any) -> list[Optimiser]:
     return list(optimisers.values())
 
 
+def check_fit(optimiser: Optimiser, problem: BoundedFunction, name: str) -> None:
+    """Refuse an optimiser that would not see all of a problem, and name those that would."""
+    method, needs = optimiser.method, _needs(problem)
+    takes = (
+        METHODS[method].takes if isinstance(method, str) else _parameters(method, optimiser.options)
+    )
+    lacks = needs - set(takes) - ({"constraints"} if optimiser.constraint_penalty else set())
+    if not lacks:
+        if "objectives" in needs:
+            require_hypervolumes()
+        return
+    fitting = ", ".join(key for key, kind in METHODS.items() if needs <= kind.takes)
+    remedy = f"use one of {fitting}"
+    if not isinstance(method, str):
+        remedy += f"; or give your function the parameter {' and '.join(sorted(lacks))}"
+    if "objectives" in lacks:
+        raise RfcError(
+            f"{name} has {problem.n_objectives} objectives, and {optimiser.name} minimises one: "
+            f"{remedy}"
+        )
+    raise RfcError(
+        f"{name} has constraints, which {optimiser.name} does not take: {remedy}; or give the "
+        "optimiser a constraint_penalty, such as 10"
+    )
+
+
 def recorder_for(
-    optimiser: Optimiser, problem: Function, budget: int, stop_at: float | None = None
+    optimiser: Optimiser,
+    problem: BoundedFunction,
+    budget: int,
+    seed: int,
+    stop_at: float | None = None,
 ) -> Recorder:
     """The objective as the optimiser is to see it."""
-    seen = Penalised(problem) if optimiser.outside == "penalise" else problem
-    return Recorder(seen, budget=budget, stop_at=stop_at)
+    seen = problem.reseeded(seed)
+    return Recorder(
+        Penalised(seen) if optimiser.outside == "penalise" else seen,
+        budget=budget,
+        stop_at=stop_at,
+        constraint_penalty=optimiser.constraint_penalty,
+    )
 
 
 def optimise(optimiser: Optimiser, recorder: Recorder, budget: int, seed: int) -> None:
     """Go on until the recorder ends the run, or the user's function returns."""
+    method, options = optimiser.method, optimiser.options
     with recorder:
-        if isinstance(optimiser.method, str):
-            method = METHODS[optimiser.method](**optimiser.options)
-            rng = streams.generator(seed, "optimiser")
-            method.search(on_unit_cube(recorder), len(recorder.bounds), rng)
+        if isinstance(method, str):
+            objective = Objective(recorder, optimiser.constraint_penalty is not None)
+            with warnings.catch_warnings():  # their advice is about options that are set here
+                warnings.filterwarnings("ignore", module=r"(scipy\.optimize|cma)\b")
+                rng = streams.generator(seed, "optimiser")
+                METHODS[method](**options).search(objective, len(recorder.bounds), rng)
         else:
-            optimiser.method(recorder, recorder.bounds.copy(), budget, seed, **optimiser.options)
+            offered = {"constraints": recorder.constraints, "objectives": recorder.n_objectives}
+            wanted = {
+                key: offered[key]
+                for key, parameter in _parameters(method, options).items()
+                if key in _needs(recorder.problem) or parameter.default is parameter.empty
+            }
+            method(recorder, recorder.bounds.copy(), budget, seed, **options | wanted)
     if not recorder.evaluations:
         raise RfcError(
             f"{optimiser.name} returned without calling its objective: let it evaluate points, "
@@ -158,6 +230,19 @@ def without_address(text: str) -> str:
     return re.sub(" at 0x[0-9a-fA-F]+", "", text)
 
 
+def _needs(problem: BoundedFunction) -> set[str]:
+    has = {"constraints": problem.n_constraints, "objectives": problem.n_objectives > 1}
+    return {key for key in has if has[key]}
+
+
+def _parameters(
+    function: Callable[..., object], options: dict[str, Any]
+) -> dict[str, inspect.Parameter]:
+    """Those by which a user's function asks for constraints or several objectives."""
+    own = list(inspect.signature(function).parameters.values())[4:]
+    return {p.name: p for p in own if p.name in {"constraints", "objectives"} - options.keys()}
+
+
 def _is_pair(given: object) -> bool:
     return isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], dict)
 
@@ -172,7 +257,10 @@ def _built_in_name(given: object) -> str:
 
 def _check_signature(function: Callable[..., object], name: str, options: dict[str, Any]) -> None:
     try:
-        inspect.signature(function).bind("objective", "bounds", "budget", "seed", **options)
+        wanted = dict.fromkeys(_parameters(function, options))
+        inspect.signature(function).bind(
+            "objective", "bounds", "budget", "seed", **options | wanted
+        )
     except (TypeError, ValueError) as error:
         arguments = ", ".join(["objective, bounds, budget, seed", *options])
         raise RfcError(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rfcdesign.core.errors import RfcError
 from rfcdesign.studies.objectives.cases import Case
-from rfcdesign.studies.optimisers.optimiser import Optimiser
+from rfcdesign.studies.optimisers.optimiser import Optimiser, check_fit
 from rfcdesign.studies.planning.settings import MAX_RUNS, Settings
 
 
@@ -17,6 +17,14 @@ class Plan:
 
     def __post_init__(self) -> None:
         check_size(len(self.cases), len(self.optimisers) * self.settings.repeats)
+        for case in self.cases:
+            for optimiser in self.optimisers:
+                check_fit(optimiser, case.bounded, case.name)
+            if case.bounded.estimated and self.settings.targets:
+                raise RfcError(
+                    f"{case.name} is noisy, and a target cannot be told from luck without its true "
+                    "values: give the Case exact=, or compare at a fixed budget with targets=[]"
+                )
 
 
 def check_size(problems: int, runs_each: int) -> None:

@@ -16,7 +16,7 @@ from rfcdesign.studies.planning.problem_entries import ProblemEntry, builders
 from rfcdesign.studies.planning.settings import Settings, as_settings
 from rfcdesign.studies.planning.user_code import named_function
 
-_OPTIMISER_KEYS = ("method", "function", "name", "outside")
+_OPTIMISER_KEYS = ("method", "function", "name", "outside", "constraint_penalty")
 
 
 class _File(Schema):

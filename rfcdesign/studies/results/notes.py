@@ -1,9 +1,11 @@
 """What a reader of a study's results must know."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from rfcdesign.core.errors import abridged
+from rfcdesign.studies.objectives.bounded import DRAWS
 from rfcdesign.studies.storage.records import Manifest
 from rfcdesign.studies.storage.runs import Run
 
@@ -20,6 +22,7 @@ def notes_on(manifest: Manifest, runs: Sequence[Run]) -> Iterator[str]:
             f"{name} failed in {len(own):,} of its runs, which miss every target that they are "
             f"not known to have reached, and are charged their whole budget. The first: {own[0]}"
         )
+    yield from _on_scores(manifest, runs)
     goals = {run.slot.problem.labels: run.goal for run in runs if manifest.settings.targets}
     if doubtful := [labels[0] for labels, goal in goals.items() if not goal.certified]:
         yield (
@@ -42,6 +45,35 @@ def notes_on(manifest: Manifest, runs: Sequence[Run]) -> Iterator[str]:
                 "cannot be repeated: draw all random numbers from the seed, and keep nothing from "
                 "run to run."
             )
+
+
+def _on_scores(manifest: Manifest, runs: Sequence[Run]) -> Iterator[str]:
+    """What the scores are, where they are more than the least value of a function."""
+    kinds = {
+        "With several objectives ({}), a run's value is minus the hypervolume of its feasible "
+        "points, and the optimum is that of the best front known, which all runs add to.": [
+            one for one in manifest.problems if one.reference
+        ],
+        "Under noise ({}), a run is scored on the true value of the point that it recommended or "
+        "saw as best. A target counts only if the run kept within it to the end.": [
+            one for one in manifest.problems if one.noise == "known"
+        ],
+        "Under noise ({}), a run is scored on the point that it recommended or saw as best, by "
+        f"the mean of {DRAWS} draws that it did not see.": [
+            one for one in manifest.problems if one.noise == "estimated"
+        ],
+    }
+    for sentence, problems in kinds.items():
+        if problems:
+            yield sentence.format(abridged(list(dict.fromkeys(one.problem for one in problems))))
+    if failures := sum(run.record.failures for run in runs):
+        total = sum(run.record.evaluations or 0 for run in runs)
+        yield f"{failures:,} of {total:,} evaluations failed with NaN or infinity, and are counted."
+    empty = Counter(
+        r.slot.optimiser.name for r in runs if r.record.ok and r.record.best == math.inf
+    )
+    for name, count in empty.items():
+        yield f"{name} ended without a feasible point in {count:,} of its runs."
 
 
 def provenance(manifest: Manifest) -> Iterator[str]:

@@ -19,7 +19,7 @@ def tidy_table(runs: Sequence[Run], targets: Sequence[float], unit: str) -> pd.D
     for run in runs:
         problem, record, goal = run.slot.problem, run.record, run.goal
         trace = record.improvements
-        best = trace.values[-1] if trace.values else math.nan
+        best = trace.best() if trace.best() < math.inf else math.nan
         outcome = record.seed, record.status, record.error, problem.budget, record.evaluations
         shared = *run.slot.labels, *outcome, best, goal.optimum, goal.certified
         for target in targets:

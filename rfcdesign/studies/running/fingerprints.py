@@ -15,7 +15,7 @@ import sysconfig
 from collections.abc import Set
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
@@ -23,7 +23,9 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from rfcdesign.core.caches import uncached
+from rfcdesign.problems.noise import Noisy
 from rfcdesign.problems.problem import Problem
+from rfcdesign.problems.systems.system import System
 
 _LIBRARIES = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
 _distributions = cache(metadata.packages_distributions)
@@ -45,11 +47,6 @@ def digest(*parts: Any) -> str:
 
 def in_library(path: str) -> bool:
     return any(Path(path).is_relative_to(folder) for folder in _LIBRARIES)
-
-
-def user_functions(problem: Problem) -> list[Any]:
-    """The base functions that a problem was designed on."""
-    return [term.function for _, term in problem.definition.terms if hasattr(term, "function")]
 
 
 class Fingerprinter:
@@ -107,10 +104,14 @@ def _places(package: str) -> list[str]:
 def _parse(file: Path) -> tuple[str, set[str]]:
     """A file's source without comments and layout, and the modules that it imports."""
     try:
-        tree = ast.parse(file.read_bytes())
+        return _parse_source(file.read_bytes())
     except (OSError, SyntaxError, ValueError):
         return "", set()
-    imports = set()
+
+
+@lru_cache(maxsize=4096)
+def _parse_source(source: bytes) -> tuple[str, set[str]]:
+    tree, imports = ast.parse(source), set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             imports |= {alias.name for alias in node.names}
@@ -140,7 +141,12 @@ class _Describer(pickle.Pickler):
             made = item.definition
             terms = [(weight, term.kind, term.axes, term.saved()) for weight, term in made.terms]
             own = digest([one.saved() for one in made.variables.marginals], made.constant, terms)
-            return tuple, (own, user_functions(item))
+            return tuple, (own, [vars(t)["function"] for t in made.components if t.runs_user_code])
+        if isinstance(item, System):
+            roles = item.objectives, [(name, *ends) for name, ends in item.limits.items()]
+            return tuple, (digest(item.responses, roles), [item[name] for name in item.responses])
+        if isinstance(item, Noisy):  # wherever it is in its sequence
+            return tuple, (item.exact, item.sd, item.seed, item.distribution)
         if isinstance(item, ModuleType):
             return tuple, (item.__name__,)
         if isinstance(item, FunctionType | type):

@@ -1,5 +1,6 @@
 """What a worker does: one run, or one search for an optimum."""
 
+import copy
 import math
 import random
 from collections.abc import Callable, Iterator
@@ -9,14 +10,17 @@ from importlib import import_module
 
 import numpy as np
 
-from rfcdesign.problems.problem import Problem
-from rfcdesign.studies.objectives.bounded import Bounded, variables_of
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.errors import RfcError
+from rfcdesign.problems.systems.system import System
+from rfcdesign.studies.objectives.bounded import BoundedFunction
+from rfcdesign.studies.objectives.incumbent import hypervolume
 from rfcdesign.studies.optimisers.methods import METHODS
 from rfcdesign.studies.optimisers.optimiser import Optimiser, optimise, recorder_for
-from rfcdesign.studies.running.sampling import NoisyFunction, check_best_value, runs_user_code
+from rfcdesign.studies.running.sampling import NoisyFunction, check_best_value
 from rfcdesign.studies.running.time_limit import TimeIsUp, TimeLimit, call_within
 from rfcdesign.studies.running.workers import Lost
-from rfcdesign.studies.storage.records import KnownOptimum, RunRecord, Status
+from rfcdesign.studies.storage.records import Front, KnownOptimum, RunRecord, Status
 
 _LONGEST_ERROR = 400
 _ROUNDING = 1e-9  # of a trace's largest value
@@ -26,7 +30,7 @@ _ROUNDING = 1e-9  # of a trace's largest value
 class RunJob:
     """One run. With `cut_at`, it is ended after so many evaluations, whatever its budget."""
 
-    problem: Callable[[], Bounded]
+    problem: Callable[[], BoundedFunction]
     optimiser: Callable[[], Optimiser]
     name: str
     seed: int
@@ -34,16 +38,19 @@ class RunJob:
     stop_at: float | None
     time_limit: TimeLimit
     code: str
+    reference: tuple[float, ...] = ()
     cut_at: int | None = None
 
     def __call__(self) -> RunRecord:
-        problem, optimiser = self.problem(), self.optimiser()
+        problem, optimiser = copy.copy(self.problem()), self.optimiser()
+        problem.reference = np.array(self.reference) if self.reference else None
         _warm_up(problem, optimiser)
-        recorder = recorder_for(optimiser, problem, self.cut_at or self.budget, self.stop_at)
+        budget = self.cut_at or self.budget
+        recorder = recorder_for(optimiser, problem, budget, self.seed, self.stop_at)
 
         def run() -> None:
             optimise(optimiser, recorder, self.budget, self.seed)
-            if runs_user_code(problem):
+            if problem.runs_user_code:
                 check_best_value(recorder, self.name)
 
         status: Status = "ok"
@@ -63,7 +70,9 @@ class RunJob:
             status=status,
             error=cause,
             evaluations=recorder.evaluations,
-            trace=(tuple(trace.evaluations), tuple(trace.values)),
+            trace=(tuple(trace.evaluations), tuple(map(_finite, trace.values))),
+            failures=recorder.failures,
+            front=_rows(recorder.front) if self.reference else (),
             code=self.code,
         )
 
@@ -84,27 +93,63 @@ class RunJob:
         if isinstance(replay, Lost) or not replay.ok:
             return False
         end = min(stored.evaluations or 0, self.cut_at or self.budget)
-        counts = tuple(count for count in stored.trace[0] if count <= end)
-        values = np.array(stored.trace[1][: len(counts)])
-        return (replay.evaluations, replay.trace[0]) == (end, counts) and bool(
-            np.allclose(replay.trace[1], values, rtol=0, atol=_ROUNDING * abs(values).max())
+        # A recommendation after the last evaluation of a shortened run would not be made.
+        last = end - (end < (stored.evaluations or 0) and self.problem().noisy)
+        steps = [np.array(run.trace, dtype=float) for run in (stored, replay)]
+        ours, theirs = (own[:, own[0] <= last] for own in steps)
+        if replay.evaluations != end or not np.array_equal(ours[0], theirs[0]):
+            return False
+        size = np.nanmax(np.abs(ours[1]), initial=0)
+        return bool(np.allclose(ours[1], theirs[1], 0, _ROUNDING * size, equal_nan=True))
+
+
+def find_optimum(unpack: Callable[[], BoundedFunction], name: str) -> KnownOptimum:
+    """Of a designed problem or system."""
+    problem = unpack()
+    designed = problem.designed
+    assert designed is not None
+    if isinstance(designed, System) and problem.n_objectives > 1:
+        try:
+            front = designed.front()
+        except RfcError as error:
+            raise RfcError(f"{name}: {error}") from error
+        reference, (low, high) = front.reference, front.hypervolume
+        if problem.reference is not None:  # for which there is no bound
+            reference = problem.reference
+            low, high = hypervolume(front.values, reference), math.inf
+        return KnownOptimum(
+            optimum=-low,
+            lower_bound=_finite(-high),
+            certified=True,  # as far as the bound is near enough
+            reference=tuple(reference.tolist()),
+            front=_rows(front.values),
         )
+    found = designed.optimum()
+    if found.lower_bound == math.inf:
+        raise RfcError(f"the limits of {name} leave no feasible point: widen them")
+    return KnownOptimum(
+        optimum=_finite(found.value),
+        lower_bound=_finite(found.lower_bound),
+        certified=bool(found.certified),
+    )
 
 
-def find_optimum(problem: Problem) -> KnownOptimum:
-    found = problem.optimum()
-    bound = found.lower_bound if math.isfinite(found.lower_bound) else None
-    return KnownOptimum(optimum=found.value, lower_bound=bound, certified=bool(found.certified))
+def _finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
 
 
-def _warm_up(problem: Bounded, optimiser: Optimiser) -> None:
+def _rows(values: Floats) -> Front:
+    return tuple(map(tuple, values[np.isfinite(values).all(axis=1)].tolist()))
+
+
+def _warm_up(problem: BoundedFunction, optimiser: Optimiser) -> None:
     """Load libraries and kernels, which must not count against the time of a worker's first run."""
     if isinstance(optimiser.method, str):
         import_module(METHODS[optimiser.method].library)
-    if not runs_user_code(problem):
-        corner = variables_of(problem).bounds[:, 0].copy()
-        problem(corner)
-        problem(corner[None])
+    if problem.designed and not problem.runs_user_code:
+        corner = problem.bounds[:, 0].copy()
+        problem.designed(corner)
+        problem.designed(corner[None])
 
 
 @contextmanager

@@ -39,7 +39,7 @@ def settle_stored_runs(
             if not (same_code and stored.kept):
                 groups[slot.optimiser.name, same_code].append(key)
     # The run that improved latest shows most of what its optimiser does.
-    chosen = {max(own, key=lambda k: store.runs[k].trace[0][-1]): own for own in groups.values()}
+    chosen = {max(own, key=lambda k: store.runs[k].trace[0][-1:]): own for own in groups.values()}
     jobs = {key: Job(runs[key].job) for key in chosen}
     doubts: dict[str, bool] = {}  # for each run, whether the replay of its group agreed
     reasons = []
@@ -117,7 +117,9 @@ def _carry_over(
             found[key] = stored
     # A problem is the same if any optimiser's first value on it comes out again.
     one_each = {runs[key].slot.labels[:-1]: key for key in found}.values()
-    firsts = {key: replace(runs[key].job, cut_at=1) for key in one_each}
+    firsts = {
+        key: replace(runs[key].job, cut_at=min(found[key].trace[0], default=1)) for key in one_each
+    }
     jobs = {key: Job(job) for key, job in firsts.items()}
     same = {
         runs[key].slot.problem.labels

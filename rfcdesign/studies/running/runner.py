@@ -1,11 +1,10 @@
 """Carrying out a schedule: every optimiser on every problem, each finished run stored at once."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 
 from rfcdesign.core.errors import RfcError
-from rfcdesign.problems.problem import Problem
 from rfcdesign.studies.exports.ioh_logs import remove_logs
 from rfcdesign.studies.running.fingerprints import digest
 from rfcdesign.studies.running.jobs import RunJob, find_optimum
@@ -27,8 +26,7 @@ _LEAST_CHECKED = 100  # evaluations of the run that shows whether an optimiser r
 
 def carry_out(schedule: Schedule, store: Store, execute: Execute, changed: Changed) -> int:
     """Do the runs that the store lacks, and return the number that it had."""
-    if schedule.settings.targets:
-        _add_optima(schedule, store, execute)
+    _add_optima(schedule, store, execute)
     _recall_findings(schedule, store.manifest)
     done: set[str] = set()
     while True:  # once, and again whenever a run refutes an optimum
@@ -77,15 +75,18 @@ def _add_optima(schedule: Schedule, store: Store, execute: Execute) -> None:
     sought: list[tuple[str, ProblemRecord]] = []
     jobs: dict[str, Job[KnownOptimum]] = {}
     for packed in schedule.problems:
-        if not isinstance(problem := packed.case.problem, Problem):
+        problem, record = packed.case.bounded, packed.record
+        # A front is needed even without targets, for its reference point.
+        if not problem.designed or not (schedule.settings.targets or problem.n_objectives > 1):
             continue
-        if problem.definition.optimum:
-            packed.record.learn(find_optimum(problem))
+        find = partial(find_optimum, packed.unpack, record.problem)
+        if problem.designed.definition.optimum and problem.n_objectives == 1:
+            record.learn(find())
             continue
-        key = digest("optimum", packed.record.fingerprint, packed.code)
-        sought.append((key, packed.record))
+        key = digest("optimum", record.fingerprint, packed.code)
+        sought.append((key, record))
         if key not in store.optima:
-            jobs[key] = Job(partial(_find_packed_optimum, packed.unpack))
+            jobs[key] = Job(find)
     for key, found in gather("Finding optima", jobs, execute):
         if isinstance(found, Lost):
             raise RfcError(
@@ -95,10 +96,6 @@ def _add_optima(schedule: Schedule, store: Store, execute: Execute) -> None:
         store.add({key: OptimumRecord(found=found)})
     for key, record in sought:
         record.learn(store.optima[key])
-
-
-def _find_packed_optimum(unpack: Callable[[], Problem]) -> KnownOptimum:
-    return find_optimum(unpack())
 
 
 def _drop_refuted_optima(schedule: Schedule, runs: Mapping[str, PlannedRun], store: Store) -> bool:

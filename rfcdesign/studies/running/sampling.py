@@ -3,16 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rfcdesign.core import streams
-from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
-from rfcdesign.problems.problem import Problem
-from rfcdesign.studies.objectives.bounded import Bounded, variables_of
+from rfcdesign.studies.objectives.bounded import BoundedFunction
 from rfcdesign.studies.objectives.recorder import Recorder
-from rfcdesign.studies.running.fingerprints import user_functions
 
 _CHECK_POINTS = 8
-_SD_POINTS = 1024
 _SAME_CALL = 1e-12  # relative rounding between two equal calls
 _OTHER_BATCH = 1e-5  # between a row of a batch and the point alone, also in single precision
 
@@ -21,47 +16,52 @@ class NoisyFunction(RfcError):
     """It ends the whole study, and not only the run that showed it."""
 
 
-def runs_user_code(problem: Bounded) -> bool:
-    return not isinstance(problem, Problem) or bool(user_functions(problem))
-
-
-def check_values(problem: Bounded, name: str) -> list[float]:
+def check_values(problem: BoundedFunction, name: str) -> list[list[float]]:
     """The values at a few fixed points, by which a function is known. They must repeat."""
-    values = _sample(problem, _CHECK_POINTS)
-    _refuse_noise(name, values, _sample(problem, _CHECK_POINTS), _SAME_CALL * abs(values).max())
-    return list(values.tolist())
+    known: list[list[float]] = []
+    for true in (False, True) if problem.noisy and not problem.estimated else (False,):
+        values, again = (problem.at_fixed_points(_CHECK_POINTS, true) for _ in range(2))
+        sizes = np.abs(values).max(axis=0, where=np.isfinite(values), initial=0)
+        _refuse_noise(problem, name, values, again, _SAME_CALL * sizes)
+        known += values.tolist()
+    return known
 
 
 def check_best_value(recorder: Recorder, name: str) -> None:
-    """Noise that is rare, or only near the optimum, shows in a run's best value."""
-    if recorder.best_x is None:
+    """Noise that is rare, or only near the optimum, shows at a run's best point."""
+    if recorder.best_x is None or recorder.problem.noisy:
         return
-    first, second = recorder.problem(recorder.best_x), recorder.problem(recorder.best_x)
-    size = max(abs(recorder.trace.values[0]), abs(recorder.best_value))
-    _refuse_noise(name, first, second, _SAME_CALL * size)
-    _refuse_noise(name, recorder.best_value, first, _OTHER_BATCH * size)
+    problem, point = recorder.problem, np.atleast_2d(recorder.best_x)[-1:]
+    first, second = problem.values(point), problem.values(point)
+    scale = recorder.trace.values[0] if recorder.reference is None else recorder.reference
+    size = max(np.abs(scale).max(), np.abs(recorder.front).max())
+    _refuse_noise(problem, name, first, second, _SAME_CALL * np.maximum(size, np.abs(first)))
+    objectives = first[:, problem.responses.objectives]
+    _refuse_noise(problem, name, recorder.front[-1:], objectives, _OTHER_BATCH * size)
 
 
-def standard_deviation(problem: Bounded, name: str) -> float:
-    """A problem's own. That of a plain function is estimated from fixed points."""
-    if isinstance(problem, Problem):
-        return float(np.sqrt(problem.variance))
-    values = _sample(problem, _SD_POINTS)
-    if not np.ptp(values):
+def target_unit(problem: BoundedFunction, name: str) -> float:
+    """The objective's standard deviation. For a hypervolume, the product of the objectives'."""
+    unit = float(np.prod(problem.deviations()[problem.responses.objectives]))
+    if not unit:
         raise RfcError(f"{name} seems constant: give its targets with unit 'absolute'")
-    return float(values.std(ddof=1))
+    return unit
 
 
-def _sample(problem: Bounded, size: int) -> Floats:
-    variables = variables_of(problem)
-    unit = streams.uniforms(streams.derive(0, "study"), size * len(variables))
-    return np.asarray(problem(variables.from_unit(unit.reshape(size, -1))))
-
-
-def _refuse_noise(name: str, first: ArrayLike, second: ArrayLike, rounding: float) -> None:
-    for one, other in zip(np.ravel(first).tolist(), np.ravel(second).tolist(), strict=True):
-        if abs(one - other) > rounding:
-            raise NoisyFunction(
-                f"{name} is noisy: it gave {one!r} and then {other!r} at one point, so lucky draws "
-                "would count as successes; study the function without its noise"
-            )
+def _refuse_noise(
+    problem: BoundedFunction, name: str, first: ArrayLike, second: ArrayLike, rounding: ArrayLike
+) -> None:
+    """An evaluation that fails only at times is no noise, since it is never a success."""
+    one, other = np.ma.masked_invalid(first), np.ma.masked_invalid(second)
+    differ = (abs(one - other) > rounding).filled(False)
+    if differ.any():
+        remedy = (
+            "from one seed; draw all its noise from rng, and let exact have none"
+            if problem.noisy and not problem.designed
+            else "so lucky draws would count as successes; declare it as a Case with noisy=True "
+            "and exact=, or study the function without its noise"
+        )
+        raise NoisyFunction(
+            f"{name} is noisy: it gave {float(one[differ][0])!r} and then "
+            f"{float(other[differ][0])!r} at one point, {remedy}"
+        )

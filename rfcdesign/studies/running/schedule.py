@@ -8,8 +8,6 @@ from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from rfcdesign.core import progress, streams
-from rfcdesign.problems.problem import Problem
-from rfcdesign.studies.objectives.bounded import as_bounded
 from rfcdesign.studies.objectives.cases import Case
 from rfcdesign.studies.optimisers.methods import METHODS
 from rfcdesign.studies.optimisers.optimiser import Optimiser, without_address
@@ -18,7 +16,7 @@ from rfcdesign.studies.planning.settings import Settings
 from rfcdesign.studies.running.fingerprints import Fingerprint, Fingerprinter, digest
 from rfcdesign.studies.running.jobs import RunJob
 from rfcdesign.studies.running.parcels import copy_optimiser, pack
-from rfcdesign.studies.running.sampling import check_values, runs_user_code, standard_deviation
+from rfcdesign.studies.running.sampling import check_values, target_unit
 from rfcdesign.studies.running.time_limit import TimeLimit
 from rfcdesign.studies.running.workers import Execute, Job, Lost, Result
 from rfcdesign.studies.storage.records import Manifest, OptimiserRecord, ProblemRecord, Slot
@@ -51,6 +49,7 @@ class Schedule:
         fingerprinter = Fingerprinter()
         self.settings = plan.settings
         self.in_process = in_process
+        self._penalised = any(one.constraint_penalty for one in plan.optimisers)
         self.problems = [self._pack_problem(case, fingerprinter) for case in plan.cases]
         self.optimisers = [self._pack_optimiser(one, fingerprinter) for one in plan.optimisers]
 
@@ -65,9 +64,16 @@ class Schedule:
                 for repeat in range(1, self.settings.repeats + 1):
                     slot = Slot(record, optimiser.record, repeat)
                     terms = _seed(slot, self.settings), record.budget, record.stop_at(self.settings)
-                    key = digest(slot.labels, record.fingerprint, slot.optimiser.fingerprint, terms)
+                    asked = record.fingerprint, record.reference, slot.optimiser.fingerprint
+                    key = digest(slot.labels, asked, terms)
                     job = RunJob(
-                        problem.unpack, optimiser.unpack, record.problem, *terms, limit, code
+                        problem.unpack,
+                        optimiser.unpack,
+                        record.problem,
+                        *terms,
+                        limit,
+                        code,
+                        record.reference,
                     )
                     runs[key] = PlannedRun(slot, job)
         return runs
@@ -81,11 +87,16 @@ class Schedule:
         )
 
     def _pack_problem(self, case: Case, fingerprinter: Fingerprinter) -> PackedProblem:
-        problem, settings = as_bounded(case.problem), self.settings
-        fingerprint = fingerprinter(problem)
-        values = check_values(problem, case.name) if runs_user_code(problem) else []
+        problem, settings = case.bounded, self.settings
+        own = (problem.function, problem.reference) if problem.designed else problem.reseeded(0)
+        fingerprint = fingerprinter(own)
+        values = check_values(problem, case.name) if problem.runs_user_code else []
         needs_sd = settings.targets and settings.unit == "sd"
-        made = problem.definition.provenance if isinstance(problem, Problem) else {}
+        made = problem.designed.definition.provenance if problem.designed else {}
+        reference = None if problem.designed else problem.reference_point()
+        optimum = case.optimum if case.hypervolume is None else -case.hypervolume
+        if self._penalised and problem.n_constraints:
+            problem.deviations()  # sampled here, and not again in each run
         record = ProblemRecord(
             problem=case.name,
             dimension=case.dimension,
@@ -94,10 +105,13 @@ class Schedule:
             instance=case.instance,
             fingerprint=digest(fingerprint.data, values),
             budget=settings.budget_for(case.dimension),
-            scale=standard_deviation(problem, case.name) if needs_sd else 1.0,
-            optimum=case.optimum,
-            lower_bound=case.optimum,
-            certified=case.optimum is not None,
+            scale=target_unit(problem, case.name) if needs_sd else 1.0,
+            optimum=optimum,
+            lower_bound=optimum,
+            certified=optimum is not None,
+            reference=() if reference is None else tuple(reference.tolist()),
+            constraints=problem.n_constraints,
+            noise="estimated" if problem.estimated else "known" if problem.noisy else "none",
             suite_version=made.get("suite_version"),
         )
         unpack = (lambda: problem) if self.in_process else pack(problem, f"the problem {case.name}")
@@ -106,7 +120,9 @@ class Schedule:
     def _pack_optimiser(
         self, optimiser: Optimiser, fingerprinter: Fingerprinter
     ) -> PackedOptimiser:
-        method, options = optimiser.method, optimiser.options
+        method, options = optimiser.method, dict(optimiser.options)
+        if optimiser.constraint_penalty:
+            options["constraint_penalty"] = optimiser.constraint_penalty
         fingerprint = fingerprinter((method, sorted(options.items()), optimiser.outside))
         libraries = ["numpy", *([METHODS[method].package()] if isinstance(method, str) else [])]
         fingerprint.releases.update({library: version(library) for library in libraries})

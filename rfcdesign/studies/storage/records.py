@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from rfcdesign.studies.objectives.recorder import Trace
+from rfcdesign.studies.objectives.incumbent import Trace
 from rfcdesign.studies.planning.settings import Settings
 
 FORMAT = "rfcdesign study"
@@ -16,6 +16,7 @@ VERSION = 2  # Version 1 lacks the fields that have defaults, and made its keys 
 _ROUNDING = 1e-3  # of the least target: a run must undercut an optimum by more to refute it
 
 Status: TypeAlias = Literal["ok", "error", "killed", "timeout"]
+Front: TypeAlias = tuple[tuple[float, ...], ...]  # the objectives of each of its points
 
 
 class Record(BaseModel):
@@ -23,11 +24,16 @@ class Record(BaseModel):
 
 
 class KnownOptimum(Record):
-    """What is known of a problem's least value before any run."""
+    """What is known of a problem's best score before any run.
+
+    For several objectives that is minus the hypervolume from `reference`, which `front` reaches.
+    """
 
     optimum: float | None
     lower_bound: float | None
     certified: bool
+    reference: tuple[float, ...] = ()
+    front: Front = ()
 
 
 class ProblemRecord(KnownOptimum):
@@ -42,14 +48,16 @@ class ProblemRecord(KnownOptimum):
     budget: int
     scale: float
     suite_version: int | None = None
+    constraints: int = 0
+    noise: Literal["none", "known", "estimated"] = "none"  # how its true values are had
 
     @property
     def labels(self) -> tuple[str, int, str, float | str | None, int]:
         return self.problem, self.dimension, self.parameter, self.value, self.instance
 
     def learn(self, found: KnownOptimum) -> None:
-        self.optimum, self.lower_bound = found.optimum, found.lower_bound
-        self.certified = found.certified
+        for name, value in found:
+            setattr(self, name, value)
 
     def least_distance(self, settings: Settings) -> float:
         """How far the last target lies above the optimum."""
@@ -68,7 +76,7 @@ class ProblemRecord(KnownOptimum):
     def stop_at(self, settings: Settings) -> float | None:
         """A value that meets every target, wherever above its lower bound the optimum lies."""
         level = self.optimum if self.is_certified(settings) else self.lower_bound
-        if level is None or not settings.targets:
+        if level is None or not settings.targets or self.noise != "none":
             return None
         return level + self.least_distance(settings)
 
@@ -123,14 +131,16 @@ class RunRecord(Record):
     """A finished run.
 
     `code` is the digest of the source and releases that made it. `kept` says that the user kept it
-    although a replay differed.
+    although a replay differed. A score of None is infinite: the point only seemed feasible.
     """
 
     seed: int
     status: Status
     error: str
     evaluations: Annotated[int, Field(ge=0)] | None
-    trace: tuple[tuple[int, ...], tuple[float, ...]]
+    trace: tuple[tuple[int, ...], tuple[float | None, ...]]
+    failures: int = 0
+    front: Front = ()
     code: str = ""
     kept: bool = False
 
@@ -139,7 +149,8 @@ class RunRecord(Record):
         counts, values = self.trace
         if len(counts) != len(values) or list(counts) != sorted(counts):
             raise ValueError("the trace is damaged")
-        if self.ok and not (counts and 1 <= counts[0] <= counts[-1] <= (self.evaluations or 0)):
+        spent = self.evaluations or 0
+        if self.ok and not (spent and all(1 <= count <= spent for count in counts)):
             raise ValueError("the trace does not fit the evaluations")
         return self
 
@@ -149,11 +160,11 @@ class RunRecord(Record):
 
     @property
     def improvements(self) -> Trace:
-        return Trace(*self.trace)
+        return Trace(self.trace[0], [math.inf if v is None else v for v in self.trace[1]])
 
     @property
     def best(self) -> float:
-        return min(self.trace[1], default=math.inf)
+        return self.improvements.best()
 
 
 class OptimumRecord(Record):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 
+from rfcdesign.studies.objectives.incumbent import hypervolume, require_hypervolumes
 from rfcdesign.studies.planning.settings import Settings
 from rfcdesign.studies.storage.records import Manifest, ProblemRecord, RunRecord, Slot
 
@@ -35,15 +36,20 @@ def finished_runs(manifest: Manifest, records: Mapping[str, RunRecord]) -> Itera
     finished = ((slot, records[key]) for key, slot in manifest.slots() if key in records)
     for _, group in groupby(finished, lambda run: run[0].problem.labels):
         own = list(group)
-        goal = _goal(own[0][0].problem, min(record.best for _, record in own), manifest.settings)
+        goal = _goal(own[0][0].problem, [record for _, record in own], manifest.settings)
         yield from (Run(slot, record, goal) for slot, record in own)
 
 
-def _goal(problem: ProblemRecord, best: float, settings: Settings) -> Goal:
-    known = problem.optimum
+def _goal(problem: ProblemRecord, records: list[RunRecord], settings: Settings) -> Goal:
+    known, best = problem.optimum, min(record.best for record in records)
+    if points := [point for record in records for point in record.front]:
+        require_hypervolumes()
+        best = min(best, -hypervolume([*problem.front, *points], problem.reference))
     if known is None:
         return Goal(best if settings.targets and best < math.inf else math.nan, False, False)
     refuted = problem.undercuts(best, problem.lower_bound, settings)
     if problem.is_certified(settings) and not refuted:
         return Goal(known, True, False)
-    return Goal(min(known, best), False, problem.undercuts(best, known, settings))
+    # Runs together are expected to add to a front that was known only in part.
+    beaten = problem.undercuts(best, known, settings) and not problem.front
+    return Goal(min(known, best), False, beaten)

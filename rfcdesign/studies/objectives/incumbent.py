@@ -1,0 +1,130 @@
+"""The points that a run would hand in if it ended now, and the history of their score."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rfcdesign.core.arrays import Floats
+from rfcdesign.studies.extras import require
+from rfcdesign.studies.objectives.bounded import BoundedFunction
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Each new score of a run, and the number of its evaluation, from 1.
+
+    Without noise the scores only fall. With it they may rise again, even to infinity.
+    """
+
+    evaluations: Sequence[int] = ()
+    values: Sequence[float] = ()
+
+    def held(self) -> list[tuple[int, float]]:
+        """The falling steps of the level that the score never rose above afterwards."""
+        levels = np.maximum.accumulate(np.array(self.values[::-1], dtype=float))[::-1].tolist()
+        steps = zip(self.evaluations, levels, [math.inf, *levels], strict=False)
+        return [(number, level) for number, level, before in steps if level < before]
+
+    def first_hit(self, value: float) -> int | None:
+        """The number of the evaluation from which the score stayed at most `value`, if it did."""
+        hit = None
+        for number, found in zip(reversed(self.evaluations), reversed(self.values), strict=True):
+            if not found <= value:
+                break
+            hit = number
+        return hit
+
+    def best(self, within: float = math.inf) -> float:
+        """The score after `within` evaluations; infinite if there was none."""
+        steps = zip(reversed(self.evaluations), reversed(self.values), strict=True)
+        return next((found for number, found in steps if number <= within), math.inf)
+
+
+class Incumbent:
+    """The feasible points that no other beats, as the optimiser saw them.
+
+    Their score is the true value of the one objective, or minus the true hypervolume of several.
+    """
+
+    def __init__(self, problem: BoundedFunction, reference: Floats | None) -> None:
+        self._problem, self._reference = problem, reference
+        self._recommended = False
+        self.x: list[Floats] = []
+        self.seen: Floats = np.empty((0, problem.n_objectives))
+        self.true = self.seen  # infinite for a point that only seemed feasible
+        self.score = math.inf
+        self._counts: list[int] = []
+        self._scores: list[float] = []
+
+    @property
+    def trace(self) -> Trace:
+        return Trace(tuple(self._counts[: len(self._scores)]), tuple(self._scores))
+
+    def offer(self, before: int, points: Floats, f: Floats, g: Floats) -> None:
+        """Take in evaluated points, of which the first has the number `before` + 1."""
+        if self._recommended:
+            return
+        f = _feasible_only(f, g)
+        bar: Floats | float = math.inf
+        if f.shape[1] == 1:  # which spares the loop all but the improvements
+            bar = np.minimum.accumulate(np.append(self.seen.min(initial=math.inf), f[:-1, 0]))
+        for row in np.flatnonzero(f[:, 0] < bar).tolist():
+            if not (self.seen <= f[row]).all(axis=1).any():
+                self._add(before + row + 1, points[row].copy(), f[row])
+
+    def recommend(self, number: int, points: Floats) -> None:
+        """From now on only the optimiser's own choice counts."""
+        if not (self._recommended and np.array_equal(points, self.x)):
+            self.true = self._true_objectives(points)
+            self._recommended, self.x = True, list(points.copy())
+            self.seen = np.full_like(self.true, math.nan)
+            self._note(number, self._whole_score())
+
+    def _add(self, number: int, point: Floats, seen: Floats) -> None:
+        earlier, stay = self.seen, ~(seen <= self.seen).all(axis=1)
+        true = self._true_objectives(point[None]) if self._problem.noisy else seen
+        self.x = [*compress(self.x, stay), point]
+        self.seen, self.true = np.vstack([earlier[stay], seen]), np.vstack([self.true[stay], true])
+        if self._reference is None or self._problem.noisy or not len(earlier):
+            self._note(number, self._whole_score())
+        else:  # what the point adds is its own box, less the part that was covered
+            covered = hypervolume(np.maximum(earlier, seen), self._reference)
+            gain = float(np.prod(np.maximum(self._reference - seen, 0))) - covered
+            self._note(number, self.score - max(gain, 0.0))
+
+    def _true_objectives(self, points: Floats) -> Floats:
+        return _feasible_only(*self._problem.responses.split(self._problem.values(points, True)))
+
+    def _whole_score(self) -> float:
+        if self._reference is None or not np.isfinite(self.true).any():
+            return float(self.true[0, 0])
+        return 0.0 - hypervolume(self.true, self._reference)
+
+    def _note(self, number: int, score: float) -> None:
+        if score != self.score:
+            self.score = score
+            self._counts.append(number)
+            self._scores.append(score)
+
+
+def hypervolume(points: ArrayLike, reference: ArrayLike) -> float:
+    """The volume that the points (K, k) dominate, up to the reference point."""
+    import moocore
+
+    given = np.asarray(points, dtype=float)
+    inside = given[(given < np.asarray(reference)).all(axis=1)]
+    if given.shape[1] > 3 and len(inside):
+        inside = moocore.filter_dominated(inside)
+    return float(moocore.hypervolume(inside, ref=np.array(reference))) if len(inside) else 0.0
+
+
+def require_hypervolumes() -> None:
+    require("moocore", "pymoo")
+
+
+def _feasible_only(f: Floats, g: Floats) -> Floats:
+    return np.where((g <= 0).all(axis=1, keepdims=True), f, math.inf)

@@ -1,0 +1,105 @@
+"""Methods for constraints and for several objectives."""
+
+import math
+from collections.abc import Callable
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from rfcdesign.core.arrays import Floats
+from rfcdesign.studies.optimisers.method import FAILED, Method, Objective
+
+
+class Cobyla(Method):
+    """SciPy's, from random points. Its trust region shrinks from `radius` to `tol`.
+
+    It may converge on a limit from outside, where no point counts. So each limit is moved inward
+    by `margin` times the constraint's size at the start.
+    """
+
+    library = "scipy.optimize"
+    takes = frozenset({"constraints"})
+    names: ClassVar[tuple[str, str, str]] = "COBYLA", "rhobeg", "tol"
+
+    radius: Annotated[float, Field(ge=1e-3, le=0.5)] = 0.25
+    tol: Annotated[float, Field(gt=0, le=1e-3)] = 1e-6
+    margin: Annotated[float, Field(ge=0, le=1)] = 1e-7
+
+    def search(self, objective: Objective, n: int, rng: np.random.Generator) -> None:
+        from scipy.optimize import Bounds, NonlinearConstraint, minimize
+
+        method, first, last = self.names
+        options = {first: self.radius, last: self.tol, "maxiter": 500 * n}
+        while True:
+            x, limits = rng.random(n), []
+            if objective.n_constraints:
+                if (sizes := np.abs(objective.constraints(x))).max() >= FAILED:
+                    continue
+                limits = [
+                    NonlinearConstraint(objective.constraints, -math.inf, -self.margin * sizes)
+                ]
+            minimize(
+                objective,
+                x,
+                method=method,
+                bounds=Bounds(0, 1),
+                constraints=limits,
+                options=options,
+            )
+
+
+class Cobyqa(Cobyla):
+    """With quadratic models in place of linear ones: fewer evaluations, and more time for each."""
+
+    names = "COBYQA", "initial_tr_radius", "final_tr_radius"
+
+
+class Nsga2(Method):
+    """pymoo's NSGA-II with its default operators: one population, never restarted."""
+
+    library = "pymoo.algorithms.moo.nsga2"
+    takes = frozenset({"constraints", "objectives"})
+
+    population: Annotated[int, Field(ge=4, le=10**4)] = 100
+
+    def search(self, objective: Objective, n: int, rng: np.random.Generator) -> None:
+        from pymoo.algorithms.moo.nsga2 import NSGA2
+        from pymoo.core.evaluator import Evaluator
+        from pymoo.core.problem import Problem
+        from pymoo.core.termination import NoTermination
+        from pymoo.problems.static import StaticProblem
+
+        counts = {"n_obj": objective.n_objectives, "n_ieq_constr": objective.n_constraints}
+        problem = Problem(n_var=n, xl=0.0, xu=1.0, **counts)
+        while True:  # again only if it can breed nothing new
+            algorithm = NSGA2(pop_size=self.population)
+            algorithm.setup(problem, termination=NoTermination(), seed=int(rng.integers(2**31)))
+            while (children := algorithm.ask()) is not None:
+                f, g = objective.evaluate(children.get("X"))
+                Evaluator().eval(StaticProblem(problem, F=f.reshape(len(g), -1), G=g), children)
+                algorithm.tell(infills=children)
+
+
+def augmented_lagrangian(objective: Objective, n: int) -> Callable[[Floats], Floats]:
+    """pycma's fitness for each generation in turn, adapted as its `ConstrainedFitnessAL` does."""
+    from cma.constraints_handler import AugmentedLagrangian
+
+    class Unlogged(AugmentedLagrangian):  # type: ignore[misc]
+        logging = property(lambda _: 0, lambda *_: None)  # or it writes to the current folder
+
+    lagrangian = Unlogged(n)
+
+    def fitness(points: Floats) -> Floats:
+        values, g = objective.evaluate(points)
+        sound = values < FAILED
+        if sound.any():
+            f, g = values[sound], g[sound]
+            values[sound] = penalised = f + [sum(lagrangian(row)) for row in g]
+            if not lagrangian.is_initialized:
+                lagrangian.set_coefficients(f, g)
+            best = penalised.argmin()
+            lagrangian.update(f[best], g[best])
+        return np.asarray(values)
+
+    return fitness
