@@ -35,6 +35,7 @@ nav:
       - variables.md
       - targets.md
       - optimum.md
+      - systems.md
       - analyze.md
       - runs.md
       - studies.md

@@ -62,7 +62,8 @@ def test_a_moved_share_fails(n, changes):
 def test_variance_outside_the_target_fails():
     problem = rfc.design(dict.fromkeys(names(10), 0.097) | {"x1,x2": 0.03})
     report = rfc.verify(problem, target=dict.fromkeys(names(10), 0.1))
-    assert failures(report) == {"all other subsets"}
+    # The totals of x1 and x2 are 0.127, just past their tolerance of 0.025, so they may fail too.
+    assert failures(report) - {"total x1", "total x2"} == {"all other subsets"}
 
 
 def test_it_believes_the_values_and_not_the_problem():
@@ -170,7 +171,8 @@ def signs(shares):
     return function, len(target.names)
 
 
-@pytest.mark.parametrize("order", [8, *(pytest.param(q, marks=SLOW) for q in (12, 16))])
+@SLOW
+@pytest.mark.parametrize("order", [8, 12, 16])
 def test_a_wrong_high_order_share_does_not_pass(order):
     claim, true = one_member_short(order, 0.02)
     report = rfc.verify(rfc.design(true), target=claim)

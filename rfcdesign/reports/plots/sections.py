@@ -276,8 +276,8 @@ def slice_1d(
     ax.set_ylabel(section.held, usetex=False)
     if section.infeasible is not None:
         edges = np.r_[grid.values[0], (grid.values[1:] + grid.values[:-1]) / 2, grid.values[-1]]
-        across = ax.get_xaxis_transform()
-        ax.stairs(section.infeasible, edges, fill=True, color=_SHADE, transform=across, zorder=0)
+        for start, end in edges[np.diff(np.r_[0, section.infeasible, 0]) != 0].reshape(-1, 2):
+            ax.axvspan(start, end, color=_SHADE, linewidth=0, zorder=0)
     section.mark(ax)
     return ax
 
