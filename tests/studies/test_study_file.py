@@ -12,6 +12,7 @@ from rfcdesign.studies.planning.study_file import read_study
 EXAMPLES = Path(__file__).parents[2] / "examples" / "studies"
 HEAD = 'budget = 20\noptimisers = ["random-search"]\n'
 DESIGN = "[[problems]]\ndesign = { indices = { x1 = 1 } }\n"
+COMPOSE = "[[problems]]\ncompose = { variables = 2, fields = [{ order = 1, %s }] }"
 
 
 @pytest.fixture
@@ -36,8 +37,8 @@ def test_the_exponent_study_follows_equation_9(written):
     for case in example(written, "paper_exponent.toml").cases:
         shares = (np.arange(1, 11) / 10) ** case.value
         assert case.problem.indices.first == pytest.approx(shares / shares.sum())
-        assert {(f.form, f.resolution) for _, f in case.problem.definition.terms} == {
-            ("raw", (20,))
+        assert {(f.form, f.grids[0].resolution) for _, f in case.problem.definition.terms} == {
+            ("raw", 20)
         }
 
 
@@ -56,7 +57,7 @@ def test_the_order_study_gives_each_weighted_field_the_papers_variance(written):
 
 def test_the_other_examples_sweep_what_they_say(written):
     for case in example(written, "paper_resolution.toml").cases:
-        assert [f.resolution for _, f in case.problem.definition.terms] == [(case.value,)] * 5
+        assert [f.grids[0].resolution for _, f in case.problem.definition.terms] == [case.value] * 5
     for case in example(written, "paper_dimension.toml").cases:
         assert [len(f.axes) for _, f in case.problem.definition.terms] == [case.value]
     for case in example(written, "quick.toml").cases:
@@ -76,6 +77,42 @@ def test_files_and_the_suite(written, tmp_path):
     assert [(case.name, case.instance) for case in cases] == labels
     assert cases[1].problem([0.3]) == cases[2].problem([0.3]) != cases[0].problem([0.3])
     assert cases[5].problem([0.3, 0.4]) == rfc.suite(2).problem("coarse", 2)([0.3, 0.4])
+
+
+def test_a_designs_landscape_can_be_swept(written):
+    text = (
+        "[[problems]]\nsweep = { length = [0.1, 1] }\n[problems.design]\nseed = 4\n"
+        "indices = { x1 = 0.6, x2 = 0.4 }\n"
+        'landscape = { funnel = 0.5, smooth = { share = 0.5, length = "$length" } }\n'
+    )
+    for case, length in zip(read_study(written(HEAD + text)).cases, [0.1, 1], strict=True):
+        landscape = {"funnel": 0.5, rfc.Smooth(length): 0.5}
+        twin = rfc.design({"x1": 0.6, "x2": 0.4}, landscape=landscape, seed=4)
+        assert (case.value, case.problem([0.2, 0.7])) == (length, twin([0.2, 0.7]))
+
+
+def test_a_composed_funnel_has_the_swept_condition_and_takes_planted_fields(written):
+    funnel = '{ landscape = { funnel = { condition = "$c", groups = 2 } } }'
+    text = "[[problems]]\nsweep = { c = [10, 1e4] }\n[problems.compose]\nvariables = 4\n"
+    for case in read_study(written(f"{HEAD}{text}fields = [{funnel}]")).cases:
+        slopes = case.problem.gradient(np.vstack([np.zeros(4), np.eye(4)]) / 2 + 0.25)
+        assert np.linalg.cond(slopes[1:] - slopes[0]) == pytest.approx(case.value)
+        assert case.problem.groups == (("x1", "x2"), ("x3", "x4"))
+    text += f'optimum = "planted"\nfields = [{funnel}, {{ order = 4, weight = 0.1 }}]'
+    for case in read_study(written(HEAD + text)).cases:
+        assert case.problem.definition.optimum.certified
+
+
+def test_composed_smooth_fields_have_their_variances(written):
+    fields = (
+        '{ order = 1, variance = 3, landscape = "Smooth" }, '
+        '{ variables = "x1,x2", variance = 1, landscape = { smooth = { length = 0.2 } } }'
+    )
+    text = f"[[problems]]\ncompose = {{ variables = 2, fields = [{fields}] }}"
+    (case,) = read_study(written(HEAD + text)).cases
+    assert case.problem.variance == pytest.approx(4)
+    assert case.problem.indices["x1,x2"] == pytest.approx(0.25)
+    assert {term.kind for _, term in case.problem.definition.terms} == {"waves"}
 
 
 def test_instances_differ_and_more_of_them_leave_the_first_alone(written):
@@ -119,6 +156,9 @@ def test_a_users_file_is_found_beside_the_study_and_edits_take_effect(written, t
         (HEAD + '[[problems]]\nsuite = 5\nclasses = "chian"', "did you mean 'chain'"),
         (HEAD + "[[problems]]\ncompose = { variables = 2, fields = { order = 3 } }", "order is 3"),
         (HEAD + "[[problems]]\ncompose = { variables = 2, fields = [{}] }", "or an order"),
+        (HEAD + COMPOSE % "landscape = { smooth = 0.5, rugged = 0.5 }", "a field of its own"),
+        (HEAD + COMPOSE % 'landscape = "smoth"', "did you mean 'smooth'"),
+        (HEAD + COMPOSE % 'landscape = "smooth", resolution = 3', "is for rugged fields"),
         (HEAD.replace('"]', '", "random"]') + DESIGN, "two optimisers are called"),
         (f'budget = 5\n{DESIGN}[[optimisers]]\nmethod = "ga"\ngap = 2', "entry 1: ga: gap is 2"),
         (f'budget = 5\noptimisers = "no_such_file.py:f"\n{DESIGN}', "no_such_file"),

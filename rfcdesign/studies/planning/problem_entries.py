@@ -2,7 +2,7 @@
 
 import glob
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import combinations
 from pathlib import Path
@@ -22,6 +22,7 @@ from rfcdesign.studies.planning.user_code import named_function
 from rfcdesign.studies.suite.instances import Suite, suite
 from rfcdesign.synthesis.composition import Field, compose
 from rfcdesign.synthesis.design import design
+from rfcdesign.synthesis.landscape import ShapeLike, as_shape, landscape_from_table
 from rfcdesign.synthesis.spec import design_arguments
 from rfcdesign.variables.variables import as_variables
 
@@ -161,11 +162,13 @@ class _Composition(Schema):
     seed: int | None = None
     mean: float | None = None
     variance: float | None = None
+    optimum: str = "natural"
 
 
 class _Placement(Schema):
-    """The keys of a composed field that are not options of its look."""
+    """The keys of a composed field that are not options of a rugged field."""
 
+    landscape: str | dict[str, Any] = "rugged"
     variables: str | list[str] | None = None
     order: Annotated[list[int], _Listed] = pydantic.Field(default=[])
     weight: float | None = None
@@ -185,9 +188,13 @@ def _compose_problem(table: _Composition, folder: Path, seed: int) -> Problem:
         place = validated(_Placement, own, "compose.fields")
         if place.weight is not None and place.variance is not None:
             raise RfcError("a field has both weight and variance: keep one of them")
+        shape = _one_shape(place.landscape)
+        if as_shape(shape).rigid and place.variables is None and not place.order:
+            place = place.model_copy(update={"variables": list(variables.names)})
         for index, (subset, part) in enumerate(_subsets(place, variables.names)):
             key: dict[str, Any] = {"seed": streams.derive(seed, "field", number, index)}
-            field, order = Field(subset, **key | options), len(variables.axes(subset))
+            field = Field(subset, landscape=shape, **key | options)
+            order = len(variables.axes(subset))
             placed.append((field, place, part))
             if options.get("lattice") and order > highest:
                 widest, highest = 0 * field, order
@@ -198,7 +205,21 @@ def _compose_problem(table: _Composition, folder: Path, seed: int) -> Problem:
             alone = compose(field, widest, variables=variables, seed=seed)
             weight = math.sqrt(place.variance * part / alone.variance)
         terms.append(weight * field)
-    return compose(terms, variables=variables, seed=seed, mean=table.mean, variance=table.variance)
+    passed_on = table.model_dump(include={"mean", "variance", "optimum"})
+    return compose(terms, variables=variables, seed=seed, **passed_on)
+
+
+def _one_shape(given: str | dict[str, Any]) -> ShapeLike:
+    landscape = landscape_from_table(given)
+    if not isinstance(landscape, Mapping):
+        return landscape
+    if list(landscape.values()) != [1]:
+        raise RfcError(
+            "a composed field has one shape, without a share: give each shape a field of its own, "
+            "with a weight or a variance"
+        )
+    shape: ShapeLike = next(iter(landscape))
+    return shape
 
 
 def _subsets(place: _Placement, names: tuple[str, ...]) -> list[tuple[Any, float]]:
