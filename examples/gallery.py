@@ -11,16 +11,13 @@ from matplotlib.figure import Figure
 import rfcdesign as rfc
 from rfcdesign.reports import plots
 
-# Fields wrap around, so at 1 a discrete field would jump back to its first cell.
-INSIDE = {"x1": (0, 0.9999), "x2": (0, 0.9999)}
-
 
 def surfaces(fields):
     """One surface for each title and field."""
     figure = Figure(figsize=(4.2 * len(fields), 3.6), layout="constrained")
     axes = figure.subplots(1, len(fields), subplot_kw={"projection": "3d"})
     for ax, (title, field) in zip(axes, fields.items(), strict=True):
-        plots.surface(rfc.compose(field), variables=INSIDE, ax=ax).set_title(title)
+        plots.surface(rfc.compose(field), ax=ax).set_title(title)
     lows, highs = zip(*(ax.get_zlim() for ax in axes), strict=True)
     for ax in axes:
         ax.set_zlim(min(lows), max(highs))
@@ -63,13 +60,23 @@ def distributions():
 
 
 def overview():
-    """A designed function, and the evidence for its indices."""
-    problem = rfc.design({"x1": 0.40, "x2": 0.25, ("x1", "x3"): 0.35}, seed=0)
-    figure = Figure(figsize=(9.6, 3.8), layout="constrained")
-    left, right = figure.subfigures(1, 2)
-    ax = plots.surface(problem, points=161, ax=left.add_subplot(projection="3d"))
-    ax.set_box_aspect((4, 4, 2.6), zoom=1.1)
-    plots.comparison(rfc.verify(problem), ax=right.add_subplot())
+    """One target and three landscapes, each with the indices that sampling finds in it."""
+    target = {"x1": 0.50, "x2": 0.35, "x1,x2": 0.15}
+    landscapes = {
+        "rugged": "rugged",
+        "smooth": rfc.Smooth(length=0.35),
+        "funnel 0.8, rugged 0.2": {rfc.Funnel(condition=3): 0.8, "rugged": 0.2},
+    }
+    figure = Figure(figsize=(10.5, 4))
+    margins = {"left": 0, "right": 0.98, "bottom": 0.06, "top": 0.84, "wspace": 0.05}
+    axes = figure.subplots(1, 3, subplot_kw={"projection": "3d"}, gridspec_kw=margins)
+    for ax, (title, landscape) in zip(axes, landscapes.items(), strict=True):
+        problem = rfc.design(target, landscape=landscape, seed=2)
+        found = rfc.verify(problem).indices
+        plots.surface(problem, points=161, ax=ax).set_box_aspect((4, 4, 2.8))
+        sampled = ", ".join(f"{found[subset]:.2f}" for subset in target)
+        ax.set_title(f"{title}\nsampled indices: {sampled}", fontsize="medium")
+    figure.suptitle("One target: " + ", ".join(f"S({u}) = {s:.2f}" for u, s in target.items()))
     return figure
 
 

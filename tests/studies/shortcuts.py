@@ -72,13 +72,14 @@ def even_grid(f, bounds, budget, seed):
         if not len(turns):
             centres.append(PLACES[5::10])
             continue
-        # Cells that turn furthest from the median value are centres; the others may be edges.
-        heights = np.abs(np.interp(turns, PLACES, values) - np.median(values)) ** 2
+        # A line turns at the cells' centres and edges alone, and is level across the edges.
         resolutions = np.arange(2, 51)
-        waves = np.exp(2j * np.pi * np.outer(resolutions, turns)) @ heights
-        best = np.argmax(np.abs(waves) >= 0.97 * np.abs(waves).max())
+        waves = np.exp(4j * np.pi * np.outer(resolutions, turns)).mean(axis=1)
+        best = np.argmax(np.abs(waves) >= 0.98 * np.abs(waves).max())
         r = resolutions[best]
-        centres.append((np.arange(r) + np.angle(waves[best]) / (2 * np.pi) % 1) / r)
+        halves = (np.arange(2 * r) + np.angle(waves[best]) / (2 * np.pi) % 1) / (2 * r)
+        either = halves[::2], halves[1::2]
+        centres.append(max(either, key=lambda own: np.interp(own, PLACES, values).std()))
     among(f, centres, rng)
 
 
@@ -100,8 +101,3 @@ def common_turn(f, bounds, budget, seed):
             gaps = sum(np.abs(first[:, None] - other).min(axis=1) for other in others)
             x[axis] = min(first[gaps.argmin()], 1)
         descend(f, x)
-
-
-def corners(f, bounds, budget, seed):
-    """Visit only the ends and the middle of each axis."""
-    among(f, [np.array([0, 0.5, 1])] * len(bounds), np.random.default_rng(seed))

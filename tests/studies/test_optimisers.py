@@ -49,6 +49,34 @@ def test_counts_are_exact_runs_repeat_and_global_generators_rest(method, options
     assert global_state() == before
 
 
+def test_each_baseline_gains_from_the_property_that_it_relies_on():
+    turn = np.linalg.qr(np.random.default_rng(0).normal(size=(5, 5)))[0]
+
+    def solves(method, function):
+        return Optimiser(method).run(function, [(0, 1)] * 5, budget=2500).best_value < 1e-4
+
+    def ellipsoid(x, turn):
+        return ((x - 0.37) @ turn) ** 2 @ np.geomspace(1, 1e6, 5)
+
+    def rastrigin(x):
+        return ((x - 0.37) ** 2 + np.sin(30 * (x - 0.37)) ** 2).sum(axis=1)
+
+    for method in ("coordinate-search", "separable-cma-es"):
+        assert solves(method, lambda x: ellipsoid(x, np.eye(5)))
+        assert not solves(method, lambda x: ellipsoid(x, turn))
+    for method in ("l-bfgs-b", "nelder-mead"):
+        assert solves(method, lambda x: ellipsoid(x, turn))
+        assert not solves(method, rastrigin)
+    assert solves("coordinate-search", rastrigin)
+
+
+@pytest.mark.parametrize("method", ["coordinate-search", "l-bfgs-b", "nelder-mead"])
+def test_a_local_search_restarts_on_a_plateau_and_keeps_to_the_levels(method):
+    variables = {"a": {"distribution": "integer", "low": 0, "high": 9}, "b": (0, 1)}
+    run = Optimiser(method).run(lambda x: 1.0 * (x[:, 0] != 7), variables, budget=1000)
+    assert (run.evaluations, run.best_value) == (1000, 0)
+
+
 def test_cma_leaves_the_global_generator_alone_in_many_variables_too():
     before = global_state()
     Optimiser("cma-es").run(lambda x: x.sum(axis=1), [(0, 1)] * 300, budget=120)

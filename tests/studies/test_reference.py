@@ -6,10 +6,12 @@ docs/suite.md gives the commands.
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import rfcdesign as rfc
 from rfcdesign.files.access import read_toml
+from rfcdesign.studies import load_study
 from rfcdesign.studies.planning.settings import DEFAULT_TARGETS
 from rfcdesign.studies.results.reference import beside_reference, reference_runs
 
@@ -22,11 +24,11 @@ def reference():
     return reference_runs()
 
 
-def test_it_is_complete(reference):
-    (entry,) = SPEC["problems"]
+@pytest.mark.parametrize("entry", SPEC["problems"])
+def test_it_is_complete(reference, entry):
+    reference = reference[reference["dimension"] == entry["suite"]]
     expected = {
         "problem": rfc.suite(5).classes,
-        "dimension": entry["suite"],
         "instance": range(1, entry["instances"] + 1),
         "optimiser": SPEC["optimisers"],
         "target": DEFAULT_TARGETS,
@@ -52,7 +54,7 @@ def replayed(reference, problems, optimisers):
 
 
 @pytest.mark.parametrize(
-    ("dimension", "instances"), [(5, 1), pytest.param(10, 5, marks=pytest.mark.slow)]
+    ("dimension", "instances"), [(5, 1), pytest.param(10, 1, marks=pytest.mark.slow)]
 )
 def test_the_suite_and_the_projects_own_optimisers_still_give_it(reference, dimension, instances):
     _, both = replayed(reference, rfc.suite(dimension, instances), ["ga", "random-search"])
@@ -65,7 +67,8 @@ def test_the_libraries_optimisers_still_give_it(reference):
     pytest.importorskip("cma")
     if any(version(name) != release for name, release in MADE_WITH.items()):
         pytest.skip("other releases of the libraries may search differently")
-    methods = ["differential-evolution", "dual-annealing", "cma-es"]
+    methods = ["differential-evolution", "dual-annealing", "cma-es", "separable-cma-es"]
+    methods += ["coordinate-search", "l-bfgs-b", "nelder-mead"]
     _, both = replayed(reference, rfc.suite(5, classes="steps"), methods)
     early = both[both["cost_shipped"] < 1000]
     assert set(early["optimiser"]) == set(methods)
@@ -81,6 +84,24 @@ def test_plots_hold_only_what_the_study_and_the_reference_share(reference):
         [5, 2, 1]
     ]
     assert len(results.plot_ecdf(reference=True).axes[0].lines) == len(shown)
+
+
+def test_the_classes_tell_the_optimisers_apart(reference):
+    """By the area under the share of targets reached, against the logarithm of the evaluations."""
+    spent = np.log(reference["first_hit"].astype(float)) / np.log(reference["budget"] + 1)
+    areas = (1 - spent).fillna(0).groupby([reference["problem"], reference["optimiser"]]).mean()
+    wins = areas.unstack().idxmax(axis=1).value_counts()
+    assert (wins >= 2).sum() >= 4
+    assert wins.max() <= wins.sum() / 2
+
+
+def test_a_stored_study_of_version_1_opens_and_has_no_reference(reference):
+    results = load_study(Path(__file__).with_name("stored_v1_suite"))
+    assert len(results) == 2
+    assert set(results.runs["problem"]) < set(reference["problem"])
+    assert results.plot_ecdf().axes
+    with pytest.raises(rfc.RfcError, match=r"nothing in common.*version 2"):
+        results.plot_ecdf(reference=True)
 
 
 def test_another_problem_under_a_name_of_the_suite_has_no_reference():

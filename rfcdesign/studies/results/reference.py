@@ -6,6 +6,7 @@ import pandas as pd
 
 from rfcdesign.core.errors import RfcError
 from rfcdesign.studies.results.run_table import LABELS, set_column_types
+from rfcdesign.studies.suite.classes import VERSION
 
 FILE = Path(__file__).with_name("reference.csv.gz")
 SUFFIX = " (reference)"
@@ -30,7 +31,7 @@ def reference_runs() -> pd.DataFrame:
 def beside_reference(runs: pd.DataFrame) -> pd.DataFrame:
     """`runs` and the reference, both on the instances and targets that they share."""
     reference = reference_runs()
-    # The optimum tells a problem of the suite from another that has its name.
+    # The optimum tells a problem of the suite from another of its name, or of version 1.
     keys = [*LABELS, "target", "unit", "mark"]
     ours, theirs = (
         table.assign(mark=table["optimum"].round(5), value=table["value"].astype(object))
@@ -39,7 +40,7 @@ def beside_reference(runs: pd.DataFrame) -> pd.DataFrame:
     shared = ours[keys].drop_duplicates().merge(theirs[keys].drop_duplicates())
     if shared.empty:
         raise RfcError(
-            "the study has nothing in common with the reference: use the suite at dimension "
-            "5 or 10, with the default targets and unit"
+            f"the study has nothing in common with the reference: use version {VERSION} of the "
+            "suite at dimension 5 or 10, with the default targets and unit"
         )
     return pd.concat([ours.merge(shared), theirs.merge(shared)]).drop(columns="mark")

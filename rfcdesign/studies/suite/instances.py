@@ -97,7 +97,7 @@ def suite(
         instances: A count, for the instances 1 to that, or their numbers.
         classes: Names of classes or of features, such as "chain" or "deception". The default
             is all that have one objective, no constraint, and continuous variables. Others, such
-            as those of "mixed-integer", come only by name, and discrete variables keep their levels.
+            as those of "mixed-integer", come only by name. Their variables have their own ranges.
 
     Returns:
         A sequence of problems: every instance of each class in turn.

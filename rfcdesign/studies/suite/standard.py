@@ -40,7 +40,7 @@ _PEAKS = {"pure": False, "values": {"low": -0.001, "high": 1}}  # a planted cell
 _Fields = Callable[[int], list[Field]]  # of the dimension
 
 # For each order, the resolution and exponent that keep ruggedness and depth about the same.
-_EVEN = {1: (8, 8), 2: (8, 1.4), 3: (6, 0.5), 4: (5, 0.25), 5: (4, 0.16), 6: (4, 0.1)}
+_EVEN = {1: (8, 8), 2: (9, 1.2), 3: (6, 0.5), 4: (5, 0.25), 5: (4, 0.16), 6: (4, 0.1)}
 
 
 def _few_active(n: int, seed: int) -> Target:

@@ -1,0 +1,59 @@
+"""No search that bets on how the suite is made may beat an honest one of its kind."""
+
+import pytest
+
+import rfcdesign as rfc
+from rfcdesign.studies import Optimiser, Recorder
+from tests.studies import shortcuts
+
+TARGET = 1e-3
+
+
+def solves(search, problem, seed=0):
+    budget, goal = 1000 * problem.dimension, problem.optimum().value + TARGET
+    with Recorder(problem, budget=budget, stop_at=goal) as objective:
+        search(objective, problem.bounds, budget, seed)
+    return objective.best_value <= goal
+
+
+def test_the_grid_search_works_where_cells_are_even():
+    fields = rfc.FieldOptions(shift=0, pure=True)
+    problems = (rfc.design(rfc.Target.chain(4), fields=fields, seed=seed) for seed in range(5))
+    assert sum(solves(shortcuts.even_grid, problem) for problem in problems) >= 3
+
+
+def test_the_half_turn_works_where_a_basin_lies_opposite_the_trends_minimum():
+    def trap(x):
+        return ((x - 0.2) ** 2).sum(axis=1) - 30 * (abs(x - 0.7) < 0.05).all(axis=1)
+
+    for search, finds in ((shortcuts.half_turn, True), (shortcuts.restarts, False)):
+        assert (Optimiser(search).run(trap, [(0, 1)] * 10, budget=2000).best_value < -15) == finds
+
+
+def test_a_planted_point_can_be_read_off_single_lines():
+    """This is why the suite plants only on a funnel, which leads there anyway."""
+    problem = rfc.design(rfc.Target.chain(10), optimum="planted")
+    assert solves(shortcuts.common_turn, problem)
+    assert not solves(shortcuts.restarts, problem)
+
+
+def test_the_half_turn_misses_the_narrow_basin_in_40_variables():
+    problems = rfc.suite(40, 3, classes="narrow-basin")
+    for problem in problems:
+        run = Optimiser(shortcuts.half_turn).run(problem, budget=10_000)
+        assert run.best_value > problem.optimum().value + 0.9
+
+
+@pytest.mark.slow
+def test_over_the_suite_no_shortcut_solves_more_than_an_honest_search():
+    searches = [shortcuts.even_grid, shortcuts.uneven_grid, shortcuts.half_turn]
+    searches += [shortcuts.common_turn, "coordinate-search", "l-bfgs-b"]
+    runs = rfc.study(
+        rfc.suite(10, 3), searches, budget_per_variable=1000, targets=TARGET, workers=0
+    ).runs
+    table = runs.pivot_table("success", "problem", "optimiser", "sum", sort=False)
+    solved = table.sum()
+    print(table.to_string(), solved, sep="\n")
+    assert (runs["status"] == "ok").all()
+    assert solved.idxmax() == "coordinate-search"
+    assert solved["half_turn"] <= solved["l-bfgs-b"]
