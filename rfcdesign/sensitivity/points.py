@@ -4,6 +4,7 @@ import numpy as np
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
+from rfcdesign.files.cells import is_words
 from rfcdesign.files.tables import frame_table
 from rfcdesign.variables.discrete import Discrete
 from rfcdesign.variables.variables import Variables
@@ -24,10 +25,11 @@ def as_points(given: object, variables: Variables) -> Floats:
     for axis, (name, marginal) in enumerate(zip(variables.names, variables.marginals, strict=True)):
         place = table.place(name if table.names else axis)
         labels = marginal.labels if isinstance(marginal, Discrete) else None
+        cells = table.cells(place) if labels else []
         by_name = labels and (
-            table.is_text(place) or (table.names and set(table.cells(place)) & set(labels))
+            any(map(is_words, cells)) or (table.names and set(cells) & set(labels))
         )
-        values = variables.encode(axis, table.cells(place)) if by_name else table.numbers(place)
+        values = variables.encode(axis, cells) if by_name else table.numbers(place)
         low, high = marginal.bounds
         # Bounds that were taken from the runs leave out some fresh points.
         slack = _REACH * (high - low) if np.isfinite(high - low) else 0.0

@@ -198,7 +198,8 @@ class Target(Mapping[tuple[str, ...], float]):
             first: First-order indices, shape (n,), or a mapping from names.
             total: Total indices, in the same form.
             second: Second-order estimates: a mapping from pairs, or an (n, n) matrix with either
-                triangle filled and NaN for unknown. They are met as nearly as the totals allow.
+                triangle filled and NaN for unknown. They are met as nearly as the totals allow:
+                by least squares, at a low order whose squared misfit is within 10% of the least.
             pinned: Interactions that get exactly the given share; 0 rules one out.
             max_order: The highest order allowed.
             names: The n names, for arrays. The default is x1..xn.
@@ -231,14 +232,19 @@ class Target(Mapping[tuple[str, ...], float]):
         """The target nearest to estimated or rounded indices.
 
         Estimates move only as far as is needed for a function to have them, and stay inside
-        their confidence intervals where they can.
+        their confidence intervals where they can. A width (half a 95% interval) above 0.1 gets a
+        note, and one of 0.5 or more is refused.
+
+        Missing widths follow the way sampling errors grow: as the total for a total index, as its
+        root for a first-order index, and as the root sum of squares of two first-order widths for
+        a pair. The widths in a FAST result object are no confidence intervals and count as missing.
 
         Args:
             path: A text table, workbook or printout of indices; a data frame, or a list of them;
                 a SALib result or analysed `ProblemSpec`; or a `Report` or `Indices`, or the CSV
                 or JSON file of one.
-            second: Second-order estimates given apart: a file, a mapping from pairs, or an (n, n)
-                matrix.
+            second: Second-order estimates given apart: a mapping from pairs, an (n, n) array, or a
+                file that holds a table of pairs or a matrix, with or without names.
             output: Which output to use, if there are several.
             seed: Picks among the structures that fit, where the estimates leave that open.
             max_order: The highest order allowed.

@@ -1,4 +1,17 @@
-"""SALib's problem dictionaries and parameter files, in SALib's own conventions."""
+"""SALib's problem dictionaries and parameter files, in SALib's own conventions.
+
+| `dists` entry | `bounds` entry |
+|---|---|
+| `unif`, `logunif` | `[low, high]` |
+| `norm` | `[mean, sd]` |
+| `lognorm` | `[log_mean, log_sd]` |
+| `truncnorm` | `[low, high, mean, sd]` |
+| `triang` | `[low, high, peak]`, the peak as a fraction of the width; `[high, peak]` starts at 0 |
+| `weibull` | `[shape, scale]` or `[shape, scale, shift]` |
+
+A parameter file has lines of `name low high [group [dist]]`, separated by spaces, tabs, commas or
+semicolons, with `#` before a comment. A problem's groups become the groups of an analysis.
+"""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence

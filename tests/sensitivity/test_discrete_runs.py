@@ -120,6 +120,18 @@ def test_a_file_reads_alike_in_its_ordinary_forms(tmp_path):
         assert both(report) == pytest.approx(both(expected), abs=1e-9)
 
 
+@pytest.mark.parametrize("names", [("304", "316", "Ti64"), ("EU", "US", "NA"), ("0", "+", "-")])
+def test_levels_that_look_like_numbers_or_gaps(names, tmp_path):
+    frame, y = table()
+    expected = rfc.analyze_runs(frame, y)
+    frame["material"] = frame.material.map(dict(zip(STRENGTH, names, strict=True)))
+    frame.assign(y=y).to_csv(tmp_path / "runs.csv", index=False)
+    for given in ((frame, y), rfc.read_runs(tmp_path / "runs.csv")):
+        report = rfc.analyze_runs(*given)
+        assert both(report) == pytest.approx(both(expected), abs=1e-9)
+        assert report.fit.predict(frame) == pytest.approx(y)
+
+
 def test_none_is_a_level_and_an_empty_cell_is_not():
     frame, y = table(60)
     frame["material"] = frame.material.replace("oak", "None")

@@ -35,6 +35,9 @@ def test_a_file_with_minus_one_is_refused_until_that_is_declared():
     [
         *((LINE, where, code) for where in (SCATTERED, CLUSTERED) for code in (-1, 0, 9999, 1e30)),
         *((900 + LINE, ONE, code) for code in (-1, 0, 9999, -999.9, 1e30, np.finfo(float).max)),
+        *((LINE + 0.2, ONE, code) for code in (-1, 0)),
+        *((LINE, CLUSTERED, code) for code in (-32768, 12345, -123.45)),
+        (1000 * LINE, CLUSTERED, -888),
         (LINE - 1.5, SCATTERED, 0),
         (LINE - 1.5, CLUSTERED, -1),
         (np.sin(300 * A), SCATTERED, 9999),
@@ -53,6 +56,13 @@ def test_two_codes_do_not_hide_each_other():
         prepare_runs(X, np.select([ONE, CLUSTERED], [1e30, 9999], LINE))
 
 
+def test_declaring_one_code_does_not_hide_another():
+    y = np.select([ONE, CLUSTERED], [9999, 0], LINE)
+    with pytest.raises(rfc.RfcError, match=r"exactly 0 in .*failed=\[9999, 0\]"):
+        prepare_runs(X, y, failed=9999)
+    assert len(prepare_runs(X, y, failed=[9999, 0]).y) == 120 - (ONE | CLUSTERED).sum()
+
+
 @pytest.mark.parametrize(
     "y",
     [
@@ -66,6 +76,9 @@ def test_two_codes_do_not_hide_each_other():
         np.floor(8 * LINE) - 9,
         np.sign(A - 0.5),
         np.exp(20 * A),
+        np.sqrt(A - A.min()),
+        LINE - LINE[7],
+        np.minimum(100 * LINE, 137),
     ],
 )
 def test_an_honest_output_is_taken_whole(y):

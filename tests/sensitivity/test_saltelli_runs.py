@@ -82,6 +82,21 @@ def test_pairs_failed_runs_and_a_verdict():
     assert report.verdict == "fail"
 
 
+@pytest.mark.parametrize("second", [False, True])
+def test_equal_levels_in_a_base_row_are_not_taken_for_a_pair(second):
+    x = design(4, 256, second, seed=1)
+    x[:, 3] = x[:, 3] > 0.8
+    a, b = np.sqrt(2) * np.sin(2 * np.pi * np.array([53, 59]) * x[:, :2]).T
+    y, truth = a * (x[:, 3] - 0.2) / 0.4 + b, {"x2": 0.5, "x1,x4": 0.5}
+    report = rfc.analyze_runs(x, y, groups={"pair": "x1,x4"}, target=truth)
+    assert report.method == "saltelli"
+    assert report.verdict != "fail"
+    for low, high in (*report.groups.first_interval, *report.groups.total_interval):
+        assert np.isnan(low) or low <= 0.5 <= high
+    low, high = report.indices.interval("x1,x4")
+    assert low <= 0.5 <= high or (np.isnan(low) and not second)
+
+
 def test_a_smooth_function_gets_the_fit():
     x = design(8, 32)
     report = rfc.analyze_runs(x, x[:, 0] + 2 * x[:, 7], variables=8)

@@ -64,12 +64,21 @@ def test_more_layouts(text, write):
         "S1,low,high,ST,low,high",
         "First order,CI lower,CI upper,Total,CI lower,CI upper",
         "Si,Si min,Si max,STi,STi min,STi max",
+        "S1,S1_2.5%,S1_97.5%,ST,ST_2.5%,ST_97.5%",
+        "S1,S1_q025,S1_q975,ST,ST_q025,ST_q975",
+        "S1,S1Low,S1High,ST,STLow,STHigh",
+        "S1,S1_inf,S1_sup,ST,ST_l,ST_u",
     ],
 )
 def test_wide_interval_columns_are_refused(headings, write):
     rows = (DATA / "low_high_intervals.csv").read_text().split("\n", 1)[1]
     with pytest.raises(RfcError, match=r"not converged.* 0\.9 "):
         Target.read(write(f"factor,{headings}\n{rows}"))
+
+
+def test_outputs_may_be_named_like_the_ends_of_an_interval(write):
+    path = write("name,S1_u,S1_l,S1_2.5\na,0.75,0.5,0.1\nb,0.25,0.5,0.9\n")
+    assert [Target.read(path, output=name)["a"] for name in "ul"] == [0.75, 0.5]
 
 
 def test_a_lopsided_interval_is_kept(write):

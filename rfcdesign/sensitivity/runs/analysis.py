@@ -51,8 +51,8 @@ def analyze_runs(
             they are few. Otherwise it is uniform on the range of its runs.
         groups: A mapping from each group's name to its variables. By default those of the SALib
             problem in `variables`, if it has any.
-        failed: The numbers that stand for a failed run, such as -1; or [] if none does. By
-            default, an output that seems to hold such a code is refused.
+        failed: The numbers that stand for a failed run, such as -1; or [] if none does.
+            Unless this is [], an output that seems to hold another such code is refused.
         target: Shares to give a verdict on, for one output.
         tolerance: How far a share may be from the `target`, above 0 and at most 0.5.
         allow_dependent: Whether to go on with dependent inputs. There is then no verdict.

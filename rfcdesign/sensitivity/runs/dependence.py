@@ -1,17 +1,76 @@
 """Whether the input columns of a table of runs were drawn independently."""
 
 import math
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from rfcdesign.core.arrays import Floats
+from rfcdesign.core.errors import abridged
+from rfcdesign.sensitivity.runs.cleaning import LEAST_RUNS
 from rfcdesign.sensitivity.runs.tables import numbers_runs
 
 _LEVEL = 0.001  # of each test, over all the columns together
 STRENGTH = 0.3  # Cramer's V, or the multiple correlation
+_SALTELLI_STRENGTH = 0.9  # a short Sobol' sequence has columns that follow each other closely
 _RANK_BINS = 5
 _MOST_LEVELS = 8  # a column with no more levels than this gets a bin for each, given enough runs
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """The dependent columns with their partners, and a choice of columns without them.
+
+    Both are empty for runs that move one input at a time.
+    """
+
+    dropped: dict[int, tuple[int, ...]]
+    free: list[int]
+
+    def explain(
+        self, names: Sequence[str], named: bool, command: tuple[str, str, str] | None
+    ) -> tuple[str, str]:
+        """The cause and the remedy. For a file, `command` holds subcommand, path and outputs."""
+        overrule = "--allow-dependent" if command else "allow_dependent=True"
+        overrule = f"or overrule this with {overrule}"
+        if not self.dropped:
+            return (
+                "the runs move one input at a time, so they cannot show interactions",
+                f"vary the inputs together, as in a Latin hypercube, {overrule}",
+            )
+        ties = [
+            f"{names[i]} (on {abridged([names[j] for j in partners])})"
+            for i, partners in self.dropped.items()
+        ]
+        chosen = [names[i] for i in self.free]
+        way = f"X[{chosen}]" if named else f"X[:, {self.free}]"
+        if command:
+            options = ["--inputs", ",".join(chosen), "--output", command[2]]
+            way = f"`{shlex.join(['rfcdesign', *command[:2], *options])}`"
+        return (
+            "Sobol indices are not defined for dependent inputs, and these depend on others: "
+            f"{abridged(ties, 12)}",
+            f"choose independent columns, as in {way}, {overrule}",
+        )
+
+
+def find_dependence(x: Floats, planned: Floats, saltelli: bool) -> Dependence | None:
+    """What is wrong with distinct runs `x` (N, n), if anything. `planned` has failed runs too."""
+    if one_at_a_time(x):
+        return Dependence({}, [])
+    if saltelli and len(x) < 2 * x.shape[1] + LEAST_RUNS:
+        return None
+    strength = _SALTELLI_STRENGTH if saltelli else STRENGTH
+    if not (dropped := dependent_columns(x, strength)):
+        return None
+    # Failures that cluster leave a hole in a design of independent inputs. A note says where.
+    planned = np.unique(planned, axis=0)
+    if not saltelli and len(planned) > len(x) and not dependent_columns(planned):
+        return None
+    return Dependence(dropped, likely_inputs(x, strength))
 
 
 def dependent_columns(x: Floats, strength: float = STRENGTH) -> dict[int, tuple[int, ...]]:

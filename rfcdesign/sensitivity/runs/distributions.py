@@ -16,7 +16,7 @@ from rfcdesign.files import cells
 from rfcdesign.files.tables import Table
 from rfcdesign.sensitivity.chaos.intervals import COARSE_GRID, spread_as
 from rfcdesign.sensitivity.chaos.polynomials import grid_levels
-from rfcdesign.sensitivity.runs.tables import names_runs
+from rfcdesign.sensitivity.runs.tables import has_few_levels, has_names, names_runs
 from rfcdesign.variables.discrete import Discrete, categorical, level_name, numeric
 from rfcdesign.variables.forms import as_marginal
 from rfcdesign.variables.marginals import Marginal
@@ -29,8 +29,7 @@ from rfcdesign.variables.variables import (
 )
 
 PRINT_ROUNDING = 1e-3  # of the range: how far a printed value may lie from the true one
-_MOST_LEVELS = 50  # of a column of numbers that is taken as discrete,
-_RUNS_PER_LEVEL = 3  # if it has so many runs to a level
+_MOST_GAPS = 0.1  # of a column of categories: a commoner "NA" or "-" is a level
 
 
 def match_variables(
@@ -66,7 +65,7 @@ def read_column(table: Table, place: int, stated: Marginal | None, unordered: bo
     Names that differ only in letter case or spaces get their commonest spelling.
     """
     labels = stated.labels if isinstance(stated, Discrete) else None
-    is_text = table.is_text(place)
+    is_text = has_names(table, place) if labels or stated is None else table.is_text(place)
     if not is_text and not labels and not (unordered and stated is None):
         return table.numbers(place)
     names = list(map(level_name, table.cells(place)))
@@ -74,6 +73,8 @@ def read_column(table: Table, place: int, stated: Marginal | None, unordered: bo
     if labels and not is_text and not (table.names and set(names) & set(labels)):
         return table.numbers(place)
     known = {label.casefold() for label in labels or ()} | {"none"}
+    if not labels:
+        known |= {n.casefold() for n, k in Counter(names).items() if k > _MOST_GAPS * len(names)}
     names = ["" if cells.is_missing(n) and n.casefold() not in known else n for n in names]
     if not labels:
         spellings = {name.casefold(): name for name, _ in Counter(names).most_common()[::-1]}
@@ -117,7 +118,7 @@ def infer_marginal(
 ) -> Marginal:
     """The marginal of an input that has none stated. `sample` holds its independent draws."""
     levels = np.unique(column)
-    if categories is None and len(levels) > min(_MOST_LEVELS, len(sample) / _RUNS_PER_LEVEL):
+    if categories is None and not has_few_levels(len(levels), len(sample)):
         return as_marginal(name, (levels[0], levels[-1]))
     counts = np.maximum(np.bincount(np.searchsorted(levels, sample), minlength=len(levels)), 1)
     if isinstance(categories, Discrete):

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import spatial, special
 
-from rfcdesign.core.arrays import Floats
+from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.core.errors import RfcError, abridged, finite_number, visible
 from rfcdesign.sensitivity.chaos.polynomials import candidate_bases
 from rfcdesign.sensitivity.chaos.selection import select
@@ -33,11 +33,11 @@ def as_codes(failed: FailureCodes) -> tuple[float, ...] | None:
 
 
 def detached_codes(y: Floats) -> list[float]:
-    """Round numbers that lie farther from all other outputs than those lie from each other."""
-    values = np.unique(y)
+    """Round or often repeated numbers, farther from the other outputs than those lie apart."""
+    values, counts = np.unique(y, return_counts=True)
     ends = {*values[:3].tolist(), *values[-3:].tolist()}
     # The codes must not hide each other, so each is held against the outputs that are no codes.
-    codes = sorted(filter(_is_round, ends))
+    codes = sorted({*filter(_is_round, ends), *_outstanding(values, counts)})
     others = values[~np.isin(values, codes)]
     if len(others) < _ENOUGH_VALUES:  # outputs such as 0, 1 and 10: only the plainest codes count
         codes = [
@@ -49,13 +49,18 @@ def detached_codes(y: Floats) -> list[float]:
     return [c for c in codes if max(others[0] - c, c - others[-1]) > others[-1] - others[0]]
 
 
+def _outstanding(values: Floats, counts: Ints) -> list[float]:
+    """The commonest value, if it comes over twice as often as any other."""
+    return list(values[counts > 2 * np.sort(counts)[:-1].max(initial=1)].tolist())
+
+
 def _is_round(value: float) -> bool:
     digits = f"{abs(value):.11e}".partition("e")[0].replace(".", "").rstrip("0")
     return len(digits) <= 1 or set(digits) == {"9"} or abs(value) >= _HUGE
 
 
 def jumping_codes(variables: Variables, x: Floats, y: Floats) -> list[float]:
-    """Repeated round numbers that the output jumps to, where a clipped one would level off.
+    """Round or whole numbers that the output jumps to, where a clipped one would level off.
 
     The other runs are fitted. On the way from a run with the number to the nearest other run, the
     fit comes close to that number if the output is continuous.
@@ -63,8 +68,10 @@ def jumping_codes(variables: Variables, x: Floats, y: Floats) -> list[float]:
     step = math.ceil(len(y) / _MOST_RUNS)
     x, y = x[::step], y[::step]
     values, counts = np.unique(y, return_counts=True)
-    repeated = values[counts > 1].tolist()
-    suspects = {0.0, -1.0, float(values[counts.argmax()])} & {v for v in repeated if _is_round(v)}
+    suspects = {0.0, -1.0} & {*values.tolist()}
+    suspects |= {value for value in _outstanding(values, counts) if value.is_integer()}
+    if counts.max() > 1 and _is_round(commonest := float(values[counts.argmax()])):
+        suspects.add(commonest)
     coded = np.isin(y, list(suspects))
     if not suspects or len(values) - len(suspects) < max(_ENOUGH_VALUES, len(variables) + 2):
         return []
@@ -107,13 +114,16 @@ def switched_off(x: Floats, y: Floats) -> bool:
 
 
 def refuse_codes(
-    codes: Sequence[float], rows: Sequence[str], output: str, command: bool
+    codes: Sequence[float], known: Sequence[float], rows: Sequence[str], output: str, command: bool
 ) -> RfcError:
-    """The error for outputs that look like codes for failed runs."""
-    listed = [f"{code:.17g}" if float(f"{code:g}") != code else f"{code:g}" for code in codes]
-    declare, deny = f"failed=[{', '.join(listed)}]", "failed=[]"
+    """The error for outputs that look like codes for failed runs, beside the `known` codes."""
+    every = [repr(code).removesuffix(".0") for code in (*known, *codes)]
+    listed = every[len(known) :]
+    declare, deny = f"failed=[{', '.join(every)}]", "failed=[]"
     if command:
-        declare, deny = f"--failed={','.join(listed)}", "--failed=none"
+        declare, deny = f"--failed={','.join(every)}", "--failed=none"
+    if known:
+        deny += ", and with empty cells for the runs that did fail"
     return RfcError(
         f"{output} is exactly {' or '.join(listed)} in {len(rows):,} of the runs "
         f"({abridged(rows, 5)}), which does not fit the other runs: if those runs failed, say so "

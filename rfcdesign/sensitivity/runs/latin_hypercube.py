@@ -8,8 +8,8 @@ from rfcdesign.core import progress, streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, whole_number
 from rfcdesign.sensitivity.black_box import TRIAL_POINTS, BlackBox
+from rfcdesign.sensitivity.runs.cleaning import LEAST_RUNS
 from rfcdesign.sensitivity.runs.dependence import dependent_columns
-from rfcdesign.sensitivity.runs.preparation import LEAST_RUNS
 from rfcdesign.sensitivity.runs.tables import MAX_CELLS, MAX_INPUTS, MAX_RUNS
 from rfcdesign.variables.discrete import Discrete
 from rfcdesign.variables.variables import Variables

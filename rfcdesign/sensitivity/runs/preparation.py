@@ -3,26 +3,22 @@
 from __future__ import annotations
 
 import math
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from rfcdesign.core.arrays import Floats, Ints, frozen
-from rfcdesign.core.errors import RfcError, abridged
-from rfcdesign.files.tables import Table
+from rfcdesign.core.errors import RfcError
 from rfcdesign.sensitivity.chaos.polynomials import category_ranks
-from rfcdesign.sensitivity.runs import dependence, distributions, failures, tables
+from rfcdesign.sensitivity.runs import cleaning, dependence, distributions, failures, tables
 from rfcdesign.sensitivity.runs.failures import FailureCodes
 from rfcdesign.sensitivity.runs.saltelli import DirectShares, SaltelliDesign, find_design
 from rfcdesign.sensitivity.runs.tables import TableLike
 from rfcdesign.variables.variables import Variables, VariablesLike, checked_names
 
-LEAST_RUNS = 10
 _FITTED_SALTELLI_RUNS = 5000  # the direct estimators use all of a larger design
 _FITTED_SALTELLI_BLOCKS = 10  # at the least
-_SALTELLI_STRENGTH = 0.9  # a short Sobol' sequence has columns that follow each other closely
 
 
 class UnusableOutputError(RfcError):
@@ -73,7 +69,7 @@ class RunTable:
             raise UnusableOutputError(
                 "the output holds no finite number: choose a column of results"
             )
-        if _is_constant(y):
+        if cleaning.is_constant(y):
             raise UnusableOutputError(
                 f"the output is {y[0]:g} at every design, so it has no variance to share: "
                 "choose another output"
@@ -99,14 +95,14 @@ class RunTable:
         try:
             distributions.check_categories(self.variables, x)
             kept, means = _merge(self.variables, x, y, notes)
-            _check_count(len(kept), self.rows, len(self.variables))
-            if _is_constant(means):
+            cleaning.check_count(len(kept), self.rows, len(self.variables))
+            if cleaning.is_constant(means):
                 raise RfcError(
                     "repeats of a design differ, but their means do not: choose another output"
                 )
         except RfcError as error:
             raise UnusableOutputError(*error.args) from None
-        if self.codes is None:
+        if self.codes != ():
             self._check_codes(place, done, failures.jumping_codes(self.variables, x[kept], means))
         numbers = (
             np.arange(len(kept))
@@ -132,10 +128,10 @@ class RunTable:
         y = self.y[:, place]
         if 0 in codes and failures.switched_off(self.x[done], y[done]):
             codes.remove(0)
-        if codes and self.codes is None:
+        if codes and self.codes != ():
             rows = [self.row_names[row] for row in np.flatnonzero(np.isin(y, codes)).tolist()]
             output = self.outputs[place] or "the output"
-            raise failures.refuse_codes(codes, rows, output, self.from_file)
+            raise failures.refuse_codes(codes, self.codes or (), rows, output, self.from_file)
 
 
 def prepare_runs(
@@ -183,17 +179,23 @@ def prepare_table(
     y = np.column_stack([results.numbers(place) for place in range(results.width)])
     y[np.isin(y, codes or ())] = np.nan
     is_run = np.ones(len(y), bool)
-    if _ends_in_totals([*(c for c in columns.values() if c.dtype != object), *y.T]):
+    if cleaning.ends_in_totals([*(c for c in columns.values() if c.dtype != object), *y.T]):
         is_run[-1] = False
         notes.append(
             f"The last row ({inputs.row_name(len(y) - 1)}) holds the columns' sums, and is no run."
         )
-    output_notes = tuple(_failure_notes(columns, np.isnan(one), is_run, inputs) for one in y.T)
-    columns, rows = _select(columns, is_run & np.isfinite(y).any(axis=1), inputs, notes)
+    output_notes = tuple(
+        cleaning.failure_notes(columns, np.isnan(one), is_run, inputs) for one in y.T
+    )
+    columns, rows = cleaning.usable_part(
+        columns, is_run & np.isfinite(y).any(axis=1), inputs, notes
+    )
 
     encoded = [distributions.encode(name, c[rows], stated.get(name)) for name, c in columns.items()]
     names, x = tuple(columns), np.column_stack([values for values, _ in encoded])
-    design = _saltelli_design(columns, rows)
+    # Failed runs leave gaps, so the design is looked for among all that were planned.
+    planned, numbers = cleaning.as_planned(columns, is_run)
+    design = whole.among(numbers, rows) if (whole := find_design(planned)) else None
     tables.check_size(len(x), len(names), saltelli=design is not None)
     draws = design.ends.ravel() if design else np.arange(len(x))
     row_names = [inputs.row_name(row) for row in rows.tolist()]
@@ -210,15 +212,17 @@ def prepare_table(
     members = {g: tuple(i for i, name in enumerate(names) if name in groups[g]) for g in groups}
     described = Variables(names, tuple(marginals), tuple(g for g in members.items() if g[1]))
     distinct = x[np.sort(np.unique(x, axis=0, return_index=True)[1])]
-    _check_count(
+    cleaning.check_count(
         len(x) if _has_every_combination(described, len(distinct)) else len(distinct),
         len(y),
         len(names),
     )
 
     tested = x[draws] if design else distinct
-    free = _independent_inputs(tested, design is not None, columns, is_run)
-    if cause := free and _dependence_message(free, names, inputs, outputs, source, command):
+    cause = None
+    if found := dependence.find_dependence(tested, planned, saltelli=design is not None):
+        words = None if source is None else (command, source, ",".join(map(str, outputs)))
+        cause = found.explain(names, inputs.names is not None, words)
         if not allow_dependent:
             raise RfcError("; ".join(cause))
         notes.append(
@@ -244,98 +248,6 @@ def prepare_table(
         tuple(notes),
         output_notes,
     )
-
-
-def _is_constant(values: np.ndarray) -> bool:
-    if values.dtype == object:
-        return len(set(values)) == 1
-    return bool(values.max() / 2 - values.min() / 2 <= np.abs(values).max() * 2.0**-51)
-
-
-def _check_count(runs: int, rows: int, inputs: int) -> None:
-    if runs < (least := max(LEAST_RUNS, inputs + 2)):
-        raise RfcError(
-            f"{runs} distinct, complete runs of {rows} rows are too few for {inputs} inputs: give "
-            f"at least {least}, and about {max(30, 10 * inputs)} for a useful fit"
-        )
-
-
-def _select(
-    columns: Mapping[str, np.ndarray], done: np.ndarray, table: Table, notes: list[str]
-) -> tuple[dict[str, np.ndarray], Ints]:
-    """The columns and the rows to use. Columns go first, so that an empty one costs no rows."""
-    if not done.any():
-        raise RfcError("the output holds no finite number: choose a column of results")
-    filled = {name: done & distributions.is_filled(column) for name, column in columns.items()}
-    empty = [name for name in columns if not filled[name].any()]
-    varying = [n for n, c in columns.items() if n not in empty and not _is_constant(c[filled[n]])]
-    complete = np.all([done, *(filled[name] for name in varying)], axis=0)
-    gappy = abridged([name for name in varying if (filled[name] != done).any()])
-    if complete.sum() < min(LEAST_RUNS, done.sum()):
-        raise RfcError(f"too few rows have values for {gappy}: fill them in, or leave them out")
-    kept = {name: columns[name] for name in varying if not _is_constant(columns[name][complete])}
-    if not kept:
-        raise RfcError("no input column holds values that vary: give runs at different points")
-    constant = [name for name in columns if name not in kept and name not in empty]
-    for kind, which in (("empty", empty), ("constant", constant)):
-        notes += [f"Set aside as {kind}: {abridged(which, 30)}."] if which else []
-    notes += _left_out(done & ~complete, f"value for {gappy}", table)
-    return kept, np.flatnonzero(complete)
-
-
-def _left_out(lost: np.ndarray, cause: str, table: Table) -> list[str]:
-    where = abridged([table.row_name(row) for row in np.flatnonzero(lost).tolist()], 3)
-    return (
-        [f"Left out {lost.sum()} of {len(lost)} rows with a missing {cause} ({where})."]
-        if lost.any()
-        else []
-    )
-
-
-def _failure_notes(
-    columns: Mapping[str, np.ndarray], failed: np.ndarray, is_run: np.ndarray, table: Table
-) -> tuple[str, ...]:
-    if not (failed & is_run).any():
-        return ()
-    cluster = failures.cluster_note(
-        list(columns), [c[is_run] for c in columns.values()], failed[is_run]
-    )
-    return *_left_out(failed & is_run, "or failed output", table), *cluster
-
-
-def _ends_in_totals(columns: Sequence[Floats]) -> bool:
-    """Whether a spreadsheet's row of sums lies under the runs."""
-    table = np.column_stack(columns)
-    filled = np.isfinite(table[-1]) & (table[-1] != 0) & ~(np.abs(table) > 1e150).any(axis=0)
-    last, above = table[-1, filled], np.nan_to_num(table[:-1, filled])
-    if len(last) < 2 or len(above) < LEAST_RUNS:
-        return False
-    stands_out = (np.abs(last) > 1.5 * np.abs(above).max(axis=0)).any()
-    rounding = distributions.PRINT_ROUNDING
-    return bool(stands_out and np.allclose(last, above.sum(axis=0), rtol=rounding, atol=0))
-
-
-def _as_planned(columns: Mapping[str, np.ndarray], rows: np.ndarray) -> tuple[Floats, Ints]:
-    """The inputs of those `rows` that have them all, failed or not, and which rows those are."""
-    planned = np.flatnonzero(
-        np.all([rows, *map(distributions.is_filled, columns.values())], axis=0)
-    )
-    numbers = [
-        np.unique(c[planned], return_inverse=True)[1] if c.dtype == object else c[planned]
-        for c in columns.values()
-    ]
-    return np.column_stack(numbers).astype(float), planned
-
-
-def _saltelli_design(columns: Mapping[str, np.ndarray], rows: Ints) -> SaltelliDesign | None:
-    """The design of the `rows` in use. It is looked for among all, as failed runs leave gaps."""
-    x, planned = _as_planned(columns, np.ones(len(next(iter(columns.values()))), bool))
-    if (design := find_design(x)) is None:
-        return None
-    ends = planned[design.ends]
-    ends = np.searchsorted(rows, ends[np.isin(ends, rows).all(axis=1)])
-    blocks = np.unique(design.blocks[np.isin(planned, rows)], return_inverse=True)[1]
-    return SaltelliDesign(blocks, ends) if len(ends) > 1 else None
 
 
 def _has_every_combination(variables: Variables, designs: int) -> bool:
@@ -366,52 +278,3 @@ def _merge(variables: Variables, x: Floats, y: Floats, notes: list[str]) -> tupl
             outcome = f"their outputs, with a standard deviation of {scatter:.3g}, were averaged"
         notes.append(f"Merged {len(x)} rows into {len(first)} distinct designs; {outcome}.")
     return first, means
-
-
-def _independent_inputs(
-    x: Floats, saltelli: bool, columns: Mapping[str, np.ndarray], is_run: np.ndarray
-) -> tuple[dict[int, tuple[int, ...]], list[int]] | None:
-    """The dependent columns with their partners, and a choice without them; None if all is well.
-
-    Runs that move one input at a time give neither.
-    """
-    if dependence.one_at_a_time(x):
-        return {}, []
-    if saltelli and len(x) < 2 * x.shape[1] + LEAST_RUNS:
-        return None
-    strength = _SALTELLI_STRENGTH if saltelli else dependence.STRENGTH
-    if not (dropped := dependence.dependent_columns(x, strength)):
-        return None
-    # Failures that cluster leave a hole in a design of independent inputs. A note says where.
-    planned = np.unique(_as_planned(columns, is_run)[0], axis=0)
-    if not saltelli and len(planned) > len(x) and not dependence.dependent_columns(planned):
-        return None
-    return dropped, dependence.likely_inputs(x, strength)
-
-
-def _dependence_message(
-    found: tuple[dict[int, tuple[int, ...]], list[int]],
-    names: Sequence[str],
-    table: Table,
-    outputs: Sequence[str | None],
-    source: str | None,
-    command: str,
-) -> tuple[str, str]:
-    """What is dependent, and the remedy."""
-    (dropped, free), overrule = found, "--allow-dependent" if source else "allow_dependent=True"
-    if not dropped:
-        return (
-            "the runs move one input at a time, so they cannot show interactions",
-            f"vary the inputs together, as in a Latin hypercube, or overrule this with {overrule}",
-        )
-    ties = [f"{names[i]} (on {abridged([names[j] for j in dropped[i]])})" for i in dropped]
-    chosen = [names[i] for i in free]
-    way = f"X[{chosen}]" if table.names else f"X[:, {free}]"
-    if source:
-        options = ["--inputs", ",".join(chosen), "--output", ",".join(map(str, outputs))]
-        way = f"`{shlex.join(['rfcdesign', command, source, *options])}`"
-    return (
-        f"Sobol indices are not defined for dependent inputs, and these depend on others: "
-        f"{abridged(ties, 12)}",
-        f"choose independent columns, as in {way}, or overrule this with {overrule}",
-    )

@@ -29,6 +29,13 @@ class SaltelliDesign:
     blocks: Ints  # shape (N,)
     ends: Ints  # shape (base rows, 2)
 
+    def among(self, numbers: Ints, kept: Ints) -> "SaltelliDesign | None":
+        """What is left if, of the rows with these rising `numbers`, only the `kept` ones count."""
+        ends = numbers[self.ends]
+        ends = np.searchsorted(kept, ends[np.isin(ends, kept).all(axis=1)])
+        blocks = np.unique(self.blocks[np.isin(numbers, kept)], return_inverse=True)[1]
+        return SaltelliDesign(blocks, ends) if len(ends) > 1 else None
+
 
 def find_design(x: Floats) -> SaltelliDesign | None:
     """The Saltelli design that the points (N, n) form, if any.
@@ -111,6 +118,9 @@ class DirectShares:
             for a in ends[:, 0]
             for rows in [members[design.blocks[a]]]
         ]
+        sizes = np.array([len(members[block]) for block in design.blocks[ends[:, 0]]])
+        points = np.array(list(map(len, self._outputs)))
+        self._fullest = (sizes == sizes.max(initial=0)) | (points == points.max(initial=0))
         self._mixes: dict[tuple[Axes, bool], Floats] = {}
 
     def estimate(self, sums: Sequence[IndexSum], level: float) -> Floats:
@@ -164,10 +174,11 @@ class DirectShares:
         if (axes, from_b) not in self._mixes:
             taken = np.isin(np.arange(self._dimension), axes) == from_b
             keys = map(bytes, np.packbits(self._apart & taken, axis=1))
-            found = [known.get(key, np.nan) for known, key in zip(self._outputs, keys, strict=True)]
+            found = [known.get(key) for known, key in zip(self._outputs, keys, strict=True)]
             # Equal levels in A and B make a mix turn up by chance, in rows that are not typical.
-            present = np.isfinite(found).sum() > self.base_rows / 2
-            self._mixes[axes, from_b] = np.array(found) if present else np.full(len(found), np.nan)
+            # A mix that belongs to the design is in every block that has lost no run.
+            planned = all(found[row] is not None for row in np.flatnonzero(self._fullest))
+            self._mixes[axes, from_b] = np.array(found if planned else [None] * len(found), float)
         return self._mixes[axes, from_b]
 
 

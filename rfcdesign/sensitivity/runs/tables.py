@@ -1,6 +1,7 @@
 """Tables of runs as users hold them: in files, data frames and arrays."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, abridged
 from rfcdesign.files.access import PathLike
+from rfcdesign.files.cells import is_words
 from rfcdesign.files.tables import Table, frame_table, read_table
 from rfcdesign.variables.variables import checked_names
 
@@ -25,6 +27,8 @@ MAX_RUNS = 50_000
 MAX_CELLS = 2_000_000
 MAX_SALTELLI_CELLS = 25_000_000  # only a part of such a design is fitted
 _MOST_NUMBERED_LEVELS = 20
+_MOST_LEVELS = 50
+_RUNS_PER_LEVEL = 3
 
 
 def read_runs(
@@ -103,7 +107,7 @@ def read_runs(
         by_name = zip(checked_names(names[place] for place in chosen), columns, strict=True)
         return pd.DataFrame(dict(by_name), index=pd.Index(table.lines, name="line"))
 
-    x = frame(places, [table.cells(p) if table.is_text(p) else table.numbers(p) for p in places])
+    x = frame(places, [(table.cells if has_names(table, p) else table.numbers)(p) for p in places])
     x.attrs = {"source": str(path), "notes": tuple(notes)}
     y = frame(results, [table.numbers(place) for place in results])
     return x, y if len(results) > 1 else y.iloc[:, 0]
@@ -113,6 +117,23 @@ def _split(names: str | Sequence[str] | None) -> list[str]:
     return (
         [name.strip() for name in names.split(",")] if isinstance(names, str) else [*(names or ())]
     )
+
+
+def has_names(table: Table, place: int) -> bool:
+    """Whether a column is text, or has few levels of which one is a word: 304, 316 and Ti64."""
+    if table.is_text(place):
+        return True
+    if not np.isnan(table.numbers(place)).any():
+        return False
+    counts = Counter(table.cells(place))
+    return has_few_levels(len(counts), len(table)) and any(
+        count > 1 and is_words(cell) for cell, count in counts.items()
+    )
+
+
+def has_few_levels(levels: int, runs: int) -> bool:
+    """Whether a column with so many different numbers is taken as discrete."""
+    return levels <= min(_MOST_LEVELS, runs / _RUNS_PER_LEVEL)
 
 
 def names_runs(cells: Sequence[str]) -> bool:

@@ -21,7 +21,9 @@ _KINDS = _by_word(
 )
 _WIDTHS = _by_word(error="std sd se stderr", width="conf confidence ci ci95 width ±")
 # Of several in one heading, the earliest here counts.
-_ROLES = _by_word(low="low lo lower lb lcl lwr min", high="high hi upper ub ucl upr max")
+_ROLES = _by_word(
+    low="low lo lower l lb lcl lwr min inf q025", high="high hi upper up u ub ucl upr max sup q975"
+)
 _ROLES |= _by_word(error="error err") | _WIDTHS
 _FILLERS = {"sobol", "sensitivity", "index", "indices", "order", "effect", "effects", "of", "95"}
 _FILLERS |= {"variance", "interval", "value", "estimate", "bound", "i"}
@@ -47,6 +49,9 @@ def heading(cell: str, roles: Mapping[str, str] = _ROLES) -> Heading | None:
     plain = unicodedata.normalize("NFKC", cells.text(cell)).replace("c.i.", "ci")
     plain = re.sub(r"\b([sS])_\{?(?=(?:1|2|[tT]i?|i|ij|tot)(?![^\W_]))", r"\1", plain)
     plain = re.sub(r"(?i)(first|second|total|main)(?=order|effect)", r"\1 ", plain)
+    plain = re.sub(r"(?i)\b(s[12t])(?=low|high|upper|conf|min|max)", r"\1 ", plain)
+    plain = re.sub(r"(?i)(?<![^\W_])[pq]?(?:2\.5|0\.025)(?![0-9]) ?%?", "q025", plain)
+    plain = re.sub(r"(?i)(?<![^\W_])[pq]?(?:97\.5|0\.975)(?![0-9]) ?%?", "q975", plain)
     words = {
         w.casefold(): w for w in re.findall(r"[^\W_]+|±", plain) if w.casefold() not in _FILLERS
     }
