@@ -77,7 +77,8 @@ class _Section:
             ax.fill([], [], facecolor=_SHADE, edgecolor="0.5", label="infeasible")
         if self.optimum:
             style: dict[str, Any] = {"color": colours.VERMILION, "edgecolors": "white", "zorder": 5}
-            ax.scatter(*self.optimum[:2], 220, marker="*", clip_on=False, label=self.best, **style)
+            x, y, *_ = self.optimum
+            ax.scatter(x, y, 220, marker="*", clip_on=False, label=self.best, **style)
         if self.infeasible is not None and ax.get_legend_handles_labels()[0]:
             legend(ax)
 

@@ -1,5 +1,7 @@
 """Plots of several responses together: their Pareto front and their correlations."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -50,7 +52,7 @@ def front(system: System, *, objectives: Subset | None = None, ax: Axes | None =
         (points[found.certified], "certified", 26, colours.BLUE),
     ):
         if len(own):
-            ax.scatter(*own.T, s=size, color=colour, linewidths=0, label=label)
+            ax.scatter(own[:, 0], own[:, 1], s=size, color=colour, linewidths=0, label=label)
     ax.set_xlabel(plain(shown[0]), usetex=False)
     ax.set_ylabel(plain(shown[1]), usetex=False)
     legend(ax)
@@ -87,7 +89,7 @@ def correlations(source: System | MultiReport, *, ax: Axes | None = None) -> Axe
     ax = axes_for(ax, side, side + 1.2)
     image = ax.imshow(source.correlation, cmap=colours.CORRELATIONS, vmin=-1, vmax=1)
     size = "medium" if len(names) <= 15 else "x-small"
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(places, labels, fontsize=size, usetex=False, **slant)
     ax.set_yticks(places, labels, fontsize=size, usetex=False)
     for (j, k), value in np.ndenumerate(source.correlation) if len(names) <= _MOST_NUMBERED else ():

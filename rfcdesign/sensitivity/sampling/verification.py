@@ -38,6 +38,8 @@ from rfcdesign.targets.target import TargetLike, as_target
 from rfcdesign.variables.variables import Variables
 
 BUDGET = 400_000_000
+# Corrected for thousands of checks, Student's interval is an eighth narrower with so many.
+_MANY_REPLICATES = 128
 _SCHEDULE = Schedule(growth=0.5, screened=2**21)
 
 
@@ -163,7 +165,13 @@ def verify_function(
     with_salib = n <= MOST_VARIABLES and 4 * salib_cost <= budget
     everything = covers_every_subset(target, budget)
     kind = WalshEstimator if everything else ContrastEstimator
-    estimator = kind(function, variables, seed, REPLICATES)
+    # Where the totals bound every share, subsets count only in sums, for which few rows do.
+    replicates, schedule = REPLICATES, _SCHEDULE
+    if not large_variables(target, tolerance):
+        many = budget >= _MANY_REPLICATES * least_budget(n, len(groups))
+        replicates = _MANY_REPLICATES if many else REPLICATES
+        schedule = _SCHEDULE._replace(first_rows=1 if many else 2)
+    estimator = kind(function, variables, seed, replicates)
     sampled: Sampled = dict.fromkeys(target.shares)
     if not everything:
         sampled = affordable_subsets(target, tolerance, budget // (LEAST_ROWS * REPLICATES))
@@ -177,8 +185,6 @@ def verify_function(
         shown = first_and_total(n) + [Statistic("subset", axes) for axes in also]
         return [*shown, *of_groups(groups.values()), *checker.quantities]
 
-    # Where the totals bound every share, subsets count only in sums, for which few rows do.
-    schedule = _SCHEDULE if large_variables(target, tolerance) else _SCHEDULE._replace(first_rows=2)
     estimator.refine(undecided, budget - with_salib * salib_cost, schedule)
     realised, indices = own_indices(function, variables), estimator.indices()
     checks = checker.checks(estimator, realised)
