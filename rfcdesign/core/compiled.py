@@ -60,7 +60,13 @@ def entry_point(kernel: Callable[..., Any], signature: tuple[Any, ...]) -> Calla
 
 def inlined(function: _Function) -> _Function:
     """A function for kernels to call. Import it by name, so that the cache's digest sees it."""
-    return cast(_Function, numba.njit(function, error_model="numpy", forceinline=True))
+    hidden = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # Python cannot call it
+    return cast(_Function, numba.njit(function, error_model="numpy", forceinline=True, **hidden))
+
+
+def pasted(function: _Function) -> _Function:
+    """Like `inlined`, for a large function with one caller. It is then optimised only once."""
+    return cast(_Function, numba.njit(function, error_model="numpy", inline="always"))
 
 
 def in_threads(kernel: Callable[..., bool], work_per_row: int, *arrays: Any) -> bool:

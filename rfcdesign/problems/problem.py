@@ -1,5 +1,6 @@
 """The finished test function."""
 
+import struct
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, overload
@@ -26,7 +27,7 @@ from rfcdesign.targets.target import Target
 from rfcdesign.variables.variables import Variables
 
 _FLOAT = np.dtype(np.float64)
-_ARRAY = np.ndarray
+_ARRAY, _from_bytes = np.ndarray, np.frombuffer
 
 
 class Problem:
@@ -42,13 +43,15 @@ class Problem:
         (('x1', 'x2'), 5.0, 0.6)
     """
 
-    __slots__ = ("_constant", "_definition", "_evaluator", "_optima", "_steps")
+    __slots__ = ("_constant", "_definition", "_evaluator", "_n", "_optima", "_pack", "_steps")
 
     def __init__(self, definition: Definition) -> None:
         self._definition = definition
         self._constant = complex(definition.constant)
         self._evaluator = Evaluator(definition.variables, definition.terms, definition.constant)
         self._steps: tuple[Callable[[Floats, complex], complex], ...] = ()  # compiled on use
+        self._pack = struct.Struct(f"{len(definition.variables)}d").pack
+        self._n = len(definition.variables)
         self._optima: dict[int | None, Optimum] = {}
 
     @overload
@@ -77,18 +80,28 @@ class Problem:
             (3,)
         """
         if type(x) is not _ARRAY or x.dtype is not _FLOAT:
-            x = real_points(x, self._definition.variables)
+            try:  # a list of numbers, in a third of the time that NumPy takes
+                x = (
+                    _from_bytes(self._pack(*x))
+                    if type(x) is list and len(x) == self._n
+                    else self._converted(x)
+                )
+            except struct.error:
+                x = self._converted(x)
         if x.ndim == 1 and self._steps:
             total = self._constant
             for step in self._steps:
                 total = step(x, total)
             if total == total:
                 return total.real
-        x = real_points(x, self._definition.variables)
+        x = self._converted(x)
         if x.ndim == 2:
             return self._evaluator.values(x)
         self._steps = self._evaluator.steps
         return float(self._evaluator.values(x[None])[0])
+
+    def _converted(self, x: PointsLike) -> Floats:
+        return real_points(x, self._definition.variables)
 
     def gradient(self, x: PointsLike) -> Floats:
         """The analytic gradient. It is 0 along a discrete variable, and for a field on its edge.
@@ -107,7 +120,7 @@ class Problem:
             >>> rfc.design({"x2": 1}).gradient([0.3, 0.6]).astype(bool).tolist()
             [False, True]
         """
-        points = real_points(x, self._definition.variables)
+        points = self._converted(x)
         if points.ndim == 1:
             return np.asarray(self._evaluator.gradient(points[None])[0])
         return self._evaluator.gradient(points)

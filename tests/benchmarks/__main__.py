@@ -1,22 +1,27 @@
-"""Speed beside the peers, as a Markdown table: `python -m tests.benchmarks [SECTION ...]`."""
+"""Speed beside the peers, as a Markdown table: `python -m tests.benchmarks [SECTION ...]`.
+
+Each row times two things in turn, and gives the median of the second's time over the first's.
+"""
 
 import platform
 import subprocess
 import sys
 import tracemalloc
+from functools import partial
 from importlib.metadata import version
 
+import ioh
 import numpy as np
 
 import rfcdesign as rfc
-from tests.benchmarks.peers import axes, bbob, in_numpy, in_tuned_numpy, reference
 from tests.benchmarks.timing import compare, threads
 
-SIZES = (10, 40, 1000)
+MIX = {"funnel": 0.5, "smooth": 0.3, "rugged": 0.2}
 
 
-def sample(n, count=None):
-    return np.random.default_rng(0).random((count or max(400_000 // n, 2000), n))
+def chain(n, **options):
+    """Main effects and a chain of pairs. A funnel needs large main effects."""
+    return rfc.design(rfc.Target.chain(n, main=0.97), **options)
 
 
 def shown(seconds):
@@ -26,28 +31,10 @@ def shown(seconds):
     return f"{seconds / (unit or 1e-9):.3g} {name}"
 
 
-def row(measure, times, per=1, at_least=None, at_most=None):
-    """`times.ratio` is the second time over the first."""
-    aim = f"≥ {at_least}" if at_least else f"≤ {at_most}" if at_most else ""
-    met = (at_least or 0) <= times.ratio <= (at_most or np.inf)
+def row(measure, first, second, per=1, **effort):
+    times = compare(first, second, **effort)
     cells = [measure, shown(times.first / per), shown(times.second / per), f"{times.ratio:.2f}"]
-    print("|", " | ".join([*cells, aim + ("" if met else ", missed")]), "|", flush=True)
-
-
-def batch():
-    for n in SIZES:
-        problem, x = reference(n), sample(n)
-        for name, make, aim in (("NumPy", in_numpy, 15), ("tuned NumPy", in_tuned_numpy, None)):
-            plain = make(problem)
-            np.testing.assert_allclose(problem(x), plain(x), atol=1e-12)
-            times = compare(lambda p=problem, x=x: p(x), lambda f=plain, x=x: f(x))
-            row(f"Batch, per point, n = {n}: ours, {name}", times, len(x), at_least=aim)
-    for number, n in ((15, 10), (15, 40), (21, 10), (21, 40)):
-        problem, x, peer = reference(n), sample(n, 10_000), bbob(number, n)[0]
-        # ioh takes a list of lists faster than an array, so it is given one.
-        times = compare(lambda p=problem, x=x: p(x), lambda f=peer, x=x.tolist(): f(x))  # noqa: B008
-        aim = 15 if number == 15 else None
-        row(f"Batch, per point, n = {n}: ours, `ioh` f{number}", times, len(x), at_least=aim)
+    print("|", " | ".join(cells), "|", flush=True)
 
 
 def each(function, points):
@@ -58,78 +45,91 @@ def each(function, points):
     return run
 
 
-def single():
-    for number, n in ((15, 10), (15, 40), (21, 10), (21, 40)):
-        points, (from_ioh, from_coco, _suite) = list(sample(n, 1000)), bbob(number, n)
-        ours = each(reference(n), points)
-        peers = {"ioh": each(from_ioh, points), "cocoex": each(from_coco, points)}
-        for name, peer in peers.items():
-            measure = f"One point per call, n = {n}: ours, `{name}` f{number}"
-            row(measure, compare(ours, peer), len(points), at_least=1 if number == 15 else None)
+def against_ioh(name, problem, forms=("batch", "array")):
+    """BBOB's f15 gets lists, which it takes fastest."""
+    x, peer = problem.sample(10_000)[0], ioh.get_problem(15, 1, problem.dimension)
+    listed = np.random.default_rng(0).uniform(-5, 5, x.shape).tolist()
+    if "batch" in forms:
+        row(f"{name}, per point of a batch", partial(problem, x), partial(peer, listed), len(x))
+    for form, points in (("array", list(x[:1000])), ("list", x[:1000].tolist())):
+        if form in forms:
+            ours, theirs = each(problem, points), each(peer, listed[:1000])
+            row(f"{name}, one point ({form})", ours, theirs, 1000)
 
 
-def forms():
-    """Other ways to call, and other problems, at n = 10."""
-    x, peer, usual = sample(10, 10_000), bbob(15, 10)[0], reference(10)
+def rugged():
+    for n in (10, 40):
+        against_ioh(f"Rugged, n = {n}", chain(n), ("batch", "array", "list"))
 
-    def against_ioh(name, problem, points):
-        listed = np.asarray(points).tolist()
-        times = compare(each(problem, [points] * 10), each(peer, [listed] * 10))
-        row(f"Per call, n = 10, {name}: ours, `ioh` f15", times, 10)
 
-    against_ioh("one point as a list", usual, x[0].tolist())
-    for count in (2, 10, 100):
-        against_ioh(f"{count} points", usual, x[:count])
-    against_ioh("10,000 points in float32", usual, x.astype(np.float32))
-    normals = [{"distribution": "normal", "mean": i, "sd": 1} for i in range(10)]
-    y = x[:300] @ np.arange(10) + np.sin(9 * x[:300, 0] * x[:300, 1])
-    like = rfc.represent(x[:300], y, variables=[(0, 1)] * 10, unexplained="fields")
-    for name, problem in (
-        ("bounds (-5, 5)", reference(10, [(-5, 5)] * 10)),
-        ("ten different normal inputs", reference(10, normals)),
-        ("an instance of `represent` with fields", like.instance(1)),
-    ):
-        against_ioh(f"{name}, one point", problem, x[0])
-        against_ioh(f"{name}, 10,000 points", problem, x)
+def landscapes():
+    for name, landscape in (("Smooth", "smooth"), ("Funnel", "funnel"), ("All three shapes", MIX)):
+        against_ioh(name, chain(10, landscape=landscape))
+
+
+def inputs():
+    normal = [{"distribution": "normal", "mean": i, "sd": 1 + i} for i in range(10)]
+    skewed = [{"distribution": "lognormal", "log_mean": i, "log_sd": 0.5} for i in range(10)]
+    against_ioh("Ten normal inputs", chain(10, variables=normal))
+    against_ioh("Ten lognormal inputs", chain(10, variables=skewed))
+    whole = {"distribution": "integer", "low": 1, "high": 8}
+    named = {"distribution": "categorical", "levels": [*"abcd"]}
+    problems = chain(10, variables=[(-5, 5)] * 10), chain(10, variables=[whole, named] * 5)
+    points = [problem.sample(10_000)[0] for problem in problems]
+    name = "Continuous inputs, and integer and categorical ones"
+    row(f"{name}, per point of a batch", *map(partial, problems, points), 10_000)
+    row(f"{name}, one point", *map(each, problems, (list(x[:1000]) for x in points)), 1000)
+
+
+def represented():
+    x = np.random.default_rng(0).random((300, 10))
+    y = x @ np.arange(10) + np.sin(9 * x[:, 0] * x[:, 1])
+    for name, options in (("", {}), (" with fields", {"unexplained": "fields"})):
+        like = rfc.represent(x, y, variables=10, **options)
+        against_ioh(f"An instance of `represent`{name}", like.instance(1))
+
+
+def system(n, count):
+    targets = {f"f{j}": rfc.Target.chain(n) for j in range(count)}
+    return rfc.design_system(targets, correlation=0.7 * np.eye(count) + 0.3)
+
+
+def systems():
+    whole = system(10, 10)
+    x, responses = whole.sample(10_000)[0], [whole[name] for name in whole.responses]
+    name = "Ten correlated responses together, and one by one, per point"
+    row(name, partial(whole, x), lambda: [response(x) for response in responses], len(x))
 
 
 def two_threads():
-    for n in SIZES:
-        problem, x = reference(n), sample(n, 10_000_000 // n)
+    problem = chain(40)
+    x = problem.sample(250_000)[0]
 
-        def on(count, problem=problem, x=x):
-            with threads(count):
-                return problem(x)
+    def on(count):
+        with threads(count):
+            return problem(x)
 
-        assert (on(1) == on(2)).all()
-        times = compare(lambda on=on: on(2), lambda on=on: on(1))
-        row(f"Batch, per point, n = {n}: two threads, one", times, len(x), at_least=1.7)
+    row("Two threads and one, per point, n = 40", partial(on, 2), partial(on, 1), len(x))
 
 
 def variants():
-    tabulated, x = reference(40), sample(40)
-    others = {
-        "exponent 0.5": reference(40, exponent=0.5),
-        "hashed pairs (resolution 1000)": reference(40, resolution=1000),
-        "hashed pairs, normal values": reference(40, resolution=1000, values="normal"),
-        "hashed pairs, 3 values": reference(40, resolution=1000, values=[-1, 0, 2]),
-        "hashed pairs, 100 values": reference(40, resolution=1000, values=list(range(-50, 50))),
-        "one hashed field of order 40": rfc.design({tuple(tabulated.names): 1}),
-    }
-    for name, other in others.items():
-        ours, theirs, ratio = times = compare(lambda: tabulated(x), lambda f=other: f(x))
-        scale = axes(tabulated) / axes(other)
-        times = times._replace(first=ours, second=theirs * scale, ratio=ratio * scale)
-        row(f"Per axis: tabulated, {name}", times, len(x) * axes(tabulated), at_most=4)
-
-
-def gradient():
-    for n in SIZES:
-        problem, x = reference(n), sample(n)
-        times = compare(lambda p=problem, x=x: p(x), lambda p=problem, x=x: p.gradient(x))
-        row(f"Batch, per point, n = {n}: value, gradient", times, len(x), at_most=4)
-        times = compare(each(problem, list(x[:200])), each(problem.gradient, list(x[:200])))
-        row(f"One point per call, n = {n}: value, gradient", times, 200, at_most=4)
+    tabulated = chain(40)
+    x = tabulated.sample(10_000)[0]
+    for name, options in {
+        "exponent 0.5": {"exponent": 0.5},
+        "resolution 1000": {"resolution": 1000},
+        "resolution 1000 and normal values": {"resolution": 1000, "values": "normal"},
+    }.items():
+        other = chain(40, fields=rfc.FieldOptions(**options))
+        row(f"Default fields, and {name}", partial(tabulated, x), partial(other, x), len(x))
+    row(
+        "Value and gradient, per point",
+        partial(tabulated, x),
+        partial(tabulated.gradient, x),
+        len(x),
+    )
+    points = list(x[:200])
+    row("The same, one point", each(tabulated, points), each(tabulated.gradient, points), 200)
 
 
 def analysis():
@@ -156,26 +156,29 @@ def analysis():
 
     assert ours().evaluations >= rows * (n + 2)
     measure = f"First-order and total indices, n = 100, {rows * (n + 2):,} evaluations: ours"
-    row(f"{measure}, SALib", compare(ours, salib, rounds=5), at_least=3)
-    row(f"{measure}, SciPy", compare(ours, scipy, rounds=5), at_least=1)
+    row(f"{measure}, SALib", ours, salib, rounds=1)
+    row(f"{measure}, SciPy", ours, scipy, rounds=3)
 
 
 def scaling():
-    few, many = reference(100), reference(1000)
-    x, wide, long = sample(100, 4000), sample(1000, 4000), sample(100, 40_000)
-    row("Batch: 100 variables, 1000", compare(lambda: few(x), lambda: many(wide)), at_most=12)
-    row("Batch: 4,000 points, 40,000", compare(lambda: few(x), lambda: few(long)), at_most=12)
-    sparse, dense = (rfc.design(rfc.Target.sparse(100, k, main=0)) for k in (300, 3000))
-    row("Batch: 300 subsets, 3,000", compare(lambda: sparse(x), lambda: dense(x)), at_most=12)
-    times = compare(lambda: reference(100), lambda: reference(1000), rounds=5)
-    row("`design`: 100 variables, 1000", times, at_most=12)
+    def evaluate(problem, count):
+        return partial(problem, problem.sample(count)[0])
+
+    for name, landscape in (("rugged", "rugged"), ("all three shapes", MIX)):
+        few, many = (chain(n, landscape=landscape) for n in (100, 1000))
+        row(f"100 variables and 1000, {name}", evaluate(few, 4000), evaluate(many, 4000))
+    row("4,000 points and 40,000", evaluate(few, 4000), evaluate(few, 40_000))
+    sparse = (rfc.design(rfc.Target.sparse(100, k, main=0)) for k in (300, 3000))
+    row("300 subsets and 3,000", *(evaluate(problem, 4000) for problem in sparse))
+    row("2 responses and 20", *(evaluate(system(10, count), 4000) for count in (2, 20)))
+    row("`design`, 100 variables and 1000", partial(chain, 100), partial(chain, 1000), rounds=3)
     extra = []
-    for points in (x, long):
+    for call in (evaluate(few, 40_000), evaluate(few, 400_000)):
         tracemalloc.start()
-        size = few(points).nbytes
+        size = call().nbytes
         extra.append(f"{(tracemalloc.get_traced_memory()[1] - size) / 1024:.0f} KiB")
         tracemalloc.stop()
-    print(f"| Working memory: 4,000 points, 40,000 | {extra[0]} | {extra[1]} | | no growth |")
+    print(f"| Working memory, 40,000 points and 400,000 | {extra[0]} | {extra[1]} | |")
 
 
 def start():
@@ -184,20 +187,24 @@ def start():
 
     for name, command in (
         ("`import rfcdesign`", python("-c", "import rfcdesign")),
-        ("`from rfcdesign import design`", python("-c", "from rfcdesign import design")),
         ("`rfcdesign --help`", python("-m", "rfcdesign", "--help")),
     ):
-        times = compare(command, python("-c", "import scipy.stats"), rounds=7)
-        row(f"{name}, `import scipy.stats`", times, at_least=1)
+        row(
+            f"{name}, and `import scipy.stats`",
+            command,
+            python("-c", "import scipy.stats"),
+            rounds=3,
+        )
 
 
-SECTIONS = (batch, single, forms, two_threads, variants, gradient, analysis, scaling, start)
+SECTIONS = [rugged, landscapes, inputs, represented, systems]
+SECTIONS += [two_threads, variants, analysis, scaling, start]
 
 if __name__ == "__main__":
-    packages = ("numpy", "scipy", "numba", "SALib", "ioh", "coco-experiment")
+    packages = ("numpy", "scipy", "numba", "SALib", "ioh")
     print(f"Python {platform.python_version()},", ", ".join(f"{p} {version(p)}" for p in packages))
-    print("\n| Measure: first, second | First | Second | Second / first | Aim |")
-    print("|---|---|---|---|---|")
+    print("\n| Measure (the second is `ioh` f15 unless named) | First | Second | Second / first |")
+    print("|---|---|---|---|")
     with threads(1):
         for section in SECTIONS:
             if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:

@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 from scipy import stats
@@ -69,13 +70,17 @@ def test_gradient_agrees_with_differences(kind):
     np.testing.assert_allclose(slope, change, rtol=1e-3, atol=1e-6 * np.abs(change).max())
 
 
+def applied(function, values):
+    return list(map(numba.njit(lambda value: function(value)), values))
+
+
 def test_window_logarithm_and_power_are_accurate():
     t = np.r_[np.linspace(0, 1, 401), 1e-9, 1e-100]
     paper = (1 - np.exp(np.cos(2 * np.pi * t) - 1)) / (1 - np.exp(-2))
-    np.testing.assert_allclose([elementary.window(v) for v in t], paper, atol=4e-15, rtol=0)
+    np.testing.assert_allclose(applied(elementary.window, t), paper, atol=4e-15, rtol=0)
     x = np.exp(np.linspace(-690, 1, 500))
-    np.testing.assert_allclose([elementary.log2(v) for v in x], np.log2(x), rtol=1e-15)
-    np.testing.assert_allclose([elementary.exp2(v) for v in np.log2(x)], 2 ** np.log2(x), 1e-15)
+    np.testing.assert_allclose(applied(elementary.log2, x), np.log2(x), rtol=1e-15)
+    np.testing.assert_allclose(applied(elementary.exp2, np.log2(x)), 2 ** np.log2(x), 1e-15)
 
 
 @pytest.mark.parametrize("power", [0, 0.001, 0.2, 1, 2, 8])

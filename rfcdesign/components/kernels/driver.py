@@ -33,7 +33,7 @@ from rfcdesign.components.kernels.intrinsics import (
     scratch,
 )
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.compiled import compiled, inlined
+from rfcdesign.core.compiled import compiled, inlined, pasted
 from rfcdesign.variables.formulas import coordinate
 
 _HEAD, _PER_VARIABLE = 4, 8
@@ -124,7 +124,7 @@ def _to_coordinates(variable: Pointer, row: Pointer, size: int) -> bool:
     return inside
 
 
-@inlined
+@pasted
 def one_point(terms: Body, program: Floats, x: Floats, carry: complex) -> complex:
     """`carry` plus the sum at the point (n,); NaN if the point is not valid."""
     head, n = pointer(program), len(x)
@@ -143,7 +143,7 @@ def one_point(terms: Body, program: Floats, x: Floats, carry: complex) -> comple
     return carried(carry, high[0] - head[3], low[0])
 
 
-@inlined
+@pasted
 def many_points(
     terms: Body, program: Floats, x: Floats, total: Any, gradient: Floats, parts: Floats
 ) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rfcdesign.components.kernels.intrinsics import bits, fma, from_bits
+from rfcdesign.components.kernels.intrinsics import bits, fma, from_bits, polynomial
 from rfcdesign.core.compiled import inlined
 from rfcdesign.core.streams import MULTIPLIERS
 
@@ -24,10 +24,13 @@ _P = (
     -666301995.5275724, -308767634.7242243, 2552726639.657009, 4147451136.5708566,
 )
 # fmt: on
-_DERIVATIVE = (*(k * _P[k] for k in range(1, 20)), 0.0)
-_ATANH = tuple(2 / math.log(2) / (2 * k + 1) for k in range(12))
-_EXP2 = (*(math.prod([math.log(2)] * k) / math.factorial(k) for k in range(14)), 0.0, 0.0)
-_SINE = tuple(math.prod([-math.pi * math.pi] * k) / math.factorial(2 * k + 1) for k in range(12))
+_window = polynomial(*_P)
+_window_slope = polynomial(*(k * _P[k] for k in range(1, 20)))
+_atanh = polynomial(*(2 / math.log(2) / (2 * k + 1) for k in range(12)))
+_exp2 = polynomial(*(math.prod([math.log(2)] * k) / math.factorial(k) for k in range(14)))
+_sine = polynomial(
+    *(math.prod([-math.pi * math.pi] * k) / math.factorial(2 * k + 1) for k in range(12))
+)
 
 _SHIFT = np.uint64(52)
 _MANTISSA = np.uint64(2**52 - 1)
@@ -38,36 +41,18 @@ _FIRST, _SECOND = map(np.uint64, MULTIPLIERS)
 
 
 @inlined
-def _cubic(c: tuple[float, ...], k: int, v: float) -> float:
-    return fma(fma(fma(c[k + 3], v, c[k + 2]), v, c[k + 1]), v, c[k])
-
-
-@inlined
-def _degree_11(c: tuple[float, ...], v: float) -> float:
-    v4 = (v * v) * (v * v)
-    return fma(fma(_cubic(c, 8, v), v4, _cubic(c, 4, v)), v4, _cubic(c, 0, v))
-
-
-@inlined
-def _degree_19(c: tuple[float, ...], v: float) -> float:
-    v4 = (v * v) * (v * v)
-    upper = fma(fma(_cubic(c, 16, v), v4, _cubic(c, 12, v)), v4, _cubic(c, 8, v))
-    return fma(fma(upper, v4, _cubic(c, 4, v)), v4, _cubic(c, 0, v))
-
-
-@inlined
 def window(t: float) -> float:
     """c(t) of eq. 3, for t in [0, 1]."""
     s = fma(-t, t, t)
-    return s * s * _degree_19(_P, s - 0.125)
+    return s * s * _window(s - 0.125)
 
 
 @inlined
 def window_log_slope(t: float) -> float:
     """c'(t) / c(t), and 0 on a cell's edge."""
     s = fma(-t, t, t)
-    p = _degree_19(_P, s - 0.125)
-    slope = fma(-2.0, t, 1.0) * fma(s, _degree_19(_DERIVATIVE, s - 0.125), p + p) / (s * p)
+    p = _window(s - 0.125)
+    slope = fma(-2.0, t, 1.0) * fma(s, _window_slope(s - 0.125), p + p) / (s * p)
     return slope if s > 1e-290 else 0.0
 
 
@@ -83,25 +68,21 @@ def split(value: float) -> tuple[float, float]:
 def log2(value: float) -> float:
     m, exponent = split(value)
     z = (m - 1.0) / (m + 1.0)
-    return fma(z, _degree_11(_ATANH, z * z), exponent)
+    return fma(z, _atanh(z * z), exponent)
 
 
 @inlined
 def sin_pi(t: float) -> float:
     """sin(pi t), for t in [-1/2, 1/2]."""
-    return math.pi * t * _degree_11(_SINE, t * t)
+    return math.pi * t * _sine(t * t)
 
 
 @inlined
 def exp2(y: float) -> float:
     """2^y for y below 1023, and 0 where that underflows."""
     whole = np.floor(y + 0.5)
-    v = y - whole
-    v4 = (v * v) * (v * v)
-    upper = fma(fma(_EXP2[13], v, _EXP2[12]), v4, _cubic(_EXP2, 8, v))
-    series = fma(fma(upper, v4, _cubic(_EXP2, 4, v)), v4, _cubic(_EXP2, 0, v))
     scale = from_bits(bits(whole + (2.0**52 + 1023.0)) << _SHIFT)
-    return series * scale if y > -1020.0 else 0.0
+    return _exp2(y - whole) * scale if y > -1020.0 else 0.0
 
 
 @inlined

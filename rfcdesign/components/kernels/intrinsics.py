@@ -1,6 +1,9 @@
 """Machine operations that Numba has no function for. Each has a plain twin for when it is off."""
 
+from collections.abc import Callable, Sequence
 from fractions import Fraction
+from functools import reduce
+from operator import mul
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +21,22 @@ BLOCK = 128  # points that go through a component together
 # count, either of which would keep a loop from vectorising.
 Pointer = Any
 
+
+def _estrin(coefficients: Sequence[Any], v: Any, fused: Callable[..., Any], times: Any) -> Any:
+    """A polynomial as Horner's rule in v^4 over cubics, whose chains a processor can overlap."""
+
+    def horner(numbers: Sequence[Any], variable: Any) -> Any:
+        return reduce(lambda total, number: fused(total, variable, number), reversed(numbers))
+
+    cubics = [horner(coefficients[k : k + 4], v) for k in range(0, len(coefficients), 4)]
+    return horner(cubics, times(times(v, v), times(v, v)))
+
+
 if TYPE_CHECKING or INTERPRETED:
+
+    def polynomial(*coefficients: float) -> Callable[[float], float]:
+        """The function with these coefficients, from the constant up."""
+        return lambda v: _estrin(coefficients, v, fma, mul)
 
     def fma(a: float, b: float, c: float) -> float:
         """`a * b + c` with one rounding."""
@@ -47,6 +65,13 @@ if TYPE_CHECKING or INTERPRETED:
 
 else:
     _REAL, _POINTER = types.float64, types.CPointer(types.float64)
+
+    def polynomial(*coefficients):
+        def emit(context, builder, signature, args):
+            constants = [ir.Constant(ir.DoubleType(), number) for number in coefficients]
+            return _estrin(constants, *args, builder.fma, builder.fmul)
+
+        return intrinsic(lambda typing, v: (_REAL(_REAL), emit))
 
     @intrinsic
     def fma(typing, a, b, c):
