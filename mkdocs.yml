@@ -39,6 +39,7 @@ nav:
       - analyze.md
       - runs.md
       - studies.md
+      - constrained.md
       - suite.md
       - represent.md
   - Background:

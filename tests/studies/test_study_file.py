@@ -171,3 +171,26 @@ def test_a_mistake_is_reported_before_anything_runs(written, tmp_path, text, mes
         rfc.study(written(text), out=tmp_path / "out")
     assert "study.toml" in str(caught.value)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_system_comes_from_a_spec_beside_the_file_and_takes_noise(tmp_path):
+    (tmp_path / "specs").mkdir()
+    (tmp_path / "specs" / "beam.toml").write_text(
+        "seed = 3\nconstraints = { stress = { high = 0 } }\n"
+        "responses.mass.indices = { x1 = 1 }\nresponses.stress.indices = { x2 = 1 }"
+    )
+    (tmp_path / "study.toml").write_text(
+        'budget = 9\noptimisers = [{ method = "ga", Constraint_Penalty = 5 }]\nproblems = [\n'
+        '{ design = "specs/beam.toml", instances = 2 },\n'
+        '{ design = "specs/beam.toml", noise = { sd = { mass = 2 }, distribution = "Cauchy" } },\n'
+        '{ design = { indices = { x1 = 1 } }, noise = 0.5 }]'
+    )
+    plan = read_study(tmp_path / "study.toml")
+    first, second, noisy, single = plan.cases
+    assert (first.name, first.problem.limits["stress"][1]) == ("beam", 0)
+    assert first([0.3, 0.6])[0] != second([0.3, 0.6])[0]
+    assert (noisy.problem.sd.tolist(), noisy.problem.distribution) == ([2, 0], "cauchy")
+    same = rfc.design_system(**rfc.read_spec(tmp_path / "specs" / "beam.toml"))
+    assert list(noisy.problem.exact([0.3, 0.6])) == list(same([0.3, 0.6]))
+    assert (single.name, single.problem.sd) == ("design, normal noise 0.5", 0.5)
+    assert plan.optimisers[0].constraint_penalty == 5

@@ -3,6 +3,7 @@
 import glob
 import math
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from pathlib import Path
@@ -13,9 +14,11 @@ import pydantic
 from rfcdesign.core import streams
 from rfcdesign.core.errors import RfcError, whole_number
 from rfcdesign.core.limits import MAX_SUBSETS
+from rfcdesign.files.access import read_toml
 from rfcdesign.files.schemas import Schema, folded, validated
 from rfcdesign.problems.loading import load
 from rfcdesign.problems.problem import Problem
+from rfcdesign.problems.systems.system import System
 from rfcdesign.studies.objectives.cases import Case, as_cases
 from rfcdesign.studies.planning.settings import MAX_RUNS
 from rfcdesign.studies.planning.user_code import named_function
@@ -24,6 +27,7 @@ from rfcdesign.synthesis.composition import Field, compose
 from rfcdesign.synthesis.design import design
 from rfcdesign.synthesis.landscape import ShapeLike, as_shape, landscape_from_table
 from rfcdesign.synthesis.spec import design_arguments
+from rfcdesign.synthesis.systems.design import design_system
 from rfcdesign.variables.variables import as_variables
 
 # Each kind of entry, and the other keys that it takes.
@@ -36,12 +40,23 @@ _KINDS = {
 _Listed = pydantic.BeforeValidator(lambda given: given if isinstance(given, list) else [given])
 
 Builder = Callable[[], Case]
+Maker = Callable[[int], Problem | System]  # of the seed
+
+
+class _Noise(Schema):
+    sd: float | dict[str, float]
+    distribution: str = "normal"
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _from_number(cls, given: Any) -> Any:
+        return given if isinstance(given, dict) else {"sd": given}
 
 
 class ProblemEntry(Schema):
     suite: Annotated[list[int], _Listed, pydantic.Field(min_length=1)] = pydantic.Field(default=[])
     files: Annotated[list[str], _Listed, pydantic.Field(min_length=1)] = pydantic.Field(default=[])
-    design: dict[str, Any] = pydantic.Field(default={})
+    design: dict[str, Any] | str = pydantic.Field(default={})
     compose: dict[str, Any] = pydantic.Field(default={})
     name: str | None = None
     instances: Annotated[int, pydantic.Field(ge=1, le=MAX_RUNS)] = 1
@@ -50,6 +65,7 @@ class ProblemEntry(Schema):
     )
     classes: Annotated[list[str], _Listed] | None = None
     base: str | None = None
+    noise: _Noise | None = None
 
     @property
     def kind(self) -> str:
@@ -59,7 +75,7 @@ class ProblemEntry(Schema):
     def _fits_together(self) -> Self:
         if len(self.model_fields_set & _KINDS.keys()) != 1:
             raise ValueError(f"give exactly one of {', '.join(_KINDS)} in each [[problems]] entry")
-        for key in sorted(self.model_fields_set - {self.kind, *_KINDS[self.kind]}):
+        for key in sorted(self.model_fields_set - {self.kind, "noise", *_KINDS[self.kind]}):
             raise ValueError(f"{key} does not go with {self.kind}: remove it")
         if len({len(values) for values in self.sweep.values()}) > 1:
             raise ValueError("the lists under sweep move together: give them the same length")
@@ -68,6 +84,22 @@ class ProblemEntry(Schema):
 
 def builders(entry: ProblemEntry, folder: Path, seed: int) -> Iterator[Builder]:
     """One per problem. Instances come last, so that the first few meet most mistakes."""
+    exact = _exact_builders(entry, folder, seed)
+    return (partial(_with_noise, build, entry) for build in exact)
+
+
+def _with_noise(build: Builder, entry: ProblemEntry) -> Case:
+    """Unless the entry has a name, that of a noisy problem says what noise it has."""
+    case, noise = build(), entry.noise
+    if noise is None or case.bounded.designed is None:
+        return case
+    sd: Any = noise.sd
+    kind = noise.distribution.casefold()
+    name = entry.name or f"{case.name}, {kind} noise {sd}"
+    return replace(case, problem=case.bounded.designed.noisy(sd, distribution=kind), name=name)
+
+
+def _exact_builders(entry: ProblemEntry, folder: Path, seed: int) -> Iterator[Builder]:
     if entry.suite:
         suites = [suite(n, entry.instances, classes=entry.classes) for n in entry.suite]
         return (partial(_from_suite, own, place) for own in suites for place in range(len(own)))
@@ -102,24 +134,29 @@ def _from_file(name: str | None, number: int, path: Path, base: Any) -> Case:
 
 
 def _instance(
-    make: Callable[[int], Problem], labels: dict[str, Any], instance: int, seed: int
+    make: Maker, labels: dict[str, Any], instance: int, seed: int
 ) -> Case:
     return Case(make(seed), instance=instance, **labels)
 
 
 def _sweep(
     entry: ProblemEntry, folder: Path
-) -> Iterator[tuple[Callable[[int], Problem], dict[str, Any]]]:
+) -> Iterator[tuple[Maker, dict[str, Any]]]:
     """For each value of the sweep: how to make its problem from a seed, and its labels."""
-    keys = list(entry.sweep)
+    keys, title = list(entry.sweep), entry.kind
+    given = entry.design or entry.compose
+    if isinstance(given, str):
+        path = folder / given
+        given, folder, title = folded(read_toml(path)), path.parent, path.stem
+        if entry.instances > 1:
+            given.pop("seed", None)
     for values in zip(*entry.sweep.values(), strict=True) if keys else [()]:
         used: set[str] = set()
-        given = entry.design or entry.compose
         table = folded(_substitute(given, dict(zip(keys, values, strict=True)), used))
         for key in keys[1:] or keys:  # the first of several may only label the others
             if key not in used:
                 raise RfcError(f'the swept {key} is not used: write "${key}" where its value goes')
-        labels: dict[str, Any] = {"name": entry.name or entry.kind}
+        labels: dict[str, Any] = {"name": entry.name or title}
         if keys:
             number = isinstance(values[0], int | float) and not isinstance(values[0], bool)
             labels |= {"parameter": keys[0], "value": values[0] if number else str(values[0])}
@@ -152,8 +189,11 @@ def _substitute(content: Any, values: dict[str, Any], used: set[str]) -> Any:
 
 def _design_problem(
     table: dict[str, Any], base: dict[str, Any], folder: Path, seed: int
-) -> Problem:
-    return design(**design_arguments({"seed": seed} | table, "design", folder), **base)
+) -> Problem | System:
+    arguments = design_arguments({"seed": seed} | table, "design", folder)
+    if "targets" in arguments and base:
+        raise RfcError("a system takes no base: leave it out")
+    return design_system(**arguments) if "targets" in arguments else design(**arguments, **base)
 
 
 class _Composition(Schema):

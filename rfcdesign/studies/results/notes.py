@@ -51,7 +51,7 @@ def _on_scores(manifest: Manifest, runs: Sequence[Run]) -> Iterator[str]:
     """What the scores are, where they are more than the least value of a function."""
     kinds = {
         "With several objectives ({}), a run's value is minus the hypervolume of its feasible "
-        "points, and the optimum is that of the best front known, which all runs add to.": [
+        "points, and the optimum is that of the best front known.": [
             one for one in manifest.problems if one.reference
         ],
         "Under noise ({}), a run is scored on the true value of the point that it recommended or "

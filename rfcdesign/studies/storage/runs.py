@@ -42,6 +42,8 @@ def finished_runs(manifest: Manifest, records: Mapping[str, RunRecord]) -> Itera
 
 def _goal(problem: ProblemRecord, records: list[RunRecord], settings: Settings) -> Goal:
     known, best = problem.optimum, min(record.best for record in records)
+    if known is not None and problem.front and problem.suite_version:
+        return Goal(known, False, False)  # the suite's targets are the same in every study
     if points := [point for record in records for point in record.front]:
         require_hypervolumes()
         best = min(best, -hypervolume([*problem.front, *points], problem.reference))

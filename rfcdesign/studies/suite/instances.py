@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, overload
+from typing import ClassVar, TypeAlias, overload
 
 from rfcdesign.core import streams
 from rfcdesign.core.errors import RfcError, one_of, whole_number
 from rfcdesign.problems.problem import Problem
+from rfcdesign.problems.systems.system import System
 from rfcdesign.studies.suite.classes import CLASSES, DEFAULT_CLASSES, VERSION
+
+Member: TypeAlias = Problem | System
 
 MAX_DIMENSION = 1000
 MAX_INSTANCE = 1_000_000
@@ -17,7 +20,7 @@ _BUDGET = 10**11  # far more than any class needs
 
 
 @dataclass(frozen=True)
-class Suite(Sequence[Problem]):
+class Suite(Sequence[Member]):
     """Every instance of each class in turn. A problem is made when it is asked for.
 
     Get one from `suite`, and use it as a list of problems.
@@ -40,7 +43,7 @@ class Suite(Sequence[Problem]):
         """What each class is."""
         return {name: CLASSES[name].description for name in self.classes}
 
-    def problem(self, name: str, instance: int = 1) -> Problem:
+    def problem(self, name: str, instance: int = 1) -> Member:
         """Any class and instance at this dimension, with its certified optimum stored.
 
         Args:
@@ -48,7 +51,7 @@ class Suite(Sequence[Problem]):
             instance: Its number, from 1.
 
         Returns:
-            The problem.
+            The problem, or for a "constrained" or "bi-objective" class the system.
 
         Examples:
             >>> import rfcdesign as rfc
@@ -58,21 +61,23 @@ class Suite(Sequence[Problem]):
         entry = CLASSES[one_of("class of the suite", name, list(CLASSES))]
         instance = whole_number("instance", instance, 1, MAX_INSTANCE)
         made = entry.make(self.dimension, streams.derive(instance, "suite", name, self.dimension))
+        address = {"suite_class": name, "suite_version": VERSION, "instance": instance}
+        provenance = {**made.definition.provenance, **address, "dimension": self.dimension}
+        if isinstance(made, System):  # which has its optimum from the choice of its limits
+            return System(replace(made.definition, provenance=provenance))
         optimum = made.optimum(_BUDGET)
         if not optimum.certified:
             raise ArithmeticError(f"instance {instance} of {name} is not certified: report this")
-        address = {"suite_class": name, "suite_version": VERSION, "instance": instance}
-        provenance = {**made.definition.provenance, **address, "dimension": self.dimension}
         return Problem(replace(made.definition, optimum=optimum, provenance=provenance))
 
     def __len__(self) -> int:
         return len(self.classes) * len(self.instances)
 
     @overload
-    def __getitem__(self, place: int) -> Problem: ...
+    def __getitem__(self, place: int) -> Member: ...
     @overload
-    def __getitem__(self, place: slice) -> list[Problem]: ...
-    def __getitem__(self, place: int | slice) -> Problem | list[Problem]:
+    def __getitem__(self, place: slice) -> list[Member]: ...
+    def __getitem__(self, place: int | slice) -> Member | list[Member]:
         if isinstance(place, str):
             raise RfcError(f"a suite is indexed by position: use suite.problem({place!r})")
         if isinstance(place, slice):
@@ -80,7 +85,7 @@ class Suite(Sequence[Problem]):
         row, column = divmod(range(len(self))[place], len(self.instances))
         return self.problem(self.classes[row], self.instances[column])
 
-    def __iter__(self) -> Iterator[Problem]:
+    def __iter__(self) -> Iterator[Member]:
         return (self.problem(name, k) for name in self.classes for k in self.instances)
 
 

@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from rfcdesign.problems.problem import Problem
+from rfcdesign.problems.systems.system import System
 from rfcdesign.targets.target import Target
 from rfcdesign.variables.variables import numbered
 
 # A longer chain or a larger star costs too much to certify, and a larger turned group to evaluate.
 WIDEST = 20
 
-Maker = Callable[[int, int], Problem]  # of the dimension and the seed
+Maker = Callable[[int, int], Problem | System]  # of the dimension and the seed
 Structure = Callable[[int, int], Target]
 
 
