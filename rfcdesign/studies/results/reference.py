@@ -9,11 +9,16 @@ from rfcdesign.studies.results.run_table import LABELS, set_column_types
 from rfcdesign.studies.suite.classes import VERSION
 
 FILE = Path(__file__).with_name("reference.csv.gz")
+SYSTEMS_FILE = FILE.with_name("reference_systems.csv.gz")
 SUFFIX = " (reference)"
 
 
-def reference_runs() -> pd.DataFrame:
+def reference_runs(*, systems: bool = False) -> pd.DataFrame:
     """The shipped results of the built-in optimisers on the suite, at dimensions 5 and 10.
+
+    Args:
+        systems: Whether to give instead those on the constrained and bi-objective classes, at
+            dimension 5, from examples/studies/reference_systems.py.
 
     Returns:
         The table of runs of examples/studies/reference.toml, in the form of `Results.runs`.
@@ -24,14 +29,14 @@ def reference_runs() -> pd.DataFrame:
         >>> reference_runs()["dimension"].unique().tolist()
         [5, 10]
     """
-    table = pd.read_csv(FILE)
+    table = pd.read_csv(SYSTEMS_FILE if systems else FILE)
     return set_column_types(table.assign(parameter="", error=""))
 
 
 def beside_reference(runs: pd.DataFrame) -> pd.DataFrame:
     """`runs` and the reference, both on the instances and targets that they share."""
-    reference = reference_runs()
     # The optimum tells a problem of the suite from another of its name, or of version 1.
+    reference = pd.concat([reference_runs(), reference_runs(systems=True)])
     keys = [*LABELS, "target", "unit", "mark"]
     ours, theirs = (
         table.assign(mark=table["optimum"].round(5), value=table["value"].astype(object))

@@ -1,0 +1,32 @@
+"""If a replay fails after a change, run examples/studies/reference_systems.py again."""
+
+import numpy as np
+import pytest
+
+import rfcdesign as rfc
+from rfcdesign.studies import reference_runs
+from rfcdesign.studies.results.reference import beside_reference
+
+CONSTRAINED, TWO = (rfc.suite(5, classes=kind).classes for kind in ("constrained", "bi-objective"))
+SLOW = [pytest.param(name, marks=pytest.mark.slow) for name in (*CONSTRAINED[1:], *TWO)]
+
+
+def test_they_come_only_by_name_and_all_have_a_reference():
+    reference = reference_runs(systems=True)
+    assert set(reference["problem"]) == {*CONSTRAINED, *TWO}
+    assert not set(reference["problem"]) & set(rfc.suite(5).classes)
+    assert (reference["status"] == "ok").all()
+    constrained = reference[reference["problem"].isin(CONSTRAINED)]
+    assert constrained["certified"].all()
+    assert not (constrained["best"] < constrained["optimum"] - 1e-9).any()
+
+
+@pytest.mark.parametrize("name", [CONSTRAINED[0], *SLOW])
+def test_a_class_still_gives_its_reference(name):
+    if name in TWO:
+        pytest.importorskip("moocore")
+    system = rfc.suite(5).problem(name)
+    runs = rfc.study(system, "random-search", budget_per_variable=200, workers=0).runs
+    shipped = beside_reference(runs).query("optimiser == 'random-search (reference)'")
+    assert list(runs["cost"]) == list(shipped["cost"])
+    assert np.allclose(runs["best"], shipped["best"], rtol=0, atol=1e-6)
