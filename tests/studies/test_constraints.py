@@ -159,8 +159,8 @@ def test_a_method_that_would_miss_the_constraints_is_refused_with_those_that_fit
         rfc.study(DISC, "ga", budget=9)
     with pytest.raises(rfc.RfcError, match="give your function the parameter constraints"):
         Optimiser(lambda objective, bounds, budget, seed: 0).run(DISC, budget=9)
+    pytest.importorskip("ioh")
     with pytest.raises(rfc.RfcError, match="use to_pymoo"):
-        pytest.importorskip("ioh")
         to_ioh(DISC, "disc")
 
 

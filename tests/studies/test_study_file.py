@@ -183,7 +183,7 @@ def test_a_system_comes_from_a_spec_beside_the_file_and_takes_noise(tmp_path):
         'budget = 9\noptimisers = [{ method = "ga", Constraint_Penalty = 5 }]\nproblems = [\n'
         '{ design = "specs/beam.toml", instances = 2 },\n'
         '{ design = "specs/beam.toml", noise = { sd = { mass = 2 }, distribution = "Cauchy" } },\n'
-        '{ design = { indices = { x1 = 1 } }, noise = 0.5 }]'
+        "{ design = { indices = { x1 = 1 } }, noise = 0.5 }]"
     )
     plan = read_study(tmp_path / "study.toml")
     first, second, noisy, single = plan.cases

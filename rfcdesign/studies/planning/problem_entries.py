@@ -133,15 +133,11 @@ def _from_file(name: str | None, number: int, path: Path, base: Any) -> Case:
     return Case(problem, name=name, instance=number) if name else Case(problem, name=path.stem)
 
 
-def _instance(
-    make: Maker, labels: dict[str, Any], instance: int, seed: int
-) -> Case:
+def _instance(make: Maker, labels: dict[str, Any], instance: int, seed: int) -> Case:
     return Case(make(seed), instance=instance, **labels)
 
 
-def _sweep(
-    entry: ProblemEntry, folder: Path
-) -> Iterator[tuple[Maker, dict[str, Any]]]:
+def _sweep(entry: ProblemEntry, folder: Path) -> Iterator[tuple[Maker, dict[str, Any]]]:
     """For each value of the sweep: how to make its problem from a seed, and its labels."""
     keys, title = list(entry.sweep), entry.kind
     given = entry.design or entry.compose
