@@ -3,7 +3,8 @@
 import math
 import sys
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cached_property
+from types import MethodType
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -49,7 +50,8 @@ class KernelSum(Sum):
         self.checks = not self._without_formula
 
     def point(self) -> Callable[[Floats, complex], complex]:
-        return partial(entry_point(self._kernels[0], ONE_POINT), self._program)
+        # A bound method passes its argument on in less time than `functools.partial`.
+        return MethodType(entry_point(self._kernels[0], ONE_POINT), self._program)
 
     @cached_property
     def _many(self) -> Callable[..., bool]:

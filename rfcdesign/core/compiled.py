@@ -20,7 +20,7 @@ INTERPRETED = bool(numba.config.DISABLE_JIT)  # by NUMBA_DISABLE_JIT=1, for debu
 _WORK_PER_THREAD = 2**19
 
 
-def compiled(function: _Function) -> _Function:
+def compiled(function: _Function, nogil: bool = True) -> _Function:
     """Compile on first use, and cache the result if any cache folder can be written.
 
     Numba checks a cached kernel against its own file alone. The name under which it is cached
@@ -30,10 +30,15 @@ def compiled(function: _Function) -> _Function:
         return cast(_Function, wraps(function)(np.errstate(all="ignore")(function)))
     sources = repr(sorted(_sources(function.__globals__, {}).items()))
     function.__qualname__ += "_" + hashlib.sha256(sources.encode()).hexdigest()[:12]
-    kernel = numba.njit(function, nogil=True, error_model="numpy")
+    kernel = numba.njit(function, nogil=nogil, error_model="numpy")
     with suppress(RuntimeError):
         kernel.enable_caching()
     return cast(_Function, kernel)
+
+
+def brief(function: _Function) -> _Function:
+    """Like `compiled`, for a call so short that releasing the GIL would be much of its cost."""
+    return compiled(function, nogil=False)
 
 
 def _sources(module: dict[str, Any], found: dict[str, object]) -> dict[str, object]:

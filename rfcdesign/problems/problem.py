@@ -92,8 +92,8 @@ class Problem:
             total = self._constant
             for step in self._steps:
                 total = step(x, total)
-            if total == total:
-                return total.real
+            if (value := total.real) == value:
+                return value
         x = self._converted(x)
         if x.ndim == 2:
             return self._evaluator.values(x)

@@ -19,7 +19,7 @@ from rfcdesign.components.kernels.driver import Block, add, many_points, one_poi
 from rfcdesign.components.kernels.elementary import exp2, log2, split, window, window_log_slope
 from rfcdesign.components.kernels.intrinsics import Pointer, bits, fma, from_bits, moved, scratch
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.compiled import compiled, inlined
+from rfcdesign.core.compiled import brief, compiled, inlined
 
 PER_FIELD, PER_AXIS = 7, 8
 
@@ -130,7 +130,7 @@ def _terms(own: Pointer, count: int, block: Block) -> None:
         field = following
 
 
-@compiled
+@brief
 def one_field_point(program: Floats, x: Floats, carry: complex) -> complex:
     return one_point(_terms, program, x, carry)
 

@@ -25,12 +25,14 @@ from numba import types
 
 from rfcdesign.components.kernels.intrinsics import (
     BLOCK,
+    STACK,
     Pointer,
     fma,
     moved,
     pointer,
     release,
     scratch,
+    stack,
 )
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.compiled import compiled, inlined, pasted
@@ -130,8 +132,8 @@ def one_point(terms: Body, program: Floats, x: Floats, carry: complex) -> comple
     head, n = pointer(program), len(x)
     if n != head[0]:
         return complex(math.nan)
-    space = np.empty(int(head[1]))
-    work, high, low = pointer(space), scratch(), scratch()
+    space = np.empty(int(head[1])) if head[1] > STACK else program
+    work, high, low = pointer(space) if head[1] > STACK else stack(), scratch(), scratch()
     for d in range(n):
         work[d] = x[d]
         if not _to_coordinates(moved(head, _HEAD + _PER_VARIABLE * d), moved(work, d), 1):

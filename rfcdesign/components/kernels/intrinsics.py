@@ -16,6 +16,7 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.compiled import INTERPRETED
 
 BLOCK = 128  # points that go through a component together
+STACK = 1024  # doubles of work space that need no allocation
 
 # The address of some doubles. Indexing one costs no test for a negative index and no reference
 # count, either of which would keep a loop from vectorising.
@@ -53,6 +54,10 @@ if TYPE_CHECKING or INTERPRETED:
         """`BLOCK` doubles on the stack, which last until the calling function returns."""
         return np.zeros(BLOCK)
 
+    def stack() -> Pointer:
+        """The same with `STACK` doubles."""
+        return np.zeros(STACK)
+
     def pointer(array: Floats) -> Pointer:
         """The start of a contiguous array. Call `release` on the array after the last use."""
         return array.reshape(-1)
@@ -87,15 +92,16 @@ else:
         real = ir.DoubleType()
         return _REAL(types.uint64), lambda context, builder, _, args: builder.bitcast(*args, real)
 
-    @intrinsic
-    def scratch(typing):
+    def _on_stack(count):
         def emit(context, builder, signature, args):
             with builder.goto_entry_block():
-                block = builder.alloca(ir.ArrayType(ir.DoubleType(), BLOCK))
+                block = builder.alloca(ir.ArrayType(ir.DoubleType(), count))
                 block.align = 64
             return cgutils.gep_inbounds(builder, block, 0, 0)
 
-        return _POINTER(), emit
+        return intrinsic(lambda typing: (_POINTER(), emit))
+
+    scratch, stack = _on_stack(BLOCK), _on_stack(STACK)
 
     @intrinsic
     def pointer(typing, array):

@@ -11,7 +11,7 @@ from typing import Any
 from rfcdesign.components.kernels.driver import Block, add, many_points, one_point
 from rfcdesign.components.kernels.intrinsics import Pointer, fma, moved, scratch
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.compiled import compiled, inlined
+from rfcdesign.core.compiled import brief, compiled, inlined
 from rfcdesign.core.limits import MAX_DEGREE
 
 # Orthonormal Legendre polynomials obey p[k + 1] = RISE[k] z p[k] - FALL[k] p[k - 1].
@@ -87,7 +87,7 @@ def recurrence(highest: int) -> list[float]:
     return [number for k in range(highest) for number in (_RISE[k], _FALL[k])]
 
 
-@compiled
+@brief
 def one_polynomial_point(program: Floats, x: Floats, carry: complex) -> complex:
     return one_point(_terms, program, x, carry)
 

@@ -13,7 +13,7 @@ from rfcdesign.components.kernels.driver import Block, add, many_points, one_poi
 from rfcdesign.components.kernels.elementary import sin_pi
 from rfcdesign.components.kernels.intrinsics import Pointer, fma, moved, scratch
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.compiled import compiled, inlined
+from rfcdesign.core.compiled import brief, compiled, inlined
 
 
 @inlined
@@ -100,7 +100,7 @@ def _terms(own: Pointer, count: int, block: Block) -> None:
         entry = moved(entry, 3 + order + int(entry[2]) * (2 * order + 2))
 
 
-@compiled
+@brief
 def one_smooth_point(program: Floats, x: Floats, carry: complex) -> complex:
     return one_point(_terms, program, x, carry)
 
