@@ -19,6 +19,8 @@ RESULTS = (
     "rfcdesign.studies.results.results.Results",
     "rfcdesign.studies.suite.instances.Suite",
     "rfcdesign.synthesis.represent.representation.Representation",
+    "rfcdesign.synthesis.represent.systems.SystemRepresentation",
+    "rfcdesign.synthesis.represent.trust.Trust",
 )
 
 

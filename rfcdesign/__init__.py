@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from rfcdesign.synthesis.composition import compose as compose
     from rfcdesign.synthesis.deception import deceptive as deceptive
     from rfcdesign.synthesis.design import design as design
-    from rfcdesign.synthesis.represent.representation import represent as represent
+    from rfcdesign.synthesis.represent.from_runs import represent as represent
     from rfcdesign.synthesis.spec import read_spec as read_spec
     from rfcdesign.synthesis.systems.design import design_system as design_system
     from rfcdesign.targets.target import Target as Target
@@ -58,7 +58,7 @@ _HOMES = {
     "load": "problems.loading",
     "read_runs": "sensitivity.runs.tables",
     "read_spec": "synthesis.spec",
-    "represent": "synthesis.represent.representation",
+    "represent": "synthesis.represent.from_runs",
     "study": "studies.running.study",
     "suite": "studies.suite.instances",
     "verify": "sensitivity.sampling.verification",

@@ -38,7 +38,7 @@ REPORT = OutputKind(
 )
 REPRESENTATION = OutputKind(
     "a report from represent",
-    b"|".join([_JSON % b"representation", _PAGE % b"Variance by degree"]),
+    b"|".join([_JSON % b"representation", _PAGE % b"(?:Variance by degree|Fits of the outputs)"]),
 )
 PICTURE = OutputKind("a picture from rfcdesign", rb"Drawn by rfcdesign")
 

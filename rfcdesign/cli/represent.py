@@ -1,8 +1,10 @@
 """`rfcdesign represent`."""
 
+import math
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,11 +12,17 @@ from rfcdesign.cli import outputs, shared
 from rfcdesign.cli.bounds import Bounds, parse_bounds
 from rfcdesign.cli.console import say
 from rfcdesign.core import progress
-from rfcdesign.core.errors import RfcError, whole_number
+from rfcdesign.core.errors import RfcError, abridged, whole_number
 from rfcdesign.files.access import is_protected
+
+if TYPE_CHECKING:
+    from rfcdesign.reports.representation.output import Ranking
+    from rfcdesign.studies import Optimiser
 
 _MOST_INSTANCES = 9999
 _REPORT = "report.html"
+_PENALTY = 10.0
+_LEVEL = 0.05
 
 
 def represent(
@@ -26,7 +34,24 @@ def represent(
         str | None, typer.Option(metavar="A,B", help="The input columns. Default: all others.")
     ] = None,
     output: Annotated[
-        str | None, typer.Option(help="The output column. Default: the last one of numbers.")
+        str | None,
+        typer.Option(
+            metavar="A,B|all",
+            help="The output columns. Default: the objectives and constraints, or else the last "
+            "column of numbers.",
+        ),
+    ] = None,
+    objectives: Annotated[
+        str | None,
+        typer.Option(metavar="A,B", help="The outputs to minimise. Default: all without limits."),
+    ] = None,
+    constraints: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=LOW:HIGH,...", help="Limits on outputs. Leave out an open end."),
+    ] = None,
+    rank: Annotated[
+        int | None,
+        typer.Option(metavar="BUDGET", help="Rank built-in optimisers, with so many evaluations."),
     ] = None,
     instances: Annotated[int, typer.Option(help="How many problems to write.")] = 20,
     bounds: Bounds = None,
@@ -52,12 +77,12 @@ def represent(
 ) -> None:
     """Turn a simulator's runs into cheap problems that are like it, and report how like."""
     from rfcdesign.reports.representation import output as represent_report
-    from rfcdesign.reports.representation.comparison import Comparison
     from rfcdesign.sensitivity.runs.tables import read_runs
-    from rfcdesign.synthesis.represent import representation
+    from rfcdesign.synthesis.represent import from_runs
 
     count = whole_number("--instances", instances, 1, _MOST_INSTANCES)
     paths = [out / f"instance-{k + 1:0{max(2, len(str(count)))}}.json" for k in range(count)]
+    budget = None if rank is None else whole_number("--rank", rank, 1)
     report = report or out / _REPORT
     represent_report.report_format(report)
     _check_folder(out)
@@ -71,10 +96,18 @@ def represent(
         raise RfcError(f"{report} would be taken for an instance: choose another name")
     if bounds and variables:
         raise RfcError(f"{variables} has bounds of its own: give it or --bounds, not both")
-    x, y = read_runs(runs, inputs, output)
-    original = representation.represent(
+    minimised = None if objectives is None else _split(objectives)
+    limits = _parse_limits(constraints) if constraints else None
+    if limits and not (output or minimised):
+        raise RfcError("--constraints needs something to minimise: give --objectives or --output")
+    x, y = read_runs(
+        runs, inputs, output or [*dict.fromkeys([*(minimised or ()), *(limits or ())])] or None
+    )
+    original = from_runs.represent(
         x,
         y,
+        objectives=minimised,
+        constraints=limits,
         variables=parse_bounds(bounds, x.shape[1]) if bounds else variables,
         unexplained=unexplained.casefold(),
         resolution=resolution,
@@ -84,21 +117,100 @@ def represent(
     )
     _check_folder(out)  # the fit may have taken a minute
     out.mkdir(parents=True, exist_ok=True)
-    compared = []
+    kept = []
     with progress.task("Drawing instances", count) as advance:
         for number, path in enumerate(paths, 1):
             problem = original.instance(number)
             problem.save(path)
-            compared += [problem] if number <= represent_report.COMPARED else []
+            kept += [problem] if budget or number <= represent_report.COMPARED else []
             advance(1)
-    comparison = Comparison(original, compared)
-    represent_report.save(comparison, report)
+    comparison, ranking = (
+        represent_report.compare(original, kept[: represent_report.COMPARED]),
+        None,
+    )
+    try:
+        ranking = _rank(kept, budget, seed) if budget else None
+    finally:
+        represent_report.save(comparison, report, ranking)
     if as_json:
         files = {"problems": [str(path) for path in paths], "report": str(report)}
-        shared.print_json(comparison.as_dict() | files)
+        shared.print_json(represent_report.as_dict(comparison, ranking) | files)
     else:
-        represent_report.show(comparison)
+        represent_report.show(comparison, ranking)
     say(f"Saved {count:,} problem{'s' * (count > 1)} in {out}, and the report in {report}.")
+
+
+def _split(option: str) -> list[str]:
+    return [name.strip() for name in option.split(",") if name.strip()]
+
+
+def _parse_limits(options: list[str]) -> dict[str, list[float | None]]:
+    limits: dict[str, list[float | None]] = {}
+    for entry in _split(",".join(options)):
+        name, _, span = (part.strip() for part in entry.rpartition("="))
+        try:
+            ends = [float(end) if end.strip() else None for end in span.split(":")]
+        except ValueError:
+            ends = []
+        if not name or len(ends) != 2:
+            raise RfcError(
+                f"--constraints has {entry!r}: write NAME=LOW:HIGH without any open end, as in "
+                "stress=:250,gap=1:"
+            )
+        if name in limits:
+            raise RfcError(f"--constraints names {name!r} twice: give both ends at once")
+        limits[name] = ends
+    return limits
+
+
+def _rank(problems: Sequence[Any], budget: int, seed: int) -> "Ranking":
+    """One run of each candidate on each instance, ranked by the best value at the end."""
+    from rfcdesign.reports.representation.output import Ranking
+    from rfcdesign.studies.results import plots, text_tables
+    from rfcdesign.studies.results.ranking import Scores
+    from rfcdesign.studies.running.study import study
+
+    limited, aims = getattr(problems[0], "limits", ()), getattr(problems[0], "objectives", ["y"])
+    optimisers = candidates(bool(limited), len(aims) > 1)
+    results = study(
+        {"instances": problems}, optimisers, budget=budget, targets=[], seed=seed, workers=0
+    )
+    scores = Scores(results.runs, "best", "instances")
+    ranking, tests = scores.ranking(), scores.tests()
+    first = ranking["optimiser"][0]
+    close = tests["second"][(tests["first"] == first) & (tests["p_holm"] > _LEVEL)].tolist()
+    rest = (
+        f"These instances cannot tell it from {abridged(close)}"
+        if close
+        else "It beats each other one"
+    )
+    sentence = f"With {budget:,} evaluations, {first} ranks first. {rest} (sign tests at 5%)."
+    if not (scores.table > -math.inf).to_numpy().any():
+        sentence = f"With {budget:,} evaluations no optimiser finds a feasible point, so all tie."
+    rows: Any = ranking.drop(columns="area").to_dict("records")
+    return Ranking(sentence, text_tables.ranking_table(scores), plots.ranking(ranking), rows)
+
+
+def candidates(constrained: bool, several_objectives: bool = False) -> list["Optimiser"]:
+    """The optimisers that `--rank` tries. CMA-ES and NSGA-II need their extras."""
+    from importlib.util import find_spec
+
+    from rfcdesign.studies import Optimiser
+
+    if several_objectives:
+        sizes = (Optimiser("nsga2", population=size) for size in (12, 30, 100))
+        return [Optimiser("random-search"), *sizes]
+    penalty = _PENALTY if constrained else None
+    return [
+        Optimiser("random-search"),
+        Optimiser("ga", population=20, constraint_penalty=penalty),
+        Optimiser("de", popsize=4, updating="deferred"),
+        Optimiser("de", popsize=10, strategy="rand1bin", updating="deferred"),
+        *([Optimiser("cma-es")] if find_spec("cma") else []),
+        Optimiser("dual-annealing", constraint_penalty=penalty),
+        Optimiser("l-bfgs-b", constraint_penalty=penalty),
+        Optimiser("nelder-mead", constraint_penalty=penalty),
+    ]
 
 
 def _check_folder(out: Path) -> None:

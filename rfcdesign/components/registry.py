@@ -4,6 +4,7 @@ from rfcdesign.components.component import KINDS, Component
 from rfcdesign.components.fields.basin import Basin
 from rfcdesign.components.fields.forms import RawField
 from rfcdesign.components.fields.rugged import Rugged
+from rfcdesign.components.linked import Linked
 from rfcdesign.components.polynomials.funnel import Funnel
 from rfcdesign.components.polynomials.polynomial import Polynomial
 from rfcdesign.components.product import Product
@@ -28,5 +29,6 @@ register(RawField, Rugged)
 register(Waves, Smooth)
 register(Polynomial, Funnel)
 register(Product)
+register(Linked)
 register(Basin)
 register(UserFunction)

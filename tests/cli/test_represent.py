@@ -76,3 +76,35 @@ def test_dependent_inputs_are_named_with_a_way_on(run):
     inputs = "relative compactness,orientation,glazing area"
     again = run("represent", DATA / "building_energy.csv", "--inputs", inputs, "--out", "o", *QUICK)
     assert again.status == 0
+
+
+def test_from_a_table_with_limits_to_a_ranking(run):
+    rows = (f"{a},{b},{3 + a + b:.8f},{5 - a * b:.8f}" for a, b in X)
+    Path("runs.csv").write_text("\n".join(["a,b,mass,<i>stress", *rows]))
+    roles = ("--objectives", "mass", "--constraints", "<i>stress=:4.7")
+    done = run(
+        "represent", "runs.csv", *roles, "--rank", 40, "--instances", 3, "--out", "o", "--json"
+    )
+    found, page = json.loads(done.out), Path("o/report.html").read_text("utf-8")
+    assert rfc.load("o/instance-03.json").limits == {"<i>stress": (-np.inf, 4.7)}
+    assert found["feasible"]["original"] == np.mean(X.prod(axis=1) >= 0.3)
+    assert found["active"] == ["<i>stress"]
+    assert all(
+        r["mean_rank_low"] <= r["mean_rank"] <= r["mean_rank_high"] for r in found["ranking"]
+    )
+    assert f"{found['ranking'][0]['optimiser']} ranks first" in page
+    assert "<i>" not in page
+
+
+@pytest.mark.parametrize("limit", ["cost<3", "cost=3", "cost=a:b", ":3"])
+def test_a_malformed_limit_is_shown_its_form(run, table, limit):
+    done = run("represent", table, "--out", "o", "--objectives", "b", "--constraints", limit)
+    assert (done.status, "stress=:250" in done.err) == (2, True)
+
+
+@needs_data
+@pytest.mark.slow
+def test_all_crashbox_outputs_in_one_command(run):
+    columns = ("--inputs", "Thickness,Velocity", "--output", "all")
+    assert run("represent", DATA / "crashbox_runs.csv", *columns, "--out", "o", *QUICK).status == 0
+    assert len(rfc.load("o/instance-01.json").responses) == 6

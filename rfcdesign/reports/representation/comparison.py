@@ -1,30 +1,28 @@
 """How like a simulator's runs the instances of its representation are, in numbers."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rfcdesign.components.component import Component
-from rfcdesign.components.polynomials.polynomial import Polynomial
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import visible
-from rfcdesign.core.subsets import Axes
 from rfcdesign.problems.problem import Problem
 from rfcdesign.reports import text
 from rfcdesign.reports.json_file import to_json
 from rfcdesign.reports.tables import TextTable, leading
+from rfcdesign.synthesis.represent.acceptance import statistics
+from rfcdesign.synthesis.represent.instances import share_by_degree
 from rfcdesign.synthesis.represent.representation import Representation
-from rfcdesign.synthesis.represent.warping import skew
 
 FORMAT = "rfcdesign representation"
 DEGREES = ("1", "2", "3", "4", "5 to 8", "over 8", "rest")
 
 _DEGREE_ENDS = (1, 2, 3, 4, 8)
-_STATISTICS = ("mean", "standard deviation", "skew", "least", "greatest")
+STATISTICS = ("mean", "standard deviation", "skew", "least", "greatest")
 _SKEW_GAP = 0.3
 _RANGE_GAP = 0.1  # of the runs' range, at either end
 
@@ -44,7 +42,7 @@ class Comparison:
 
     @cached_property
     def statistics(self) -> Floats:
-        return np.array([(y.mean(), y.std(), skew(y), y.min(), y.max()) for y in self.values])
+        return statistics(self.values)
 
     @cached_property
     def by_order(self) -> Floats:
@@ -52,40 +50,28 @@ class Comparison:
         estimate = self.original.indices
         shares = np.array([estimate.by_order, *(p.indices.by_order for p in self.instances)])
         shares[0] = math.nan if np.isnan(estimate.total).all() else shares[0]
-        return shares[:, : max(len(axes) for axes in self.instances[0].indices.shares)]
+        return shares[:, : 1 + np.flatnonzero(shares[1:].max(axis=0) > 0).max()]
 
     @cached_property
     def by_degree(self) -> Floats:
         """Shares per class of `DEGREES`. The rest is unexplained, or in an instance its fields."""
-        original = self.original
-        explained = {
-            u: s * (1 - original.unexplained.share) for u, s in original.trend.shares.items()
-        }
-        terms = ([term for _, term in p.definition.terms] for p in self.instances)
-        own = (_by_degree(components, original.smooth_shares) for components in terms)
-        return np.array([_by_degree(original.trend.fitted, explained), *own])
+        fit = share_by_degree(self.original.model.series) * (1 - self.original.unexplained.share)
+        own = (problem.definition.provenance["share_by_degree"] for problem in self.instances)
+        return np.array([_by_class(shares) for shares in (fit, *own)])
 
     @property
     def warnings(self) -> tuple[str, ...]:
         """The representation's own, and what the instances fail to keep."""
-        found = list(self.original.warnings)
-        runs, typical = self.statistics[0], np.median(self.statistics[1:], axis=0)
-        # One run in a tail moves these statistics, so only a gap to all the instances counts.
-        own = self.statistics[1:]
-        gaps = np.abs(runs - runs.clip(own.min(axis=0), own.max(axis=0)))
-        if gaps[2] > _SKEW_GAP:
-            found.append(f"The skew is not kept: {typical[2]:.2f} for the runs' {runs[2]:.2f}.")
-        if gaps[3:].max() > _RANGE_GAP * np.ptp(runs[3:]):
-            ends = [self._value(end) for end in (*typical[3:], *runs[3:])]
-            found.append("The range is not kept: {} to {} for the runs' {} to {}.".format(*ends))
-        return tuple(found)
+        return *self.original.warnings, *shape_warnings(self.statistics, self._value)
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return self.original.notes[len(self.original.warnings) :]
+        return self.original.notes[len(self.original.warnings) + 1 :]
 
     @property
     def headline(self) -> str:
+        if self.original.model.jump:
+            return f"Problems like {self.output}, without its jump"
         if self.original.too_few:
             return "Too few data"
         return f"Problems {'partly ' * bool(self.warnings)}like {self.output}"
@@ -98,6 +84,7 @@ class Comparison:
     def summary(self) -> list[str]:
         original, fit = self.original, self.original.fit
         return [
+            original.trust.statement,
             *self.warnings,
             f"{text.counted(len(original.names), 'input')} and {fit.runs:,} distinct runs, against "
             f"{text.counted(len(self.instances), 'instance')} with mean "
@@ -114,8 +101,8 @@ class Comparison:
         """The table of indices has at most `most` variables."""
         orders = [str(order + 1) for order in range(self.by_order.shape[1])]
         degrees = (
-            "Total degree in the inputs' CDF values. The rest is what the fit does not explain, "
-            "and what an instance has in fields."
+            "Total degree in the inputs' CDF values, on the scale of the fit. The rest is what the "
+            "fit does not explain, and what an instance has in fields."
         )
         points = (
             "All at the points of the runs. The mean and variance at the top hold for the inputs' "
@@ -123,7 +110,7 @@ class Comparison:
         )
         values = [
             _compared(name, column, "{:.2f}".format if name == "skew" else self._value)
-            for name, column in zip(_STATISTICS, self.statistics.T, strict=True)
+            for name, column in zip(STATISTICS, self.statistics.T, strict=True)
         ]
         return [
             self._indices(most),
@@ -142,7 +129,7 @@ class Comparison:
         for values, ends, exact in kinds:
             for row, value, (low, high), share in zip(rows, values, ends, exact, strict=True):
                 row += [text.estimate(value, low, high), text.share(share)]
-        caption = "Estimates with 95% intervals, beside the exact indices of every instance."
+        caption = "Estimates with 95% intervals, beside the first instance's own indices."
         caption += f" The {most} largest of {len(rows)} are shown." if len(rows) > most else ""
         header = ["variable", "first-order", "instances", "total", "instances"]
         return TextTable(
@@ -166,6 +153,7 @@ class Comparison:
             "mean": original.mean,
             "variance": original.variance,
             "fit": original.fit,
+            "trust": original.trust,
             "unexplained": {
                 "choice": original.unexplained.choice,
                 "share": original.unexplained.share,
@@ -178,21 +166,29 @@ class Comparison:
             "realised": self.instances[0].indices,
             "by_order": compared(range(1, self.by_order.shape[1] + 1), self.by_order),
             "by_degree": compared(DEGREES, self.by_degree),
-            "statistics": compared(_STATISTICS, self.statistics),
+            "statistics": compared(STATISTICS, self.statistics),
             "warnings": self.warnings,
             "notes": self.notes,
         }
         return {key: to_json(value) for key, value in content.items()}
 
 
-def _by_degree(terms: Iterable[Component], smooth: Mapping[Axes, float]) -> Floats:
-    """`smooth` is the share of the whole variance that each subset's polynomial has."""
-    shares = np.zeros(len(DEGREES))
-    for term in terms:
-        if isinstance(term, Polynomial):
-            classes = np.searchsorted(_DEGREE_ENDS, np.sum(term.degrees, axis=1))
-            squares = np.square(term.coefficients)
-            np.add.at(shares, classes, smooth[term.axes] * squares / squares.sum())
+def shape_warnings(figures: Floats, shown: Callable[[float], str]) -> list[str]:
+    """From the `STATISTICS` of the runs (row 0) and the instances."""
+    runs, own, found = figures[0], figures[1:], []
+    # One run in a tail moves these statistics, so only a gap to all the instances counts.
+    gaps, typical = np.abs(runs - runs.clip(own.min(axis=0), own.max(axis=0))), np.median(own, 0)
+    if gaps[2] > _SKEW_GAP:
+        found.append(f"The skew is not kept: {typical[2]:.2f} for the runs' {runs[2]:.2f}.")
+    if gaps[3:].max() > _RANGE_GAP * np.ptp(runs[3:]):
+        ends = [shown(end) for end in (*typical[3:], *runs[3:])]
+        found.append("The range is not kept: {} to {} for the runs' {} to {}.".format(*ends))
+    return found
+
+
+def _by_class(by_degree: Floats) -> Floats:
+    classes = np.searchsorted(_DEGREE_ENDS, 1 + np.arange(len(by_degree)))
+    shares = np.bincount(classes, by_degree, len(DEGREES)).astype(float)
     shares[-1] = max(0.0, round(1 - shares.sum(), 12))
     return shares
 

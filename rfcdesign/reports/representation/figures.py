@@ -12,6 +12,7 @@ from rfcdesign.reports.figures import axes_for, figure_of, legend, plain
 from rfcdesign.reports.plots.rows import named_rows, whiskers
 from rfcdesign.reports.representation.comparison import DEGREES, Comparison
 from rfcdesign.reports.tables import leading
+from rfcdesign.synthesis.represent.representation import Representation
 
 _MOST_VARIABLES = 15
 _MOST_DOTS = 1000
@@ -60,14 +61,17 @@ def _indices(comparison: Comparison) -> Axes:
 
 
 def _prediction(comparison: Comparison) -> Axes:
-    ax, original = axes_for(None, height=3.2), comparison.original
-    rows = slice(None, None, 1 + original.fit.runs // _MOST_DOTS)
-    y = original.runs.y[rows]
-    ax.plot(y, y - original.expansion.residuals[rows], ".", color=colours.BLUE, markersize=3)
-    ax.axline((y[0], y[0]), slope=1, color=colours.INK, linewidth=0.8)
-    ax.set_xlabel(plain(comparison.output), usetex=False)
+    draw_prediction(ax := axes_for(None, height=3.2), comparison.original)
     ax.set_ylabel("cross-validated prediction")
     return ax
+
+
+def draw_prediction(ax: Axes, original: Representation) -> None:
+    rows = slice(None, None, 1 + original.fit.runs // _MOST_DOTS)
+    y = original.runs.y[rows]
+    ax.plot(y, original.model.cross_validated[rows], ".", color=colours.BLUE, markersize=3)
+    ax.axline((y[0], y[0]), slope=1, color=colours.INK, linewidth=0.8)
+    ax.set_xlabel(plain(original.runs.output or "the output"), usetex=False)
 
 
 def _bars(names: Sequence[str], shares: Floats, title: str) -> Axes:
@@ -83,15 +87,20 @@ def _bars(names: Sequence[str], shares: Floats, title: str) -> Axes:
 
 
 def _distribution(comparison: Comparison) -> Axes:
-    ax, levels = axes_for(None, height=3.2), np.linspace(0, 1, 201)
-    runs, *instances = np.quantile(comparison.values, levels, axis=1).T
-    lines = ax.plot(np.transpose(instances), levels, color=colours.BLUE, alpha=0.4, linewidth=0.8)
-    lines[0].set_label("instances")
-    ax.plot(runs, levels, color=colours.INK, linewidth=2, label="runs")
-    ax.set_xlabel(plain(comparison.output), usetex=False)
+    draw_distribution(ax := axes_for(None, height=3.2), comparison.values, comparison.output)
     ax.set_ylabel("share of values below")
     legend(ax)
     return ax
+
+
+def draw_distribution(ax: Axes, values: Floats, name: str) -> None:
+    """Row 0 of `values` holds the runs, and the others the instances."""
+    levels = np.linspace(0, 1, 201)
+    runs, *instances = np.quantile(values, levels, axis=1).T
+    lines = ax.plot(np.transpose(instances), levels, color=colours.BLUE, alpha=0.4, linewidth=0.8)
+    lines[0].set_label("instances")
+    ax.plot(runs, levels, color=colours.INK, linewidth=2, label="runs")
+    ax.set_xlabel(plain(name), usetex=False)
 
 
 def _slices(comparison: Comparison, names: Sequence[str]) -> Figure:
@@ -102,7 +111,7 @@ def _slices(comparison: Comparison, names: Sequence[str]) -> Figure:
         ax = figure.add_subplot(rows, columns, place, sharey=figure.axes[0] if place > 1 else None)
         for number, problem in enumerate(comparison.instances[:_SLICED_INSTANCES], 1):
             plots.slice_1d(problem, [name], points=401, ax=ax, lw=1, label=f"instance {number}")
-        fit, inputs = original.expansion.predict, original.runs.variables
+        fit, inputs = original.model.predict, original.runs.variables
         plots.slice_1d(fit, [name], variables=inputs, points=401, ax=ax, c=colours.INK, label="fit")
         ax.set_ylabel("")
     figure.supylabel(plain(comparison.output), fontsize="medium", usetex=False)
@@ -113,7 +122,7 @@ def _slices(comparison: Comparison, names: Sequence[str]) -> Figure:
 
 def _maps(comparison: Comparison, names: Sequence[str]) -> Figure:
     original = comparison.original
-    shown = {"fit": original.expansion.predict} | {
+    shown = {"fit": original.model.predict} | {
         f"instance {k}": p for k, p in enumerate(comparison.instances[:_SLICED_INSTANCES], 1)
     }
     rows = (len(shown) + 1) // 2

@@ -1,20 +1,26 @@
 """The report of a simulator against its instances: as a page, as JSON and in the terminal."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
+from matplotlib.figure import Figure
 from rich.console import Console
 from rich.text import Text
 
 from rfcdesign.core.errors import RfcError, visible, whole_number
 from rfcdesign.files.access import PathLike, write_atomically
-from rfcdesign.reports.json_file import json_text
+from rfcdesign.reports.json_file import json_text, to_json
 from rfcdesign.reports.pages import picture, render
 from rfcdesign.reports.report_page import inputs_table
 from rfcdesign.reports.representation.comparison import Comparison
 from rfcdesign.reports.representation.figures import figures
+from rfcdesign.reports.representation.systems import SystemComparison
+from rfcdesign.reports.tables import TextTable
 from rfcdesign.reports.terminal import print_table
 from rfcdesign.synthesis.represent.representation import Representation
+from rfcdesign.synthesis.represent.systems import SystemRepresentation
 
 COMPARED = 20  # instances, by default
 
@@ -23,7 +29,26 @@ _PAGE_ROWS = 200
 _TERMINAL_ROWS = 20
 
 
-def save_report(original: Representation, path: PathLike, instances: int = COMPARED) -> None:
+class Ranking(NamedTuple):
+    """Optimisers ranked on the instances, in each form that the report takes."""
+
+    sentence: str
+    table: TextTable
+    figure: Figure
+    rows: list[dict[str, Any]]
+
+
+def compare(
+    original: Representation | SystemRepresentation, instances: Sequence[Any]
+) -> Comparison | SystemComparison:
+    if isinstance(original, Representation):
+        return Comparison(original, instances)
+    return SystemComparison(original, instances)
+
+
+def save_report(
+    original: Representation | SystemRepresentation, path: PathLike, instances: int = COMPARED
+) -> None:
     """Write a report that holds instances of a representation against the simulator's runs.
 
     Args:
@@ -39,10 +64,10 @@ def save_report(original: Representation, path: PathLike, instances: int = COMPA
         >>> save_report(rfc.represent(x, x[:, 0] + x[:, 1] ** 2), "report.json", instances=2)
     """
     report_format(path)
-    if not isinstance(original, Representation):
+    if not isinstance(original, Representation | SystemRepresentation):
         raise RfcError(f"cannot report on a {type(original).__name__}: give what represent returns")
     count = whole_number("instances", instances, 1, _MOST_COMPARED)
-    save(Comparison(original, [original.instance(k + 1) for k in range(count)]), path)
+    save(compare(original, [original.instance(k + 1) for k in range(count)]), path)
 
 
 def report_format(path: PathLike) -> str:
@@ -52,30 +77,42 @@ def report_format(path: PathLike) -> str:
     return suffix
 
 
-def save(comparison: Comparison, path: PathLike) -> None:
+def as_dict(comparison: Comparison | SystemComparison, ranking: Ranking | None) -> dict[str, Any]:
+    return comparison.as_dict() | ({"ranking": to_json(ranking.rows)} if ranking else {})
+
+
+def save(
+    comparison: Comparison | SystemComparison, path: PathLike, ranking: Ranking | None = None
+) -> None:
     if report_format(path) == ".json":
-        write_atomically(path, json_text(comparison.as_dict()))
+        write_atomically(path, json_text(as_dict(comparison, ranking)))
         return
+    drawn = figures(comparison) if isinstance(comparison, Comparison) else comparison.figures()
     page = render(
         "representation.html",
         outcome=comparison.headline,
-        sentences=comparison.summary,
+        sentences=[*([ranking.sentence] if ranking else []), *comparison.summary],
         tone="inconclusive" if comparison.warnings else "none",
+        ranking=ranking and ranking.table,
+        ranks=ranking and picture(ranking.figure, "Mean ranks, with 95% intervals."),
         notes=comparison.notes,
-        pictures=[picture(*figure) for figure in figures(comparison)],
+        pictures=[picture(*figure) for figure in drawn],
         tables=[*comparison.tables(_PAGE_ROWS), inputs_table(comparison.original.runs.variables)],
     )
     write_atomically(path, page)
 
 
-def show(comparison: Comparison) -> None:
-    """Print the outcome, the tables and the notes to standard output."""
+def show(comparison: Comparison | SystemComparison, ranking: Ranking | None = None) -> None:
+    """Print the outcome, the tables and the notes to standard output, and last any ranking."""
     console = Console(file=sys.stdout, force_jupyter=False)
     console.print(Text(visible(comparison.headline), "bold"))
     for sentence in comparison.summary:
-        console.print(Text(sentence))
+        console.print(Text(visible(sentence)))
     for table in comparison.tables(_TERMINAL_ROWS):
         print_table(table, console)
     console.print(Text("\nNotes", "bold"))
     for note in comparison.notes:
         console.print(Text(f"- {visible(note)}"), soft_wrap=True)
+    if ranking:
+        print_table(ranking.table, console)
+        console.print(Text(visible(f"{ranking.sentence} {comparison.original.trust.statement}")))

@@ -27,6 +27,8 @@ _BLOCK_WORTH = 1.4
 _ALL = slice(None)
 _BY_LUCK = 1e-6  # about the chance that one term explains noise well enough to be usable
 
+_Choice = tuple[tuple[Polynomials, ...], list[Floats], Sequence[MultiIndex], Monomials | None]
+
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
@@ -110,13 +112,26 @@ def independent_runs(blocks: Ints) -> int:
     return int(np.minimum(np.bincount(blocks), 2).sum())
 
 
+def draw_folds(blocks: Ints, seed: int) -> Ints:
+    """The fold of each run. A block stays in one."""
+    return (permutation(derive(seed, "chaos folds"), int(blocks.max()) + 1) % FOLDS)[blocks]
+
+
 def fit_expansion(
-    variables: Variables, x: Floats, y: Floats, seed: int = 0, blocks: Ints | None = None
+    variables: Variables,
+    x: Floats,
+    y: Floats,
+    seed: int = 0,
+    blocks: Ints | None = None,
+    nested: bool = True,
+    quick: Expansion | None = None,
 ) -> Expansion:
     """The expansion of finite runs `x` (N, n) with a varying output `y` (N,).
 
     Each fold repeats the whole search for terms and degree, so `q2` is not flattered by it.
-    Runs with the same number in `blocks`, which counts from 0, stay in one fold.
+    Runs with the same number in `blocks`, which counts from 0, stay in one fold. If not `nested`,
+    the folds keep the terms that all runs chose: that is quick, and enough to compare scales.
+    Such a fit of the same runs, given as `quick`, spares the search on all of them.
     """
     blocks = np.arange(len(y)) if blocks is None else blocks
     centre = float(y.mean())
@@ -133,14 +148,16 @@ def fit_expansion(
         worth = round(np.minimum(np.bincount(blocks[seen]), _BLOCK_WORTH).sum())
         return select([v[:, seen] for v in values], standard[seen], unordered, worth, collinear)
 
-    folds = (permutation(derive(seed, "chaos folds"), int(blocks.max()) + 1) % FOLDS)[blocks]
+    folds = draw_folds(blocks, seed)
     residuals = np.empty(len(y))
     with task("Fitting polynomials", FOLDS + 1) as advance:
-        basis, values, terms, monomials = _choose_basis(bases, x, standard, search)
+        basis, values, terms, monomials = (
+            _choice_of(quick, x) if quick else _choose_basis(bases, x, standard, search)
+        )
         design = term_values(values, terms)
         advance(1)
         for held in (folds == fold for fold in range(FOLDS)):
-            if monomials:  # no search can flatter a fit that is exact
+            if monomials or not nested:  # no search can flatter a fit that is exact
                 predicted = linalg.lstsq(design.T[~held], standard[~held])[0] @ design[:, held]
             else:
                 partial = search(values, np.flatnonzero(~held))
@@ -177,9 +194,16 @@ def fit_expansion(
     )
 
 
+def _choice_of(fit: Expansion, x: Floats) -> _Choice:
+    values = [p(own, p.supported(own)) for p, own in zip(fit.polynomials, x.T, strict=True)]
+    rows = zip(fit.supports, fit.multi_indices.tolist(), strict=True)
+    terms = [tuple((axis, row[axis]) for axis in axes) for axes, row in rows]
+    return fit.polynomials, values, [(), *terms], None
+
+
 def _choose_basis(
     bases: Sequence[tuple[Polynomials, ...]], x: Floats, y: Floats, search: Callable[..., Selection]
-) -> tuple[tuple[Polynomials, ...], list[Floats], Sequence[MultiIndex], Monomials | None]:
+) -> _Choice:
     """A basis, its values at the runs and its terms; or plain powers, if those are exact.
 
     The first basis is the cautious one. The others go further into the tails, so they must be

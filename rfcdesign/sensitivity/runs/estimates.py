@@ -10,7 +10,7 @@ import numpy as np
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes
-from rfcdesign.sensitivity.chaos.expansion import fit_expansion, independent_runs
+from rfcdesign.sensitivity.chaos.expansion import Expansion, fit_expansion, independent_runs
 from rfcdesign.sensitivity.chaos.intervals import ExpansionShares, IndexSum, spread_as
 from rfcdesign.sensitivity.groups import Groups, group_indices
 from rfcdesign.sensitivity.report import Fit, MainEffect
@@ -27,14 +27,20 @@ class RunEstimates:
     """The expansion of `runs`, and the indices that follow from it.
 
     In a Saltelli design the direct estimators take over where their intervals are narrower, taken
-    over all first-order and total indices, of the variables and of `groups`.
+    over all first-order and total indices, of the variables and of `groups`. `fit` is the
+    expansion, if it is already known.
     """
 
     def __init__(
-        self, runs: Runs, seed: int, groups: Groups | None = None, direct: bool = True
+        self,
+        runs: Runs,
+        seed: int,
+        groups: Groups | None = None,
+        direct: bool = True,
+        fit: Expansion | None = None,
     ) -> None:
         self.runs, self._groups = runs, groups or {}
-        self.expansion = fit_expansion(runs.variables, runs.x, runs.y, seed, runs.blocks)
+        self.expansion = fit or fit_expansion(runs.variables, runs.x, runs.y, seed, runs.blocks)
         self._fitted = None
         if self.expansion.informative:
             self._fitted = ExpansionShares(self.expansion, runs.x, runs.samples)

@@ -1,158 +1,113 @@
-"""From a simulator's runs to cheap problems that are like it."""
+"""What the runs say of one output, and the source of problems like it."""
 
 import math
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from rfcdesign.components.fields.options import FieldOptions
-from rfcdesign.components.fields.rugged import Rugged
-from rfcdesign.components.shape import Given, Recipe
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.errors import RfcError, one_of, whole_number
 from rfcdesign.core.indices import Indices
-from rfcdesign.core.subsets import Axes
 from rfcdesign.problems.problem import Problem
-from rfcdesign.sensitivity.black_box import BlackBox
-from rfcdesign.sensitivity.chaos.expansion import Expansion
 from rfcdesign.sensitivity.report import Fit
 from rfcdesign.sensitivity.runs.estimates import RunEstimates
-from rfcdesign.sensitivity.runs.failures import FailureCodes
-from rfcdesign.sensitivity.runs.latin_hypercube import designed_runs
-from rfcdesign.sensitivity.runs.preparation import Runs, prepare_runs
-from rfcdesign.synthesis import pipeline
-from rfcdesign.synthesis.moments.exact import exact_moments
-from rfcdesign.synthesis.represent.roughness import CHOICES, Unexplained, assigned
-from rfcdesign.synthesis.represent.warping import Trend
-from rfcdesign.targets.target import Target
-from rfcdesign.variables.variables import as_variables
+from rfcdesign.sensitivity.runs.preparation import Runs
+from rfcdesign.synthesis.represent.acceptance import Warper
+from rfcdesign.synthesis.represent.instances import Response
+from rfcdesign.synthesis.represent.models import Model
+from rfcdesign.synthesis.represent.roughness import Unexplained
+from rfcdesign.synthesis.represent.trust import Trust, assess, error_among_best
+from rfcdesign.targets.target import Target, as_target
 
-MOST_RESOLUTION = 200
+DEPENDENT = (
+    "The inputs of the runs are not independent, so the instances extend the fit to designs "
+    "unlike any that was run."
+)
 
-_LEAST_ROUGH_SHARE = 1e-3  # an interaction with less gets no field
 _RUNS_PER_INPUT = 10
-_TRUSTED_Q2 = 0.9  # below this, rankings did not carry over in docs/evidence.md
+_ENOUGH_Q2 = 0.9
 _MEAN_GAP = 0.5  # from the runs' mean, in their standard deviations
 _VARIANCE_GAP = 2.0  # as a factor on their variance
 
 
-def represent(
-    X: Any,
-    y: Any = None,
-    *,
-    variables: Any = None,
-    failed: FailureCodes = None,
-    budget: int | None = None,
-    vectorized: bool | None = None,
-    unexplained: str = "auto",
-    resolution: int | None = None,
-    allow_dependent: bool = False,
-    seed: int = 0,
-) -> "Representation":
-    """Problems like the simulator behind inputs `X` (N, n) and outputs `y` (N,).
-
-    `X` may be the simulator itself. It is then run at `budget` points within `variables`, the
-    same that `analyze(method="chaos")` takes, and `vectorized` is as there.
-
-    variables: bounds or distributions. An input without one is uniform on the range of its runs.
-    failed: the numbers that stand for a failed run, as in `analyze_runs`.
-    unexplained: what becomes of the variance that the fit misses. "fields" makes it ruggedness,
-        "smooth" scales the polynomial up, "noise" leaves it out, and "auto" chooses between the
-        first two by the residuals.
-    resolution: the fields' cells per axis, in place of those that the residuals suggest.
-    """
-    seed, unexplained = streams.checked_seed(seed), one_of("unexplained", unexplained, CHOICES)
-    if resolution is not None:
-        resolution = whole_number("resolution", resolution, 2, MOST_RESOLUTION)
-        if unexplained in ("smooth", "noise"):
-            raise RfcError(f"unexplained is {unexplained!r}, without fields: leave resolution out")
-    if callable(X):
-        if y is not None:
-            raise RfcError("a function has no y: give its bounds as variables=, and a budget=")
-        if variables is None and not isinstance(X, Problem):
-            raise RfcError("a function needs variables: give bounds such as {'a': (0, 1)}")
-        if not isinstance(vectorized, bool | None):
-            raise RfcError(f"vectorized is {vectorized!r}: give True or False")
-        variables = as_variables(X.definition.variables if variables is None else variables)
-        box = BlackBox(X, variables, vectorized, may_fail=True)
-        X, y, _ = designed_runs(box, variables, budget, seed)
-        failed = () if failed is None else failed  # a refusal would lose the runs
-    elif y is None:
-        raise RfcError("y is missing: give the runs' outputs, or a function in place of X")
-    elif budget is not None or vectorized is not None:
-        raise RfcError("budget and vectorized are for a function: with runs, leave them out")
-    runs = prepare_runs(
-        X,
-        y,
-        variables=variables,
-        failed=failed,
-        allow_dependent=allow_dependent,
-        command="represent",
-    )
-    estimates = RunEstimates(runs, seed, direct=False)
-    expansion = estimates.expansion
-    plan = assigned(runs, expansion, unexplained, resolution)
-    # The fit's own variance has none of the sampling error that the variance of `y` has.
-    mean = expansion.mean
-    variance = expansion.variance if unexplained == "noise" else expansion.output_variance
-    try:
-        pipeline.checked_moments(mean, variance)
-    except RfcError:
-        raise RfcError(
-            f"the output has a mean of {mean:g} and a variance of {variance:g}, which a problem "
-            "cannot hold accurately: subtract a constant from it, or change its unit"
-        ) from None
-    return Representation(estimates, plan, mean, variance, seed)
-
-
 @dataclass(frozen=True, eq=False)
 class Representation:
-    """What the runs say of a simulator, and the source of problems like it. It is picklable."""
+    """What `represent` gives for one output: the source of problems like it. It is picklable.
 
-    estimates: RunEstimates
-    unexplained: Unexplained
-    mean: float
-    variance: float
+    Examples:
+        >>> import numpy as np, rfcdesign as rfc
+        >>> X = np.random.default_rng(0).random((50, 2))
+        >>> like = rfc.represent(X, X[:, 0] - 2 * X[:, 1], variables=2)
+        >>> like.indices.first.round(3).tolist(), round(like.mean, 3), like.warnings
+        ([0.2, 0.8], -0.5, ())
+    """
+
+    response: Response
     seed: int
 
     @property
-    def runs(self) -> Runs:
-        return self.estimates.runs
+    def model(self) -> Model:
+        # Internal: the fit that was chosen.
+        return self.response.model
 
     @property
-    def expansion(self) -> Expansion:
-        return self.estimates.expansion
+    def runs(self) -> Runs:
+        """The distinct, complete runs, as `.x` (N, n) and `.y` (N,)."""
+        return self.model.runs
+
+    @property
+    def unexplained(self) -> Unexplained:
+        """The `share` that the fit misses, the part that `fields` carry, and a `note` on why."""
+        return self.response.unexplained
 
     @property
     def names(self) -> tuple[str, ...]:
+        """The variables, in the order of a point's columns."""
         return self.runs.variables.names
 
     @property
     def bounds(self) -> Floats:
+        """Shape (n, 2); infinite for an unbounded input."""
         return self.runs.variables.bounds
 
     @property
+    def mean(self) -> float:
+        """Under the inputs' distribution. An instance that must stay positive is only near it."""
+        return self.response.moments[0]
+
+    @property
+    def variance(self) -> float:
+        """That of every instance, under the inputs' distribution."""
+        return self.response.moments[1]
+
+    @cached_property
     def fit(self) -> Fit:
-        return self.estimates.fit
+        """The fit that was chosen. Its Q2 is on the scale that it was fitted on."""
+        model, sparse = self.model, self.model.expansion
+        degree, terms = sparse.degree, len(sparse.coefficients)
+        if model.family != "polynomial":
+            degree, terms = int(model.series.total_degrees.max()), len(model.series.coefficients)
+        usable = model.informative and model.q2 >= sparse.usable_q2
+        return Fit(model.q2, degree, terms, len(self.runs.y), usable, model)
 
     @cached_property
     def indices(self) -> Indices:
         """The simulator's estimated indices, as `analyze_runs` gives them."""
-        return self.estimates.indices
+        known = self.model.expansion if self.model.sparse_is_plain else None
+        return RunEstimates(self.runs, self.seed, direct=False, fit=known).indices
 
     @cached_property
     def target(self) -> Target:
-        """The indices of every instance: the estimated ones, wherever there are estimates."""
-        named = {self.runs.variables.named(axes): share for axes, share in self._shares.items()}
-        return Target(named, names=self.names, normalize=True, notes=self.warnings)
+        """The fit's indices. An instance has them exactly or nearly, and states its own."""
+        own = self.response.unwarped
+        shares = own.target or as_target(own.indices)
+        return Target(dict(shares.items()), names=self.names, normalize=True, notes=self.warnings)
 
     @property
     def too_few(self) -> str | None:
         """The statement that the data are too few, if they are."""
         runs, needed = self.fit.runs, _RUNS_PER_INPUT * max(len(self.names), 3)
-        if self.fit.q2 < _TRUSTED_Q2:
+        if self.fit.q2 < _ENOUGH_Q2 and not self.model.jump:
             return (
                 f"The data are too few for this output, or too noisy: {runs:,} runs predict only "
                 f"{math.floor(100 * max(self.fit.q2, 0))}% of its variance, so the instances "
@@ -166,98 +121,104 @@ class Representation:
         return None
 
     @property
+    def doubt(self) -> str | None:
+        # Internal: a sign against the instances, as a clause.
+        name = self.runs.output or "the output"
+        if self.model.jump:
+            return f"{name} jumps, and the instances do not"
+        if self.too_few:
+            return f"the data are too few, or too noisy, for {name}"
+        return "the inputs of the runs are not independent" if self.runs.dependent else None
+
+    @cached_property
+    def trust(self) -> Trust:
+        """How far a ranking of optimisers on the instances should hold on the simulator."""
+        name = self.runs.output or "the output"
+        return assess({name: error_among_best(self.model, self.runs.y)}, self.doubt)
+
+    @cached_property
     def warnings(self) -> tuple[str, ...]:
         """Why the instances may be unlike the simulator. Empty if there is no such sign."""
-        found = [self.too_few] if self.too_few else []
-        if self.runs.dependent:
+        model, found = self.model, [self.too_few] if self.too_few else []
+        if model.jump:
             found.append(
-                "The inputs of the runs are not independent, so the instances extend the fit to "
-                "designs unlike any that was run."
+                f"The output jumps by about {model.jump.size:.3g} {model.jump.place}. The "
+                "instances have a steep slope there, and more runs will not change that."
             )
+        if self.runs.dependent:
+            found.append(DEPENDENT)
         # Cross-validation cannot show this: it tests the fit only where there are runs.
-        y = self.runs.y
-        shift, ratio = abs(self.mean - y.mean()) / y.std(), self.variance / y.var()
+        t = model.observed
+        shift = abs(model.series.mean - t.mean()) / t.std()
+        ratio = self.response.inner_variance / t.var()
         moved = shift > _MEAN_GAP or not 1 / _VARIANCE_GAP <= ratio <= _VARIANCE_GAP
-        if moved and self.fit.q2 >= _TRUSTED_Q2:
+        if moved and self.fit.q2 >= _ENOUGH_Q2:
             found.append(
                 f"The runs' mean and variance are not kept: the instances have {ratio:.3g} times "
                 f"the variance, and a mean {shift:.1f} standard deviations away. The runs cover "
                 "the inputs unevenly or at few levels: give the distributions that they were "
                 "drawn from, or add runs in the gaps."
             )
-        if not self.expansion.informative and self.unexplained.fields:
+        if not model.informative and self.unexplained.fields:
             found.append(
                 "The instances' indices are an assumption: the unexplained variance is shared "
-                "equally among the inputs' main effects."
+                "equally among the inputs' main effects, as random fields."
             )
         return tuple(found)
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        """The warnings, then how good the fit is and what was assumed, left out and merged."""
-        return *self.warnings, self.estimates.note, self.unexplained.note, *self.runs.notes
+    def fit_note(self) -> str:
+        # Internal: what was fitted, and how well.
+        model, q2 = self.model, math.floor(self.fit.q2 * 1e4) / 1e4
+        kept = " The instances stay positive, as the runs are." * bool(self.runs.y.min() >= 0)
+        return (
+            f"A {model.family} was fitted to {model.transform}; cross-validation on "
+            f"{self.fit.runs:,} runs gives Q2 = {q2:g}.{kept}"
+        )
 
-    def instance(self, seed: int = 0) -> Problem:
-        """The problem of this number. Each has the same indices, mean and variance."""
-        seed = streams.checked_seed(seed)
-        key = streams.derive(self.seed, "instance", seed)
-        variables, shares = self.runs.variables, self.smooth_shares
-        smooth = [
-            Given(p.axes, shares[p.axes], p) for p in self.trend.variant(key) if p.axes in shares
-        ]
-        recipes = [*smooth, *self._recipes]
-        components = pipeline.draw(recipes, key)
-        moments, _ = exact_moments(components)
-        weights = pipeline.weigh(recipes, moments, self.target.on(variables.columns))
-        measured = pipeline.measure(variables, components, weights, moments, key)
-        made = {
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The warnings, the trust, the fit, and what was assumed, left out and merged."""
+        own = self.trust.statement, self.fit_note, self.unexplained.note
+        return *self.warnings, *own, *self.runs.notes
+
+    @cached_property
+    def _warper(self) -> Warper:
+        return Warper.alone(self.response)
+
+    def provenance(self, instance: int) -> dict[str, Any]:
+        # Internal: how an instance was made.
+        return {
             "made_by": "represent",
             "seed": self.seed,
-            "instance": seed,
+            "instance": instance,
             "output": self.runs.output,
             "runs": self.fit.runs,
             "q2": self.fit.q2,
+            "fit": self.fit_note,
             "unexplained": self.unexplained.note,
         }
-        return Problem(pipeline.define(measured, made, self.mean, self.variance, self.target))
 
-    @cached_property
-    def trend(self) -> Trend:
-        return Trend(self.expansion)
+    def instance(self, seed: int = 0) -> Problem:
+        """One of the problems like the simulator. Each has its optimum in another place.
 
-    @cached_property
-    def _recipes(self) -> list[Recipe]:
-        """The fields, each with its share of the whole variance."""
-        variables = self.runs.variables
-        carriers: dict[Axes, float] = {(i,): 1 / len(variables) for i in range(len(variables))}
-        if self.expansion.informative:
-            shares = self.trend.shares.items()
-            carriers = {u: s for u, s in shares if len(u) == 1 or s >= _LEAST_ROUGH_SHARE}
-        parts = {cells: part for cells, part in self.unexplained.fields.items() if part}
-        if not parts:
-            return []
-        layers = FieldOptions(layers=list(parts), layer_shares=list(parts.values()))
-        return Rugged(layers).recipes(carriers, sum(parts.values()), variables, self.seed)
+        Args:
+            seed: Its number. The same runs and seeds give the same problem.
 
-    @cached_property
-    def smooth_shares(self) -> dict[Axes, float]:
-        """The share of the whole variance that each polynomial has."""
-        kept = 1 - sum(self.unexplained.fields.values())
-        rough = {recipe.axes for recipe in self._recipes}
-        # A subset without a field keeps its estimated share in its polynomial.
-        whole = self.expansion.informative
-        return {
-            axes: share if whole and axes not in rough else share * kept
-            for axes, share in self.trend.shares.items()
-            if kept > 1e-9
-        }
+        Returns:
+            An ordinary problem, which states its own indices.
 
-    @cached_property
-    def _shares(self) -> dict[Axes, float]:
-        shares = defaultdict(float, self.smooth_shares)
-        for recipe in self._recipes:
-            shares[recipe.axes] += recipe.share
-        return dict(shares)
+        Examples:
+            >>> import numpy as np, rfcdesign as rfc
+            >>> X = np.random.default_rng(0).random((50, 2))
+            >>> like = rfc.represent(X, X[:, 0] - 2 * X[:, 1], variables=2)
+            >>> like.instance(1).indices.first.round(3).tolist()
+            [0.2, 0.8]
+        """
+        seed = streams.checked_seed(seed)
+        key = streams.derive(self.seed, "instance", seed)
+        (series,) = self._warper.draw(key)
+        return Problem(self.response.define(series, key, 1, self.provenance(seed), self.warnings))
 
     def __repr__(self) -> str:
         head = f"Representation({self.fit.runs} runs, Q2 = {self.fit.q2:.4g}, {self.indices})"

@@ -8,14 +8,14 @@ from scipy import linalg
 from scipy.spatial import distance
 
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.errors import RfcError
-from rfcdesign.sensitivity.chaos.expansion import Expansion
-from rfcdesign.sensitivity.runs.preparation import Runs
+from rfcdesign.sensitivity.runs.preparation import UnusableOutputError
+from rfcdesign.synthesis.represent.models import Model
 
 CHOICES = ("auto", "fields", "smooth", "noise")
 FINE = 24  # cells per axis, for what varies faster than the runs can resolve
 
 _TRUNCATION = 1e-3  # a residual share below this is taken for the end of a smooth series
+_EVEN = 0.75  # of the mean square error, what the median error must imply for ripples or noise
 _MOST_RUNS = 600
 _LENGTHS = np.geomspace(0.02, 0.8, 10)  # of the correlation, on the unit cube
 _NUGGETS = np.array([0.005, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9])
@@ -35,14 +35,14 @@ class Unexplained:
     note: str
 
 
-def assigned(runs: Runs, fit: Expansion, choice: str, resolution: int | None) -> Unexplained:
+def assign_unexplained(fit: Model, choice: str, resolution: int | None) -> Unexplained:
     """The plan for one of `CHOICES`. `resolution` replaces the ones that the runs suggest."""
-    share = min(1.0, 1 - fit.q2) if len(fit.coefficients) else 1.0
+    share = min(1.0, 1 - fit.q2) if len(fit.series.coefficients) else 1.0
     percent = "under 0.01" if share < 1e-4 else f"{float(f'{100 * share:.2g}'):g}"
     start = f"The fit leaves {percent}% of the variance unexplained."
     if choice in ("smooth", "noise"):
         if share == 1:
-            raise RfcError(
+            raise UnusableOutputError(
                 f"unexplained is {choice!r}, but the fit explains nothing, so no function would "
                 "be left: use 'auto' or 'fields', or add runs"
             )
@@ -51,7 +51,7 @@ def assigned(runs: Runs, fit: Expansion, choice: str, resolution: int | None) ->
             "noise": "it counts as noise, and the instances' variance is without it",
         }
         return Unexplained(choice, share, {}, f"{start} As asked, {outcome[choice]}.")
-    parts, reason = _scales(runs, fit)
+    parts, reason = _scales(fit)
     fields: dict[int, float] = {}
     for cells, part in parts.items():
         if share and (cells >= _LEAST_CELLS or choice == "fields" or not fit.informative):
@@ -68,14 +68,18 @@ def assigned(runs: Runs, fit: Expansion, choice: str, resolution: int | None) ->
     return Unexplained(choice, share, fields, f"{start} {reason} That variance goes to {where}.")
 
 
-def _scales(runs: Runs, fit: Expansion) -> tuple[dict[int, float], str]:
+def _scales(fit: Model) -> tuple[dict[int, float], str]:
     """The residuals' variance by the resolution that suits it (0 for none), and the reason."""
-    residuals = runs.y - fit.predict(runs.x)
-    residuals /= linalg.norm(runs.y - runs.y.mean()) / math.sqrt(len(residuals))
-    freedom = len(residuals) - len(fit.coefficients) - 1
+    runs, residuals = fit.runs, fit.residuals / fit.observed.std()
+    freedom = max(len(residuals) - len(fit.expansion.coefficients) - 1, 1)
     if fit.informative and residuals @ residuals < _TRUNCATION * freedom:
         return {0: 1.0}, "The residuals are small enough to be the tail of a smooth series."
-    active = fit.multi_indices.any(axis=0) if fit.informative else slice(None)
+    if fit.informative and (fit.jump or evenness(fit.observed - fit.predicted) < _EVEN):
+        return {0: 1.0}, (
+            "A few runs hold most of it, as at a wall, a kink or a jump, whereas ripples or noise "
+            "would scatter all runs alike."
+        )
+    active = fit.series.degrees.any(axis=0) if fit.informative else slice(None)
     rows = slice(None, None, math.ceil(len(residuals) / _MOST_RUNS))
     found = correlation(runs.variables.to_unit(runs.x[rows])[:, active], residuals[rows])
     if found is None:
@@ -88,6 +92,11 @@ def _scales(runs: Runs, fit: Expansion) -> tuple[dict[int, float], str]:
     return {cells: part for cells, part in parts.items() if part}, (
         f"The residuals are correlated over about {length:.2g} of an input's range."
     )
+
+
+def evenness(errors: Floats) -> float:
+    """The mean square that the median error implies, over the true one: 1 for normal errors."""
+    return float((np.median(np.abs(errors)) / 0.6745 / linalg.norm(errors)) ** 2 * len(errors))
 
 
 def correlation(u: Floats, residuals: Floats) -> tuple[float, float] | None:

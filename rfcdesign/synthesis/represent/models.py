@@ -1,0 +1,140 @@
+"""The model of one output: a scale and a smooth function on it, chosen by cross-validation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from rfcdesign.core.arrays import Floats
+from rfcdesign.sensitivity.chaos.expansion import Expansion, draw_folds, fit_expansion
+from rfcdesign.sensitivity.runs.preparation import Runs
+from rfcdesign.synthesis.represent.funnels import fit_funnel
+from rfcdesign.synthesis.represent.jumps import Jump, find_jump
+from rfcdesign.synthesis.represent.kriging import fit_field
+from rfcdesign.synthesis.represent.series import Series
+from rfcdesign.synthesis.represent.transforms import Transform, propose_transform, rigid_basis
+from rfcdesign.variables.variables import Variables
+
+_CLOSE = 0.01  # an error in normal scores at which nothing else is tried
+_TRANSFORM_GAIN, _FAMILY_GAIN = 0.7, 0.85  # what a rival's error must fall to
+_INFORMATIVE_Q2, _EXACT_Q2 = 0.5, 1 - 1e-12
+_QUANTILES = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """`series` is fitted to `transform(runs.y)`, and `predicted` is on that scale too."""
+
+    runs: Runs
+    transform: Transform
+    family: str
+    series: Series
+    predicted: Floats  # per run, by a fit that did not see it
+    expansion: Expansion  # the sparse polynomial, whichever family won
+    sparse_is_plain: bool  # whether that was fitted to the output itself
+    jump: Jump | None = None
+
+    @property
+    def variables(self) -> Variables:
+        return self.runs.variables
+
+    @cached_property
+    def observed(self) -> Floats:
+        return self.transform(self.runs.y)
+
+    @property
+    def q2(self) -> float:
+        return 1 - float(np.mean(((self.observed - self.predicted) / self.observed.std()) ** 2))
+
+    @property
+    def informative(self) -> bool:
+        return self.q2 >= _INFORMATIVE_Q2 and len(self.series.coefficients) > 0
+
+    @property
+    def cross_validated(self) -> Floats:
+        """`predicted`, in the output's own unit."""
+        return self.transform.invert(self.predicted)
+
+    def _fitted(self, x: Floats) -> Floats:
+        if self.family == "polynomial":
+            return self.expansion.predict(x)
+        return self.series.values(self.variables.coordinates(x).clip(0, 1))
+
+    @cached_property
+    def residuals(self) -> Floats:
+        """What the fit to all runs misses at each, on its own scale."""
+        return self.observed - self._fitted(self.runs.x)
+
+    def predict(self, x: Floats) -> Floats:
+        """The output (N,) at points (N, n)."""
+        return self.transform.invert(self._fitted(x))
+
+
+def fit_model(runs: Runs, seed: int) -> Model:
+    """A sparse polynomial of the output, unless another scale or family predicts clearly better.
+
+    The polynomial has the benefit of the doubt, since its indices are exact and its optimum can be
+    certified.
+    """
+    error, basis = _score_error(runs.y), rigid_basis(runs)
+
+    def fit(transform: Transform, quick: Expansion | None = None) -> Expansion:
+        t = transform(runs.y)
+        return fit_expansion(runs.variables, runs.x, t, seed, runs.blocks, bool(quick), quick)
+
+    plain = chosen = Transform()
+    sparse = fit(plain)
+    before = error(runs.y - sparse.residuals)
+    if before > _CLOSE and (other := propose_transform(basis, runs.y)):
+        rival = fit(other)
+        predicted = other.invert(other(runs.y) - rival.residuals)
+        if rival.informative and error(predicted) < _TRANSFORM_GAIN * before:
+            chosen, sparse = other, rival
+    if sparse.q2 < _EXACT_Q2:  # no search can flatter a fit that is exact
+        sparse = fit(chosen, sparse)
+    predicted = chosen(runs.y) - sparse.residuals
+    best = Model(runs, chosen, "polynomial", Series.of(sparse), predicted, sparse, chosen.plain)
+    to_beat, u = _FAMILY_GAIN * error(best.cross_validated), runs.variables.coordinates(runs.x)
+    if to_beat < _FAMILY_GAIN * _CLOSE:
+        return best
+    rivals, folds = [], draw_folds(runs.blocks, seed)
+    for transform in dict.fromkeys([plain, chosen]):
+        found = fit_funnel(
+            runs.variables,
+            u,
+            transform(runs.y),
+            folds,
+            lambda t, own=transform: error(own.invert(t)),  # type: ignore[misc]
+            to_beat / _FAMILY_GAIN,
+        )
+        rivals += (
+            [Model(runs, transform, "funnel", *found, best.expansion, chosen.plain)]
+            if found
+            else []
+        )
+    # Leaving one run out is no test where runs have near-copies.
+    if runs.blocks.max() + 1 == len(u) and (found := fit_field(best.series, u, best.observed)):
+        rivals.append(Model(runs, chosen, "smooth field", *found, best.expansion, chosen.plain))
+    better = [own for own in rivals if own.informative and error(own.cross_validated) < to_beat]
+    best = min(better, key=lambda own: error(own.cross_validated), default=best)
+    missed = (1 - best.q2) * best.observed.var()
+    return replace(best, jump=find_jump(runs, basis, best.observed, missed))
+
+
+def _score_error(y: Floats) -> Callable[[Floats], float]:
+    """The root mean square error of predictions, on a scale on which `y` is about normal.
+
+    Optimisers compare values, so the bulk of the runs must count, and not just a long tail.
+    """
+    knots, first = np.unique(np.r_[y.min(), np.quantile(y, _QUANTILES), y.max()], return_index=True)
+    scores = special.ndtri(np.r_[0.002, _QUANTILES, 0.998])[first]
+    # Past the runs, the scale goes on for one more step.
+    knots, scores = (
+        np.r_[2 * own[0] - own[1], own, 2 * own[-1] - own[-2]] for own in (knots, scores)
+    )
+    observed = np.interp(y, knots, scores)
+    return lambda predicted: float(
+        np.mean((np.interp(predicted, knots, scores) - observed) ** 2) ** 0.5
+    )
