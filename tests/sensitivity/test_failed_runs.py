@@ -37,6 +37,7 @@ def test_a_file_with_minus_one_is_refused_until_that_is_declared():
         *((900 + LINE, ONE, code) for code in (-1, 0, 9999, -999.9, 1e30, np.finfo(float).max)),
         *((LINE + 0.2, ONE, code) for code in (-1, 0)),
         *((LINE, CLUSTERED, code) for code in (-32768, 12345, -123.45)),
+        (1 + 2 * C, C < 0.2, 0),
         (1000 * LINE, CLUSTERED, -888),
         (LINE - 1.5, SCATTERED, 0),
         (LINE - 1.5, CLUSTERED, -1),
@@ -49,6 +50,13 @@ def test_a_code_is_noticed(y, where, code):
     with pytest.raises(rfc.RfcError, match=f"in {where.sum()} of the runs.*failed="):
         prepare_runs(X, coded)
     assert len(prepare_runs(X, coded, failed=code).y) == 120 - where.sum()
+
+
+@pytest.mark.parametrize("row", [0, 1])
+def test_one_code_is_noticed_among_more_runs_than_are_fitted(row):
+    x = np.random.default_rng(1).random((1500, 2))
+    with pytest.raises(rfc.RfcError, match="exactly -1 in 1 of"):
+        prepare_runs(x, np.where(np.arange(1500) == row, -1, 2 * x[:, 0] + x[:, 1]))
 
 
 def test_two_codes_do_not_hide_each_other():

@@ -65,8 +65,6 @@ def jumping_codes(variables: Variables, x: Floats, y: Floats) -> list[float]:
     The other runs are fitted. On the way from a run with the number to the nearest other run, the
     fit comes close to that number if the output is continuous.
     """
-    step = math.ceil(len(y) / _MOST_RUNS)
-    x, y = x[::step], y[::step]
     values, counts = np.unique(y, return_counts=True)
     suspects = {0.0, -1.0} & {*values.tolist()}
     suspects |= {value for value in _outstanding(values, counts) if value.is_integer()}
@@ -75,32 +73,35 @@ def jumping_codes(variables: Variables, x: Floats, y: Floats) -> list[float]:
     coded = np.isin(y, list(suspects))
     if not suspects or len(values) - len(suspects) < max(_ENOUGH_VALUES, len(variables) + 2):
         return []
-    centre, scale = y[~coded].mean(), y[~coded].std()
+    fitted, centre, scale = _thinned(~coded), y[~coded].mean(), y[~coded].std()
     basis = candidate_bases(variables.marginals, x, y)[0]
-    degrees = [p.supported(column) for p, column in zip(basis, x[~coded].T, strict=True)]
+    degrees = [p.supported(column) for p, column in zip(basis, x[fitted].T, strict=True)]
     unordered = [axis for axis, p in enumerate(basis) if not p.ordered]
 
     def at(points: Floats) -> list[Floats]:
         return [p(column, d) for p, column, d in zip(basis, points.T, degrees, strict=True)]
 
-    fit = select(at(x[~coded]), (y[~coded] - centre) / scale, unordered)
+    fit = select(at(x[fitted]), (y[fitted] - centre) / scale, unordered)
     active = sorted({axis for term in fit.terms for axis, _ in term}) or [0]
     u = variables.to_unit(x)[:, active]
     found, way = [], np.linspace(0, 1, 9)[:, None, None]
     for code in sorted(suspects):
-        start = x[y == code]
-        nearest = spatial.KDTree(u[~coded]).query(u[y == code])[1]
-        end, apart = x[~coded][nearest], np.abs(y[~coded] - code)
+        rows = _thinned(y == code)
+        start, end = x[rows], x[fitted[spatial.KDTree(u[fitted]).query(u[rows])[1]]]
         path = start + way * (end - start)
         path[..., unordered] = np.where(way < 0.5, start, end)[..., unordered]
         gaps = fit.predict(at(path.reshape(-1, x.shape[1]))).reshape(len(way), -1)
         gaps -= (code - centre) / scale
-        near = 3 * math.sqrt(fit.error) + 0.1
-        jumps = (gaps.min(axis=0) > near) | (gaps.max(axis=0) < -near)
-        # No polynomial follows a root down to 0, but the runs next to it have the nearest outputs.
-        if np.mean(jumps & (apart[nearest] > np.quantile(apart, 0.15))) > _JUMPING:
+        # No polynomial follows a root down to 0, but there the nearest outputs lie far apart.
+        spread = np.ptp(np.quantile(np.abs(y[fitted] - code), [0, 0.15])) / scale
+        near = max(3 * math.sqrt(fit.error) + 0.1, spread)
+        if np.mean((gaps.min(axis=0) > near) | (gaps.max(axis=0) < -near)) > _JUMPING:
             found.append(code)
     return found
+
+
+def _thinned(chosen: np.ndarray) -> Ints:
+    return np.flatnonzero(chosen)[:: math.ceil(chosen.sum() / _MOST_RUNS)]
 
 
 def switched_off(x: Floats, y: Floats) -> bool:
