@@ -116,7 +116,10 @@ def test_of_many_failures_the_largest_misses_are_shown(large):
 
 
 def test_an_unusable_fit_is_marked_beside_its_checks(verified, unfitted):
-    assert "No usable fit" in plots.comparison(replace(verified, fit=unfitted.fit)).get_xlabel()
+    report = replace(verified, method="chaos", fit=unfitted.fit)
+    assert "No usable fit" in plots.comparison(report).get_xlabel()
+    direct = replace(report, method="saltelli")  # whose indices do not rest on the fit
+    assert "No usable fit" not in plots.comparison(direct).get_xlabel()
 
 
 def test_convergence_of_stages_and_of_several_reports(verified):

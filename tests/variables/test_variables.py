@@ -55,6 +55,11 @@ def test_a_problem_spec_and_trivial_groups():
     assert as_variables(problem | {"groups": ["g", "h"]}) == expected
 
 
+def test_a_parameter_file_brings_its_groups(tmp_path):
+    (tmp_path / "p.txt").write_text("a 0 1 g\nb 0 1 h\nc 0 1 g\n")
+    assert as_variables(tmp_path / "p.txt").groups == (("g", (0, 2)), ("h", (1,)))
+
+
 def test_variables_may_have_salibs_keys_as_names():
     assert as_variables({"names": (0, 1), "bounds": (2, 3)}).names == ("names", "bounds")
 
@@ -85,7 +90,6 @@ def test_parameter_files_read_as_salib_reads_the_clean_one(tmp_path, text):
         ("a 0 1\nb 1 0\n", "line 2.*low below high"),
         ("a 0 1 norm\n", "place of a group"),
         ("a,0,5,1\n", "place of a group"),
-        ("a 0 1 g\nb 0 1 g\nc 0 1 h\n", "group 'g'"),
         ("a 0 1\na 0 2\n", "twice"),
         ("# nothing\n", "empty"),
     ],
