@@ -1,6 +1,8 @@
 """A study destroys no file of the user's, shares its folder with no other, and survives damage."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -65,13 +67,8 @@ def test_a_second_study_cannot_enter_a_folder_in_use(tmp_path):
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda run: {key: run[key] for key in run if key != "status"},
-        lambda run: {key: run[key] for key in run if key != "key"},
-        lambda run: run | {"trace": [[1, 2], [0.5]]},
-        lambda run: run | {"trace": [[1], [float("nan")]]},
         lambda run: run | {"trace": [[], []]},
-        lambda run: run | {"evaluations": "many"},
-        lambda run: [run],
+        lambda run: run | {"trace": [[1], [0.001]]},
     ],
 )
 def test_a_damaged_line_of_the_log_costs_only_its_run(tmp_path, damage):
@@ -82,6 +79,25 @@ def test_a_damaged_line_of_the_log_costs_only_its_run(tmp_path, damage):
     again = study(tmp_path, repeats=3)
     assert again.reused == 2
     assert again.runs.equals(whole.runs)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda run: {key: run[key] for key in run if key != "status"},
+        lambda run: {key: run[key] for key in run if key != "key"},
+        lambda run: run | {"trace": [[1, 2], [0.5]]},
+        lambda run: run | {"trace": [[1], [float("nan")]]},
+        lambda run: run | {"trace": [[], []]},
+        lambda run: run | {"evaluations": "many"},
+        lambda run: [run],
+    ],
+)
+def test_a_damaged_line_of_version_1_is_known_without_a_checksum(tmp_path, damage):
+    folder = shutil.copytree(Path(__file__).parent / "stored_v1_resumable", tmp_path / "old")
+    first, *others = (folder / "log.jsonl").read_text().split()
+    (folder / "log.jsonl").write_text("\n".join([json.dumps(damage(json.loads(first))), *others]))
+    assert "Only 3 of 4 runs" in load_study(folder).notes[0]
 
 
 def test_a_damaged_manifest_is_named(tmp_path):

@@ -161,3 +161,12 @@ def test_runs_of_version_1_that_no_longer_fit_are_asked_about(version_1, change,
     redone = resume(**change, changed="redo")
     assert redone.reused == reused
     assert redone.runs.equals(resume(**change, out=None).runs)
+
+
+def test_a_function_may_name_a_variable_that_has_no_value_yet():
+    def search(objective, bounds, budget, seed):
+        objective([later] if budget > 1 else [0.5])
+
+    results = rfc.study(Case(lambda x: x[:, 0], [(0, 1)]), search, budget=1, workers=0)
+    later = 0
+    assert set(results.runs["best"]) == {0.5}

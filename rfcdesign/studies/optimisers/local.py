@@ -98,8 +98,9 @@ class NelderMead(Method):
     def search(self, objective: Objective, n: int, rng: np.random.Generator) -> None:
         from scipy.optimize import Bounds, minimize
 
-        options = self.model_dump(exclude={"size"}) | {"maxiter": math.inf}
-        options["adaptive"] &= n > 1  # in one variable it would shrink the simplex to a point
+        options = self.model_dump(exclude={"size"})
+        # In one variable, the adaptive rule would shrink the simplex to a point.
+        options.update(maxiter=math.inf, adaptive=self.adaptive and n > 1)
         while True:
             x = rng.random(n)
             options["initial_simplex"] = np.vstack([x, x + np.diag(_inward(x, self.size))])

@@ -120,6 +120,14 @@ def _parse_source(source: bytes) -> tuple[str, set[str]]:
     return digest(ast.unparse(tree)), imports
 
 
+def _enclosed_values(function: FunctionType) -> list[object]:
+    values = []
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # a variable that has no value yet
+            values.append(cell.cell_contents)
+    return values
+
+
 class _Describer(pickle.Pickler):
     """Writes any object the same way in every process, and notes its functions and classes."""
 
@@ -150,9 +158,9 @@ class _Describer(pickle.Pickler):
         if isinstance(item, ModuleType):
             return tuple, (item.__name__,)
         if isinstance(item, FunctionType | type):
-            cells = None if id(item) in self.definitions else getattr(item, "__closure__", None)
+            first = isinstance(item, FunctionType) and id(item) not in self.definitions
             self.definitions[id(item)] = item
-            return tuple, (item.__qualname__, [cell.cell_contents for cell in cells or ()])
+            return tuple, (item.__qualname__, _enclosed_values(item) if first else [])
         if callable(item) and "__wrapped__" in getattr(item, "__dict__", ()):  # cached or compiled
             return tuple, (item.__wrapped__,)
         try:

@@ -1,8 +1,8 @@
 """What a study learns of a user's function outside its runs: values, spread and noise."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
 from rfcdesign.studies.objectives.bounded import BoundedFunction
 from rfcdesign.studies.objectives.recorder import Recorder
@@ -49,11 +49,11 @@ def target_unit(problem: BoundedFunction, name: str) -> float:
 
 
 def _refuse_noise(
-    problem: BoundedFunction, name: str, first: ArrayLike, second: ArrayLike, rounding: ArrayLike
+    problem: BoundedFunction, name: str, first: Floats, second: Floats, rounding: Floats | float
 ) -> None:
     """An evaluation that fails only at times is no noise, since it is never a success."""
-    one, other = np.ma.masked_invalid(first), np.ma.masked_invalid(second)
-    differ = (abs(one - other) > rounding).filled(False)
+    one, other = (np.where(np.isfinite(values), values, np.nan) for values in (first, second))
+    differ = np.abs(one - other) > rounding
     if differ.any():
         remedy = (
             "from one seed; draw all its noise from rng, and let exact have none"

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -54,7 +55,8 @@ class Store:
             return
         with _explain_os_errors(self.folder), (self.folder / LOG).open("ab") as log:
             for key, record in records.items():
-                line = json.dumps({"key": key} | record.model_dump(), separators=(",", ":"))
+                content = {"key": key} | record.model_dump()
+                line = json.dumps(content | {"crc": _checksum(content)}, separators=(",", ":"))
                 log.write(b"\n" + line.encode())  # so a line that was cut short spoils no other
             log.flush()
             os.fsync(log.fileno())
@@ -199,5 +201,10 @@ def _read_log(path: Path) -> Iterator[tuple[str, LogRecord]]:
     with suppress(FileNotFoundError), path.open("rb") as log:
         for line in log:
             with suppress(ValueError, TypeError, KeyError):
-                content = json.loads(line)
-                yield str(content["key"]), records.validate_python(content)
+                content = {**json.loads(line)}
+                if content.pop("crc", None) in (_checksum(content), None):  # version 1 has none
+                    yield str(content["key"]), records.validate_python(content)
+
+
+def _checksum(content: Mapping[str, object]) -> int:
+    return zlib.crc32(json.dumps(content, separators=(",", ":")).encode())

@@ -152,6 +152,8 @@ class RunRecord(Record):
         spent = self.evaluations or 0
         if self.ok and not (spent and all(1 <= count <= spent for count in counts)):
             raise ValueError("the trace does not fit the evaluations")
+        if self.ok and not (counts or self.code):  # in version 1 every evaluation had a score
+            raise ValueError("the trace is missing")
         return self
 
     @property
