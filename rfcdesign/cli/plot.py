@@ -30,6 +30,7 @@ class Kind(StrEnum):
 
 
 _OF_FUNCTIONS = (Kind.SLICE, Kind.SURFACE)
+_ALONG = {Kind.FRONT: "objectives", Kind.MAIN_EFFECTS: "along"}  # the argument that --along gives
 _OF_REPORTS = (
     Kind.COMPARISON,
     Kind.DEVIATIONS,
@@ -63,7 +64,10 @@ def plot(
     ] = None,
     along: Annotated[
         str | None,
-        typer.Option(metavar="A,B", help="The variables of a slice, or the objectives of a front."),
+        typer.Option(
+            metavar="A,B",
+            help="The variables of a slice or of main-effects, or the objectives of a front.",
+        ),
     ] = None,
     at: Annotated[
         list[str] | None,
@@ -82,7 +86,7 @@ def plot(
     from rfcdesign.problems.systems.system import System
     from rfcdesign.reports import figures, plots
     from rfcdesign.reports.json_file import read_report
-    from rfcdesign.sensitivity.report import MultiReport
+    from rfcdesign.sensitivity.report import MultiReport, Report
 
     figures.picture_format(out)
     report, sliced = read_report(source), bool(along or at)
@@ -107,14 +111,16 @@ def plot(
                 f"{source} has several outputs: choose one of {abridged(names)} with --output"
             )
         subject = subject[output]
+    elif output and isinstance(subject, Report) and output != subject.settings.get("output"):
+        raise RfcError(f"{source} has one output, which is not {output!r}: leave out --output")
     kind = kind or (Kind.COMPARISON if report and subject.checks else Kind.INDICES)
-    if sliced and kind not in _OF_FUNCTIONS and (at or kind is not Kind.FRONT):
+    if sliced and kind not in _OF_FUNCTIONS and (at or kind not in _ALONG):
         raise RfcError(f"--along and --at do not apply to {kind}: use --kind slice or surface")
     if report and kind in (*_OF_FUNCTIONS, Kind.FRONT):
         raise RfcError(f"{source} is a report, and a {kind} needs the function: give the problem")
     outputs.check_outputs((out, outputs.PICTURE), force=force)
     name = kind.value.replace("-", "_")
-    options: dict[str, Any] = {"objectives": along} if kind is Kind.FRONT else {}
+    options: dict[str, Any] = {_ALONG[kind]: along} if kind in _ALONG else {}
     if kind in _OF_FUNCTIONS:
         held = _held(at, subject.definition.variables) if at else None
         options = {"along": along, "at": held, "response": output}

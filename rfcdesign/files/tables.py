@@ -32,7 +32,7 @@ class Table:
 
     grid: Grid
     names: tuple[str, ...] | None
-    columns: Sequence[Sequence[str] | Floats]
+    columns: Sequence[Sequence[str] | np.ndarray]  # an array holds numbers, or truth values
     lines: Sequence[int]
 
     def __len__(self) -> int:
@@ -84,7 +84,8 @@ class Table:
         """A column as floats, with NaN for each cell that holds no finite number."""
         found = self.columns[self.place(column)]
         if isinstance(found, np.ndarray):
-            return np.where(np.isfinite(found), found, np.nan)
+            values = found.astype(float, copy=False)
+            return np.where(np.isfinite(values), values, np.nan)
         return self.grid.numbers(found, self.lines)
 
     def is_text(self, column: str | int) -> bool:
@@ -115,6 +116,8 @@ def frame_table(given: object, source: str) -> Table:
     """
     import pandas as pd
 
+    if isinstance(given, Mapping) and given and all(map(np.isscalar, given.values())):
+        given = {name: [value] for name, value in given.items()}
     try:
         frame = pd.DataFrame(given) if isinstance(given, Mapping) or np.ndim(given) else None  # type: ignore[arg-type]
     except (TypeError, ValueError):
@@ -124,15 +127,16 @@ def frame_table(given: object, source: str) -> Table:
             f"{source} is not a table with one row per run: give an array or a DataFrame "
             "(read_runs gets both X and y from a file)"
         )
-    columns = [
-        column.to_numpy(dtype=float, na_value=np.nan)
-        if column.dtype.kind in "biuf"
-        else [
-            cells.printed(float(cell) if isinstance(cell, Real) else cell).strip()
-            for cell in column.astype(object).where(column.notna(), "")
-        ]
-        for _, column in frame.items()
-    ]
+
+    def content(column: pd.Series) -> list[str] | np.ndarray:
+        if column.dtype.kind in "iuf":
+            return column.to_numpy(dtype=float, na_value=np.nan)
+        if pd.api.types.infer_dtype(column := column.astype(object)) == "boolean":
+            return column.to_numpy(dtype=object, na_value=np.nan)  # True is a name, and also 1
+        filled = column.where(column.notna(), "")
+        return [cells.printed(float(c) if isinstance(c, Real) else c).strip() for c in filled]
+
+    columns = [content(column) for _, column in frame.items()]
     named = any(isinstance(name, str) for name in frame.columns)
     grid = Grid(source, {}, unit="line" if frame.index.name == "line" else "row")
     return Table(grid, tuple(map(str, frame.columns)) if named else None, columns, frame.index)

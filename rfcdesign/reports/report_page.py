@@ -36,13 +36,15 @@ def page(report: Report | MultiReport) -> str:
             for name, own in report.reports.items()
         }
         settings = {key: value for key, value in first.settings.items() if key != "output"}
+        # Failed runs can give outputs different ranges. Each one's notes list its own.
+        alike = all(own.variables == first.variables for own in report.reports.values())
         return render(
             "outputs.html",
             **_overview(report, _PAGE_ROWS),
             sections=sections,
             pictures=[picture(figure_of(plots.correlations(report)), "Estimated correlations.")],
             record=_record(replace(first, settings=settings)),
-            inputs=inputs_table(first.variables),
+            inputs=inputs_table(first.variables) if alike else None,
         )
     return render(
         "report.html",

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import rfcdesign as rfc
+from rfcdesign.cli.plot import Kind, plot
 from rfcdesign.reports.json_file import read_report
 
 RNG = np.random.default_rng(0)
@@ -20,16 +21,35 @@ def report():
     return rfc.analyze_runs(X, Y, groups={"all": list(X)})
 
 
-def test_each_output_has_its_own_runs_and_all_share_the_variables(report):
+def test_each_output_has_its_own_runs(report):
     assert (report.names, list(report.refused)) == (("mass", "<u>drag"), ["flat"])
     assert [report[name].fit.runs for name in report] == [49, 50]
-    assert report["mass"].variables is report["<u>drag"].variables
     assert report["<u>drag"].indices.total == pytest.approx([1, 0])
     assert report.correlation[0, 1] == pytest.approx(np.corrcoef(Y.dropna().T[:2])[0, 1])
     with pytest.raises(rfc.RfcError, match="no variance"):
         report["flat"]
     with pytest.raises(rfc.RfcError, match="one output"):
         rfc.analyze_runs(X, Y, target={"gap": 1})
+
+
+def test_an_output_is_not_extrapolated_to_where_only_others_have_runs():
+    x = np.random.default_rng(0).random((200, 2))
+    y = {"whole": x[:, 0], "half": np.where(x[:, 1] > 0.5, np.nan, x[:, 0] + 2 * x[:, 1])}
+    assert rfc.analyze_runs(x, y)["half"].indices.first == pytest.approx([0.5, 0.5], abs=0.02)
+    assert "extrapolated" in rfc.analyze_runs(x, y, variables=2).refused["half"]
+
+
+def test_a_fit_predicts_one_point_by_name(report):
+    assert report["mass"].fit.predict({"<b>": "$a$", "gap": 0.5}) == pytest.approx([1.5])
+
+
+def test_the_command_draws_chosen_main_effects_of_the_right_output(report, tmp_path):
+    report["mass"].save(tmp_path / "r.json")
+    drawn = {"source": tmp_path / "r.json", "out": tmp_path / "r.svg", "kind": Kind.MAIN_EFFECTS}
+    plot(**drawn, along="gap", output="mass")
+    assert drawn["out"].read_text().count('id="axes_') == 1
+    with pytest.raises(rfc.RfcError, match="not 'drag'"):
+        plot(**drawn, output="drag")
 
 
 def test_every_format_has_every_output(report, tmp_path):

@@ -92,6 +92,18 @@ def test_the_coding_of_categories_does_not_matter():
     assert np.ptp(found, axis=0).max() < 1e-9
 
 
+@pytest.mark.parametrize("dtype", [bool, "boolean", object, "category"])
+@pytest.mark.parametrize("levels", [[True, False], ["true", "false"]])
+def test_truth_values_are_matched_to_their_levels_by_name(dtype, levels):
+    rng = np.random.default_rng(0)
+    on, u = rng.random(60) < 0.2, rng.random(60)
+    switch = {"distribution": "categorical", "levels": levels, "probabilities": [0.2, 0.8]}
+    x = pd.DataFrame({"on": pd.Series(on).astype(dtype), "u": u})
+    report = rfc.analyze_runs(x, (1 + on) * u, variables={"on": switch, "u": (0, 1)})
+    assert (report.mean, report.variance) == pytest.approx((0.6, 1.6 / 3 - 0.36))
+    assert report.fit.predict(x) == pytest.approx((1 + on) * u)
+
+
 def test_repeats_of_every_combination_of_levels():
     frame, _ = table(200)
     y = frame.material.map(STRENGTH) * frame.ribs**2

@@ -43,6 +43,8 @@ def test_other_layouts_are_recognised():
         "shuffled, with rows lost": np.random.default_rng(0).permutation(x)[8:],
         "stacked and rounded": x.reshape(64, 7, 5).swapaxes(0, 1).reshape(-1, 5).round(3),
         "unscrambled": saltelli.sample(salib_problem(5), 64),
+        "rounded, with rows lost": np.delete(x.round(2), [3, 50, 51, 200, 447], axis=0),
+        "unscrambled, and cut short": saltelli.sample(salib_problem(5), 64)[:-3],
         "with levels": np.c_[x[:, :4], x[:, 4] > 0.5],
     }
     for name, points in forms.items():
@@ -54,6 +56,18 @@ def test_other_tables_are_not_taken_for_one():
     grid = np.reshape(np.meshgrid(np.arange(24), [0, 1], [0, 1]), (3, -1)).T
     for points in (x, x.round(2), np.repeat(x, 4, axis=0), grid):
         assert prepare_table(points, points.sum(axis=1)).saltelli is None
+
+
+@pytest.mark.parametrize(("points", "levels"), [(60, 2), (60, 4), (30, 5)])
+def test_points_that_were_each_run_at_every_level(points, levels):
+    rng = np.random.default_rng(0)
+    x = np.c_[np.repeat(rng.random((points, 6)), levels, 0), np.tile(np.arange(levels), points)]
+    runs = prepare_runs(x, waves(x) + x[:, 6])
+    assert runs.direct is None
+    assert np.bincount(runs.blocks).tolist() == [levels] * points
+    assert runs.variables.discrete.tolist() == [False] * 6 + [True]
+    with pytest.raises(rfc.RfcError, match=r"x8 \(on x1\)"):
+        prepare_runs(np.c_[x, x[:, 0] ** 2], waves(x))
 
 
 def test_a_derived_column_is_still_refused():

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -18,7 +19,12 @@ from rfcdesign.sensitivity.groups import Groups, GroupsLike, as_groups
 from rfcdesign.sensitivity.report import Check, MultiReport, Predictions, Report, Verdict
 from rfcdesign.sensitivity.runs.estimates import RunEstimates
 from rfcdesign.sensitivity.runs.failures import FailureCodes
-from rfcdesign.sensitivity.runs.preparation import RunTable, UnusableOutputError, prepare_table
+from rfcdesign.sensitivity.runs.preparation import (
+    Runs,
+    RunTable,
+    UnusableOutputError,
+    prepare_table,
+)
 from rfcdesign.sensitivity.runs.tables import TableLike
 from rfcdesign.sensitivity.verdict import decide, overall
 from rfcdesign.targets.target import Target, TargetLike, as_target
@@ -77,21 +83,26 @@ def analyze_runs(
         [0.5, 0.5]
     """
     seed, tolerance = checked_seed(seed), positive_number("tolerance", tolerance, most=0.5)
-    table = prepare_table(X, y, variables=variables, failed=failed, allow_dependent=allow_dependent)
-    grouped = as_groups(groups, table.variables)
+    prepare = partial(
+        prepare_table, X, y, variables=variables, failed=failed, allow_dependent=allow_dependent
+    )
+    table = prepare()
     settings: dict[str, float | str] = {"folds": FOLDS, "allow_dependent": str(allow_dependent)}
     if table.codes is not None:
         settings["failed"] = ",".join(f"{code:.15g}" for code in table.codes) or "none"
     if len(table.outputs) == 1:
         wanted = None if target is None else as_target(target, table.variables.names)
-        return _report(table, 0, grouped, wanted, tolerance, seed, settings)
+        grouped = as_groups(groups, table.variables)
+        return _report(table.runs(), grouped, wanted, tolerance, seed, settings)
     if target is not None:
         raise RfcError(f"a target is for one output, and y has {len(table.outputs)}: choose one")
     reports, refused, places = {}, {}, []
     with task("Analysing outputs", len(table.outputs)) as advance:
         for place, name in enumerate(map(str, table.outputs)):
             try:
-                reports[name] = _report(table, place, grouped, None, tolerance, seed, settings)
+                runs = _own_runs(table, place, prepare)
+                own = as_groups(groups, runs.variables)
+                reports[name] = _report(runs, own, None, tolerance, seed, settings)
                 places.append(place)
             except UnusableOutputError as error:
                 refused[name] = str(error)
@@ -102,6 +113,17 @@ def analyze_runs(
     return MultiReport(reports, frozen(_correlation(table.y[:, places])), refused)
 
 
+def _own_runs(table: RunTable, place: int, prepare: Callable[..., RunTable]) -> Runs:
+    """An output's runs as if it came alone, so that its fit is not taken to where it failed."""
+    if np.isfinite(table.y[:, place]).all():
+        return table.runs(place)
+    try:
+        alone = prepare(only=place)
+    except RfcError as error:
+        raise UnusableOutputError(*error.args) from None
+    return alone.runs()
+
+
 def _correlation(y: Floats) -> Floats:
     """Pearson's, for each pair over the runs that have both outputs."""
     import pandas as pd
@@ -110,15 +132,13 @@ def _correlation(y: Floats) -> Floats:
 
 
 def _report(
-    table: RunTable,
-    place: int,
+    runs: Runs,
     groups: Groups,
     target: Target | None,
     tolerance: float,
     seed: int,
     settings: dict[str, float | str],
 ) -> Report:
-    runs = table.runs(place)
     claimed = None if target is None else as_claimed(target, runs.variables)
     found = RunEstimates(runs, seed, groups)
     fit, direct = found.expansion, found.direct

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from rfcdesign.core.arrays import Floats
+from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.core.errors import abridged
 from rfcdesign.sensitivity.runs.cleaning import LEAST_RUNS
 from rfcdesign.sensitivity.runs.tables import numbers_runs
@@ -16,6 +16,7 @@ from rfcdesign.sensitivity.runs.tables import numbers_runs
 _LEVEL = 0.001  # of each test, over all the columns together
 STRENGTH = 0.3  # Cramer's V, or the multiple correlation
 _SALTELLI_STRENGTH = 0.9  # a short Sobol' sequence has columns that follow each other closely
+_LEAST_CROSSED = 16  # points
 _RANK_BINS = 5
 _MOST_LEVELS = 8  # a column with no more levels than this gets a bin for each, given enough runs
 
@@ -73,14 +74,28 @@ def find_dependence(x: Floats, planned: Floats, saltelli: bool) -> Dependence | 
     return Dependence(dropped, likely_inputs(x, strength))
 
 
+def crossed_points(x: Floats) -> tuple[Ints, Ints]:
+    """The columns of points that were each run at several levels of the others, if there are any.
+
+    With them comes each row's point, counted from 0. Otherwise every row is a point of its own.
+    """
+    distinct = np.array([len(np.unique(column)) for column in x.T])
+    fine, most = np.flatnonzero(distinct >= 0.8 * distinct.max()), distinct.max()
+    if len(fine) > 1 and _LEAST_CROSSED <= most <= 0.75 * len(x):
+        points, which = np.unique(x[:, fine], axis=0, return_inverse=True)
+        if len(points) <= min(1.25 * most, 0.75 * len(x)):
+            return fine, which.ravel()
+    return fine[:0], np.arange(len(x))
+
+
 def dependent_columns(x: Floats, strength: float = STRENGTH) -> dict[int, tuple[int, ...]]:
     """The columns to drop, each with the earlier ones that it depends on.
 
     What is left passes both tests. A dependence must be significant and strong: the first
     keeps small designs, whose columns correlate by chance, and the second keeps large ones.
     """
-    runs, n = x.shape
-    paired = _associated(x, strength)
+    runs, n = int(crossed_points(x)[1].max()) + 1, x.shape[1]
+    paired = _associated(x, runs, strength)
     # On ranks, because two long tails correlate by chance far more often than the test allows.
     correlation = np.atleast_2d(np.corrcoef([_ranks(column) for column in x.T]))
     kept: list[int] = []
@@ -134,18 +149,18 @@ def _ranks(column: Floats) -> Floats:
     return np.asarray((np.cumsum(counts) - counts / 2)[level] / len(column))
 
 
-def _associated(x: Floats, strength: float) -> Floats:
-    """Per pair of columns, the outcome of a chi-square test on bins of their ranks."""
-    runs, n = x.shape
+def _associated(x: Floats, runs: int, strength: float) -> Floats:
+    """Per pair of columns, a chi-square test on bins of ranks. The rows are worth `runs` runs."""
+    rows, n = x.shape
     bins = int(np.clip(math.sqrt(runs / 5), 2, _MOST_LEVELS))
-    member = np.zeros((runs, n, bins))
+    member = np.zeros((rows, n, bins))
     for i, column in enumerate(x.T):
         levels, places = np.unique(column, return_inverse=True)
         if len(levels) > bins:
             places = (_ranks(column) * min(bins, _RANK_BINS)).astype(int)
-        member[np.arange(runs), i, places] = 1
+        member[np.arange(rows), i, places] = 1
     sizes = member.sum(axis=0)
-    scaled = (member / np.sqrt(np.maximum(sizes, 1))).reshape(runs, -1)
+    scaled = (member / np.sqrt(np.maximum(sizes, 1))).reshape(rows, -1)
     phi2 = np.maximum(((scaled.T @ scaled) ** 2).reshape(n, bins, n, bins).sum(axis=(1, 3)) - 1, 0)
     freedom = np.maximum((sizes > 0).sum(axis=1) - 1, 1)
     p = special.chdtrc(np.outer(freedom, freedom), runs * phi2)
@@ -157,7 +172,7 @@ def _predictors(
     correlation: Floats, column: int, others: list[int], runs: int, strength: float
 ) -> list[int]:
     """Those of `others` that predict a column together, as in fractions that add up to 1."""
-    if not others:
+    if not 0 < len(others) < runs - 1:
         return []
     direct = correlation[others, column]
     slopes = np.linalg.solve(correlation[np.ix_(others, others)], direct)

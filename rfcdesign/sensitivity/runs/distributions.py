@@ -69,10 +69,11 @@ def read_column(table: Table, place: int, stated: Marginal | None, unordered: bo
     if not is_text and not labels and not (unordered and stated is None):
         return table.numbers(place)
     names = list(map(level_name, table.cells(place)))
+    known = {label.casefold() for label in labels or ()}
     # An array holds the places of categories. A data frame may too, unless its numbers are names.
-    if labels and not is_text and not (table.names and set(names) & set(labels)):
+    if labels and not is_text and not (table.names and known & set(map(str.casefold, names))):
         return table.numbers(place)
-    known = {label.casefold() for label in labels or ()} | {"none"}
+    known.add("none")
     if not labels:
         known |= {n.casefold() for n, k in Counter(names).items() if k > _MOST_GAPS * len(names)}
     names = ["" if cells.is_missing(n) and n.casefold() not in known else n for n in names]

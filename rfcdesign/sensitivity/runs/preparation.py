@@ -105,7 +105,7 @@ class RunTable:
         if self.codes != ():
             self._check_codes(place, done, failures.jumping_codes(self.variables, x[kept], means))
         numbers = (
-            np.arange(len(kept))
+            dependence.crossed_points(x[kept])[1]
             if blocks is None
             else np.unique(blocks[kept], return_inverse=True)[1]
         )
@@ -160,8 +160,12 @@ def prepare_table(
     failed: FailureCodes = None,
     allow_dependent: bool = False,
     command: str = "analyze",
+    only: int | None = None,
 ) -> RunTable:
-    """Clean a table of runs. `command` is the subcommand that an error message should suggest."""
+    """Clean a table of runs, for all its outputs or `only` the one at that place.
+
+    `command` is the subcommand that an error message should suggest.
+    """
     inputs, results = tables.as_tables(X, Y)
     source, codes = getattr(X, "attrs", {}).get("source"), failures.as_codes(failed)
     notes = list(getattr(X, "attrs", {}).get("notes", ())) if source else []
@@ -184,6 +188,8 @@ def prepare_table(
         notes.append(
             f"The last row ({inputs.row_name(len(y) - 1)}) holds the columns' sums, and is no run."
         )
+    if only is not None:
+        y, outputs = y[:, [only]], outputs[only : only + 1]
     output_notes = tuple(
         cleaning.failure_notes(columns, np.isnan(one), is_run, inputs) for one in y.T
     )
@@ -198,6 +204,8 @@ def prepare_table(
     design = whole.among(numbers, rows) if (whole := find_design(planned)) else None
     tables.check_size(len(x), len(names), saltelli=design is not None)
     draws = design.ends.ravel() if design else np.arange(len(x))
+    crossed, points = dependence.crossed_points(x[draws])
+    once = draws[np.unique(points, return_index=True)[1]]
     row_names = [inputs.row_name(row) for row in rows.tolist()]
     marginals = []
     for axis, (name, (values, marginal)) in enumerate(zip(names, encoded, strict=True)):
@@ -207,7 +215,8 @@ def prepare_table(
                 name, marginal, values, row_names.__getitem__
             )
         else:
-            marginal = distributions.infer_marginal(name, values, values[draws], marginal)
+            sample = values[once if axis in crossed else draws]
+            marginal = distributions.infer_marginal(name, values, sample, marginal)
         marginals.append(marginal)
     members = {g: tuple(i for i, name in enumerate(names) if name in groups[g]) for g in groups}
     described = Variables(names, tuple(marginals), tuple(g for g in members.items() if g[1]))
@@ -230,7 +239,8 @@ def prepare_table(
             "inputs, partly where no run lies, and another fit could give others."
         )
     samples = [
-        x[draws, i] if m.levels is not None else tested[:, i] for i, m in enumerate(marginals)
+        x[once, i] if i in crossed else tested[:, i] if m.levels is None else x[draws, i]
+        for i, m in enumerate(marginals)
     ]
     notes += distributions.distribution_notes(described, samples, stated)
     return RunTable(

@@ -18,7 +18,6 @@ from rfcdesign.sensitivity.chaos.intervals import IndexSum
 from rfcdesign.sensitivity.sampling.statistics import Statistic
 
 _LEAST_BLOCKS = 8
-_TRIAL_BLOCKS = 16
 _SKEW_ALLOWANCE = 1.5  # an interval is wider by this over the root of the number of base rows
 
 
@@ -40,7 +39,7 @@ class SaltelliDesign:
 def find_design(x: Floats) -> SaltelliDesign | None:
     """The Saltelli design that the points (N, n) form, if any.
 
-    Any order of the rows will do, and some may be missing, unless values recur between blocks.
+    Some rows may be missing. Any order of them will do, unless values recur between blocks.
     """
     distinct = np.array([len(np.unique(column)) for column in x.T])
     continuous = distinct >= 0.8 * distinct.max()
@@ -58,7 +57,7 @@ def find_design(x: Floats) -> SaltelliDesign | None:
 
 
 def _possible_blocks(x: Floats, continuous: np.ndarray) -> Iterator[Ints]:
-    """Rows that share values; then consecutive rows, as SALib has them, and stacked matrices."""
+    """Rows that share values; then consecutive rows, as SALib has them, or stacked matrices."""
     runs, n = x.shape
     sources = [
         first[which]
@@ -72,6 +71,12 @@ def _possible_blocks(x: Floats, continuous: np.ndarray) -> Iterator[Ints]:
         for blocks in (np.arange(runs) // size, np.arange(runs) % (runs // size)):
             if all(_two_valued(x[blocks == block]) for block in range(_LEAST_BLOCKS)):
                 yield blocks
+    # Where rows are missing, a block ends before the row that gives an input its third value.
+    blocks, start = np.zeros(runs, np.int64), 0
+    for row in range(runs):
+        if row - start == 2 * n + 2 or not _two_valued(x[start : row + 1]):
+            blocks[row], start = 1, row
+    yield blocks.cumsum()
 
 
 def _rows_by_block(blocks: Ints) -> list[Ints]:
@@ -87,12 +92,13 @@ def _ends(block: Floats, continuous: np.ndarray) -> list[int] | None:
     """The rows of A and B: they share no continuous value, and the others lie closest to A."""
     signs = np.where(block == block[0], 1.0, -1.0)
     distances = (block.shape[1] - signs @ signs.T) / 2
-    opposite = signs[:, continuous] @ signs[:, continuous].T == -continuous.sum()
+    agreement = signs[:, continuous] @ signs[:, continuous].T / continuous.sum()
+    opposite = agreement == -1
     closeness = (1 / np.where(distances, distances, np.inf) ** 2).sum(axis=1).round(9)
     a = int(np.argmax(closeness * opposite.any(axis=1)))
     b = int(np.argmax(distances[a] * opposite[a]))
-    mixes = (distances[a] > 0) & (distances[b] > 0)
-    return [a, b] if opposite[a, b] and mixes.any() else None
+    # Two points that were each run at two levels of a switch have no mix of continuous values.
+    return [a, b] if opposite[a, b] and (np.abs(agreement[a]) < 1).any() else None
 
 
 class DirectShares:
