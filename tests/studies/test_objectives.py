@@ -58,6 +58,20 @@ def test_nsga2_nears_a_known_hypervolume_and_stops_there():
     assert runs["evaluations"][0] < 3000
 
 
+def test_runs_go_on_if_together_they_refute_the_stated_hypervolume():
+    case = Case(line, [(0, 1)] * 2, objectives=2, reference=[1, 1], hypervolume=0.25)
+
+    def stepwise(objective, bounds, budget, seed, objectives, order):
+        for x in order:
+            objective([x, 0])
+
+    # Each first point has the hypervolume 3/16, both have 5/16, and all three have 6/16.
+    orders = [0.25, 0.5, 0.75], [0.75, 0.5, 0.25]
+    optimisers = [Optimiser(stepwise, order=order) for order in orders]
+    runs = rfc.study(case, optimisers, budget=3, targets=0.07, unit="absolute", workers=0).runs
+    assert runs[["optimum", "first_hit"]].values.tolist() == [[-6 / 16, 2]] * 2
+
+
 def test_the_default_reference_is_the_worst_of_the_feasible_values():
     case = Case(lambda x: (*line(x), x[:, 0] - 0.5), [(0, 1)] * 2, objectives=2, constraints=1)
     assert Recorder(case).reference == pytest.approx([0.5, 2], abs=0.1)

@@ -85,9 +85,9 @@ class Incumbent:
             self._note(number, self._whole_score())
 
     def _add(self, number: int, point: Floats, seen: Floats) -> None:
-        earlier, stay = self.seen, ~(seen <= self.seen).all(axis=1)
+        earlier, stay = self.seen, ~np.all(seen <= self.seen, axis=1)
         true = self._true_objectives(point[None]) if self._problem.noisy else seen
-        self.x = [*compress(self.x, list(stay)), point]
+        self.x = [*compress(self.x, stay.tolist()), point]
         self.seen, self.true = np.vstack([earlier[stay], seen]), np.vstack([self.true[stay], true])
         if self._reference is None or self._problem.noisy or not len(earlier):
             self._note(number, self._whole_score())

@@ -120,9 +120,9 @@ def _parse_source(source: bytes) -> tuple[str, set[str]]:
     return digest(ast.unparse(tree)), imports
 
 
-def _enclosed_values(function: FunctionType) -> list[object]:
+def _enclosed_values(item: FunctionType | type) -> list[object]:
     values = []
-    for cell in function.__closure__ or ():
+    for cell in (item.__closure__ or ()) if isinstance(item, FunctionType) else ():
         with suppress(ValueError):  # a variable that has no value yet
             values.append(cell.cell_contents)
     return values
@@ -158,9 +158,9 @@ class _Describer(pickle.Pickler):
         if isinstance(item, ModuleType):
             return tuple, (item.__name__,)
         if isinstance(item, FunctionType | type):
-            first = isinstance(item, FunctionType) and id(item) not in self.definitions
+            enclosed = [] if id(item) in self.definitions else _enclosed_values(item)
             self.definitions[id(item)] = item
-            return tuple, (item.__qualname__, _enclosed_values(item) if first else [])
+            return tuple, (item.__qualname__, enclosed)
         if callable(item) and "__wrapped__" in getattr(item, "__dict__", ()):  # cached or compiled
             return tuple, (item.__wrapped__,)
         try:

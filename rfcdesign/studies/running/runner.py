@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 
 from rfcdesign.core.errors import RfcError
 from rfcdesign.studies.exports.ioh_logs import remove_logs
@@ -20,6 +21,7 @@ from rfcdesign.studies.storage.records import (
     RunRecord,
     Withdrawal,
 )
+from rfcdesign.studies.storage.runs import best_score
 
 _LEAST_CHECKED = 100  # evaluations of the run that shows whether an optimiser repeats
 
@@ -101,9 +103,12 @@ def _add_optima(schedule: Schedule, store: Store, execute: Execute) -> None:
 def _drop_refuted_optima(schedule: Schedule, runs: Mapping[str, PlannedRun], store: Store) -> bool:
     """Runs that stopped at a false optimum stopped too soon. With new keys they go to the end."""
     refuted = False
-    for key, ((problem, _, _), _) in runs.items():
-        best = store.runs[key].best if key in store.runs and schedule.settings.targets else None
-        if best is not None and problem.undercuts(best, problem.lower_bound, schedule.settings):
+    stored = (key for key in runs if key in store.runs and runs[key].job.stop_at is not None)
+    for _, group in groupby(stored, lambda key: runs[key].slot.problem.labels):
+        keys = list(group)
+        problem = runs[keys[0]].slot.problem
+        best = best_score(problem, [store.runs[key] for key in keys])
+        if problem.undercuts(best, problem.lower_bound, schedule.settings):
             problem.lower_bound, problem.certified, refuted = None, False, True
     return refuted
 

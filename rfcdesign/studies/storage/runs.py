@@ -1,7 +1,7 @@
 """A study's finished runs, each with the optimum that its targets are measured from."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -40,13 +40,20 @@ def finished_runs(manifest: Manifest, records: Mapping[str, RunRecord]) -> Itera
         yield from (Run(slot, record, goal) for slot, record in own)
 
 
-def _goal(problem: ProblemRecord, records: list[RunRecord], settings: Settings) -> Goal:
-    known, best = problem.optimum, min(record.best for record in records)
-    if known is not None and problem.front and problem.suite_version:
-        return Goal(known, False, False)  # the suite's targets are the same in every study
+def best_score(problem: ProblemRecord, records: Sequence[RunRecord]) -> float:
+    """Of all runs on a problem. For several objectives, that of all their fronts together."""
+    best = min((record.best for record in records), default=math.inf)
     if points := [point for record in records for point in record.front]:
         require_hypervolumes()
         best = min(best, -hypervolume([*problem.front, *points], problem.reference))
+    return best
+
+
+def _goal(problem: ProblemRecord, records: list[RunRecord], settings: Settings) -> Goal:
+    known = problem.optimum
+    if known is not None and problem.front and problem.suite_version:
+        return Goal(known, False, False)  # the suite's targets are the same in every study
+    best = best_score(problem, records)
     if known is None:
         return Goal(best if settings.targets and best < math.inf else math.nan, False, False)
     refuted = problem.undercuts(best, problem.lower_bound, settings)
