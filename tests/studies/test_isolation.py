@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import pickle
 import re
 import sys
 import threading
@@ -49,6 +50,19 @@ def test_evaluations_in_a_forked_process_fail_the_run(each):
     runs = study(Optimiser(in_a_pool, each=each)).runs
     assert runs["status"][0] == "error"
     assert "cannot count evaluations in another process" in runs["error"][0]
+
+
+def test_a_failure_to_send_work_to_a_pool_is_explained():
+    def wrapping(objective, bounds, budget, seed):
+        try:
+            pickle.dumps(objective)
+        except ValueError as error:  # as SciPy does
+            raise RuntimeError("bad map") from error
+
+    def sending(objective, bounds, budget, seed):
+        raise pickle.PicklingError("not the same object as __main__.evaluate")
+
+    assert all("as one batch" in text for text in study([wrapping, sending]).runs["error"])
 
 
 def test_a_pool_of_threads_is_counted_and_ends_with_the_run():
@@ -172,6 +186,23 @@ def test_a_noisy_function_is_refused(noise, targets):
     case = Case(lambda x: x[:, 0] + noise(x, rng), [(0, 10)], name="shaky", optimum=0)
     with pytest.raises(rfc.RfcError, match=re.escape("shaky is noisy")):
         study("random", case, budget=5000, targets=targets)
+
+
+def test_rare_noise_is_noticed_in_a_constraint_and_in_a_run_that_fails():
+    rng = np.random.default_rng(0)
+
+    def luck(x):
+        return rng.random(len(x)) < 0.002
+
+    def failing(objective, bounds, budget, seed):
+        objective(rng.random((budget, 1)))
+        raise ValueError
+
+    limited = Case(lambda x: (x[:, 0], 0.5 - x[:, 0] - luck(x)), [(0, 1)], constraints=1)
+    plain = Case(lambda x: x[:, 0] - luck(x), [(0, 1)])
+    for case, optimiser in ((limited, "random"), (plain, failing)):
+        with pytest.raises(rfc.RfcError, match="is noisy"):
+            study(optimiser, case, budget=5000)
 
 
 def test_rounding_that_depends_on_the_batch_is_no_noise():

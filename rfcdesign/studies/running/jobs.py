@@ -2,7 +2,9 @@
 
 import copy
 import math
+import pickle
 import random
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -49,9 +51,11 @@ class RunJob:
         recorder = recorder_for(optimiser, problem, budget, self.seed, self.stop_at)
 
         def run() -> None:
-            optimise(optimiser, recorder, self.budget, self.seed)
-            if problem.runs_user_code:
-                check_best_value(recorder, self.name)
+            try:
+                optimise(optimiser, recorder, self.budget, self.seed)
+            finally:  # the values of a failed run count too
+                if problem.runs_user_code and not isinstance(sys.exception(), KeyboardInterrupt):
+                    check_best_value(recorder, self.name)
 
         status: Status = "ok"
         cause = ""
@@ -63,7 +67,7 @@ class RunJob:
         except TimeIsUp:
             status, cause = "timeout", self.time_limit.cause
         except BaseException as error:
-            status, cause = "error", f"{type(error).__name__}: {error}"[:_LONGEST_ERROR]
+            status, cause = "error", _describe(error)[:_LONGEST_ERROR]
         trace = recorder.trace
         return RunRecord(
             seed=self.seed,
@@ -132,6 +136,17 @@ def find_optimum(unpack: Callable[[], BoundedFunction], name: str) -> KnownOptim
         lower_bound=_finite(found.lower_bound),
         certified=bool(found.certified),
     )
+
+
+def _describe(error: BaseException) -> str:
+    """With its cause, since a library may wrap the error that explains the failure."""
+    text = f"{type(error).__name__}: {error}"
+    if isinstance(error, pickle.PicklingError):
+        return (
+            f"{text}. A pool of processes takes only functions from an imported module, and "
+            "cannot call the objective: evaluate several points as one batch (N, n)"
+        )
+    return f"{text} ({error.__cause__})" if isinstance(error.__cause__, RfcError) else text
 
 
 def _finite(value: float) -> float | None:

@@ -21,8 +21,7 @@ def check_values(problem: BoundedFunction, name: str) -> list[list[float]]:
     known: list[list[float]] = []
     for true in (False, True) if problem.noisy and not problem.estimated else (False,):
         values, again = (problem.at_fixed_points(_CHECK_POINTS, true) for _ in range(2))
-        sizes = np.abs(values).max(axis=0, where=np.isfinite(values), initial=0)
-        _refuse_noise(problem, name, values, again, _SAME_CALL * sizes)
+        _refuse_noise(problem, name, values, again, _SAME_CALL * _sizes(values))
         known += values.tolist()
     return known
 
@@ -36,8 +35,12 @@ def check_best_value(recorder: Recorder, name: str) -> None:
     scale = recorder.trace.values[0] if recorder.reference is None else recorder.reference
     size = max(np.abs(scale).max(), np.abs(recorder.front).max())
     _refuse_noise(problem, name, first, second, _SAME_CALL * np.maximum(size, np.abs(first)))
-    objectives = first[:, problem.responses.objectives]
-    _refuse_noise(problem, name, recorder.front[-1:], objectives, _OTHER_BATCH * size)
+    f, g = problem.responses.split(first)
+    _refuse_noise(problem, name, recorder.front[-1:], f, _OTHER_BATCH * size)
+    if (g > 0).any():  # although the run saw the point as feasible
+        sizes = _sizes(problem.at_fixed_points(_CHECK_POINTS))[problem.responses.constraints]
+        if (np.isfinite(g) & (g > _OTHER_BATCH * sizes)).any():
+            raise _noisy(problem, name, "a point met its limits, and then did not")
 
 
 def target_unit(problem: BoundedFunction, name: str) -> float:
@@ -55,13 +58,20 @@ def _refuse_noise(
     one, other = (np.where(np.isfinite(values), values, np.nan) for values in (first, second))
     differ = np.abs(one - other) > rounding
     if differ.any():
-        remedy = (
-            "from one seed; draw all its noise from rng, and let exact have none"
-            if problem.noisy and not problem.designed
-            else "so lucky draws would count as successes; declare it as a Case with noisy=True "
-            "and exact=, or study the function without its noise"
-        )
-        raise NoisyFunction(
-            f"{name} is noisy: it gave {float(one[differ][0])!r} and then "
-            f"{float(other[differ][0])!r} at one point, {remedy}"
-        )
+        values = f"{float(one[differ][0])!r} and then {float(other[differ][0])!r}"
+        raise _noisy(problem, name, f"it gave {values} at one point")
+
+
+def _noisy(problem: BoundedFunction, name: str, sign: str) -> NoisyFunction:
+    remedy = (
+        "from one seed; draw all its noise from rng, and let exact have none"
+        if problem.noisy and not problem.designed
+        else "so lucky draws would count as successes; declare it as a Case with noisy=True "
+        "and exact=, or study the function without its noise"
+    )
+    return NoisyFunction(f"{name} is noisy: {sign}, {remedy}")
+
+
+def _sizes(values: Floats) -> Floats:
+    """Each column's largest finite value, without its sign."""
+    return np.asarray(np.abs(values).max(axis=0, where=np.isfinite(values), initial=0))
