@@ -16,7 +16,18 @@ BUDGET = 99
 HITS = {
     "a_b&c%": [3, 10, 7, 20, 2, 31, 9, 14, 5, 40],
     "[x]#$^~{\\}<b>|*": [5, 9, 30, 41, 13, 0, 11, 70, 6, 55],
-    "(μ+λ)--ES é": [0, 50, 8, 0, 29, 90, 0, 15, 61, 33],
+    "(μ+λ)--ES ≤ é with a name that is too long for one line of a table": [
+        0,
+        50,
+        8,
+        0,
+        29,
+        90,
+        0,
+        15,
+        61,
+        33,
+    ],
 }
 
 
@@ -67,6 +78,13 @@ def test_the_tests_agree_with_scipy_and_holms_steps(results):
     assert list(table.sort_values("p")["p_holm"]) == pytest.approx(steps)
 
 
+def test_areas_that_differ_by_rounding_alone_are_ties():
+    a, b = [1, 2, 4, 3, 6, 10, 5, 7], [2, 1, 8, 6, 3, 20, 15, 21]
+    row = worked_study({"a": a, "b": b}, budget=77).paired_tests().iloc[0]
+    # The ratios 2, 1/2 and 3 in the order of their sizes, as whole numbers.
+    assert row["p"] == pytest.approx(stats.wilcoxon([1, -1, 1, 1, -1, 1, 2, 2]).pvalue)
+
+
 def test_best_values_get_the_sign_test_and_solved_runs_tie(results):
     row = results.paired_tests(by="best").iloc[1]
     assert (row["wins"], row["ties"], row["losses"], row["effect"]) == (3, 7, 0, 1)
@@ -114,6 +132,7 @@ def test_the_latex_compiles_without_packages(results, tmp_path):
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
     assert done.returncode == 0, done.stdout.decode(errors="replace")
+    assert b"Overfull" not in done.stdout
     assert r"a\_b\&c\% & 1 & " in results.to_latex()
 
 

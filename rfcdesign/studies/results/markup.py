@@ -9,6 +9,7 @@ from rfcdesign.reports.tables import TextTable
 
 _ROWS_A_PAGE = 30
 _FLOATS_HELD = 16  # LaTeX fails when too many tables wait for a place
+_LONGEST_UNBROKEN = 26  # characters of a name
 _NAME_COLUMNS = {"problem", "optimiser", "pair"}
 _LATEX = {
     **{char: f"\\{char}" for char in "#$%&_{}"},
@@ -19,7 +20,8 @@ _LATEX = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
-    # pdfLaTeX has Greek letters, as in the (μ+λ)-ES, only as mathematics.
+    # pdfLaTeX has these, and Greek letters as in the (μ+λ)-ES, only as mathematics.
+    **{"≤": r"$\le$", "≥": r"$\ge$", "≈": r"$\approx$", "∞": r"$\infty$", "\N{MINUS SIGN}": "$-$"},
     **{
         unicodedata.lookup(f"GREEK {case} LETTER {name}".replace("ambda", "amda")): f"$\\{name}$"
         for case, names in {
@@ -62,11 +64,7 @@ def _latex_table(table: TextTable, start: int) -> str:
     header, body = table.header[first:], []
 
     def line(cells: Sequence[str]) -> str:
-        texts = (
-            text if name in _NAME_COLUMNS else re.sub("^-", "$-$", text).replace("inf", r"$\infty$")
-            for name, text in zip(header, map(_latex_text, cells), strict=True)
-        )
-        return " & ".join(texts) + r" \\"
+        return " & ".join(map(_latex_cell, header, cells)) + r" \\"
 
     for number, row in enumerate(table.rows[start : start + _ROWS_A_PAGE], start):
         if first and (row[0] or number == start):
@@ -87,6 +85,16 @@ def _latex_table(table: TextTable, start: int) -> str:
             r"\end{table}",
         ]
     )
+
+
+def _latex_cell(column: str, cell: str) -> str:
+    text = _latex_text(cell)
+    if column not in _NAME_COLUMNS:
+        return re.sub("^-", "$-$", text).replace("inf", r"$\infty$")
+    if len(cell) <= _LONGEST_UNBROKEN:
+        return text
+    width = 0.45 if column == "pair" else 0.32  # of the line: what the figures leave free
+    return rf"\parbox[t]{{{width}\linewidth}}{{\raggedright\hangindent1em {text}\strut}}"
 
 
 def _latex_text(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from itertools import combinations
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ _BLOCK_LABELS = {"problems": LABELS[:-1], "instances": LABELS, "runs": [*LABELS,
 _TESTS = ["first", "second", "wins", "ties", "losses", "effect", "p"]
 _TAIL = 0.025
 _DRAWS = 4000
+_AREA_DIGITS = 11
 
 
 class Scores:
@@ -51,7 +52,7 @@ class Scores:
 
     def ranking(self) -> pd.DataFrame:
         """The optimisers by their mean rank over the blocks, from the best."""
-        ranks = self.table.rank(axis=1, ascending=False)
+        ranks = self._rounded(self.table).rank(axis=1, ascending=False)
         low, high = _rank_intervals(ranks.to_numpy(float))
         columns = {
             "optimiser": ranks.columns,
@@ -71,17 +72,21 @@ class Scores:
         rows = []
         for first, second in combinations(self.ranking()["optimiser"], 2):
             ours, theirs = self.table[first].to_numpy(), self.table[second].to_numpy()
-            differ = ours != theirs
-            gaps = ours[differ] - theirs[differ]
+            gaps = self._rounded(ours[ours != theirs] - theirs[ours != theirs])
+            gaps = gaps[gaps != 0]
             wins, effect, p = int((gaps > 0).sum()), 0.0, 1.0
             if len(gaps) and self.by == "area":
                 weights = stats.rankdata(np.abs(gaps))
                 effect, p = np.average(np.sign(gaps), weights=weights), stats.wilcoxon(gaps).pvalue
             elif len(gaps):  # the values of different problems have different units
                 effect, p = np.sign(gaps).mean(), stats.binomtest(wins, len(gaps)).pvalue
-            rows.append((first, second, wins, int((~differ).sum()), len(gaps) - wins, effect, p))
+            rows.append((first, second, wins, len(ours) - len(gaps), len(gaps) - wins, effect, p))
         table = pd.DataFrame(rows, columns=_TESTS)
         return table.assign(p_holm=_holm(table["p"].to_numpy(float)))
+
+    def _rounded(self, scores: Any) -> Any:
+        """Areas come from logarithms of counts, whose ties would be lost to rounding errors."""
+        return scores.round(_AREA_DIGITS) if self.by == "area" else scores
 
 
 def _numbers(table: pd.DataFrame, labels: list[str]) -> pd.Series:
