@@ -6,7 +6,7 @@ import pytest
 from scipy import optimize
 
 import rfcdesign as rfc
-from rfcdesign.studies import to_ioh, to_pymoo
+from rfcdesign.studies import Case, to_ioh, to_pymoo
 from rfcdesign.studies.objectives.bounded import Penalised
 from rfcdesign.studies.objectives.recorder import Recorder
 
@@ -110,18 +110,22 @@ def test_ioh_logs_the_distance_above_the_optimum(problem, tmp_path, wrap):
 
 def test_ioh_takes_a_plain_functions_optimum(tmp_path):
     pytest.importorskip("ioh")
-    adapted = to_ioh(Penalised(lambda x: x[:, 0] - 5, [(0, 1)]), "line", optimum=-5)
-    assert logged(adapted, [0.25], tmp_path) == (-4.75, 0.25)
+    case = Case(lambda x: x[:, 0] - 5, [(0, 1)], optimum=-5)
+    assert logged(to_ioh(case, "line"), [0.25], tmp_path / "case") == (-4.75, 0.25)
+    adapted = to_ioh(Penalised(case), "line", optimum=-5)
+    assert logged(adapted, [0.25], tmp_path / "given") == (-4.75, 0.25)
 
 
 def test_ioh_ids_follow_the_function_and_not_its_place(tmp_path):
     pytest.importorskip("ioh")
     chain, coarse = (rfc.suite(2).problem(name) for name in ("chain", "coarse"))
     studies = [[chain, coarse], [coarse], [rfc.design({"x1": 1})], [rfc.design({"x1": 1}, seed=1)]]
+    studies += [{"own": chain}, {"own": coarse}, [coarse.noisy(0.1)], [coarse.noisy(1)]]
     ids = []
     for number, problems in enumerate(studies):
-        rfc.study(problems, "random", budget=2, workers=0).write_ioh(tmp_path / str(number))
+        results = rfc.study(problems, "random", budget=2, targets=[], workers=0)
+        results.write_ioh(tmp_path / str(number))
         found = [json.loads(file.read_text()) for file in tmp_path.glob(f"{number}/*/*.json")]
         ids.append({one["function_name"]: one["function_id"] for one in found})
     assert ids[0]["coarse"] == ids[1]["coarse"] == to_ioh(coarse, "coarse").meta_data.problem_id
-    assert len({number for own in ids for number in own.values()}) == 4
+    assert len({number for own in ids for number in own.values()}) == 8

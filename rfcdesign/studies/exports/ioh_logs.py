@@ -73,12 +73,14 @@ def _function_name(problem: ProblemRecord) -> str:
 
 
 def _function_ids(problems: Sequence[ProblemRecord]) -> dict[str, int]:
-    """A function of the suite is known by its name, and any other by its first instance too."""
+    """A class of the suite is known by its own name, and all else by its first instance too."""
     ids: dict[str, int] = {}
     taken: set[int] = set()
     for problem in sorted(problems, key=lambda p: (p.dimension, p.instance, p.problem)):
         if (name := _function_name(problem)) not in ids:
-            ids[name] = function_id(name, problem.suite_version or problem.fingerprint, taken)
+            standard = problem.suite_class == name and problem.noise == "none"
+            variant = (standard and problem.suite_version) or problem.fingerprint
+            ids[name] = function_id(name, variant, taken)
             taken.add(ids[name])
     return ids
 

@@ -11,6 +11,7 @@ from rfcdesign.core.errors import RfcError, finite_number, whole_number
 from rfcdesign.studies.exports.ioh_ids import function_id
 from rfcdesign.studies.extras import require
 from rfcdesign.studies.objectives.bounded import Function, as_bounded
+from rfcdesign.studies.objectives.cases import Case
 from rfcdesign.studies.objectives.recorder import Recorder
 
 if TYPE_CHECKING:
@@ -28,12 +29,13 @@ def to_ioh(
     the IOH tools expect: above the best value known, if the optimum is not certified.
 
     Args:
-        problem: A `Problem`, a `Penalised` function or a `Recorder`. ioh does not enforce bounds,
-            so give a `Penalised` problem to an optimiser that leaves them.
+        problem: A `Problem`, `Case`, `Penalised` function or `Recorder`. ioh does not enforce
+            bounds, so give a `Penalised` problem to an optimiser that leaves them.
         name: The function's name in logs, of letters, digits, `_`, `.` and `-`. Its id follows
             from the name, so give each function its own.
         instance: The instance's number in logs.
-        optimum: A plain function's least value. Without it, the values themselves are logged.
+        optimum: A plain function's least value, if it is no `Case` that has one. Without either,
+            the values themselves are logged.
 
     Returns:
         An ioh problem with the same bounds, and with the optimum if that is certified or given.
@@ -59,6 +61,8 @@ def to_ioh(
     variables, designed = inner.variables, inner.designed
     low, high = variables.bounds.T.copy()
     known, suite_version = None, None
+    if optimum is None and isinstance(problem, Case):
+        optimum = problem.optimum
     if designed:
         if optimum is not None:
             raise RfcError("a Problem finds its own optimum: leave optimum out")

@@ -113,6 +113,7 @@ class Schedule:
             constraints=problem.n_constraints,
             noise="estimated" if problem.estimated else "known" if problem.noisy else "none",
             suite_version=made.get("suite_version"),
+            suite_class=made.get("suite_class"),
         )
         unpack = (lambda: problem) if self.in_process else pack(problem, f"the problem {case.name}")
         return PackedProblem(case, record, _code(fingerprint), unpack)

@@ -48,6 +48,7 @@ class ProblemRecord(KnownOptimum):
     budget: int
     scale: float
     suite_version: int | None = None
+    suite_class: str | None = None
     constraints: int = 0
     noise: Literal["none", "known", "estimated"] = "none"  # how its true values are had
 
