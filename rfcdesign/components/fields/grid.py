@@ -1,7 +1,7 @@
 """Where the cells of a field lie along one axis."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Self
 
@@ -29,7 +29,7 @@ class Grid:
     resolution: int
     shift: float = 0.0
     bend: float = 0.0
-    measure: Measure = CONTINUOUS
+    measure: Measure = field(default=CONTINUOUS, hash=False)  # its hash would cost the most
     wraps: bool = False
 
     @property

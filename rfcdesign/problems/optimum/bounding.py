@@ -38,6 +38,8 @@ _PROGRESS = 0.8  # a round that is not exact must shrink the gap by this factor 
 _ROUNDS = 4  # large rounds that the budget must cover before halving begins
 _HOPE = 100  # budgets that an exact round on a lattice may cost, for halving to be tried
 _FINEST_CUT = 64
+_LEAST_CUT = 1.5
+_ROOM = 2**22  # entries that a table would reach if all its pieces were cut as the lowest are
 
 
 @dataclass
@@ -135,7 +137,8 @@ class _Narrowing:
             return True
         kept = [own.kept(which) for own, which in zip(pieces, alive, strict=True)]
         slacks = [own[which] for own, which in zip(slacks, alive, strict=True)]
-        finer = _refine(kept, slacks, plan.buckets, self.gap)
+        excesses = [own[which] - own.min() for own, which in zip(least, alive, strict=True)]
+        finer = _refine(kept, slacks, excesses, plan.buckets, self.gap)
         changed = not _sizes(finer) == _sizes(kept) == _sizes(pieces)
         progressed = bracket.value - bound < _PROGRESS * (bracket.value - region.bound)
         if changed and (plan.exact or progressed or self._plan(kept).exact):
@@ -256,12 +259,24 @@ def _relax(
 
 
 def _refine(
-    pieces: Sequence[Pieces], slacks: Sequence[Floats], buckets: Sequence[Bucket], gap: float
+    pieces: Sequence[Pieces],
+    slacks: Sequence[Floats],
+    excesses: Sequence[Floats],
+    buckets: Sequence[Bucket],
+    gap: float,
 ) -> list[Pieces]:
-    """Cuts that level the slack across the variables. Small tables are cut finer at a time."""
+    """Cuts that level the slack across the variables. Small tables are cut finer at a time.
+
+    A piece whose bound exceeds its variable's lowest may keep a share of that excess as slack,
+    since it does not hold the bound down.
+    """
     sizes = _sizes(pieces)
-    room = min((CALL / entries(b.scope, sizes)) ** (1 / len(b.scope)) for b in buckets)
-    cut = min(max(room, 1.5), _FINEST_CUT)
-    aim = max(sum(slack.max() for slack in slacks) / cut**2, gap / 2) / len(pieces)
-    counts = (np.ceil(np.sqrt(slack / aim)).clip(1, _FINEST_CUT) for slack in slacks)
-    return [own.split(count.astype(np.int64)) for own, count in zip(pieces, counts, strict=True)]
+    room = min((_ROOM / entries(b.scope, sizes)) ** (1 / len(b.scope)) for b in buckets)
+    cut = min(max(room, _LEAST_CUT), _FINEST_CUT)
+    pairs = [(slack, excess / cut) for slack, excess in zip(slacks, excesses, strict=True)]
+    aim = max(sum((slack - free).max() for slack, free in pairs) / cut**2, gap / 2) / len(pieces)
+    counts = (np.sqrt(slack / np.maximum(aim, free)) for slack, free in pairs)
+    return [
+        own.split(np.ceil(count).clip(1, _FINEST_CUT).astype(np.int64))
+        for own, count in zip(pieces, counts, strict=True)
+    ]

@@ -8,7 +8,6 @@ import heapq
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -54,10 +53,7 @@ class Bucket:
     scope: Axes
     tables: list[int] = field(default_factory=list)
     children: list[int] = field(default_factory=list)
-
-    @cached_property
-    def rest(self) -> Axes:
-        return tuple(axis for axis in self.scope if axis != self.axis)
+    rest: Axes = ()  # the scope of its result
 
 
 def plan_buckets(
@@ -81,7 +77,8 @@ def plan_buckets(
                 own.append(bucket := Bucket(axis, scope))
             (bucket.children if is_child else bucket.tables).append(number)
         for bucket in own:
-            if rest := bucket.rest:
+            bucket.rest = rest = tuple(other for other in bucket.scope if other != axis)
+            if rest:
                 waiting[min(rest, key=rank.__getitem__)].append((rest, True, len(buckets)))
             buckets.append(bucket)
     return buckets
@@ -114,9 +111,8 @@ def minimise(
         passed.append(total(bucket).min(axis=bucket.scope.index(bucket.axis)))
     roots = [k for k, bucket in enumerate(buckets) if not bucket.rest]
     value = math.fsum(float(passed[k]) for k in roots)
-    outside = {
-        k: np.asarray(value - passed[k]) for k in roots
-    }  # the least that all other tables add
+    # For each bucket, the least that all other tables add.
+    outside = {k: np.asarray(value - passed[k]) for k in roots}
     choice, scores = [0] * len(sizes), [np.zeros(size) for size in sizes]
     marginals = [np.full(size, -np.inf) for size in sizes]
     for k, bucket in reversed(list(enumerate(buckets))):
