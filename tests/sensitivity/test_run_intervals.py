@@ -23,6 +23,7 @@ def analysed(case, seed):
         Case(lambda x: x**5, stats.lognorm(0.7), 100),
         Case(lambda x: (x - 2) ** 3, stats.lognorm(1), 100, lambda x: x - 3, stats.norm(50, 2)),
         Case(lambda x: x**3, stats.lognorm(1), 100),
+        Case(lambda x: x**9, stats.norm(), 200),
         Case(lambda x: x**4, stats.norm(), 60, np.square, stats.loguniform(1, 100)),
         Case(np.square, stats.beta(0.5, 3), 60, lambda x: x, stats.triang(0.2)),
     ],
@@ -42,18 +43,45 @@ def test_a_polynomial_that_was_printed_to_eight_digits():
     )
 
 
+@pytest.mark.parametrize(
+    "case",
+    [
+        Case(lambda x: np.log(100 + x), stats.lognorm(1), 100),
+        Case(lambda x: x / (30 + x), stats.lognorm(1), 100),
+        Case(lambda x: np.exp(-0.02 * x), stats.lognorm(1), 100),
+    ],
+)
+def test_a_truncated_series_that_matches_every_run_is_not_trusted_in_a_long_tail(case):
+    report = analysed(case, 5000)
+    assert both(report) == pytest.approx(case.exact, abs=0.03)
+    assert covered(report, case.exact).all()
+
+
+def test_a_noisy_cube_keeps_its_long_tail():
+    case = Case(lambda x: x**3, stats.lognorm(1), 200)
+    x, y = case.sample(0)
+    noisy = y + np.random.default_rng(1).normal(0, 1e-4 * y.std(), len(y))
+    report = rfc.analyze_runs(x, noisy, variables=case.inputs)
+    assert both(report) == pytest.approx(case.exact, abs=0.01)
+
+
+def test_a_true_claim_does_not_fail_where_the_runs_miss_a_pole():
+    assert analysed(Case(lambda x: 1 / x, between(0.001, 1), 100), 5005).verdict == "inconclusive"
+
+
 def test_instances_have_the_exact_indices_mean_and_variance():
-    problem = rfc.represent(*CUBE.sample(0), variables=CUBE.inputs).instance()
+    x, y = CUBE.sample(0)
+    problem = rfc.represent(x, y - 20, variables=CUBE.inputs).instance()  # not kept positive
     variance = np.exp(4.5) - np.exp(2.25)
     assert problem.indices.first == pytest.approx([0.5, 0.5])
     assert problem.variance == pytest.approx(2 * variance)
-    assert problem.mean == pytest.approx(np.exp(1.125) + np.sqrt(3 * variance))
+    assert problem.mean == pytest.approx(np.exp(1.125) + np.sqrt(3 * variance) - 20)
 
 
 def test_analyze_runs_and_represent_state_one_variance():
     x = np.random.default_rng(0).random((60, 2))
     y = x[:, 0] + 0.1 * np.sin(200 * x[:, 1])
-    assert rfc.analyze_runs(x, y).variance == rfc.represent(x, y).variance
+    assert rfc.analyze_runs(x, y).variance == pytest.approx(rfc.represent(x, y).variance, rel=1e-12)
 
 
 def test_intervals_allow_for_bounds_that_the_runs_gave():

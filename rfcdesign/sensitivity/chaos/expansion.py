@@ -19,10 +19,11 @@ from rfcdesign.sensitivity.chaos.selection import MultiIndex, Selection, select,
 from rfcdesign.variables.variables import Variables
 
 FOLDS = 5
+TAIL_ERROR = 0.1  # standard deviations: a fit that could be off by more is not trusted in a tail
 _INFORMATIVE_Q2 = 0.5  # below this, no index is given at all
 _USABLE_Q2 = 0.8
 _CLEAR_GAIN = math.log(2)  # in the score: half the error
-_DEGREE_IN_TAILS = 5  # an inexact fit with a higher one is a truncated series, which fails there
+_PLAIN_DEGREE = 3  # up to this, a fit is taken for a law rather than for a truncated series
 _BLOCK_WORTH = 1.4
 _ALL = slice(None)
 _BY_LUCK = 1e-6  # about the chance that one term explains noise well enough to be usable
@@ -207,25 +208,42 @@ def _choose_basis(
     """A basis, its values at the runs and its terms; or plain powers, if those are exact.
 
     The first basis is the cautious one. The others go further into the tails, so they must be
-    clearly better.
+    clearly better, and the runs must pin them down there.
     """
     cautious, *bolder = bases
-    endless = {axis for axis, p in enumerate(cautious) if np.isinf(p.marginal.bounds).any()}
     fits = []
     for basis in (*bolder, cautious):
         values = [p(column, p.supported(column)) for p, column in zip(basis, x.T, strict=True)]
         powers = [p for p in basis if isinstance(p, Powers)]
         if powers and not any(p.logarithmic for p in powers):
             monomials = Monomials(basis, values, x)
-            if terms := monomials.exact_terms(lambda v: search(v, collinear=True), y):
+            terms = monomials.exact_terms(lambda v: search(v, collinear=True), y)
+            if terms and _pinned_down(basis, monomials.values, terms, x, y):
                 return basis, monomials.values, terms, monomials
         fit = search(values)
-        if fit.exact:
-            return basis, values, fit.terms, None
-        in_tails = max((d for term in fit.terms for axis, d in term if axis in endless), default=0)
-        if basis is cautious or in_tails <= _DEGREE_IN_TAILS:
+        if basis is cautious or _pinned_down(basis, values, fit.terms, x, y):
+            if fit.exact:
+                return basis, values, fit.terms, None
             fits.append((fit.score - _CLEAR_GAIN * (basis is cautious), basis, values, fit.terms))
     return *min(fits, key=lambda fit: fit[0])[1:], None
+
+
+def _pinned_down(
+    basis: Sequence[Polynomials],
+    values: list[Floats],
+    terms: Sequence[MultiIndex],
+    x: Floats,
+    y: Floats,
+) -> bool:
+    """Whether the runs bound the error in the tails of each input that is fitted by its powers."""
+    design = term_values(values, terms).T
+    error = float(np.std(y - design @ linalg.lstsq(design, y)[0]))
+    highest = dict(sorted(factor for term in terms for factor in term))
+    return all(
+        p.logarithmic or p.tail_error(x[:, axis], degree, error) < TAIL_ERROR
+        for axis, degree in highest.items()
+        if degree > _PLAIN_DEGREE and isinstance(p := basis[axis], Powers)
+    )
 
 
 def _graded(term: MultiIndex) -> tuple[int, MultiIndex]:

@@ -17,7 +17,7 @@ from scipy import linalg, special
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.subsets import Axes
-from rfcdesign.sensitivity.chaos.expansion import Expansion, independent_runs
+from rfcdesign.sensitivity.chaos.expansion import TAIL_ERROR, Expansion, independent_runs
 from rfcdesign.sensitivity.chaos.polynomials import (
     TABLE_ACCURACY,
     Continued,
@@ -71,6 +71,9 @@ class ExpansionShares:
             for marginal, column in zip(marginals, x.T, strict=True)
             if 0 < (levels := len(grid_levels(marginal, column))) <= COARSE_GRID
         ]
+        continuous = x[:, [marginal.levels is None for marginal in marginals]]
+        outermost = np.r_[continuous.argmin(axis=0), continuous.argmax(axis=0)]
+        self._end_error = np.abs(expansion.residuals[outermost]).max(initial=0) / self._norm
         unseen, assumed = [np.zeros((0, len(self._subsets)))], [np.zeros((0, len(self._subsets)))]
         for axis in np.flatnonzero(expansion.multi_indices.any(axis=0)).tolist():
             sample = samples.get(axis)
@@ -105,6 +108,8 @@ class ExpansionShares:
         # Both the missed and the explained variance are estimates: take each at its worse end.
         squares = np.bincount(fit.blocks, (fit.residuals / self._norm) ** 2)
         missed = (squares.sum() + z * squares.std() * math.sqrt(len(squares))) / len(fit.blocks)
+        # A fit that misses an input's outermost run may miss more beyond it, as near a pole.
+        missed += (_STEEPER * strictness * self._end_error) ** 2 / independent
         missed += (_HIDDEN / max(min(self.coarse) - 1, 1)) ** 2 if self.coarse else 0
         explained = max(0.0, 1 - z * float(linalg.norm(self._unit @ errors))) ** 2
         kept = explained / (explained + missed)
@@ -129,8 +134,10 @@ class ExpansionShares:
         own = _moments(values, weights)
         identity = np.eye(len(values))
         # A fit that is all but exact is trusted beyond the runs, unless it goes on straight there.
-        doubt = min(1.0, math.sqrt(max(0.0, 1 - self._fit.q2)) / _EXACT_ERROR)
-        doubt = 1.0 if isinstance(self._fit.polynomials[axis], Continued) else doubt
+        basis, error = self._fit.polynomials[axis], float(np.std(self._fit.residuals / self._norm))
+        in_tails = basis.tail_error(column, len(values) - 1, error)
+        doubt = min(1.0, max(error / _EXACT_ERROR, in_tails / TAIL_ERROR))
+        doubt = 1.0 if isinstance(basis, Continued) else doubt
         for inside in (np.maximum(nodes, column.min()), np.minimum(nodes, column.max())):
             beyond = values - self._at(axis, inside)
             for factor in (-doubt, doubt * _STEEPER) if beyond.any() else ():

@@ -16,7 +16,7 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.sensitivity.chaos.polynomials import Polynomials, Powers, quadrature
 from rfcdesign.sensitivity.chaos.selection import MultiIndex, Selection, term_values
 
-_PRINTED = 1e-10  # of the variance: the error of outputs that were printed to about six digits
+_PRINTED = 1e-7  # of the variance: the error of outputs that were printed to about four digits
 _FAR = 3.0  # standard deviations: an input whose mean is farther from 0 is centred
 _SIGNIFICANT = 6.0  # standard errors
 _MOST_CONVERTED = 5000

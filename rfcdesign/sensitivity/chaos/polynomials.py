@@ -18,7 +18,7 @@ from rfcdesign.variables.quantiles import QuantileTable
 
 HIGHEST_FITTED_DEGREE = 20
 TABLE_ACCURACY = 1e-3  # of a moment under a distribution that is held as a table of quantiles
-_HIGHEST_ENDLESS_DEGREE = 8  # a longer series can match every run, and still run off in the tails
+_ROUNDING = 1e-12  # standard deviations: a fit this close is the function, not its truncated series
 _CROWDED = 0.12  # the middle half of a long-tailed input takes less than this of its core
 _FARTHEST = 10.0  # half-widths of the core; stopping there keeps the variance finite
 _WIDE = 4.0  # the ratio of a positive input's bounds from which its logarithm is worth a try
@@ -65,6 +65,13 @@ class Polynomials(ABC):
                 degree -= 1
         return degree
 
+    def tail_error(self, x: Floats, degree: int, error: float) -> float:
+        """What a fit of this degree may be off by in all, if it is off by `error` at the runs `x`.
+
+        Both are root mean squares, in standard deviations of the output.
+        """
+        return error
+
 
 class Legendre(Polynomials):
     """`sqrt(2 d + 1)` times Legendre's polynomial of `2 u - 1`, where u is the input's CDF."""
@@ -89,6 +96,16 @@ class Powers(Polynomials):
     def highest(self) -> int:
         return len(self._recurrence[0])
 
+    def tail_error(self, x: Floats, degree: int, error: float) -> float:
+        """The largest polynomial of the next degree that the error at the runs could hide.
+
+        Under a long tail, a truncated series can match every run and still run off beyond them.
+        """
+        if error < _ROUNDING:
+            return error
+        least = linalg.svdvals(self(x, min(degree + 1, self.supported(x))))[-1]
+        return float(error * math.sqrt(len(x)) / max(least, 1e-30))
+
     def _coordinate(self, x: Floats) -> Floats:
         return (
             np.log(x.clip(self.marginal.bounds[0] / 2)) if self.logarithmic else x
@@ -103,8 +120,7 @@ class Powers(Polynomials):
     def _recurrence(self) -> tuple[Floats, Floats]:
         nodes, weights = quadrature(self.marginal)
         endless = np.isinf(self.marginal.bounds)
-        most = _HIGHEST_ENDLESS_DEGREE if endless.any() else HIGHEST_FITTED_DEGREE
-        vectors, alpha, beta = _stieltjes(self._coordinate(nodes), weights, most)
+        vectors, alpha, beta = _stieltjes(self._coordinate(nodes), weights, HIGHEST_FITTED_DEGREE)
         # A degree exists if next to none of its mean square lies where the tails are not known.
         known, allowed = nodes[[_PANEL, -_PANEL]], 1e-9
         if isinstance(self.marginal, QuantileTable):
