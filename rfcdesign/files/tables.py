@@ -130,9 +130,9 @@ def frame_table(given: object, source: str) -> Table:
 
     def content(column: pd.Series) -> list[str] | np.ndarray:
         if column.dtype.kind in "iuf":
-            return column.to_numpy(dtype=float, na_value=np.nan)
+            return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
         if pd.api.types.infer_dtype(column := column.astype(object)) == "boolean":
-            return column.to_numpy(dtype=object, na_value=np.nan)  # True is a name, and also 1
+            return np.asarray(column.to_numpy(dtype=object, na_value=np.nan))  # a name, and 0 or 1
         filled = column.where(column.notna(), "")
         return [cells.printed(float(c) if isinstance(c, Real) else c).strip() for c in filled]
 
