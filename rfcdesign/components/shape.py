@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -29,12 +29,17 @@ class Recipe(ABC):
 
     axes: Axes
     share: float
+    rank: int = field(default=0, kw_only=True)  # of its shape in the landscape
 
     pinned: ClassVar[bool] = False
 
     @abstractmethod
     def draw(self, seed: int) -> Component:
         """The component for this seed."""
+
+    def draw_beside(self, seed: int, others: Sequence[Component]) -> Component:
+        """The component for this seed, uncorrelated with `others` on its subset if it can be."""
+        return self.draw(seed)
 
     def plant(self, seed: int, point: Floats) -> Component:
         """The component for this seed, with its least value at the coordinates `point` (n,)."""
@@ -93,16 +98,17 @@ class Drawn:
     minimum: Mapping[int, float] | None = None
 
 
-def random_point(measures: Sequence[Measure], key: int) -> Floats:
-    """Coordinates for a minimum. They avoid a level with half of an axis's probability or more.
+def random_point(measures: Sequence[Measure], key: int, planted: bool = True) -> Floats:
+    """Coordinates for a minimum.
 
-    A pure interaction cannot be lower at such a level than at all others.
+    One that fields are `planted` on avoids a level with half of an axis's probability or more. A
+    pure interaction cannot be lower at such a level than at all others.
     """
     point = streams.uniforms(key, len(measures))
     for axis, measure in enumerate(measures):
         if measure.levels:
             chances = np.array(measure.probabilities)
-            light = measure.nodes[chances <= max(HEAVIEST, chances.min())]
+            light = measure.nodes[chances <= max(HEAVIEST if planted else 1, chances.min())]
             point[axis] = light[int(point[axis] * len(light))]
     return point
 
@@ -119,6 +125,10 @@ class Shape(ABC):
         self, shares: Mapping[Axes, float], part: float, variables: Variables, seed: int
     ) -> list[Recipe]:
         """Recipes whose shares add up to `part` of these, and exceed none of them."""
+
+    def for_planting(self) -> "Shape":
+        """The shape to use in a design with a planted optimum."""
+        return self
 
     def compose(
         self, axes: Axes, variables: Variables, seed: int, shared_seed: int, point: Floats | None

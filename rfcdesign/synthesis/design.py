@@ -86,7 +86,9 @@ def design(
     shares = target.on(inputs.columns)
     mean, variance = pipeline.checked_moments(mean, variance)
     planted = one_of("optimum", optimum, ("natural", "planted")) == "planted"
-    recipes = plan_recipes(as_landscape(landscape, fields), shares, inputs, seed)
+    shapes = as_landscape(landscape, fields)
+    shapes = [(shape.for_planting() if planted else shape, part) for shape, part in shapes]
+    recipes = plan_recipes(shapes, shares, inputs, seed)
     job = _Job(
         inputs,
         shares,

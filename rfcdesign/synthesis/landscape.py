@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import fields as dataclass_fields
+from dataclasses import replace
 from typing import Any
 
 from rfcdesign.components.fields.rugged import FieldsLike, Rugged
@@ -78,13 +79,13 @@ def plan_recipes(
     """A rigid shape takes what it can hold. The others divide the rest of every subset alike."""
     recipes: list[Recipe] = []
     left, flexible = dict(shares), math.fsum(part for own, part in landscape if not own.rigid)
-    for shape, part in landscape:
+    for rank, (shape, part) in enumerate(landscape):
         key = rigid_seed if shape.rigid and rigid_seed is not None else seed
         own = shape.recipes(left, part if shape.rigid else part / flexible, variables, key)
         for recipe in own if shape.rigid else ():
             rest = left[recipe.axes] - recipe.share
             left[recipe.axes] = rest if rest > _FILLED * shares[recipe.axes] else 0.0
-        recipes += own
+        recipes += [replace(recipe, rank=rank) for recipe in own] if rank else own
     check_size(recipes)
     return recipes
 

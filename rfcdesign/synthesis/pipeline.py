@@ -35,8 +35,8 @@ from rfcdesign.variables.variables import Variables
 PRECISION = 0.002  # of indices that have to be estimated
 BUDGET = 10_000_000
 
-_DRAWS = 8
-_UNRELATED = 0.15  # a correlation between two shapes on one subset
+_DRAWS = 12
+_UNRELATED = 0.06  # a correlation between two shapes on one subset
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,30 +69,29 @@ def draw(recipes: Sequence[Recipe], seed: int, point: Floats | None = None) -> l
     Each shape then keeps about its share, and the solver allows for what correlation is left.
     """
     components: list[Component] = []
-    earlier: dict[Axes, list[Component]] = defaultdict(list)
+    earlier: dict[Axes, list[tuple[int, Component]]] = defaultdict(list)
     with progress.task("Drawing components", len(recipes)) as advance:
         for recipe in recipes:
-            tried = []
+            tried, others = [], [own for rank, own in earlier[recipe.axes] if rank != recipe.rank]
             for attempt in range(_DRAWS):
                 key = streams.derive(seed, "again", attempt) if attempt else seed
-                own = recipe.draw(key) if point is None else recipe.plant(key, point)
-                others = [other for other in earlier[recipe.axes] if other.kind != own.kind]
+                own = recipe.draw_beside(key, others) if point is None else recipe.plant(key, point)
                 tried.append((max((_overlap(own, o) for o in others), default=0.0), attempt, own))
                 if tried[-1][0] < _UNRELATED:
                     break
             components.append(min(tried)[2])
-            earlier[recipe.axes].append(components[-1])
+            earlier[recipe.axes].append((recipe.rank, components[-1]))
             advance(1)
     return components
 
 
 def _overlap(a: Component, b: Component) -> float:
-    """The size of the correlation of two components. Cancelling counts as a little worse."""
+    """The size of the correlation of two components. Cancelling counts as worse."""
     moments, left = exact_moments([a, b])
     if left:
         return 0.0
     correlation = moments.listed[0, 1].get(a.axes, 0.0) / math.sqrt(math.prod(moments.variances(2)))
-    return max(correlation, -1.2 * correlation)
+    return max(correlation, -2 * correlation)
 
 
 def weigh(recipes: Sequence[Recipe], moments: Moments, target: Mapping[Axes, float]) -> Floats:

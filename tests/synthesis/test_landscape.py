@@ -225,3 +225,36 @@ def test_a_spec_gives_the_same_landscape(tmp_path):
 def test_mistakes_are_named(attempt, message):
     with pytest.raises(rfc.RfcError, match=message):
         attempt()
+
+
+def variances_by_shape(problem):
+    """Of the terms of one variable, in the order of their shapes."""
+    u = (np.arange(4000)[:, None] + 0.5) / 4000
+    return [(weight * own.values(u)).var() for weight, own in problem.definition.terms]
+
+
+@pytest.mark.parametrize("first", ["funnel", "rugged", rfc.Smooth(length=1)])
+def test_a_smooth_shape_has_its_share_beside_another(first):
+    for seed in range(12):
+        problem = rfc.design({"x1": 1}, landscape={first: 0.3, rfc.Smooth(0.5): 0.7}, seed=seed)
+        assert variances_by_shape(problem) == pytest.approx([0.3, 0.7], abs=1e-4)
+
+
+def test_shapes_that_must_be_correlated_do_not_cancel():
+    rising = {"funnel": 0.7, rfc.Smooth(monotone=True): 0.3}
+    two = {rfc.Smooth(1): 0.5, rfc.Smooth(0.2): 0.5}
+    for seed in range(10):
+        assert variances_by_shape(rfc.design({"x1": 1}, landscape=rising, seed=seed))[1] < 0.5
+        binary = [stats.bernoulli(0.5)] * 5
+        problem = rfc.design(rfc.Target.power_law(5, 0), variables=binary, landscape=two, seed=seed)
+        assert problem.indices.first == pytest.approx([0.2] * 5)
+
+
+def test_a_funnel_may_be_lowest_at_a_likely_level_unless_fields_are_planted_on_it():
+    target, variables = {"x1": 0.4, "x2": 0.4, "x1,x2": 0.2}, [stats.bernoulli(0.3), (0, 1)]
+    options = {"variables": variables, "landscape": {"funnel": 0.7, "rugged": 0.3}}
+    alone = {"variables": variables, "landscape": "funnel"}
+    found = {rfc.design({"x1": 0.5, "x2": 0.5}, **alone, seed=s).optimum().x[0] for s in range(8)}
+    assert found == {0, 1}
+    for seed in range(4):
+        assert rfc.design(target, **options, optimum="planted", seed=seed).optimum().certified

@@ -242,3 +242,25 @@ def test_noise_has_its_distribution_and_repeats_in_any_batches(distribution, law
 def test_mistakes_are_named(arguments, message):
     with pytest.raises(rfc.RfcError, match=message):
         rfc.design_system(**{"targets": TARGETS} | arguments)
+
+
+@pytest.mark.parametrize(("count", "wanted"), [(20, -0.6), (10, 0.8)])
+def test_binary_variables_reach_a_correlation_by_their_signs(count, wanted):
+    target, variables = rfc.Target.power_law(count, 0), [stats.bernoulli(0.5)] * count
+    system = rfc.design_system(
+        {"a": target, "b": target}, correlation={"a,b": wanted}, variables=variables
+    )
+    steps = system(np.eye(count)) - system(np.zeros(count))
+    assert steps[:, 0] @ steps[:, 1] / 4 == pytest.approx(wanted)
+
+
+def test_a_chosen_optimum_is_no_speck_of_the_feasible_set():
+    targets = {
+        "f": {"x1": 0.36, "x2": 0.22, "x3": 0.12, "x1,x3": 0.3},
+        "g": {"x1": 0.2, "x2": 0.24, "x3": 0.26, "x1,x2": 0.3},
+        "h": {"x1": 0.56, "x2": 0.05, "x3": 0.09, "x1,x3": 0.15, "x1,x2,x3": 0.15},
+    }
+    options = {"constraints": ["g", "h"], "correlation": {"f,g": -0.4}, "feasible": 0.05}
+    system = rfc.design_system(targets, **options, landscape=rfc.Smooth(0.5), seed=9)
+    moves = np.random.default_rng(0).uniform(-0.01, 0.01, (10_000, 3))
+    assert (system.violation((system.optimum().x + moves).clip(0, 1)) == 0).mean() > 0.01

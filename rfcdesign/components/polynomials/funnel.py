@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import ClassVar
 
 import numpy as np
 
@@ -46,6 +47,7 @@ class Funnel(Shape):
 
     name = "funnel"
     rigid = True
+    _planted: ClassVar[bool] = False
 
     condition: float = 100.0
     groups: int | Iterable[Subset] | None = None
@@ -85,11 +87,15 @@ class Funnel(Shape):
             "the rest to another shape, as in landscape={'funnel': share, 'smooth': rest}"
         )
 
+    def for_planting(self) -> Shape:
+        return _PlantedFunnel(self.condition, self.groups)
+
     def _fitted(
         self, axes: Axes, shares: Mapping[Axes, float], variables: Variables, key: int
     ) -> Bowl:
         """A quadratic bowl of the condition, with as much of the target's pairs as fits."""
-        offsets, place = _offsets(axes, variables, key, None), {a: i for i, a in enumerate(axes)}
+        offsets = self._offsets(axes, variables, key, None)
+        place = {axis: i for i, axis in enumerate(axes)}
         coupled = [
             u for u, share in shares.items() if len(u) == 2 and share and {*u} <= place.keys()
         ]
@@ -128,7 +134,7 @@ class Funnel(Shape):
             diagonal[own] = block.diagonal()
             pairs += combinations(own, 2)
             couplings += block[np.triu_indices(len(own), 1)].tolist()
-        offsets, places = _offsets(axes, variables, seed, point), np.array(pairs, np.int64)
+        offsets, places = self._offsets(axes, variables, seed, point), np.array(pairs, np.int64)
         bowl = Bowl(
             axes, offsets, diagonal, places.reshape(-1, 2), np.array(couplings), 0 * diagonal
         )
@@ -151,16 +157,23 @@ class Funnel(Shape):
             groups.append([free.pop(axis) for axis in variables.axes(group)])
         return groups
 
+    def _offsets(
+        self, axes: Axes, variables: Variables, key: int, point: Floats | None
+    ) -> list[Offset]:
+        """From a minimum at `point`, or at random and not close to a bound."""
+        offsets, measures = [], variables.measures(axes)
+        draws = random_point(measures, streams.derive(key, "minimum"), self._planted).tolist()
+        for axis, measure, u in zip(axes, measures, draws, strict=True):
+            u = u if measure.levels else _MARGIN + (1 - 2 * _MARGIN) * u
+            u = u if point is None else float(point[axis])
+            offsets.append(Offset.drawn(measure, u, streams.derive(key, "levels", axis)))
+        return offsets
 
-def _offsets(axes: Axes, variables: Variables, key: int, point: Floats | None) -> list[Offset]:
-    """From a minimum at `point`, or at random and not close to a bound."""
-    offsets, measures = [], variables.measures(axes)
-    draws = random_point(measures, streams.derive(key, "minimum")).tolist()
-    for axis, measure, u in zip(axes, measures, draws, strict=True):
-        u = u if measure.levels else _MARGIN + (1 - 2 * _MARGIN) * u
-        u = u if point is None else float(point[axis])
-        offsets.append(Offset.drawn(measure, u, streams.derive(key, "levels", axis)))
-    return offsets
+
+class _PlantedFunnel(Funnel):
+    """Its minimum is a point that fields can be planted on."""
+
+    _planted = True
 
 
 def _singular_diagonal(

@@ -1,13 +1,15 @@
 """The smooth shape: its options, and drawing waves from the Matérn spectrum of smoothness 5/2."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from rfcdesign.components.component import Component
 from rfcdesign.components.covariances import covariances
+from rfcdesign.components.factored import Factored
 from rfcdesign.components.shape import Recipe, Shape
 from rfcdesign.components.smooth.waves import Harmonics, Waves, harmonics
 from rfcdesign.core import streams
@@ -22,6 +24,7 @@ _FREEDOM = 5  # the spectrum is Student's distribution with these degrees of fre
 _STEP, _REACH = 0.8, 6.0  # between frequencies, and the highest one, times the length
 _WAVES_PER_LENGTH, _LEAST_WAVES = 8, 16
 _CANDIDATES = 16  # per wave
+_LEAST_APART = 0.01  # of a field's variance, that must be left once other shapes are taken out
 _LONGEST, _MOST_STRETCH = 10.0, 32.0
 
 
@@ -30,8 +33,8 @@ class Smooth(Shape):
     """A landscape of broad hills and valleys, as from a Gaussian process.
 
     Args:
-        length: The correlation length, as a share of a variable's range. The default is 0.5 up to
-            order 3 and `1.5 / order` above, since long waves give a high order heavy tails.
+        length: The correlation length, as a share of a variable's range. The default is 0.6 up to
+            order 2 and `1.5 / order` above, since long waves give a high order heavy tails.
         stretch: How many times longer than wide an interaction's ridges are, from 1 to 32. They
             run obliquely to the axes, and `length` holds across them.
         monotone: Whether each main effect only rises or only falls.
@@ -79,7 +82,7 @@ class _WavesRecipe(Recipe):
 
     @property
     def _length(self) -> float:
-        return self.shape.length or min(0.5, max(1.5 / len(self.axes), 0.03))
+        return self.shape.length or min(0.6, max(1.5 / len(self.axes), 0.03))
 
     @property
     def _count(self) -> int:
@@ -100,27 +103,61 @@ class _WavesRecipe(Recipe):
 
     def draw(self, seed: int) -> Waves:
         """A field with a variance of 1."""
-        key, bases = (
-            streams.derive(seed, "waves", *self.axes),
-            [*map(self._harmonics, self.measures)],
-        )
-        if self.shape.monotone and len(bases) == 1 and self.measures[0].ordered:
-            numbers, coefficients = self._monotone(key, bases[0])
-        else:
-            numbers, coefficients = self._waves(key, bases)
+        key, bases = streams.derive(seed, "waves", *self.axes), self._bases
+        if self._is_monotone:
+            return self._scaled(self._field(*self._monotone(key, bases[0])))
+        numbers, sizes = self._waves(key, bases)
+        normals = _complex_normals(streams.derive(key, "sizes"), len(sizes))
+        return self._scaled(self._field(numbers, sizes * normals))
+
+    def draw_beside(self, seed: int, others: Sequence[Component]) -> Waves:
+        """Of fields with the same waves and other coefficients, one sum is uncorrelated with all.
+
+        A monotone field is no such sum, and few levels may leave no room for one.
+        """
+        forms = [form for other in others if (form := other.factored()) and not form.scatter]
+        if not forms or self._is_monotone:
+            return self.draw(seed)
+        key = streams.derive(seed, "waves beside", len(others), *self.axes)
+        numbers, sizes = self._waves(key, self._bases)
+        normals = _complex_normals(streams.derive(key, "sizes"), len(sizes) * (len(forms) + 1))
+        draws = [self._field(numbers, sizes * own) for own in normals.reshape(-1, len(sizes))]
+        overlaps = [[self._covariance(own, form) for own in draws] for form in forms]
+        blend = np.linalg.svd(overlaps)[2][-1]
+        blend *= np.sign(blend[np.abs(blend).argmax()])
+        summed = blend @ np.array([own.coefficients for own in draws])
+        field = replace(draws[0], coefficients=tuple(summed.tolist()))
+        left, whole = (self._covariance(own, own.factored()) for own in (field, draws[0]))
+        return self._scaled(field) if left > _LEAST_APART * whole else self.draw(seed)
+
+    @property
+    def _bases(self) -> list[Harmonics]:
+        return [self._harmonics(measure) for measure in self.measures]
+
+    @property
+    def _is_monotone(self) -> bool:
+        return self.shape.monotone and len(self.axes) == 1 and self.measures[0].ordered
+
+    def _field(self, numbers: Ints, coefficients: Any) -> Waves:
+        """Waves that are the same, or each other's mirror image, become one."""
         flipped = numbers[:, 0] < 0
         numbers = np.where(flipped[:, None], ~numbers, numbers)
         distinct, places = np.unique(numbers, axis=0, return_inverse=True)
         merged = np.zeros(len(distinct), complex)
         np.add.at(merged, places.ravel(), np.where(flipped, coefficients.conj(), coefficients))
-        steps, rows = tuple(basis.step for basis in bases), tuple(map(tuple, distinct.tolist()))
-        waves = Waves(self.axes, self.measures, steps, rows, tuple(merged.tolist()))
-        form = waves.factored()
-        variance = covariances(form, self.axes, form, self.axes, pure=True)[0][self.axes]
-        return replace(waves, coefficients=tuple((merged / math.sqrt(variance)).tolist()))
+        steps, rows = tuple(own.step for own in self._bases), tuple(map(tuple, distinct.tolist()))
+        return Waves(self.axes, self.measures, steps, rows, tuple(merged.tolist()))
+
+    def _covariance(self, field: Waves, other: Factored) -> float:
+        listed, _ = covariances(field.factored(), self.axes, other, self.axes, pure=True)
+        return listed.get(self.axes, 0.0)
+
+    def _scaled(self, field: Waves) -> Waves:
+        size = math.sqrt(self._covariance(field, field.factored()))
+        return replace(field, coefficients=tuple((np.array(field.coefficients) / size).tolist()))
 
     def _waves(self, key: int, bases: list[Harmonics]) -> tuple[Ints, Any]:
-        """Waves of equal variance, picked by how much of a wave lies in the subset."""
+        """Waves picked by how much of a wave lies in the subset, and sizes for equal variance."""
         order, count = len(bases), self._count
         z = _normals(streams.derive(key, "spectrum"), _CANDIDATES * count, order + _FREEDOM)
         z = z[:, :order] / np.sqrt((z[:, order:] ** 2).mean(axis=1, keepdims=True))
@@ -141,7 +178,7 @@ class _WavesRecipe(Recipe):
         start = streams.uniforms(streams.derive(key, "pick"), 1)
         picked = chances.searchsorted((np.arange(count) + start) / count * chances[-1])
         sizes = np.exp((log_variances[picked].min() - log_variances[picked]) / 2)
-        return numbers[picked], sizes * _complex_normals(streams.derive(key, "sizes"), count)
+        return numbers[picked], sizes
 
     def _monotone(self, key: int, basis: Harmonics) -> tuple[Ints, Any]:
         """The integral of `|g|^2 cos(step (u - 1/2) / 2)`, where g is a sum of waves."""

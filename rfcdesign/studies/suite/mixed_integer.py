@@ -3,6 +3,7 @@
 from itertools import cycle
 
 from rfcdesign.components.polynomials.funnel import Funnel
+from rfcdesign.components.smooth.smooth import Smooth
 from rfcdesign.problems.problem import Problem
 from rfcdesign.studies.suite.suite_class import WIDEST, SuiteClass, chains, pairs
 from rfcdesign.synthesis.composition import compose
@@ -29,7 +30,7 @@ def _chain(n: int, seed: int) -> Problem:
 
 def _categories(n: int, seed: int) -> Problem:
     variables = _in_turn(n, _CATEGORIES, _CONTINUOUS)
-    return design(pairs(n, seed), variables=variables, landscape="smooth", seed=seed)
+    return design(pairs(n, seed), variables=variables, landscape=Smooth(0.5), seed=seed)
 
 
 # fmt: off

@@ -7,7 +7,7 @@ first response thus stays as it was drawn, and one that comes before the rugged 
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -105,6 +105,10 @@ def mix(subsets: Sequence[Subset], wanted: Floats, novelty: float) -> tuple[list
     """
     from scipy.optimize import minimize
 
+    signs = _signs(subsets, wanted)
+    subsets = [
+        replace(u, gram=u.gram * np.outer(s, s)) for u, s in zip(subsets, signs, strict=True)
+    ]
     by_size: dict[int, list[int]] = defaultdict(list)
     for number, subset in enumerate(subsets):
         by_size[len(subset.members)].append(number)
@@ -129,7 +133,30 @@ def mix(subsets: Sequence[Subset], wanted: Floats, novelty: float) -> tuple[list
     found: dict[int, Floats] = {}
     for batch, own in zip(batches, by_size.values(), strict=True):
         found |= dict(zip(own, batch.mixing, strict=True))
-    return [found[number] for number in range(len(subsets))], error
+    return [found[number] * own for number, own in enumerate(signs)], error
+
+
+def _signs(subsets: Sequence[Subset], wanted: Floats) -> list[Floats]:
+    """Where all terms are one function, as on two levels, only their signs can change.
+
+    They are flipped one at a time, while that brings the correlations nearer.
+    """
+    signs, errors = [np.ones(len(own.members)) for own in subsets], -wanted
+    parts = [np.outer(own.roots, own.roots) * own.gram for own in subsets]
+    for own, part in zip(subsets, parts, strict=True):
+        errors[np.ix_(own.members, own.members)] += part
+    fixed = [number for number, own in enumerate(subsets) if np.abs(own.gram).min() > 1 - MET]
+    changed = True
+    while changed:
+        changed = False
+        for number in fixed:
+            members, sign = subsets[number].members, signs[number]
+            for k, j in enumerate(members):
+                flipped = errors[j, members] - 2 * sign[k] * sign * parts[number][k]
+                if np.nansum(errors[j, members] ** 2 - flipped**2) > MET**2:
+                    errors[j, members] = errors[members, j] = flipped
+                    sign[k], changed = -sign[k], True
+    return signs
 
 
 class _Batch:

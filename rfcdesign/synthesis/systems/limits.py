@@ -28,6 +28,8 @@ _ROUNDS = 20
 _LEAST_MULTIPLIER = 0.01  # in standard deviations of the objective per one of the constraint
 _SLACK = 0.05  # standard deviations between the optimum and a limit that is not active
 _UNCERTIFIED_BUDGET = 10**9
+_NEAR, _PROBES = 0.03, 4096  # a distance from the optimum in coordinates, and points within it
+_ROOM = 0.1  # of these points must be feasible, halved for each active limit
 
 
 def checked_responses(what: str, given: Any, responses: Sequence[str]) -> tuple[str, ...]:
@@ -146,9 +148,24 @@ def choose_limits(
         return None
     _, _, found, values, limits = min(tried)
     system = _with_limits(system, constraints, limits)
+    if not _has_room(system, evaluator, found.x, active, seed):
+        return None
     bound = found.bound(found.factors - objective, system.ends)
     best = conclude(system, objective, found.x, values, bound)
     return replace(system, optimum=best if len(system.objectives) == 1 else None)
+
+
+def _has_room(
+    system: SystemDefinition, evaluator: SystemEvaluator, x: Floats, active: int, seed: int
+) -> bool:
+    """Whether the optimum is no speck of the feasible set, which no search would find."""
+    variables, n = system.variables, len(x)
+    centre = variables.coordinates(x[None])
+    moves = streams.uniforms(streams.derive(seed, "near"), _PROBES * n).reshape(-1, n) - 0.5
+    moves *= 2 * _NEAR / math.sqrt(n) * ~variables.discrete
+    near = variables.points_at(1 - np.abs(1 - np.abs(centre + moves)))  # mirrored at the bounds
+    hits = int((system.violation(evaluator.values(near)) == 0).sum())
+    return hits >= int(_PROBES * _ROOM / 2**active)
 
 
 def _with_limits(system: SystemDefinition, names: Sequence[str], highs: Floats) -> SystemDefinition:
