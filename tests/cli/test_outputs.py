@@ -71,10 +71,10 @@ def test_another_file_needs_force_and_a_protected_one_stays(command, line, name)
 @pytest.mark.parametrize(
     ("line", "name"),
     [
-        *(OPTIONS[k] for k in (0, 3, 4, 6, 7)),
-        ("plot a.json --out", "out.svg"),
-        ("plot a.json --out", "out.pdf"),
-        *(pytest.param(*OPTIONS[k], marks=pytest.mark.slow) for k in (1, 2, 8)),
+        *(OPTIONS[k] for k in (0, 6, 7)),
+        pytest.param("plot a.json --out", "out.svg", marks=pytest.mark.slow),
+        pytest.param("plot a.json --out", "out.pdf", marks=pytest.mark.slow),
+        *(pytest.param(*OPTIONS[k], marks=pytest.mark.slow) for k in (1, 2, 3, 4, 8)),
         pytest.param(f"{TABLE} --report", "out.html", marks=pytest.mark.slow),
         pytest.param(OPTIONS[8][0], "out.html", marks=pytest.mark.slow),
     ],

@@ -60,7 +60,8 @@ def finished_runs(out):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")
-@pytest.mark.parametrize("name", ["SIGKILL", pytest.param("SIGINT", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
 def test_a_study_killed_midway_resumes_to_the_same_table(study, tmp_path, capfd, name):
     out = tmp_path / "out"
     (tmp_path / "hold").touch()
@@ -90,8 +91,9 @@ def test_a_study_killed_midway_resumes_to_the_same_table(study, tmp_path, capfd,
 def test_what_an_optimiser_prints_below_python_stays_out_of_the_json(study, tmp_path, capfd):
     noisy = OPTIMISER.replace('print("searching")', 'import os; os.write(1, b"as C would")')
     (tmp_path / "mine.py").write_text(noisy)
-    assert status(study, "--out", tmp_path / "out", "--workers", 0, "--json") == 0
+    assert status(study, "--out", tmp_path / "out", "--workers", 0, "--json", "--ioh") == 0
     assert json.loads(capfd.readouterr().out)["failed"] == 0
+    assert {"report.html", "scaling.png", "ioh"} < {p.name for p in (tmp_path / "out").iterdir()}
 
 
 def test_a_mistake_gives_one_line_and_status_2(study, tmp_path, capsys):

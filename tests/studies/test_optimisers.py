@@ -27,7 +27,7 @@ def global_state():
 
 
 @pytest.mark.parametrize(("method", "options"), CONFIGURATIONS)
-@pytest.mark.parametrize("n", [1, 3])
+@pytest.mark.parametrize("n", [pytest.param(1, marks=pytest.mark.slow), 3])
 def test_counts_are_exact_runs_repeat_and_global_generators_rest(method, options, n):
     bounds = [(0.1, 0.7), (-300, 5), (2, 3)][:n]
     low, high = np.transpose(bounds)
@@ -49,6 +49,7 @@ def test_counts_are_exact_runs_repeat_and_global_generators_rest(method, options
     assert global_state() == before
 
 
+@pytest.mark.slow
 def test_each_baseline_gains_from_the_property_that_it_relies_on():
     turn = np.linalg.qr(np.random.default_rng(0).normal(size=(5, 5)))[0]
 

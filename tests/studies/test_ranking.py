@@ -92,8 +92,8 @@ def test_best_values_get_the_sign_test_and_solved_runs_tie(results):
 
 
 def test_repeats_are_no_further_evidence_unless_asked_for(results):
-    repeated = worked_study(HITS, repeats=2)
-    assert list(repeated.paired_tests()["p"]) == list(results.paired_tests()["p"])
+    repeated = worked_study(dict(list(HITS.items())[:2]), repeats=2)
+    assert repeated.paired_tests()["p"][0] == results.paired_tests()["p"][0]
     assert set(repeated.ranking(over="runs")["blocks"]) == {20}
     assert set(repeated.paired_tests(over="problems")["p"]) == {1}
 

@@ -60,6 +60,7 @@ def test_the_csv_reads_back_and_holds_no_formula(results, tmp_path):
     assert table["optimiser"].iloc[-1] == f"'{ODD_NAME}"
 
 
+@pytest.mark.slow
 def test_the_logs_load_in_iohinspector(results, tmp_path):
     iohinspector = pytest.importorskip("iohinspector")
     results.write_ioh(tmp_path)

@@ -68,7 +68,8 @@ def cluster(**options):
         yield started.scheduler_address
 
 
-@pytest.mark.parametrize("workers", [pytest.param(1, marks=pytest.mark.slow), 2])
+@pytest.mark.slow
+@pytest.mark.parametrize("workers", [1, 2])
 def test_local_processes_give_the_same_table(problems, here, workers):
     results = rfc.study(problems, BUILT_IN, workers=workers, **SETTINGS)
     pd.testing.assert_frame_equal(results.runs, here.runs, check_exact=True)
@@ -139,6 +140,7 @@ def test_a_scheduler_that_is_lost_midway_is_named_and_the_study_resumes(
     pd.testing.assert_frame_equal(resumed.runs, here.runs, check_exact=True)
 
 
+@pytest.mark.slow
 def test_an_unreachable_scheduler_is_named(problems, monkeypatch, tmp_path):
     pytest.importorskip("distributed")
     monkeypatch.setattr(dask_cluster, "_CONNECT_SECONDS", 0.2)
@@ -169,8 +171,17 @@ def test_targets_are_in_standard_deviations_and_the_last_ends_the_run(problems, 
     assert single["evaluations"].equals(single["first_hit"])
 
 
+def test_after_a_crash_a_new_worker_gives_the_table_of_this_process():
+    settings = {"budget": 20, "targets": [1], "unit": "absolute"}
+    runs = rfc.study(line(optimum=0), [killer(), "random"], workers=1, **settings).runs
+    expected = rfc.study(line(optimum=0), "random", workers=0, **settings).runs
+    assert runs["status"][0] == "killed"
+    pd.testing.assert_frame_equal(runs[1:].reset_index(drop=True), expected, check_exact=True)
+
+
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
-def test_a_crash_costs_only_its_own_run(tmp_path):
+def test_each_kind_of_crash_costs_only_its_own_run(tmp_path):
     def raising(objective, bounds, budget, seed):
         objective([1.0])
         raise SystemExit("lost")
@@ -271,15 +282,15 @@ def test_a_plain_functions_standard_deviation_is_estimated():
 @pytest.mark.parametrize(
     ("change", "reused"),
     [
-        ({}, 4),
+        pytest.param({}, 4, marks=pytest.mark.slow),
         ({"repeats": 3}, 4),
-        ({"targets": [2, 0.001]}, 4),
+        pytest.param({"targets": [2, 0.001]}, 4, marks=pytest.mark.slow),
         ({"targets": [1e-6]}, 0),
-        ({"budget": 301}, 0),
-        ({"seed": 1}, 0),
-        ({"unit": "absolute"}, 0),
+        pytest.param({"budget": 301}, 0, marks=pytest.mark.slow),
+        pytest.param({"seed": 1}, 0, marks=pytest.mark.slow),
+        pytest.param({"unit": "absolute"}, 0, marks=pytest.mark.slow),
         ({"optimisers": Optimiser("ga", name="a", population=21)}, 0),
-        ({"problems": {"pair": rfc.design({"x1": 0.5, "x2": 0.5})}}, 0),
+        ({"problems": {"pair": line(optimum=0)}}, 0),
     ],
 )
 def test_a_changed_study_gives_what_it_would_in_a_new_folder(problems, tmp_path, change, reused):

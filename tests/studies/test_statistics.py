@@ -44,6 +44,7 @@ def test_the_median_lies_between_the_textbook_order_statistics():
     ("instances", "repeats", "chances"),
     [(15, 1, [0.95]), (15, 1, [0.15]), (1, 30, [0.5]), (8, 5, [0.1, 0.9]), (4, 10, [0.3, 1.0])],
 )
+@pytest.mark.slow
 def test_intervals_cover_the_truth(instances, repeats, chances):
     """Each instance has its own chance of success, at a time uniform on (0, 100)."""
     rng, trials, budget = np.random.default_rng(0), 200, 1000

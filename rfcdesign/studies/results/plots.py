@@ -99,7 +99,7 @@ def scaling(summary: pd.DataFrame) -> Figure:
     heading = f"Target: {summary['target'].iloc[0]:g}{_unit(summary)} above the optimum"
     if not np.isfinite(summary["ert"]).all():
         heading += "\n△ no run succeeded"
-    _finish(figure, styles, heading, summary, len(panels))
+    _finish(figure, styles, heading, pd.concat([rows for *_, rows in panels]), len(panels))
     return figure
 
 

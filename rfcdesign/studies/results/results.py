@@ -269,7 +269,7 @@ def table_files(results: Results) -> dict[str, bytes]:
     """The two tables as CSV, by file name."""
     files = {}
     for name, table in ((RUNS, results.runs), (SUMMARY, results.summary)):
-        cells = table.astype(object).where(table.notna(), None).itertuples(index=False)
+        cells = table.to_numpy(object, na_value=None).tolist()
         files[name] = csv_text(table.columns, cells).encode()
     return files
 

@@ -184,7 +184,7 @@ def _read_manifest(folder: Path) -> Manifest | None:
     with suppress(ValueError):
         content = json.loads(text)
     if not isinstance(content, dict) or content.get("format") != FORMAT:
-        raise RfcError(f"{path} was not written by a study: choose another folder")
+        raise RfcError(f"{path} is damaged, or was not written by a study: choose another folder")
     if content.get("version") not in range(1, VERSION + 1):
         raise RfcError(
             f"{path} has format version {content.get('version')}, and this release reads up to "
