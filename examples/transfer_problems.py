@@ -73,8 +73,7 @@ def _design(name):
     def function(x):
         out = {}  # `evaluate` would cost several times as much as the formulas
         problem._evaluate(x.astype(int) if name == "clutch" else x, out)
-        objective, constraints = (np.reshape(out[key], (len(x), -1)) for key in "FG")
-        return np.column_stack([objective[:, 0], constraints])
+        return np.column_stack([np.column_stack([out["F"]])[:, 0], out["G"]])
 
     variables = _variables(bounds, _WHOLE_NUMBERS.get(name, 0))
     return Simulator(name, function, variables, function(bounds.T[1:]).shape[1] - 1)
