@@ -35,6 +35,7 @@ else:
     import transfer_problems as problems
 
 RUNS_PER_VARIABLE = 50
+INSTANCES = 20  # as the command writes; the rounds take them in turn
 DECIMALS = 9  # results tie if they agree to this many decimals of a standard deviation
 RESAMPLES = 1000
 ARMS = ("represented", "Gaussian process", "generic", "itself")
@@ -119,7 +120,8 @@ def run_arm(arm, name, rounds, budget):
     simulator, said = problems.simulator(name), {}
     if arm == "represented":
         like = represent(simulator)
-        cases = [Case(like.instance(k + 1)) for k in range(rounds)]
+        drawn = [Case(like.instance(k + 1)) for k in range(min(rounds, INSTANCES))]
+        cases = [drawn[k % len(drawn)] for k in range(rounds)]
         outputs = [like[own] for own in like.responses] if simulator.constraints else [like]
         said = {"trust": like.trust.level, "error": like.trust.error}
         said["q2"] = min(own.fit.q2 for own in outputs)
@@ -221,7 +223,7 @@ def main(arguments):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", help="only these functions")
     parser.add_argument("--half", choices=("tuning", "aside"), default="aside")
-    parser.add_argument("--rounds", type=int, default=20)
+    parser.add_argument("--rounds", type=int, default=60)
     parser.add_argument("--no-controls", action="store_true")
     parser.add_argument("--store", help="a folder for finished arms; empty it after any change")
     parser.add_argument("--quick", action="store_true", help="two functions, and tiny runs")

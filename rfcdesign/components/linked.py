@@ -19,13 +19,13 @@ from rfcdesign.components.kernels.elementary import exp2
 from rfcdesign.components.kernels.intrinsics import fma
 from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.core.compiled import compiled, entry_point, inlined
-from rfcdesign.core.errors import RfcError, finite_number
+from rfcdesign.core.errors import RfcError, finite_number, one_of, whole_number
 from rfcdesign.core.subsets import Axes
 from rfcdesign.variables.measure import Measure
 from rfcdesign.variables.variables import Variables
 
-POWERS = (0.0, 0.5, 1.0, 2.0)
-
+_POWERS = (0.0, 0.5, 1.0, 2.0)
+_INNER_KINDS = ("polynomial", "field")
 _LOG2_E = 1 / math.log(2)
 _HIGHEST_EXPONENT = 300.0
 _ONE_VALUE = (types.complex128, *[types.float64] * 5)
@@ -134,11 +134,12 @@ class Linked(CompiledComponent):
     def restored(cls, axes: Axes, saved: Mapping[str, Any], measures: Sequence[Measure]) -> Self:
         link = Link(*(finite_number(key, saved["link"][key]) for key in ("power", "width", "top")))
         valid = link.width > 0 if link.power else link.top <= _HIGHEST_EXPONENT
-        if link.power not in POWERS or not valid:
+        if link.power not in _POWERS or not valid:
             raise RfcError(f"{link} is no link that this release knows: upgrade rfcdesign")
         terms = []
         for own in saved["terms"]:
-            places = tuple(map(int, own["places"]))
+            places = tuple(whole_number("a place", k, 0, len(axes) - 1) for k in own["places"])
+            one_of("the kind of a linked term", own["kind"], _INNER_KINDS)
             term = KINDS[own["kind"]].restored(places, own, [measures[place] for place in places])
             terms.append((finite_number("a weight", own["weight"]), term))
         return cls(axes, link, finite_number("a constant", saved["constant"]), tuple(terms))

@@ -58,6 +58,7 @@ def test_a_refusal_leaves_nothing_behind(run, table, options, message):
 
 
 @needs_data
+@pytest.mark.slow
 def test_crashbox_in_one_command(run):
     columns = ("--inputs", "Thickness,Velocity", "--output", "Peak_Impact_Force_KN")
     done = run("represent", DATA / "crashbox_runs.csv", *columns, "--out", "out", *QUICK[:2])

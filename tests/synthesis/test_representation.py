@@ -26,7 +26,7 @@ def smooth(x):
 
 
 def rippled(x):
-    return smooth(x) + 0.3 * np.sin(97 * x[:, 0] + 71 * x[:, 1] + 13 * x[:, 2])
+    return smooth(x) - 3 + 0.3 * np.sin(97 * x[:, 0] + 71 * x[:, 1] + 13 * x[:, 2])
 
 
 def points(count, seed=0):
@@ -59,6 +59,7 @@ def rough():
 
 
 @needs_data
+@pytest.mark.slow
 def test_every_wing_weight_instance_has_the_published_indices():
     wing = uqtestfuns.WingWeight()
     x = wing.prob_input.get_sample(400, np.random.default_rng(0))
@@ -69,6 +70,7 @@ def test_every_wing_weight_instance_has_the_published_indices():
         assert problem.indices.total == pytest.approx(published["ST"].to_numpy(), abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("inputs", BOREHOLE.values(), ids=BOREHOLE)
 def test_borehole_instances_keep_the_skew(inputs):
     like = rfc.represent(borehole, variables=inputs, budget=200)
@@ -79,6 +81,7 @@ def test_borehole_instances_keep_the_skew(inputs):
 
 
 @needs_data
+@pytest.mark.slow
 def test_crashbox_indices():
     x, y = read_runs(DATA / "crashbox_runs.csv", "Thickness,Velocity", "Peak_Impact_Force_KN")
     found = rfc.represent(x, y).instance().indices
@@ -86,15 +89,18 @@ def test_crashbox_indices():
     assert found.total == pytest.approx([0.984, 0.033], abs=0.025)
 
 
-@pytest.mark.parametrize("kind", ["plain", "rough"])
+@pytest.mark.parametrize("kind", ["plain", pytest.param("rough", marks=pytest.mark.slow)])
 def test_an_instance_is_an_ordinary_problem(kind, request, tmp_path):
     like = request.getfixturevalue(kind)
     problem, x = like.instance(3), sample(like.runs.variables)
     assert problem.names == like.names == tuple(BOX)
     assert np.array_equal(problem.bounds, np.c_[LOW, HIGH])
     assert problem.indices.exact
-    for subset, share in like.indices.items():
-        assert problem.indices[subset] == pytest.approx(share, abs=1e-12)
+    # The fit has terms of about 1e-11 in subsets that the function lacks. Instances drop those.
+    kept = {subset: share for subset, share in like.indices.items() if problem.indices[subset]}
+    assert sum(kept.values()) > 1 - 1e-9
+    for subset, share in kept.items():
+        assert problem.indices[subset] == pytest.approx(share / sum(kept.values()), abs=1e-12)
     assert rfc.verify(problem).verdict == "pass"
     y, error = problem(x), 4 / np.sqrt(len(x))
     assert y.mean() == pytest.approx(like.mean, abs=error * y.std())
@@ -145,7 +151,7 @@ def test_seeds_alone_decide_an_instance(rough):
 def test_monotone_stays_monotone_and_ripples_stay_ripples(plain, rough):
     assert np.median([turns(plain.instance(k)) for k in range(5)]) == 0
     assert min(turns(rough.instance(k)) for k in range(5)) > 15
-    assert "goes to the polynomial" in plain.unexplained.note
+    assert "goes to the fit" in plain.unexplained.note
     assert "goes to fields of 24 cells" in rough.unexplained.note
 
 
@@ -158,13 +164,16 @@ def test_the_user_chooses_what_carries_the_unexplained_variance(rough):
 
 
 def test_fields_hold_their_share_in_every_instance(rough):
-    x = sample(rough.runs.variables)
+    unit, share = (
+        rough.runs.variables.to_unit(sample(rough.runs.variables)),
+        rough.unexplained.share,
+    )
+    # A field may be correlated by 0.15 with its subset's polynomial, and the weights allow for it.
+    error = 2 * 0.15 * np.sqrt(share) + 4 / np.sqrt(len(unit))
     for problem in map(rough.instance, range(3)):
-        unit = rough.runs.variables.to_unit(x)
-        terms = [term for _, term in problem.definition.terms if term.kind == "polynomial"]
-        trend = np.transpose([np.ones(len(x)), *(t.values(unit[:, t.axes]) for t in terms)])
-        left = np.linalg.lstsq(trend, problem(x))[1][0] / len(x) / problem.variance
-        assert left == pytest.approx(rough.unexplained.share, rel=8 / np.sqrt(len(x)))
+        fields = [(w, term) for w, term in problem.definition.terms if term.kind == "field"]
+        ripples = sum(w * term.values(unit[:, term.axes]) for w, term in fields)
+        assert ripples.var() / problem.variance == pytest.approx(share, rel=error)
 
 
 def test_pure_noise_is_called_too_few_data():

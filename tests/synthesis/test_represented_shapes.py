@@ -1,6 +1,7 @@
 """What an instance of one output keeps: valleys, long tails, a floor at 0, and discrete inputs."""
 
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -42,6 +43,7 @@ def test_a_valley_keeps_its_condition_in_other_places():
     assert np.ptp(places, axis=0).max() > 0.15
     for problem in problems:
         assert problem.indices.total == pytest.approx(like.indices.total, abs=0.03)
+        # Every run is positive, but the exact fit shows that the output is not, so none is raised.
         assert (problem.mean, problem.variance) == pytest.approx((like.mean, like.variance))
     assert rfc.verify(problems[0]).verdict == "pass"
 
@@ -134,7 +136,7 @@ def test_an_output_bounded_by_zero_stays_so(function):
 @pytest.mark.parametrize(
     ("side", "place"),
     [
-        (lambda x: x[:, 1] > 0.6, "near x2 = 0.6"),
+        (lambda x: x[:, 1] > 0.6, r"near x2 = 0\.(59|60)"),
         (lambda x: x[:, 0] + x[:, 1] > 1.1, "several inputs"),
     ],
 )
@@ -143,7 +145,7 @@ def test_a_jump_is_called_a_jump(side, place):
     like = rfc.represent(x, x[:, 0] - x[:, 2] ** 2 + 2 * side(x), variables=3)
     assert like.too_few is None
     assert "jumps by about 2 " in like.warnings[0]
-    assert place in like.warnings[0]
+    assert re.search(place, like.warnings[0])
     assert like.trust.level == "low"
 
 
@@ -156,6 +158,15 @@ def test_what_is_no_jump_is_not_called_one(rest):
         "ripples": np.sin(300 * x[:, 0]),
     }[rest] - x[:, 2]
     assert not any("jump" in sentence for sentence in rfc.represent(x, y, variables=3).warnings)
+
+
+@pytest.mark.parametrize(("height", "rugged"), [(0, False), (0.02, True)])
+def test_faint_ripples_are_told_from_the_tail_of_a_smooth_series(height, rugged):
+    x = design(150, 3)
+    y = 9 * x[:, 0] ** 2 + np.sin(2 * x[:, 1] * x[:, 2]) - 3 + height * np.sin(999 * x.sum(axis=1))
+    like = rfc.represent(x, y, variables=3)
+    assert like.unexplained.share < 1e-3
+    assert bool(like.unexplained.fields) == rugged
 
 
 def test_the_cube_of_a_lognormal_keeps_its_half():

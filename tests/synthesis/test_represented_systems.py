@@ -66,9 +66,11 @@ def test_the_optimum_moves_and_lies_on_the_cars_own_limits(like):
         constraints=inside,
         tol=1e-12,
     )
-    active = np.array([*CAR_LIMITS])[car(true.x[None])[0, 1:] > -1e-7]
-    optima = [like.instance(k).optimum(10**6) for k in range(2)]
-    assert [own.active for own in optima] == [tuple(active)] * 2
+    optima, limits = [like.instance(k).optimum(10**6) for k in range(2)], car(true.x[None])[0, 1:]
+    for own in optima:
+        # The limit of g10 holds an input with a weight of 1e-5 in the mass: it is barely active.
+        assert {*own.active} | {"g10"} == {*np.array([*CAR_LIMITS])[limits > -1e-7]}
+        np.testing.assert_allclose(own.values[1:], limits, atol=1e-5)
     assert np.abs(optima[0].x - optima[1].x).max() > 0.3
 
 
@@ -136,6 +138,14 @@ def test_without_a_feasible_run_the_limits_are_kept(limit, reachable):
     )
     assert "No run is feasible, and none meets the limit of stress" in like.warnings[0]
     assert (like.instance().feasible > 0) == reachable
+
+
+def test_a_limit_at_zero_lifts_the_floor_of_an_output_that_was_always_positive():
+    excess = STRESS - 4.05 + 0.002 * np.abs(X[:, 0] - X[:, 1])
+    assert excess.min() > 0
+    like = rfc.represent(X, {"mass": MASS, "g": excess}, constraints={"g": (None, 0)}, variables=2)
+    corners = np.array([[0.0, 0.0], [0, 1], [1, 0], [1, 1]])
+    assert like.instance()(corners)[:, 1].min() == pytest.approx(-0.05, abs=0.005)
 
 
 @pytest.mark.parametrize(

@@ -126,9 +126,11 @@ def represent(
         command="represent",
     )
 
-    def fit(runs: Runs, limited: bool) -> Representation:
-        model = fit_model(runs, seed)
-        response = Response(model, assign_unexplained(model, unexplained, resolution), limited)
+    def fit(runs: Runs, ends: Sequence[float]) -> Representation:
+        # A limit at 0 or below shows that the output can be negative, whatever the runs say.
+        positive = runs.y.min() >= 0 and not any(-np.inf < end <= 0 for end in ends)
+        model = fit_model(runs, seed, bool(positive))
+        response = Response(model, assign_unexplained(model, unexplained, resolution), bool(ends))
         mean, variance = response.moments
         try:
             pipeline.checked_moments(mean, variance)
@@ -140,7 +142,7 @@ def represent(
         return Representation(response, seed)
 
     if len(table.outputs) == 1 and not has_roles:
-        return fit(table.runs(), False)
+        return fit(table.runs(), ())
     return _represent_system(table, objectives, constraints, fit, seed)
 
 
@@ -148,7 +150,7 @@ def _represent_system(
     table: RunTable,
     objectives: str | Iterable[str] | None,
     constraints: LimitsLike | None,
-    fit: Callable[[Runs, bool], Representation],
+    fit: Callable[[Runs, Sequence[float]], Representation],
     seed: int,
 ) -> SystemRepresentation:
     """An output that cannot be used is left out, and costs the others nothing."""
@@ -159,7 +161,7 @@ def _represent_system(
     with progress.task("Fitting the outputs", len(names)) as advance:
         for place, name in enumerate(names):
             try:
-                outputs[name] = fit(replace(table.runs(place), output=name), name in limits)
+                outputs[name] = fit(replace(table.runs(place), output=name), limits.get(name, ()))
             except UnusableOutputError as error:
                 causes.append(f"for {name}, {error}")
                 left_out[name] = _left_out(
@@ -188,7 +190,7 @@ def _left_out(
     cause = f"it is {y[0]:g} in every run" if constant else str(error)
     sentence, matters = f"The instances lack this output, because {cause}.", not constant
     if ends is None:
-        return sentence + " It is no objective of theirs." * minimised, minimised and matters
+        return sentence, minimised and matters
     if constant and not ends[0] <= y[0] <= ends[1]:
         return (
             f"{sentence} That breaks its limit, so no design is feasible; they ignore it.",

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg, optimize
 
 from rfcdesign.core.arrays import Floats, Ints
-from rfcdesign.synthesis.represent.series import Series
+from rfcdesign.synthesis.represent.series import Fitted, Series
 from rfcdesign.variables.variables import Variables
 
 _MOST_INPUTS = 20
@@ -25,11 +25,8 @@ def fit_funnel(
     folds: Ints,
     error: Callable[[Floats], float],
     rival: float,
-) -> tuple[Series, Floats] | None:
-    """The bowl, and its cross-validated predictions (N,).
-
-    None if the runs are too few, or if even a free quadratic has an `error` above `rival`.
-    """
+) -> Fitted | None:
+    """None if the runs are too few, or if even a free quadratic has an `error` above `rival`."""
     n = len(variables)
     if variables.discrete.any() or n > _MOST_INPUTS or (n + 1) * (n + 2) > len(t):
         return None
@@ -55,7 +52,7 @@ def fit_funnel(
         np.r_[-matrix @ centre / 3**0.5, squares],
         {},
     )
-    return series.select(series.coefficients != 0), low + spread * predicted
+    return Fitted(series.select(series.coefficients != 0), low + spread * predicted)
 
 
 def _leave_one_out(design: Floats, heights: Floats, weights: Floats) -> Floats:

@@ -31,7 +31,8 @@ SAMPLE = 4096
 LIFT = 0.1  # standard deviations by which an output may be raised to keep it positive
 
 _LEAST_ROUGH_SHARE = 1e-3  # an interaction with less gets no field
-_FIELD_REACH = 4.0  # standard deviations
+_REACH, _PER_AXIS = 1.5, 1.7  # a field of order k stays within 1.5 * 1.7^k standard deviations
+_SURE = 100  # typical errors by which a fit must pass 0 to show that the output does
 _FAINT = 1e-5  # the share of the variance that a long series may lose
 _MOVED = 0.03  # of an input's range
 _ESTIMATING = 2**23  # evaluations times variables, for the indices on a transformed scale
@@ -76,9 +77,22 @@ class Response:
     def _floor(self, series: Series, least: float) -> float:
         """How low a series can go with its fields, given its own least value."""
         rough = sum(self.unexplained.fields.values())
-        reach = sum(math.sqrt(rough * share) for share in self._carriers(series).values())
+        reach = sum(
+            _REACH * _PER_AXIS ** len(axes) * math.sqrt(rough * share)
+            for axes, share in self._carriers(series).items()
+        )
         smooth = series.mean + (least - series.mean) * math.sqrt(max(1 - rough, 0))
-        return smooth - _FIELD_REACH * reach * math.sqrt(series.variance or self.inner_variance)
+        return smooth - reach * math.sqrt(series.variance or self.inner_variance)
+
+    @cached_property
+    def positive(self) -> bool:
+        """Whether instances stay above 0, as the runs do, unless a close fit plainly does not."""
+        model = self.model
+        if not (model.positive and model.transform.plain):
+            return model.positive
+        held = self.series.values(model.variables.coordinates(model.runs.x).clip(0, 1))
+        error = max(np.std(model.observed - own) for own in (held, model.predicted))
+        return bool(self._minimum[1] > -_SURE * error - 1e-9 * math.sqrt(self.inner_variance))
 
     @cached_property
     def _depth(self) -> float:
@@ -93,7 +107,7 @@ class Response:
         if not transform.power:
             return Link(0.0, 0.0, float(min(t.max() + 2 * np.ptp(t), 100)))
         if transform.plain and (
-            t.min() < 0 or self._depth <= deviation * (1e-9 if self.limited else LIFT / 2)
+            not self.positive or self._depth <= deviation * (1e-9 if self.limited else LIFT / 2)
         ):
             return None
         return Link(transform.power, max(self._depth / 2, 1e-9 * deviation), 1e300)
@@ -101,8 +115,7 @@ class Response:
     def lift(self, series: Series) -> float:
         """What must be added to a warped series to keep a positive output so."""
         deviation = math.sqrt(self.inner_variance)
-        near = self.model.observed.min() >= 0 and self._depth > -deviation
-        if self.link or self.limited or not near:
+        if self.link or self.limited or not self.positive or self._depth < -deviation:
             return 0.0
         depth = -self._floor(series, _minimise(series)[1])
         return depth + 1e-4 * deviation if depth > 1e-9 * deviation else 0.0

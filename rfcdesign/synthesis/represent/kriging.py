@@ -7,7 +7,7 @@ from scipy import linalg
 from scipy.spatial import distance
 
 from rfcdesign.core.arrays import Floats
-from rfcdesign.synthesis.represent.series import Series, projection
+from rfcdesign.synthesis.represent.series import Fitted, Series, projection
 
 _MOST_INPUTS, _MOST_RUNS = 10, 1000
 _LENGTHS = (0.12, 0.2, 0.35, 0.6, 1.0)  # along the input that matters most
@@ -16,8 +16,8 @@ _TERMS = 600
 _INERT = 1e-4  # a total index
 
 
-def fit_field(fit: Series, u: Floats, t: Floats) -> tuple[Series, Floats] | None:
-    """The field as a series, and its leave-one-out predictions (N,). None if it would be too large.
+def fit_field(fit: Series, u: Floats, t: Floats) -> Fitted | None:
+    """The field, with leave-one-out predictions. None if it would be too large.
 
     The sparse polynomial `fit` says which inputs matter, and which terms the trend has.
     """
@@ -49,7 +49,7 @@ def fit_field(fit: Series, u: Floats, t: Floats) -> tuple[Series, Floats] | None
     series = series.select(series.coefficients != 0).prune(1e-6)
     # What the series loses of the field counts as an error of its own.
     lost = series.values(u) - field - design @ [constant, *coefficients]
-    return series, t - np.copysign(np.hypot(residuals, lost), residuals)
+    return Fitted(series, t - np.copysign(np.hypot(residuals, lost), residuals))
 
 
 def _project(

@@ -18,7 +18,7 @@ from rfcdesign.synthesis.represent.transforms import Transform, propose_transfor
 from rfcdesign.variables.variables import Variables
 
 _CLOSE = 0.01  # an error in normal scores at which nothing else is tried
-_TRANSFORM_GAIN, _FAMILY_GAIN = 0.7, 0.85  # what a rival's error must fall to
+_GAIN = 0.7  # what a rival's error must fall to
 _INFORMATIVE_Q2, _EXACT_Q2 = 0.5, 1 - 1e-12
 _QUANTILES = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
 
@@ -34,6 +34,7 @@ class Model:
     predicted: Floats  # per run, by a fit that did not see it
     expansion: Expansion  # the sparse polynomial, whichever family won
     sparse_is_plain: bool  # whether that was fitted to the output itself
+    positive: bool  # whether the runs, and any limits, suggest a floor at 0
     jump: Jump | None = None
 
     @property
@@ -72,59 +73,49 @@ class Model:
         return self.transform.invert(self._fitted(x))
 
 
-def fit_model(runs: Runs, seed: int) -> Model:
+def fit_model(runs: Runs, seed: int, positive: bool) -> Model:
     """A sparse polynomial of the output, unless another scale or family predicts clearly better.
 
     The polynomial has the benefit of the doubt, since its indices are exact and its optimum can be
     certified.
     """
-    error, basis = _score_error(runs.y), rigid_basis(runs)
+    plain = chosen = Transform()
+    error, basis = _score_error(runs.y, plain), rigid_basis(runs)
 
     def fit(transform: Transform, quick: Expansion | None = None) -> Expansion:
         t = transform(runs.y)
         return fit_expansion(runs.variables, runs.x, t, seed, runs.blocks, bool(quick), quick)
 
-    plain = chosen = Transform()
     sparse = fit(plain)
     before = error(runs.y - sparse.residuals)
-    if before > _CLOSE and (other := propose_transform(basis, runs.y)):
+    if before > _CLOSE and (other := propose_transform(basis, runs.y, positive)):
         rival = fit(other)
         predicted = other.invert(other(runs.y) - rival.residuals)
-        if rival.informative and error(predicted) < _TRANSFORM_GAIN * before:
+        if rival.informative and error(predicted) < _GAIN * before:
             chosen, sparse = other, rival
     if sparse.q2 < _EXACT_Q2:  # no search can flatter a fit that is exact
         sparse = fit(chosen, sparse)
-    predicted = chosen(runs.y) - sparse.residuals
-    best = Model(runs, chosen, "polynomial", Series.of(sparse), predicted, sparse, chosen.plain)
-    to_beat, u = _FAMILY_GAIN * error(best.cross_validated), runs.variables.coordinates(runs.x)
-    if to_beat < _FAMILY_GAIN * _CLOSE:
+    series, predicted = Series.of(sparse), chosen(runs.y) - sparse.residuals
+    best = Model(runs, chosen, "polynomial", series, predicted, sparse, chosen.plain, positive)
+    to_beat, u = error(best.cross_validated), runs.variables.coordinates(runs.x)
+    if to_beat < _CLOSE:
         return best
     rivals, folds = [], draw_folds(runs.blocks, seed)
-    for transform in dict.fromkeys([plain, chosen]):
-        found = fit_funnel(
-            runs.variables,
-            u,
-            transform(runs.y),
-            folds,
-            lambda t, own=transform: error(own.invert(t)),  # type: ignore[misc]
-            to_beat / _FAMILY_GAIN,
-        )
-        rivals += (
-            [Model(runs, transform, "funnel", *found, best.expansion, chosen.plain)]
-            if found
-            else []
-        )
+    for scale in dict.fromkeys([plain, chosen]):
+        on_scale = _score_error(runs.y, scale)
+        if found := fit_funnel(runs.variables, u, scale(runs.y), folds, on_scale, to_beat):
+            rivals.append(replace(best, transform=scale, family="funnel", **found._asdict()))
     # Leaving one run out is no test where runs have near-copies.
-    if runs.blocks.max() + 1 == len(u) and (found := fit_field(best.series, u, best.observed)):
-        rivals.append(Model(runs, chosen, "smooth field", *found, best.expansion, chosen.plain))
-    better = [own for own in rivals if own.informative and error(own.cross_validated) < to_beat]
+    if runs.blocks.max() + 1 == len(u) and (found := fit_field(series, u, best.observed)):
+        rivals.append(replace(best, family="smooth field", **found._asdict()))
+    better = [m for m in rivals if m.informative and error(m.cross_validated) < _GAIN * to_beat]
     best = min(better, key=lambda own: error(own.cross_validated), default=best)
     missed = (1 - best.q2) * best.observed.var()
     return replace(best, jump=find_jump(runs, basis, best.observed, missed))
 
 
-def _score_error(y: Floats) -> Callable[[Floats], float]:
-    """The root mean square error of predictions, on a scale on which `y` is about normal.
+def _score_error(y: Floats, transform: Transform) -> Callable[[Floats], float]:
+    """The root mean square error of predictions of `transform(y)`, in normal scores of `y`.
 
     Optimisers compare values, so the bulk of the runs must count, and not just a long tail.
     """
@@ -136,5 +127,5 @@ def _score_error(y: Floats) -> Callable[[Floats], float]:
     )
     observed = np.interp(y, knots, scores)
     return lambda predicted: float(
-        np.mean((np.interp(predicted, knots, scores) - observed) ** 2) ** 0.5
+        np.mean((np.interp(transform.invert(predicted), knots, scores) - observed) ** 2) ** 0.5
     )

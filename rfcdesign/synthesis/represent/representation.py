@@ -170,7 +170,7 @@ class Representation:
     def fit_note(self) -> str:
         # Internal: what was fitted, and how well.
         model, q2 = self.model, math.floor(self.fit.q2 * 1e4) / 1e4
-        kept = " The instances stay positive, as the runs are." * bool(self.runs.y.min() >= 0)
+        kept = " The instances stay positive, as the runs are." * self.response.positive
         return (
             f"A {model.family} was fitted to {model.transform}; cross-validation on "
             f"{self.fit.runs:,} runs gives Q2 = {q2:g}.{kept}"

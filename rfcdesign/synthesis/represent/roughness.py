@@ -14,8 +14,8 @@ from rfcdesign.synthesis.represent.models import Model
 CHOICES = ("auto", "fields", "smooth", "noise")
 FINE = 24  # cells per axis, for what varies faster than the runs can resolve
 
-_TRUNCATION = 1e-3  # a residual share below this is taken for the end of a smooth series
-_EVEN = 0.75  # of the mean square error, what the median error must imply for ripples or noise
+_FAINT, _SMALL = 1e-5, 1e-3  # residual shares: too faint for ripples, and small enough for a tail
+_EVEN, _NORMAL = 0.5, 0.85  # the evenness that shows ripples or noise, and that it takes if small
 _MOST_RUNS = 600
 _LENGTHS = np.geomspace(0.02, 0.8, 10)  # of the correlation, on the unit cube
 _NUGGETS = np.array([0.005, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9])
@@ -47,7 +47,7 @@ def assign_unexplained(fit: Model, choice: str, resolution: int | None) -> Unexp
                 "be left: use 'auto' or 'fields', or add runs"
             )
         outcome = {
-            "smooth": "the polynomial is scaled up to carry it",
+            "smooth": "the fit is scaled up to carry it",
             "noise": "it counts as noise, and the instances' variance is without it",
         }
         return Unexplained(choice, share, {}, f"{start} As asked, {outcome[choice]}.")
@@ -59,7 +59,7 @@ def assign_unexplained(fit: Model, choice: str, resolution: int | None) -> Unexp
             fields[cells] = fields.get(cells, 0.0) + part * share
     carriers = {f"fields of {cells} cells per axis": part for cells, part in fields.items()}
     if not fields or 1 - sum(fields.values()) / share > 1e-9:
-        carriers["the polynomial, which is scaled up"] = share - sum(fields.values())
+        carriers["the fit, which is scaled up"] = share - sum(fields.values())
     where = " and ".join(
         f"{name} ({part / share:.0%})" if len(carriers) > 1 else name
         for name, part in carriers.items()
@@ -72,9 +72,11 @@ def _scales(fit: Model) -> tuple[dict[int, float], str]:
     """The residuals' variance by the resolution that suits it (0 for none), and the reason."""
     runs, residuals = fit.runs, fit.residuals / fit.observed.std()
     freedom = max(len(residuals) - len(fit.expansion.coefficients) - 1, 1)
-    if fit.informative and residuals @ residuals < _TRUNCATION * freedom:
+    share, even = residuals @ residuals / freedom, evenness(fit.observed - fit.predicted)
+    scattered = even >= _NORMAL and fit.family == "polynomial"  # no smoother fit gained on it
+    if fit.informative and share < (_FAINT if scattered else _SMALL):
         return {0: 1.0}, "The residuals are small enough to be the tail of a smooth series."
-    if fit.informative and (fit.jump or evenness(fit.observed - fit.predicted) < _EVEN):
+    if fit.informative and (fit.jump or even < _EVEN):
         return {0: 1.0}, (
             "A few runs hold most of it, as at a wall, a kink or a jump, whereas ripples or noise "
             "would scatter all runs alike."
@@ -96,7 +98,8 @@ def _scales(fit: Model) -> tuple[dict[int, float], str]:
 
 def evenness(errors: Floats) -> float:
     """The mean square that the median error implies, over the true one: 1 for normal errors."""
-    return float((np.median(np.abs(errors)) / 0.6745 / linalg.norm(errors)) ** 2 * len(errors))
+    typical = np.median(np.abs(errors)) / 0.6745
+    return float((typical / (linalg.norm(errors) or 1.0)) ** 2 * len(errors))
 
 
 def correlation(u: Floats, residuals: Floats) -> tuple[float, float] | None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -213,3 +213,10 @@ class Series:
 
     def __getstate__(self) -> dict[str, Any]:
         return uncached(type(self), vars(self))
+
+
+class Fitted(NamedTuple):
+    """A fit, and for each run (N,) the prediction of a fit that did not see it."""
+
+    series: Series
+    predicted: Floats

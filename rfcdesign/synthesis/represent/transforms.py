@@ -66,10 +66,10 @@ def rigid_basis(runs: Runs) -> Floats:
     return np.asarray(linalg.orth(np.array(columns, dtype=float).T))
 
 
-def propose_transform(basis: Floats, y: Floats) -> Transform | None:
+def propose_transform(basis: Floats, y: Floats, positive: bool) -> Transform | None:
     """The likeliest transform under the rigid model, if it is clearly likelier than none.
 
-    For an output that is never negative, it is one that keeps it so.
+    For a `positive` output, it is one that keeps it so.
     """
 
     def misfit(transform: Transform) -> float:
@@ -82,12 +82,12 @@ def propose_transform(basis: Floats, y: Floats) -> Transform | None:
         return 2 * (math.log(error) - slope)
 
     found = []
-    for sign in (1, -1) if y.min() < 0 else (1,):
+    for sign in (1,) if positive else (1, -1):
         end = float((sign * y).min())
         spread = float(np.median(sign * y)) - end or float(y.std())
         # The gap must show in doubles, and leave the shift of a positive output at 0 or above.
         gaps = _GAPS[spread * np.exp(_GAPS) > 1e-12 * abs(end)]
-        gaps = gaps[spread * np.exp(gaps) < end] if y.min() >= 0 else gaps
+        gaps = gaps[spread * np.exp(gaps) < end] if positive else gaps
         for power in _NAMES if sign > 0 else (0.0,):
 
             def at(
