@@ -49,7 +49,7 @@ def optimum(
     from rfcdesign.problems.systems.system import System
 
     files = [file for file in (problem if store else None, out) if file]
-    work = None if budget is None else checked_budget(budget)
+    work = checked_budget(budget)
     loaded = shared.load_problem(problem, base, allow_import)
     if isinstance(loaded, System) and len(loaded.objectives) > 1:
         if files:

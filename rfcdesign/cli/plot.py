@@ -86,7 +86,7 @@ def plot(
     from rfcdesign.problems.systems.system import System
     from rfcdesign.reports import figures, plots
     from rfcdesign.reports.json_file import read_report
-    from rfcdesign.sensitivity.report import MultiReport, Report
+    from rfcdesign.sensitivity.report import MultiReport
 
     figures.picture_format(out)
     report, sliced = read_report(source), bool(along or at)
@@ -111,7 +111,7 @@ def plot(
                 f"{source} has several outputs: choose one of {abridged(names)} with --output"
             )
         subject = subject[output]
-    elif output and isinstance(subject, Report) and output != subject.settings.get("output"):
+    elif output and not whole and not (report and output == subject.settings.get("output")):
         raise RfcError(f"{source} has one output, which is not {output!r}: leave out --output")
     kind = kind or (Kind.COMPARISON if report and subject.checks else Kind.INDICES)
     if sliced and kind not in _OF_FUNCTIONS and (at or kind not in _ALONG):

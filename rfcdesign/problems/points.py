@@ -55,7 +55,9 @@ def _by_label(x: Any, variables: Variables) -> Any:
         raise RfcError(
             f"the points are labelled, but have no {abridged(missing)}: rename, or add it"
         )
-    if not any(not marginal.measure.ordered for marginal in variables.marginals):
+    if isinstance(x, Mapping) and len({np.shape(x[key]) for key in found}) > 1:
+        raise RfcError("the variables differ in length: give each one value, or equally many")
+    if all(marginal.measure.ordered for marginal in variables.marginals):
         return np.transpose([x[key] for key in found]) if isinstance(x, Mapping) else x[found]
     columns = [variables.encode(d, np.atleast_1d(x[key]).tolist()) for d, key in enumerate(found)]
     return np.column_stack(columns) if np.ndim(x[found[0]]) else np.concatenate(columns)

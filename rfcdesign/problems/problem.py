@@ -227,8 +227,7 @@ class Problem:
             >>> best.certified, problem(best.x) == best.value
             (True, True)
         """
-        budget = None if budget is None else checked_budget(budget)
-        stored = self._definition.optimum
+        budget, stored = checked_budget(budget), self._definition.optimum
         if stored is not None and (stored.certified or budget is None):
             return stored
         if budget not in self._optima:

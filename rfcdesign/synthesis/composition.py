@@ -161,7 +161,8 @@ def compose(
     """The sum of fields as a problem, whose `indices` say how its variance came out.
 
     Args:
-        *fields: Fields, lists of fields, and numbers. A `Funnel` covers all the variables.
+        *fields: Fields, lists of fields, and numbers. A `Funnel` covers all the variables; to
+            scale one, write it as `Field(names, landscape=funnel)`.
         variables: As in `design`. By default the fields' own, each uniform on [0, 1].
         seed: Fixes the fields that have no seed of their own.
         mean: The function's mean. By default the weights and numbers apply as written.
@@ -268,7 +269,7 @@ def _minimum(
         lowest = [pair for _, own in summands for pair in (own.minimum or {}).items()]
         if len(dict(lowest)) < len(lowest) or not all(own.minimum for _, own in summands):
             return None
-        point = variables.coordinates(variables.from_unit(np.full((1, len(variables)), 0.5)))[0]
+        point = variables.coordinates(variables.medians[None])[0]
         point[list(dict(lowest))] = list(dict(lowest).values())
     together, each = (
         [

@@ -90,7 +90,7 @@ def deceptive(
             f"a width of 1/{cells} in so many variables needs more than {MAX_STORED_CELLS:,} "
             "cells: give a larger width"
         )
-    point = inputs.coordinates(inputs.from_unit(np.full((1, len(inputs)), 0.5)))[0]
+    point = inputs.coordinates(inputs.medians[None])[0]
     components, bottoms = list(plain.definition.components), _bottoms(plain, parts, depth)
     for part, bottom in zip(parts, bottoms, strict=True):
         measures, key = inputs.measures(part.axes), streams.derive(seed, "basin", part.axes[0])

@@ -91,7 +91,8 @@ class Discrete(Marginal):
             places = folded | places
         labels = [level_name(cell) for cell in cells]
         for label in dict.fromkeys(labels):
-            if places.setdefault(label, places.get(label.casefold(), -1)) < 0:
+            plain = label.casefold().removesuffix(".0")  # a whole number, written as a float
+            if places.setdefault(label, places.get(label.casefold(), places.get(plain, -1))) < 0:
                 raise unknown("level", label, self.labels)
         return np.array([places[label] for label in labels], dtype=float)
 

@@ -73,6 +73,11 @@ class Variables:
         """Whether each variable takes only whole numbers."""
         return _flags(m.levels is not None and not (m.levels % 1).any() for m in self.marginals)
 
+    @property
+    def medians(self) -> Floats:
+        """A new point (n,) with each variable at its median."""
+        return np.asarray(self.from_unit(np.full((1, len(self)), 0.5))[0])
+
     def measures(self, axes: Iterable[int]) -> tuple[Measure, ...]:
         return tuple(self.marginals[axis].measure for axis in axes)
 

@@ -157,6 +157,7 @@ def test_the_bounds_are_inside_and_the_next_number_is_not():
         (np.zeros((3, 8)), "transpose"),
         (np.zeros((2, 2, 3)), "shape"),
         ([[0, 0, 0], [0, 0]], "differ in length"),
+        ({"x1": [0, 1], "x2": 0, "x3": 0}, "differ in length"),
         (["0.1", "0.2", "0.3"], "real numbers"),
         ([0.1, None, 0.3], "real numbers"),
         (np.zeros(3, complex), "real numbers"),

@@ -87,3 +87,10 @@ def test_the_papers_field_of_10_to_the_1000_cells(values):
 def test_mistakes_are_named(attempt, message):
     with pytest.raises(rfc.RfcError, match=message):
         attempt()
+
+
+def test_a_variance_that_is_too_uncertain_is_refused():
+    rare = {"distribution": "integer", "low": 0, "high": 1, "probabilities": [0.1, 0.9]}
+    field = rfc.Field([f"x{i + 1}" for i in range(15)], pure=False)
+    with pytest.raises(rfc.RfcError, match="uncertain by"):
+        rfc.compose(field, variables=[rare] * 15)

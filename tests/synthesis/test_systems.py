@@ -264,3 +264,11 @@ def test_a_chosen_optimum_is_no_speck_of_the_feasible_set():
     system = rfc.design_system(targets, **options, landscape=rfc.Smooth(0.5), seed=9)
     moves = np.random.default_rng(0).uniform(-0.01, 0.01, (10_000, 3))
     assert (system.violation((system.optimum().x + moves).clip(0, 1)) == 0).mean() > 0.01
+
+
+def test_violation_takes_one_value_per_response_and_ignores_those_without_limits():
+    system = rfc.design_system(TARGETS, constraints={"stress": (None, 0)})
+    assert system.violation_of([np.inf, 2, -np.inf]) == 2
+    assert np.isnan(system.violation_of([0, np.nan, 0]))
+    with pytest.raises(rfc.RfcError, match=r"give \(3,\) or"):
+        system.violation_of([9.0])

@@ -48,6 +48,8 @@ def test_rounding_and_names():
     assert MIXED.discrete.tolist() == [True, True, True, False]
     assert MIXED.nearest([1.6, -3, 1.1, 0.3]).tolist() == [2, 1, 1.2, 0.3]
     assert MIXED.encode(0, [" STEEL", "aluminium", "be\u0301ton  armé"]).tolist() == [0, 1, 2]
+    numbered = as_variables([{"distribution": "categorical", "levels": [3, 1, 2]}])
+    assert numbered.encode(0, ["2.0", 3.0, "1"]).tolist() == [2, 0, 1]
     assert MIXED.decode(0, [2.0, 0.0]) == ["béton armé", "steel"]
     with pytest.raises(RfcError, match=r"'material'.*did you mean 'steel'"):
         MIXED.encode(0, ["stel"])

@@ -10,9 +10,9 @@ DEFAULT_BUDGET = 10**10
 CALL = 20_000  # what a small step costs in the interpreter, whatever its size
 
 
-def checked_budget(given: object) -> int:
-    """A user's budget as an int. It may be written as 1e10."""
-    return whole_number("budget", given, 1, 10**18)
+def checked_budget(given: object) -> int | None:
+    """A user's budget as an int, or None for the default. It may be written as 1e10."""
+    return None if given is None else whole_number("budget", given, 1, 10**18)
 
 
 @dataclass

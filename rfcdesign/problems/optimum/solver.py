@@ -39,7 +39,7 @@ def find_optimum(definition: Definition, budget: int | None) -> Optimum:
         share = _SEARCH * total / max(sum(parts[k].work for k in left), 1)
         for k in left:
             search(brackets[k], parts[k], marginals[k], Budget(share * parts[k].work, advance))
-    x = variables.from_unit(np.full((1, len(variables)), 0.5))[0]  # inert variables stay here
+    x = variables.medians  # inert variables stay here
     for part, bracket in zip(parts, brackets, strict=True):
         for axis, u, profiles in zip(part.axes, bracket.u, profiles_by_axis(part), strict=True):
             x[axis] = variable_value(u, profiles, variables.marginals[axis])

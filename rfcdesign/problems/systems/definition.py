@@ -85,7 +85,8 @@ class SystemDefinition:
         """How far responses (..., m) lie past their limits in all, in standard deviations."""
         low, high = self.ends
         with np.errstate(invalid="ignore"):
-            past = np.maximum(np.maximum(low - values, values - high), 0.0)
+            past = np.maximum(low - values, values - high)
+        past = np.where((low <= values) & (values <= high), 0.0, past)
         return np.asarray((past / self.deviations).sum(axis=-1))
 
     def __getstate__(self) -> dict[str, Any]:

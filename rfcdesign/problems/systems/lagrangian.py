@@ -47,7 +47,7 @@ def relax(
             allowance += abs(factor) * rounding(own.terms) / 8 + 2 * math.ulp(constants[-1])
     used = np.flatnonzero(weights)
     if not len(used):  # the responses cancel
-        middle = system.variables.from_unit(np.full((1, len(system.variables)), 0.5))[0]
+        middle = system.variables.medians
         return Relaxation(factors, middle, math.fsum(constants) - allowance, True)
     components, unknown = tuple(system.components[k] for k in used), Indices((), {}, complete=False)
     summed = Definition(system.variables, components, tuple(weights[used]), 0, unknown, 0, scale**2)

@@ -126,7 +126,10 @@ class System:
             >>> rfc.design_system(targets, constraints={"stress": (None, 0)}).violation_of([9, 2])
             2.0
         """
-        found = self._definition.violation(np.asarray(values, dtype=float))
+        given, m = np.asarray(values, dtype=float), len(self.responses)
+        if given.ndim not in (1, 2) or given.shape[-1] != m:
+            raise RfcError(f"the values have shape {given.shape}: give ({m},) or (N, {m})")
+        found = self._definition.violation(given)
         return found if found.ndim else float(found)
 
     def sample(self, size: int, seed: int = 0, noise: float = 0) -> tuple[Floats, Floats]:
@@ -197,10 +200,7 @@ class System:
                 f"the system has {len(self.objectives)} objectives, so no one optimum: use front() "
                 "for several, or system[name].optimum() for a response without the limits"
             )
-        budget, stored = (
-            None if budget is None else checked_budget(budget),
-            self._definition.optimum,
-        )
+        budget, stored = checked_budget(budget), self._definition.optimum
         if stored is not None and (stored.certified or budget is None):
             return stored
         if (budget,) not in self._found:
@@ -250,7 +250,7 @@ class System:
         """
         if len(self.objectives) < 2:
             raise RfcError("a front needs two objectives or more: use optimum() for one")
-        key = whole_number("points", points, 1, _MOST_SUMS), budget and checked_budget(budget)
+        key = whole_number("points", points, 1, _MOST_SUMS), checked_budget(budget)
         if key not in self._found:
             self._found[key] = find_front(self._archive(), *key)
         found: Front = self._found[key]

@@ -96,7 +96,7 @@ def _grid(variables: Variables, axis: int, points: int) -> _Grid:
 
 def _anchor(variables: Variables, at: HeldValues | None) -> Floats:
     """The point through which the section passes."""
-    point: Floats = variables.from_unit(np.full((1, len(variables)), 0.5))[0]
+    point = variables.medians
     for axis, marginal in enumerate(variables.marginals):
         if isinstance(marginal, Discrete) and not marginal.ordered:  # it has no median
             point[axis] = np.argmax(marginal.probabilities)

@@ -21,7 +21,7 @@ from rfcdesign.core.subsets import Axes
 Pair = tuple[int, int]
 UNRESOLVED: Axes = ()  # stands for all the subsets that sampling did not tell apart
 
-_NEGLIGIBLE_ERROR = 1e-12
+_NEGLIGIBLE_ERROR, _LARGEST_ERROR = 1e-12, 0.05  # of a variance that is taken in expectation
 _NEGLIGIBLE_SUPPORT = 1e-24  # a component that is zero but for this has no moments in doubles
 
 
@@ -93,6 +93,12 @@ class Moments:
         shares = {axes: v / variance for axes, v in variances.items() if v}
         indices = Indices(names, shares, spreads=spreads)
         width = 1.96 * math.sqrt(sum(e**2 * parts[k] for k, e in self.errors.items()) / variance)
+        if width > _LARGEST_ERROR:
+            raise RfcError(
+                f"a field has too many cells to sum, and so few of them carry its variance that "
+                f"this is uncertain by {width:.0%}: give it more cells, a lower order, or levels "
+                "with more even probabilities"
+            )
         if width > _NEGLIGIBLE_ERROR:
             around = {u: (indices.share(u) - width, indices.share(u) + width) for u in shares}
             total = indices.total[:, None] + [-width, width]
