@@ -230,6 +230,7 @@ def test_evaluation_in_other_processes(start):
         assert (pool.apply_async(problem, (x,)).get(120) == expected).all()
 
 
+@pytest.mark.slow
 def test_evaluation_where_no_compile_cache_can_be_written():
     program = """if True:
         from numba.core import caching

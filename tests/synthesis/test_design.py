@@ -114,19 +114,18 @@ def test_names_with_spaces_and_units_are_variables():
     assert rfc.design({"area": 0.4, "wall area": 0.3, "mass (kg)": 0.3}).dimension == 3
 
 
-def test_the_same_spec_gives_the_same_file_in_any_process(tmp_path):
+@pytest.mark.parametrize("method", ["auto", pytest.param("saltelli", marks=pytest.mark.slow)])
+def test_the_same_spec_gives_the_same_file_in_any_process(method, tmp_path):
     program = """if True:
         import sys, rfcdesign as rfc
         shares = [("b", 0.1), ("a", 0.2), ("c,a", 0.3), ("a,b,c", 0.4)][::int(sys.argv[1])]
         shares = {key[::int(sys.argv[1])]: share for key, share in shares}
-        for method in "auto", "saltelli":
-            rfc.design(shares, seed=7, method=method).save(sys.argv[2] + method)
+        rfc.design(shares, seed=7, method=sys.argv[3]).save(sys.argv[2])
     """
     for hash_seed, order in (("1", "1"), ("2", "-1")):
-        command = [sys.executable, "-c", program, order, str(tmp_path / hash_seed)]
+        command = [sys.executable, "-c", program, order, str(tmp_path / hash_seed), method]
         subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": hash_seed}, check=True)
-    for method in ("auto", "saltelli"):
-        assert (tmp_path / f"1{method}").read_bytes() == (tmp_path / f"2{method}").read_bytes()
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()
 
 
 def test_seeds_differ_and_the_global_generator_is_untouched():

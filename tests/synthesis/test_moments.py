@@ -8,6 +8,7 @@ from rfcdesign.components.fields import forms
 from rfcdesign.components.fields.forms import Needle, PairedField, RawField
 from rfcdesign.components.polynomials.polynomial import Polynomial
 from rfcdesign.components.product import Product
+from rfcdesign.synthesis.moments import exact
 from rfcdesign.synthesis.moments.exact import UNRESOLVED, exact_moments, overlapping
 from rfcdesign.synthesis.moments.saltelli import sampled_moments
 from rfcdesign.variables.variables import as_variables
@@ -81,6 +82,7 @@ def test_the_expectation_of_a_large_field_is_within_its_stated_error(pure, monke
     summed = composed()
     monkeypatch.setattr(forms, "SUMMED_CELLS", 0)
     monkeypatch.setattr(forms, "SUMMED_ORDER", 2)
+    monkeypatch.setattr(exact, "_LARGEST_ERROR", 1)
     expected = composed()
     width = expected.indices.uncertainty
     assert summed.indices.exact

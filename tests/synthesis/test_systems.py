@@ -69,7 +69,8 @@ def least_by_rivals(system, generations):
 @pytest.mark.parametrize(
     "options",
     [
-        {},
+        pytest.param({}, marks=pytest.mark.slow),
+        {"fields": rfc.FieldOptions(resolution=2)},
         {"landscape": "smooth", "variables": MIXED},
         {"landscape": {"mass": "funnel", "stress": "smooth"}, "variance": {"noise": 9}, "mean": 4},
     ],
