@@ -81,7 +81,7 @@ def optimum(
         rows += _limit_rows(solved, values, best.active)
     x = _named(solved, found.x)
     if as_json:
-        _print_json(content | {"x": x})
+        shared.print_json(content | {"x": x})
     else:
         _print_rows(rows + [(f"at {name}", str(value)) for name, value in [*x.items()][:_LISTED]])
         if len(x) > _LISTED:
@@ -121,7 +121,7 @@ def _limit_rows(
 def _show_front(system: "System", front: "Front", as_json: bool) -> None:
     if as_json:
         x = [_named(system, point) for point in front.x]
-        _print_json({"objectives": system.objectives} | vars(front) | {"x": x})
+        shared.print_json({"objectives": system.objectives} | vars(front) | {"x": x})
         return
 
     def numbers(values: Iterable[float]) -> str:
@@ -147,13 +147,6 @@ def _show_front(system: "System", front: "Front", as_json: bool) -> None:
 def _print_rows(rows: Sequence[tuple[str, str]]) -> None:
     width = max(len(visible(name)) for name, _ in rows)
     print("\n".join(f"{visible(name):{width}}  {visible(text)}" for name, text in rows))
-
-
-def _print_json(content: dict[str, Any]) -> None:
-    """Null stands for infinity."""
-    from rfcdesign.reports.json_file import to_json
-
-    shared.print_json(to_json(content))
 
 
 def _obstacle(problem: "Problem") -> str:

@@ -87,7 +87,10 @@ def load_problem(path: Path, base: str | None, allow_import: bool) -> "Problem |
 
 
 def print_json(content: dict[str, Any]) -> None:
-    print(json.dumps(content, indent=2, allow_nan=False))
+    """Null stands for NaN and for infinity."""
+    from rfcdesign.core.indices_json import plain_json
+
+    print(json.dumps(plain_json(content), indent=2))
 
 
 def about(report: "Report | MultiReport", **subject: object) -> "Report | MultiReport":

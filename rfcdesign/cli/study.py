@@ -1,9 +1,8 @@
 """`rfcdesign study`."""
 
-import math
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
@@ -69,9 +68,7 @@ def study(
             remove_logs(out / IOH)
             add_ioh_logs(results, out / IOH)
     if as_json:
-        rows = [
-            {k: _finite(v) for k, v in row.items()} for row in results.summary.to_dict("records")
-        ]
+        rows = results.summary.to_dict("records")
         counts = {"runs": len(results), "reused": results.reused, "failed": results.failed}
         shared.print_json({"out": str(out), **counts, "notes": results.notes, "summary": rows})
     else:
@@ -101,7 +98,3 @@ def _write_report(results: "Results", store: "Store", reference: bool) -> None:
     for name, content in files.items():
         if not store.write_output(name, content):
             say(f"{name} is protected or not as a study wrote it: move it away for the new one.")
-
-
-def _finite(cell: Any) -> Any:
-    return None if isinstance(cell, float) and not math.isfinite(cell) else cell

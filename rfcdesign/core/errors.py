@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from numbers import Integral, Real
-from typing import cast
+from typing import Any, cast
 
 
 class RfcError(ValueError):
@@ -34,6 +34,11 @@ def unknown(what: str, name: object, known: Iterable[str]) -> RfcError:
     close = get_close_matches(str(name).casefold(), folded, n=1)
     remedy = f"did you mean {folded[close[0]]!r}?" if close else f"use one of {abridged(choices)}"
     return RfcError(f"unknown {what} {name!r}: {remedy}")
+
+
+def as_list(given: object) -> list[Any]:
+    """An argument that may be one item or several. A string is one."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def one_of(what: str, value: object, choices: Sequence[str]) -> str:

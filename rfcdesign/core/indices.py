@@ -259,7 +259,17 @@ class Indices:
     # The rest is for the other packages, and mostly works on column numbers.
 
     def rows(self) -> Iterator[tuple[str, tuple[str, ...], float, float, float]]:
-        """The rows of `to_frame`, with each subset as a tuple of names."""
+        """The rows of `to_frame`, with each subset as a tuple of names.
+
+        Yields:
+            The kind, the names, the value, and the ends of its interval.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> indices = rfc.Target({"a": 0.5, "b": 0.25, "a,b": 0.25}).indices
+            >>> next(indices.rows())[:2]
+            ('first', ('a',))
+        """
         for kind, values, ends in (
             ("first", self.first, self.first_interval),
             ("total", self.total, self.total_interval),
@@ -287,14 +297,40 @@ class Indices:
         return self._spreads
 
     def share(self, axes: Axes) -> float:
-        """The share of the subset with these sorted column numbers."""
+        """The share of the subset with these sorted column numbers.
+
+        Args:
+            axes: The sorted column numbers of a subset.
+
+        Returns:
+            What `indices[subset]` gives.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> indices = rfc.Target({"a": 0.5, "b": 0.25, "a,b": 0.25}).indices
+            >>> indices.share((0, 1))
+            0.25
+        """
         if axes in self._shares or self._complete:
             return self._shares.get(axes, 0.0) + sum(s.share(axes) for s in self._spreads)
         inert = self._total is not None and not self._total[list(axes)].all()
         return 0.0 if inert else math.nan
 
     def closed(self, axes: Axes) -> float:
-        """The sum over the subsets of `axes`; NaN unless the indices are complete."""
+        """The sum over the subsets of `axes`; NaN unless the indices are complete.
+
+        Args:
+            axes: The sorted column numbers of a subset.
+
+        Returns:
+            The closed index.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> indices = rfc.Target({"a": 0.5, "b": 0.25, "a,b": 0.25}).indices
+            >>> indices.closed((0, 1))
+            1.0
+        """
         if not self._complete:
             return math.nan
         within = frozenset(axes).issuperset

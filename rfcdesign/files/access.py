@@ -1,5 +1,6 @@
 """Reading users' files within the size limit, and writing files atomically."""
 
+import json
 import os
 import shutil
 import stat
@@ -79,6 +80,14 @@ def read_toml(path: PathLike) -> dict[str, Any]:
             f"{path} is not valid TOML: {error}; give each key once, write numbers as 0.35, and "
             'put straight quotes around text and around keys with commas or accents ("x1,x3")'
         ) from None
+
+
+def parse_json(source: PathLike, text: str, remedy: str) -> Any:
+    """The content of a JSON file's text."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise RfcError(f"{source} is not complete JSON ({error}): {remedy}") from None
 
 
 def is_protected(path: Path) -> bool:

@@ -55,6 +55,19 @@ class Noisy:
         self._rng = streams.generator(self.seed, "noise")
 
     def __call__(self, x: PointsLike) -> Any:
+        """The values, with the next noise of the sequence.
+
+        Args:
+            x: One point (n,), or points (N, n).
+
+        Returns:
+            What `exact` returns, in the same shape.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> rfc.design({"x1": 1}).noisy(0.1)([[0.5], [0.5]]).shape
+            (2,)
+        """
         values = self.exact(x)
         noisy = values + self.sd * _DRAWS[self.distribution](self._rng, np.shape(values))
         return noisy if np.ndim(values) else float(noisy)

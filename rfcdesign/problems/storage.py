@@ -16,7 +16,7 @@ from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.functions import import_function
 from rfcdesign.core.limits import MAX_FILE_BYTES
-from rfcdesign.files.access import PathLike, read_text, write_atomically
+from rfcdesign.files.access import PathLike, parse_json, read_text, write_atomically
 from rfcdesign.problems.definition import Definition, Optimum
 from rfcdesign.problems.evaluation import Evaluator
 from rfcdesign.targets.adjustments import Adjustment
@@ -52,7 +52,7 @@ def saved_response(definition: Definition) -> dict[str, Any]:
         "variance": definition.variance,
         "indices": indices_json.to_json(definition.indices),
         "target": None if target is None else _saved_target(target),
-        "optimum": None if optimum is None else vars(optimum) | _saved_optimum(optimum),
+        "optimum": None if optimum is None else indices_json.plain_json(vars(optimum)),
         "provenance": dict(definition.provenance),
         "check_values": _check_values(definition).tolist(),
     }
@@ -121,14 +121,8 @@ def _check_values(definition: Definition) -> Floats:
 
 def read(path: PathLike) -> dict[str, Any]:
     """The content of a whole, unchanged file of a version that this release knows."""
-    text = read_text(path)
-    try:
-        content = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise RfcError(
-            f"{path} is not a whole problem file ({error}): it may be cut short or of another "
-            "kind; give the JSON file that design or save wrote"
-        ) from None
+    remedy = "it may be cut short or of another kind; give the file that design or save wrote"
+    content = parse_json(path, read_text(path), remedy)
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise RfcError(f"{path} is not a problem file: give the one that design or save wrote")
     version = content.get("version")
@@ -227,11 +221,6 @@ def _target(saved: dict[str, Any], names: tuple[str, ...]) -> Target:
     listed = saved.get("adjustments", ())
     moved = [Adjustment(**own | {"subset": tuple(own["subset"])}) for own in listed]
     return Target(shares, names=names, notes=saved["notes"], adjustments=moved)
-
-
-def _saved_optimum(optimum: Optimum) -> dict[str, Any]:
-    bound = optimum.lower_bound
-    return {"x": optimum.x.tolist(), "lower_bound": bound if math.isfinite(bound) else None}
 
 
 def _optimum(saved: dict[str, Any]) -> Optimum:

@@ -15,7 +15,7 @@ from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.indices_json import JsonObject, from_json, plain_json, to_long_json
-from rfcdesign.files.access import PathLike, read_text
+from rfcdesign.files.access import PathLike, parse_json, read_text
 from rfcdesign.files.schemas import validated
 from rfcdesign.sensitivity.report import MultiReport, Report
 from rfcdesign.variables.variables import Variables, as_variables
@@ -56,12 +56,7 @@ def json_text(content: JsonObject) -> str:
 
 def read_report(path: PathLike) -> Report | MultiReport | None:
     """The report in a JSON file; None for other JSON."""
-    try:
-        content = json.loads(read_text(path))
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise RfcError(
-            f"{path} is not complete JSON: give a saved problem, or a report saved as .json"
-        ) from error
+    content = parse_json(path, read_text(path), "give a saved problem, or a report saved as .json")
     if not isinstance(content, dict) or content.get("format") not in (FORMAT, MULTI_FORMAT):
         return None
     kind = Report if content["format"] == FORMAT else MultiReport

@@ -2,7 +2,8 @@
 
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from rich.box import Box
 from rich.cells import cell_len
@@ -29,15 +30,20 @@ def show(report: Report | MultiReport) -> None:
 
 def as_text(report: Report | MultiReport) -> str:
     """What `show` prints, for 80 columns and without colours."""
+    return captured(partial(_print, report), 80)
+
+
+def captured(printer: Callable[[Console], None], width: int) -> str:
+    """What `printer` prints, without colours."""
     file = io.StringIO()
-    _print(report, Console(file=file, width=80, color_system=None, force_jupyter=False))
+    printer(Console(file=file, width=width, color_system=None, force_jupyter=False))
     return "\n".join(line.rstrip() for line in file.getvalue().splitlines())
 
 
 def _print(report: Report | MultiReport, console: Console) -> None:
     if isinstance(report, Report):
         _print_outcome(report, console)
-        _print_remarks(report.unchecked, report.notes, console)
+        print_remarks(report.unchecked, report.notes, console)
         return
     heading, lines = text.overview(report)
     console.print(
@@ -47,11 +53,11 @@ def _print(report: Report | MultiReport, console: Console) -> None:
         print_table(table, console)
     unchecked = text.common(own.unchecked for own in report.reports.values())
     notes = text.common(own.notes for own in report.reports.values())
-    _print_remarks(unchecked, notes, console)
+    print_remarks(unchecked, notes, console)
     for name, own in report.reports.items():
         console.print(Text(f"\n=== {visible(name)} ===", "bold"))
         _print_outcome(own, console)
-        _print_remarks(
+        print_remarks(
             [sentence for sentence in own.unchecked if sentence not in unchecked],
             [sentence for sentence in own.notes if sentence not in notes],
             console,
@@ -68,7 +74,7 @@ def _print_outcome(report: Report, console: Console) -> None:
         print_table(table, console)
 
 
-def _print_remarks(unchecked: Sequence[str], notes: Sequence[str], console: Console) -> None:
+def print_remarks(unchecked: Sequence[str], notes: Sequence[str], console: Console) -> None:
     for title, sentences in (("Not checked", unchecked), ("Notes", notes)):
         if sentences:
             console.print(Text(f"\n{title}", "bold"))

@@ -277,6 +277,14 @@ def test_a_plain_functions_standard_deviation_is_estimated():
     sd = 10 / math.sqrt(12)
     steps = walker([sd * (1 + 4 * 0.014)], [sd * (1 - 4 * 0.014)])
     assert rfc.study(line(optimum=0), steps, budget=5, targets=1, workers=0).runs["cost"][0] == 2
+    assert line().standard_deviation() == pytest.approx(sd, rel=4 * 0.014)
+
+
+def test_a_case_has_its_bounds_as_an_array_and_keeps_other_variables():
+    assert line().bounds.tolist() == [[0, 10]]
+    assert Case(rfc.design({"x1": 1}, variables=[(2, 3)])).bounds.tolist() == [[2, 3]]
+    whole = Case(np.ravel, [{"distribution": "integer", "low": 0, "high": 3}])
+    assert replace(whole, name="again").bounded.integrality.all()
 
 
 @pytest.mark.parametrize(

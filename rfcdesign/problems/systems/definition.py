@@ -11,6 +11,7 @@ import numpy as np
 from rfcdesign.components.component import Component
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.caches import uncached
+from rfcdesign.core.errors import RfcError, as_list, finite_number
 from rfcdesign.problems.definition import Definition, Optimum
 from rfcdesign.variables.variables import Variables
 
@@ -91,3 +92,21 @@ class SystemDefinition:
 
     def __getstate__(self) -> dict[str, Any]:
         return uncached(type(self), vars(self))
+
+
+def checked_limits(name: str, given: object) -> tuple[float, float]:
+    """A user's (low, high) for a response, with None for no limit."""
+    if isinstance(given, set | Mapping) or len(ends := as_list(given)) != 2:
+        raise RfcError(
+            f"the limits of {name} are {given!r:.60}: give (low, high), with None for no limit"
+        )
+    low, high = (
+        far if end is None or end == far else finite_number(f"a limit of {name}", end)
+        for end, far in zip(ends, (-math.inf, math.inf), strict=True)
+    )
+    if not low < high:
+        raise RfcError(
+            f"the limits of {name} are ({low:g}, {high:g}), which leave nothing: put low below "
+            "high, and give an equality a tolerance"
+        )
+    return low, high

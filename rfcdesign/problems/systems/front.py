@@ -8,7 +8,7 @@ import heapq
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from rfcdesign.core import progress, streams
 from rfcdesign.core.arrays import Floats, Ints, frozen
@@ -96,7 +96,8 @@ def find_front(archive: Archive, points: int, budget: int | None) -> Front:
     lead = 1e-8 * deviations * (np.arange(len(x)) < len(proved))[:, None]
     best = _nondominated(values - lead)
     floors = [(factors, found.lower_bound) for factors, found in solved]
-    volumes = hypervolume(values[best], reference), _upper_volume(floors, values[best], reference)
+    volume = _area if count == 2 else hypervolume
+    volumes = volume(values[best], reference), _upper_volume(floors, values[best], reference)
     ideal = np.minimum(ideal, values.min(axis=0))
     arrays = frozen(x[best]), frozen(values[best]), best < len(proved)
     return Front(*arrays, frozen(ideal), frozen(reference), volumes)
@@ -124,21 +125,24 @@ def _spread(archive: Archive, columns: list[int]) -> Ints:
     return best[np.unique(np.floor(way / (way[-1] or 1) * _KEPT), return_index=True)[1]]
 
 
-def hypervolume(values: Floats, reference: Floats) -> float:
-    """The volume that points (K, objectives) dominate, up to the reference point."""
-    values = values[(values < reference).all(axis=1)]
-    if not len(values):
-        return 0.0
-    if values.shape[1] == 2:
-        first, second = values[_nondominated(values)].T
-        return float(np.diff(first, append=reference[0]) @ (reference[1] - second))
+def hypervolume(points: ArrayLike, reference: ArrayLike) -> float:
+    """The volume that the points (K, objectives) dominate, up to the reference point."""
     try:
         import moocore
     except ImportError:
-        raise RfcError(
-            "a hypervolume of over two objectives needs moocore: install the extra 'pymoo'"
-        ) from None
-    return float(moocore.hypervolume(values, ref=reference))
+        raise RfcError("this hypervolume needs moocore: install the extra 'pymoo'") from None
+    given = np.asarray(points, dtype=float)
+    inside = given[(given < np.asarray(reference)).all(axis=1)]
+    if given.shape[1] > 3 and len(inside):
+        inside = moocore.filter_dominated(inside)
+    return float(moocore.hypervolume(inside, ref=np.array(reference))) if len(inside) else 0.0
+
+
+def _area(values: Floats, reference: Floats) -> float:
+    """The hypervolume of two objectives, so that their front needs no optional library."""
+    values = values[(values < reference).all(axis=1)]
+    first, second = values[_nondominated(values)].T if len(values) else values.T
+    return float(np.diff(first, append=reference[0]) @ (reference[1] - second))
 
 
 def _upper_volume(floors: list[tuple[Floats, float]], values: Floats, reference: Floats) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 
 from rfcdesign.components.component import Component
 from rfcdesign.core.arrays import frozen
+from rfcdesign.core.indices_json import plain_json
 from rfcdesign.files.access import PathLike
 from rfcdesign.problems import storage
 from rfcdesign.problems.systems.definition import ConstrainedOptimum, SystemDefinition
@@ -20,7 +21,7 @@ def save(system: SystemDefinition, path: PathLike) -> None:
         {"name": name, "components": places, "weights": own.weights} | storage.saved_response(own)
         for (name, own), places in zip(system.responses.items(), system.places, strict=True)
     ]
-    limits = [[name, *map(_finite, ends)] for name, ends in system.limits.items()]
+    limits = [[name, *plain_json(ends)] for name, ends in system.limits.items()]
     content = {
         "components": [storage.saved_component(own, variables) for own in system.components],
         "responses": responses,
@@ -56,10 +57,6 @@ def restore(
         None if content["optimum"] is None else _optimum(content["optimum"]),
         content["provenance"],
     )
-
-
-def _finite(number: float) -> float | None:
-    return number if math.isfinite(number) else None
 
 
 def _saved_optimum(best: ConstrainedOptimum) -> dict[str, Any]:

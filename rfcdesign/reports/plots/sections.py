@@ -1,7 +1,7 @@
 """A function along one or two of its variables, with the others held still."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,11 +12,10 @@ from matplotlib.cbook import normalize_kwargs
 from matplotlib.colors import ListedColormap
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import ArrayLike
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number, whole_number
-from rfcdesign.core.functions import checked_values
+from rfcdesign.core.functions import Function, checked_values
 from rfcdesign.core.subsets import Subset, label, names_in
 from rfcdesign.problems.problem import Problem
 from rfcdesign.problems.systems.system import System
@@ -26,7 +25,6 @@ from rfcdesign.sensitivity.black_box import TRIAL_POINTS, BlackBox
 from rfcdesign.variables.discrete import Discrete, level_name
 from rfcdesign.variables.variables import Variables, VariablesLike, as_variables
 
-Function = Callable[[Floats], ArrayLike]
 HeldValues = Mapping[str, float | str] | Sequence[float | str] | Floats
 
 _TAIL = 0.001  # the probability cut from each unbounded end

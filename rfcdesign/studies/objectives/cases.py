@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rfcdesign.core.errors import RfcError, finite_number, true_or_false, whole_number
+from rfcdesign.core.errors import RfcError, as_list, finite_number, true_or_false, whole_number
 from rfcdesign.problems.noise import Noisy
 from rfcdesign.problems.problem import Problem
 from rfcdesign.problems.systems.system import System
@@ -35,7 +35,8 @@ class Case:
             constraints, as an array (N, m), a tuple of columns, or a mapping or data frame by
             name. NaN or infinity marks a failed evaluation, which counts and is never feasible.
         bounds: For a plain function: pairs (low, high) of shape (n, 2), or variables as `design`
-            takes them, which may be integer or categorical.
+            takes them, which may be integer or categorical. Pairs, or a problem's own bounds,
+            are kept as an array.
         name: The name in the results.
         instance: Cases that differ only in this number are pooled in the statistics.
         parameter: The name of what is swept. Scaling plots run along it.
@@ -102,6 +103,9 @@ class Case:
                     checked[key] = finite_number(key, given)
         except RfcError as error:
             raise RfcError(f"{self.name}: {error}") from error
+        box = checked["bounded"].bounds
+        if self.bounds is None or np.array(self.bounds, object).shape == box.shape:
+            checked["bounds"] = box  # other forms say more than the array does
         vars(self).update(checked)
 
     def _bounded(self) -> BoundedFunction:
@@ -136,7 +140,37 @@ class Case:
         return own
 
     def __call__(self, x: ArrayLike) -> Any:
+        """The responses, without counting them.
+
+        Args:
+            x: One point (n,), or points (N, n).
+
+        Returns:
+            A float or an array (N,); for several responses, shape (m,) or (N, m).
+
+        Examples:
+            >>> from rfcdesign.studies import Case
+            >>> Case(lambda x: x.sum(axis=1), [(0, 5)] * 2)([1, 2])
+            3.0
+        """
         return self.bounded(x)
+
+    def standard_deviation(self) -> float:
+        """The unit of a study's targets. That of a plain function is estimated at fixed points.
+
+        Returns:
+            The objective's standard deviation; for several objectives, the product of theirs.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> from rfcdesign.studies import Case
+            >>> Case(rfc.design({"x1": 1}, variance=4)).standard_deviation()
+            2.0
+        """
+        unit = float(np.prod(self.bounded.deviations()[self.bounded.responses.objectives]))
+        if not unit:
+            raise RfcError(f"{self.name} seems constant: give its targets with unit 'absolute'")
+        return unit
 
     @property
     def dimension(self) -> int:
@@ -158,7 +192,7 @@ def as_cases(given: Problems) -> list[Case]:
     if isinstance(given, Mapping):
         cases = [case for name, items in given.items() for case in _instances(name, items)]
     else:
-        cases = [_numbered_case(item, number) for number, item in enumerate(_as_list(given), 1)]
+        cases = [_numbered_case(item, number) for number, item in enumerate(as_list(given), 1)]
     if not cases:
         raise RfcError("the study has no problem: give at least one")
     seen = set()
@@ -174,15 +208,11 @@ def as_cases(given: Problems) -> list[Case]:
     return cases
 
 
-def _as_list(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-
-
 def _instances(name: str, given: Any) -> list[Case]:
     """Numbered from 1 at each swept value, unless they bring numbers of their own."""
     cases = [
         replace(item, name=name) if isinstance(item, Case) else Case(item, name=name)
-        for item in _as_list(given)
+        for item in as_list(given)
     ]
     if any(case.instance != 1 for case in cases):
         return cases

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from rfcdesign.core.arrays import Floats
+from rfcdesign.problems.systems.front import hypervolume
 from rfcdesign.studies.extras import require
 from rfcdesign.studies.objectives.bounded import BoundedFunction
 
@@ -109,17 +109,6 @@ class Incumbent:
             self.score = score
             self._counts.append(number)
             self._scores.append(score)
-
-
-def hypervolume(points: ArrayLike, reference: ArrayLike) -> float:
-    """The volume that the points (K, k) dominate, up to the reference point."""
-    import moocore
-
-    given = np.asarray(points, dtype=float)
-    inside = given[(given < np.asarray(reference)).all(axis=1)]
-    if given.shape[1] > 3 and len(inside):
-        inside = moocore.filter_dominated(inside)
-    return float(moocore.hypervolume(inside, ref=np.array(reference))) if len(inside) else 0.0
 
 
 def require_hypervolumes() -> None:

@@ -160,6 +160,13 @@ class Recorder:
 
         Returns:
             The number of the first evaluation that did, from 1, or None. Rows count in order.
+
+        Examples:
+            >>> from rfcdesign.studies import Recorder
+            >>> objective = Recorder(lambda x: x[:, 0], [(0, 10)])
+            >>> values = objective([[7], [4], [1]])
+            >>> objective.first_hit(5), objective.first_hit(0)
+            (2, None)
         """
         return self.trace.first_hit(value)
 
@@ -171,6 +178,13 @@ class Recorder:
 
         Returns:
             The score after them.
+
+        Examples:
+            >>> from rfcdesign.studies import Recorder
+            >>> objective = Recorder(lambda x: x[:, 0], [(0, 10)])
+            >>> values = objective([[7], [4], [1]])
+            >>> objective.best_at(2)
+            4.0
         """
         return self.trace.best(evaluations)
 
@@ -182,14 +196,42 @@ class Recorder:
 
         Returns:
             A copy in the same shape.
+
+        Examples:
+            >>> from rfcdesign.studies import Recorder
+            >>> whole = {"distribution": "integer", "low": 0, "high": 9}
+            >>> Recorder(lambda x: x[:, 0], [whole, (0, 9)]).nearest([2.7, 2.7]).tolist()
+            [3.0, 2.7]
         """
         return self.variables.nearest(as_points(x, self.variables))
 
     def stop(self) -> None:
-        """End the run, as if the budget were spent."""
+        """End the run, as if the budget were spent.
+
+        Examples:
+            >>> from rfcdesign.studies import Recorder
+            >>> objective = Recorder(lambda x: x[:, 0], [(0, 10)])
+            >>> objective.stop()
+            >>> objective.done
+            True
+        """
         self._budget = 0
 
     def __call__(self, x: ArrayLike) -> Any:
+        """Evaluate points, and count them.
+
+        Args:
+            x: One point (n,), or points (N, n).
+
+        Returns:
+            A float or an array (N,); for several objectives, shape (k,) or (N, k).
+
+        Examples:
+            >>> from rfcdesign.studies import Recorder
+            >>> objective = Recorder(lambda x: x[:, 0], [(0, 10)])
+            >>> objective([[7], [4]]).tolist(), objective.evaluations
+            ([7.0, 4.0], 2)
+        """
         points = self._points(x)
         if points.ndim == 1 and isinstance(self.problem.function, Problem):
             return self._evaluate_one(points)
@@ -217,8 +259,6 @@ class Recorder:
             >>> objective = Recorder(case)
             >>> objective.constraints([1]), objective([1]), objective.evaluations
             (array([2.]), 1.0, 1)
-            >>> objective.evaluate([4]), objective.best_value
-            ((4.0, array([-1.])), 4.0)
         """
         points = self._points(x)
         rows = np.atleast_2d(points)
@@ -233,6 +273,12 @@ class Recorder:
 
         Returns:
             What a call returns, without any penalty, and what `constraints` returns.
+
+        Examples:
+            >>> from rfcdesign.studies import Case, Recorder
+            >>> case = Case(lambda x: (x[:, 0], 3 - x[:, 0]), [(0, 9)], constraints=1)
+            >>> Recorder(case).evaluate([4])
+            (4.0, array([-1.]))
         """
         points = self._points(x)
         with self._lock:
@@ -246,6 +292,15 @@ class Recorder:
 
         Args:
             x: One point (n,); for several objectives, also points (K, n).
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> from rfcdesign.studies import Recorder
+            >>> problem = rfc.design({"x1": 1})
+            >>> objective = Recorder(problem.noisy(0.5))
+            >>> objective.recommend([0.3])
+            >>> objective.best_at(1) == problem([0.3])
+            True
         """
         points = np.atleast_2d(self._points(x))
         if not len(points) or (len(points) > 1 and self.n_objectives == 1):

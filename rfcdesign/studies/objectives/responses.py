@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.errors import RfcError, abridged, finite_number, whole_number
+from rfcdesign.core.errors import RfcError, abridged, whole_number
 from rfcdesign.core.functions import real_array
+from rfcdesign.problems.systems.definition import checked_limits
 
 MAX_OBJECTIVES = 6  # the cost of a hypervolume grows exponentially with their number
 _MAX_CONSTRAINTS = 100_000
@@ -98,7 +99,7 @@ def as_responses(objectives: Objectives = 1, constraints: Constraints = 0) -> Re
     for name in set(minimised) & set(limited):
         raise RfcError(f"{name} is both an objective and a constraint: give it one role")
     given = constraints if isinstance(constraints, Mapping) else dict.fromkeys(limited, (None, 0))
-    limits = {name: _limits(name, ends) for name, ends in given.items()}
+    limits = {name: checked_limits(name, ends) for name, ends in given.items()}
     return Responses([*minimised, *limited], minimised, limits)
 
 
@@ -109,18 +110,3 @@ def _names(what: str, given: Any, letter: str) -> list[str]:
     if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
         raise RfcError(f"{what} is {given!r:.60}: give a count, or names that differ")
     return names
-
-
-def _limits(name: str, given: Any) -> tuple[float, float]:
-    if isinstance(given, str) or not isinstance(given, Iterable) or len(ends := list(given)) != 2:
-        raise RfcError(f"the limits of {name} are {given!r}: give (low, high), with None for none")
-    low, high = (
-        none if end is None or end == none else finite_number(f"a limit of {name}", end)
-        for end, none in zip(ends, (-math.inf, math.inf), strict=True)
-    )
-    if not low < high:
-        raise RfcError(
-            f"the limits ({low:g}, {high:g}) of {name} leave nothing: put low below high, and "
-            "give an equality a tolerance"
-        )
-    return low, high

@@ -1,10 +1,10 @@
 """The settings of a study: the keywords of `study`, and the top-level keys of a study file."""
 
-from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from rfcdesign.core.errors import as_list
 from rfcdesign.core.streams import MASK
 from rfcdesign.files.schemas import Schema, validated
 from rfcdesign.studies.optimisers.optimiser import python_numbers
@@ -19,15 +19,11 @@ def _whole(given: Any) -> Any:
     return int(given) if isinstance(given, float) and given.is_integer() else given  # as in 1e5
 
 
-def _several(given: Any) -> tuple[Any, ...]:
-    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
-
-
 _Budget = Annotated[int, Field(ge=1, le=MAX_BUDGET), BeforeValidator(_whole)]
 _Targets = Annotated[
     tuple[Annotated[float, Field(gt=0, allow_inf_nan=False)], ...],
     Field(max_length=MAX_TARGETS),
-    BeforeValidator(_several),
+    BeforeValidator(lambda given: tuple(as_list(given))),
     AfterValidator(lambda targets: tuple(sorted(set(targets), reverse=True))),
 ]
 

@@ -12,7 +12,7 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, one_of
 from rfcdesign.studies.results.run_table import LABELS, RUN
 
-Measure: TypeAlias = Literal["area", "best"]
+Criterion: TypeAlias = Literal["area", "best"]
 Block: TypeAlias = Literal["problems", "instances", "runs"]
 
 _BLOCK_LABELS = {"problems": LABELS[:-1], "instances": LABELS, "runs": [*LABELS, "repeat"]}
@@ -29,10 +29,10 @@ class Scores:
     row for each block and a column for each optimiser, more is better.
     """
 
-    def __init__(self, runs: pd.DataFrame, by: Measure | None, over: Block | None) -> None:
+    def __init__(self, runs: pd.DataFrame, by: Criterion | None, over: Block | None) -> None:
         has_targets = runs["target"].notna().any()
         several = len(runs[LABELS].drop_duplicates()) > 1
-        self.by = one_of("measure", by or ("area" if has_targets else "best"), get_args(Measure))
+        self.by = one_of("measure", by or ("area" if has_targets else "best"), get_args(Criterion))
         self.over = one_of("block", over or ("instances" if several else "runs"), get_args(Block))
         if self.by == "area" and not has_targets:
             raise RfcError('the study has no targets, so there is no area: rank with by="best"')

@@ -14,7 +14,7 @@ from rfcdesign.reports.text import counted
 from rfcdesign.studies.exports.ioh_logs import write_logs
 from rfcdesign.studies.results import markup, statistics
 from rfcdesign.studies.results.notes import notes_on, provenance
-from rfcdesign.studies.results.ranking import Block, Measure, Scores
+from rfcdesign.studies.results.ranking import Block, Criterion, Scores
 from rfcdesign.studies.results.reference import beside_reference
 from rfcdesign.studies.results.run_table import LABELS, RUN, tidy_table
 from rfcdesign.studies.results.terminal import as_text
@@ -52,9 +52,6 @@ class Results:
         >>> results = rfc.study(problem, "random-search", budget=50, repeats=4, workers=0)
         >>> len(results), len(results.runs), len(results.summary)
         (4, 32, 8)
-        >>> results.best_at(10)["best"].shape
-        (4,)
-        >>> results.plot_ecdf().savefig("ecdf.svg")
     """
 
     def __init__(self, store: Store, reused: int) -> None:
@@ -90,6 +87,12 @@ class Results:
 
         Returns:
             One row per run, with its labels, its `status`, and as `best` its least value by then.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> results = rfc.study(rfc.design({"x1": 1}), "random-search", budget=50, workers=0)
+            >>> results.best_at(10)["best"].shape
+            (1,)
         """
         within = whole_number("evaluations", evaluations, 1, self._budget)
         rows = [
@@ -98,7 +101,7 @@ class Results:
         ]
         return pd.DataFrame(rows, columns=[*RUN, "status", "best"])
 
-    def ranking(self, *, by: Measure | None = None, over: Block | None = None) -> pd.DataFrame:
+    def ranking(self, *, by: Criterion | None = None, over: Block | None = None) -> pd.DataFrame:
         """Rank the optimisers within each block of runs, and pool the ranks.
 
         Args:
@@ -129,28 +132,43 @@ class Results:
         """
         return Scores(self.runs, by, over).ranking()
 
-    def paired_tests(self, *, by: Measure | None = None, over: Block | None = None) -> pd.DataFrame:
+    def paired_tests(
+        self, *, by: Criterion | None = None, over: Block | None = None
+    ) -> pd.DataFrame:
         """Test each pair of optimisers on their scores in the same blocks.
 
         Areas get Wilcoxon's signed-rank test. Best values, whose units differ between problems,
         get the sign test. Both are two-sided, and leave out ties.
 
         Args:
-            by: As for `ranking`, which has an example.
+            by: As for `ranking`.
             over: As for `ranking`.
 
         Returns:
             One row per pair, with the better ranked as `first`: its `wins`, `ties` and `losses`
             against the `second`, the rank-biserial correlation as `effect` (from -1 to 1), `p`,
             and as `p_holm` that corrected for all pairs by Holm's method.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> problem, methods = rfc.design({"x1": 1}), ["random-search", "nelder-mead"]
+            >>> results = rfc.study(problem, methods, budget=50, repeats=6, workers=0)
+            >>> int(results.paired_tests()[["wins", "ties", "losses"]].sum(axis=1)[0])
+            6
         """
         return Scores(self.runs, by, over).tests()
 
     def to_latex(self) -> str:
-        """The ranking, the paired tests, the summary and the notes, for a paper.
+        r"""The ranking, the paired tests, the summary and the notes, for a paper.
 
         Returns:
-            LaTeX tables that need no package, to go into a document with `\\input`.
+            LaTeX tables that need no package, to go into a document with `\input`.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> results = rfc.study(rfc.design({"x1": 1}), "random-search", budget=50, workers=0)
+            >>> "begin{tabular}" in results.to_latex()
+            True
         """
         return markup.latex(report_tables(self), self.notes)
 
@@ -159,6 +177,12 @@ class Results:
 
         Returns:
             Markdown, as GitHub reads it.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> results = rfc.study(rfc.design({"x1": 1}), "random-search", budget=50, workers=0)
+            >>> "| random-search |" in results.to_markdown()
+            True
         """
         return markup.markdown(report_tables(self), self.notes)
 
@@ -170,6 +194,12 @@ class Results:
 
         Returns:
             One page that needs no other file. Save it as UTF-8.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> results = rfc.study(rfc.design({"x1": 1}), "random-search", budget=50, workers=0)
+            >>> results.to_html()[:15]
+            '<!DOCTYPE html>'
         """
         from rfcdesign.reports.pages import picture, render
         from rfcdesign.studies.results import plots
@@ -207,6 +237,11 @@ class Results:
 
         Returns:
             A Matplotlib figure with one panel per dimension.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> results = rfc.study(rfc.design({"x1": 1}), "random-search", budget=50, workers=0)
+            >>> results.plot_ecdf().savefig("ecdf.svg")
         """
         from rfcdesign.studies.results import plots
 
@@ -221,6 +256,12 @@ class Results:
 
         Returns:
             A Matplotlib figure with one panel per problem that comes in several sizes.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> problems = {"chain": [rfc.design(rfc.Target.chain(n)) for n in (2, 3)]}
+            >>> results = rfc.study(problems, "random-search", budget=50, workers=0)
+            >>> results.plot_scaling(target=1).savefig("scaling.svg")
         """
         from rfcdesign.studies.results import plots
 
@@ -238,6 +279,11 @@ class Results:
 
         Raises:
             RfcError: If a file of either name is there that is protected, or no study's table.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> results = rfc.study(rfc.design({"x1": 1}), "random-search", budget=50, workers=0)
+            >>> results.write_tables(".")
         """
         for path in (Path(folder) / RUNS, Path(folder) / SUMMARY):
             if os.path.lexists(path) and not (is_replaceable(path) and is_study_table(path)):
@@ -250,6 +296,11 @@ class Results:
 
         Args:
             folder: A new or empty folder.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> results = rfc.study(rfc.design({"x1": 1}), "random-search", budget=50, workers=0)
+            >>> results.write_ioh("logs")
         """
         path = Path(folder)
         if path.exists() and (not path.is_dir() or any(path.iterdir())):

@@ -1,13 +1,12 @@
 """A study's results in the terminal."""
 
-import io
 import sys
+from functools import partial
 
 from rich.console import Console
 from rich.text import Text
 
-from rfcdesign.core.errors import visible
-from rfcdesign.reports.terminal import print_table
+from rfcdesign.reports.terminal import captured, print_remarks, print_table
 from rfcdesign.reports.text import counted
 from rfcdesign.studies.results import text_tables
 from rfcdesign.studies.results.text_tables import Printable
@@ -20,9 +19,7 @@ def show(results: Printable) -> None:
 
 
 def as_text(results: Printable) -> str:
-    file = io.StringIO()
-    _print(results, Console(file=file, width=100, color_system=None, force_jupyter=False))
-    return "\n".join(line.rstrip() for line in file.getvalue().splitlines())
+    return captured(partial(_print, results), 100)
 
 
 def _print(results: Printable, console: Console) -> None:
@@ -35,7 +32,4 @@ def _print(results: Printable, console: Console) -> None:
     notes = list(results.notes)
     if len(tables) > _MOST_TABLES:
         notes.append(f"These are {_MOST_TABLES} of {len(tables):,} problems; the tables have all.")
-    if notes:
-        console.print(Text("\nNotes", "bold"))
-    for note in notes:
-        console.print(Text(f"- {visible(note)}"), soft_wrap=True)
+    print_remarks((), notes, console)

@@ -14,15 +14,16 @@ import numpy as np
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
+from rfcdesign.core.indices_json import plain_json
+from rfcdesign.problems.systems.front import hypervolume
 from rfcdesign.problems.systems.system import System
 from rfcdesign.studies.objectives.bounded import BoundedFunction
-from rfcdesign.studies.objectives.incumbent import hypervolume
 from rfcdesign.studies.optimisers.methods import METHODS
 from rfcdesign.studies.optimisers.optimiser import Optimiser, optimise, recorder_for
 from rfcdesign.studies.running.sampling import NoisyFunction, check_best_value
 from rfcdesign.studies.running.time_limit import TimeIsUp, TimeLimit, call_within
 from rfcdesign.studies.running.workers import Lost
-from rfcdesign.studies.storage.records import Front, KnownOptimum, RunRecord, Status
+from rfcdesign.studies.storage.records import FrontValues, KnownOptimum, RunRecord, Status
 
 _LONGEST_ERROR = 400
 _ROUNDING = 1e-9  # of a trace's largest value
@@ -74,7 +75,7 @@ class RunJob:
             status=status,
             error=cause,
             evaluations=recorder.evaluations,
-            trace=(tuple(trace.evaluations), tuple(map(_finite, trace.values))),
+            trace=(tuple(trace.evaluations), tuple(map(plain_json, trace.values))),
             failures=recorder.failures,
             front=_rows(recorder.front) if self.reference else (),
             code=self.code,
@@ -123,7 +124,7 @@ def find_optimum(unpack: Callable[[], BoundedFunction], name: str) -> KnownOptim
             low, high = hypervolume(front.values, reference), math.inf
         return KnownOptimum(
             optimum=-low,
-            lower_bound=_finite(-high),
+            lower_bound=plain_json(-high),
             certified=True,  # as far as the bound is near enough
             reference=tuple(reference.tolist()),
             front=_rows(front.values),
@@ -132,8 +133,8 @@ def find_optimum(unpack: Callable[[], BoundedFunction], name: str) -> KnownOptim
     if found.lower_bound == math.inf:
         raise RfcError(f"the limits of {name} leave no feasible point: widen them")
     return KnownOptimum(
-        optimum=_finite(found.value),
-        lower_bound=_finite(found.lower_bound),
+        optimum=plain_json(found.value),
+        lower_bound=plain_json(found.lower_bound),
         certified=bool(found.certified),
     )
 
@@ -149,11 +150,7 @@ def _describe(error: BaseException) -> str:
     return f"{text} ({error.__cause__})" if isinstance(error.__cause__, RfcError) else text
 
 
-def _finite(value: float) -> float | None:
-    return value if math.isfinite(value) else None
-
-
-def _rows(values: Floats) -> Front:
+def _rows(values: Floats) -> FrontValues:
     return tuple(map(tuple, values[np.isfinite(values).all(axis=1)].tolist()))
 
 

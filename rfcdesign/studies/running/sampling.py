@@ -1,4 +1,4 @@
-"""What a study learns of a user's function outside its runs: values, spread and noise."""
+"""What a study learns of a user's function outside its runs: its values, and any noise."""
 
 import numpy as np
 
@@ -41,14 +41,6 @@ def check_best_value(recorder: Recorder, name: str) -> None:
         sizes = _sizes(problem.at_fixed_points(_CHECK_POINTS))[problem.responses.constraints]
         if (np.isfinite(g) & (g > _OTHER_BATCH * sizes)).any():
             raise _noisy(problem, name, "a point met its limits, and then did not")
-
-
-def target_unit(problem: BoundedFunction, name: str) -> float:
-    """The objective's standard deviation. For a hypervolume, the product of the objectives'."""
-    unit = float(np.prod(problem.deviations()[problem.responses.objectives]))
-    if not unit:
-        raise RfcError(f"{name} seems constant: give its targets with unit 'absolute'")
-    return unit
 
 
 def _refuse_noise(

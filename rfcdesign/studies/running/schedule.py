@@ -16,7 +16,7 @@ from rfcdesign.studies.planning.settings import Settings
 from rfcdesign.studies.running.fingerprints import Fingerprint, Fingerprinter, digest
 from rfcdesign.studies.running.jobs import RunJob
 from rfcdesign.studies.running.parcels import copy_optimiser, pack
-from rfcdesign.studies.running.sampling import check_values, target_unit
+from rfcdesign.studies.running.sampling import check_values
 from rfcdesign.studies.running.time_limit import TimeLimit
 from rfcdesign.studies.running.workers import Execute, Job, Lost, Result
 from rfcdesign.studies.storage.records import Manifest, OptimiserRecord, ProblemRecord, Slot
@@ -105,7 +105,7 @@ class Schedule:
             instance=case.instance,
             fingerprint=digest(fingerprint.data, values),
             budget=settings.budget_for(case.dimension),
-            scale=target_unit(problem, case.name) if needs_sd else 1.0,
+            scale=case.standard_deviation() if needs_sd else 1.0,
             optimum=optimum,
             lower_bound=optimum,
             certified=optimum is not None,

@@ -16,7 +16,7 @@ VERSION = 2  # Version 1 lacks the fields that have defaults, and made its keys 
 _ROUNDING = 1e-3  # of the least target: a run must undercut an optimum by more to refute it
 
 Status: TypeAlias = Literal["ok", "error", "killed", "timeout"]
-Front: TypeAlias = tuple[tuple[float, ...], ...]  # the objectives of each of its points
+FrontValues: TypeAlias = tuple[tuple[float, ...], ...]  # the objectives of each of its points
 
 
 class Record(BaseModel):
@@ -33,7 +33,7 @@ class KnownOptimum(Record):
     lower_bound: float | None
     certified: bool
     reference: tuple[float, ...] = ()
-    front: Front = ()
+    front: FrontValues = ()
 
 
 class ProblemRecord(KnownOptimum):
@@ -141,7 +141,7 @@ class RunRecord(Record):
     evaluations: Annotated[int, Field(ge=0)] | None
     trace: tuple[tuple[int, ...], tuple[float | None, ...]]
     failures: int = 0
-    front: Front = ()
+    front: FrontValues = ()
     code: str = ""
     kept: bool = False
 

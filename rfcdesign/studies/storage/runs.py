@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from rfcdesign.studies.objectives.incumbent import hypervolume, require_hypervolumes
+from rfcdesign.problems.systems.front import hypervolume
+from rfcdesign.studies.objectives.incumbent import require_hypervolumes
 from rfcdesign.studies.planning.settings import Settings
 from rfcdesign.studies.storage.records import Manifest, ProblemRecord, RunRecord, Slot
 

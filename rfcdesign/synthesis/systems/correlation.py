@@ -80,7 +80,7 @@ def check_possible(wanted: Floats, shares: Mapping[str, Mapping[Axes, float]]) -
             )
     m = len(wanted)
     noise = np.cos(np.arange(m * m)).reshape(m, m) * 0.01  # off the saddle at the identity
-    anything = Subset(np.arange(m), np.ones(m), np.eye(m) + noise @ noise.T / m)
+    anything = SubsetTerms(np.arange(m), np.ones(m), np.eye(m) + noise @ noise.T / m)
     if mix([anything], wanted, 0.0)[1] > 1e-7:
         raise UnreachableTarget(
             "no responses can have these correlations together, because their matrix has a "
@@ -89,7 +89,7 @@ def check_possible(wanted: Floats, shares: Mapping[str, Mapping[Axes, float]]) -
 
 
 @dataclass(frozen=True, eq=False)
-class Subset:
+class SubsetTerms:
     """The responses that have a subset, their shares' roots, and their terms' correlations."""
 
     members: Ints
@@ -97,7 +97,9 @@ class Subset:
     gram: Floats
 
 
-def mix(subsets: Sequence[Subset], wanted: Floats, novelty: float) -> tuple[list[Floats], float]:
+def mix(
+    subsets: Sequence[SubsetTerms], wanted: Floats, novelty: float
+) -> tuple[list[Floats], float]:
     """Per subset, the matrix that gives the new terms from the old. And the largest error left.
 
     A term is on offer to later responses if the earlier ones leave `novelty` of its variance
@@ -136,7 +138,7 @@ def mix(subsets: Sequence[Subset], wanted: Floats, novelty: float) -> tuple[list
     return [found[number] * own for number, own in enumerate(signs)], error
 
 
-def _signs(subsets: Sequence[Subset], wanted: Floats) -> list[Floats]:
+def _signs(subsets: Sequence[SubsetTerms], wanted: Floats) -> list[Floats]:
     """Where all terms are one function, as on two levels, only their signs can change.
 
     They are flipped one at a time, while that brings the correlations nearer.
@@ -162,7 +164,7 @@ def _signs(subsets: Sequence[Subset], wanted: Floats) -> list[Floats]:
 class _Batch:
     """Subsets with equally many responses, as stacks of matrices."""
 
-    def __init__(self, subsets: Sequence[Subset], count: int, novelty: float) -> None:
+    def __init__(self, subsets: Sequence[SubsetTerms], count: int, novelty: float) -> None:
         members, roots, self._gram = (
             np.array([getattr(own, name) for own in subsets])
             for name in ("members", "roots", "gram")

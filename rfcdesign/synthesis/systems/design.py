@@ -244,7 +244,7 @@ def _mix(
         terms = weights[members[:, None], own]
         gram = terms @ covariance[own][:, own].toarray() @ terms.T
         roots = np.sqrt(gram.diagonal())
-        subsets.append(mixing.Subset(members, roots, gram / np.outer(roots, roots)))
+        subsets.append(mixing.SubsetTerms(members, roots, gram / np.outer(roots, roots)))
     mixed = weights.copy()
     for own, subset, matrix in zip(
         places.values(), subsets, mixing.mix(subsets, wanted, novelty)[0], strict=True

@@ -10,9 +10,9 @@ import numpy as np
 
 from rfcdesign.core import progress, streams
 from rfcdesign.core.arrays import Floats, Ints
-from rfcdesign.core.errors import RfcError, finite_number, unknown
+from rfcdesign.core.errors import RfcError, unknown
 from rfcdesign.core.subsets import clean_name
-from rfcdesign.problems.systems.definition import SystemDefinition
+from rfcdesign.problems.systems.definition import SystemDefinition, checked_limits
 from rfcdesign.problems.systems.evaluation import SystemEvaluator
 from rfcdesign.problems.systems.lagrangian import Relaxation, conclude, relax
 
@@ -61,24 +61,10 @@ def checked_roles(
     given = (
         zip(limited, constraints.values(), strict=True) if isinstance(constraints, Mapping) else ()
     )
-    return minimised, limited, {name: _checked_limits(name, ends) for name, ends in given}
-
-
-def _checked_limits(name: str, given: Any) -> tuple[float, float]:
-    if not isinstance(given, list | tuple | np.ndarray) or len(given) != 2:
-        raise RfcError(
-            f"the limits of {name} are {given!r:.60}: give (low, high), with None for no limit"
-        )
-    low, high = (
-        far if end is None or end == far else finite_number(f"a limit of {name}", end)
-        for end, far in zip(given, (-math.inf, math.inf), strict=True)
-    )
-    if not low < high or (low, high) == (-math.inf, math.inf):
-        raise RfcError(
-            f"the limits of {name} are ({low:g}, {high:g}), which leave "
-            f"{'everything' if low < high else 'nothing'}: give a limit, and low below high"
-        )
-    return low, high
+    limits = {name: checked_limits(name, ends) for name, ends in given}
+    for name in (name for name in limits if limits[name] == (-math.inf, math.inf)):
+        raise RfcError(f"the limits of {name} leave everything: give a low or a high one")
+    return minimised, limited, limits
 
 
 def feasible_share(system: SystemDefinition, seed: int) -> float:

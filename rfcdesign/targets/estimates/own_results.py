@@ -1,6 +1,5 @@
 """The estimates in this package's own results: `Indices`, reports, and their JSON."""
 
-import json
 from collections.abc import Mapping
 
 from rfcdesign.core.errors import RfcError
@@ -8,6 +7,7 @@ from rfcdesign.core.indices import Indices
 from rfcdesign.core.indices_json import from_json
 from rfcdesign.core.limits import MAX_SUBSETS
 from rfcdesign.core.subsets import subsets_of
+from rfcdesign.files.access import parse_json
 from rfcdesign.targets.estimates.estimates import Estimates, chosen_output, from_interval
 from rfcdesign.variables.variables import Variables, as_variables
 
@@ -32,10 +32,7 @@ def own_estimates(result: object, output: str | None) -> Estimates:
 
 def json_estimates(source: str, text: str, output: str | None) -> Estimates:
     """The indices in the JSON of a report, or of `Indices` alone."""
-    try:
-        content = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise RfcError(f"{source} is not valid JSON ({error}): save it again") from None
+    content = parse_json(source, text, "save it again")
     reports = content["reports"] if isinstance(content.get("reports"), dict) else {}
     content = reports.get(chosen_output(source, reports or [""], output), content)
     indices = content.get("indices", content) if isinstance(content, dict) else None

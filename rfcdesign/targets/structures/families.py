@@ -7,7 +7,7 @@ from itertools import combinations, count, pairwise
 
 import numpy as np
 
-from rfcdesign.core.errors import RfcError, finite_number, one_of, whole_number
+from rfcdesign.core.errors import RfcError, as_list, finite_number, one_of, whole_number
 from rfcdesign.core.streams import checked_seed, derive, permutation, words
 from rfcdesign.core.subsets import Axes
 from rfcdesign.targets.decomposition import Decomposition
@@ -63,8 +63,7 @@ class Sharing:
 
 
 def _numbers(what: str, given: object, least: int, most: int) -> list[int]:
-    several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    numbers = [whole_number(what, one, least, most) for one in several]
+    numbers = [whole_number(what, one, least, most) for one in as_list(given)]
     if not numbers:
         raise RfcError(f"{what} is empty: give a whole number, or a list of them")
     return numbers
