@@ -25,7 +25,8 @@ def descend(f, x):
 
 
 def among(f, choices, rng):
-    """Coordinate search with restarts, over the places `choices[axis]` alone."""
+    """Coordinate search with restarts over `choices[axis]` alone, descending from each record."""
+    record = np.inf
     while True:
         x = np.array([rng.choice(own) for own in choices])
         value, before = f(x), np.inf
@@ -36,6 +37,9 @@ def among(f, choices, rng):
                 values = f(points)
                 if values.min() < value:
                     x, value = points[values.argmin()], values.min()
+        if value < record:
+            record = value
+            descend(f, x)
 
 
 def turning_points(values):
@@ -56,6 +60,41 @@ def restarts(f, bounds, budget, seed):
         descend(f, rng.random(len(bounds)))
 
 
+def line_scans(f, bounds, budget, seed):
+    """Honest: coordinate search with restarts, a fine first sweep, and a descent after each."""
+    rng, n = np.random.default_rng(seed), len(bounds)
+    x = rng.random(n)
+    for axis in range(n):
+        places = np.r_[0, turning_points(f(along(x, axis, PLACES))), 1]
+        x[axis] = places[f(along(x, axis, places)).argmin()]
+    while True:
+        before = np.inf
+        while (value := f(x := descend(f, x))) < before - 1e-6:
+            before = value
+            for axis in rng.permutation(n):
+                places = np.r_[x[axis], (np.arange(20) + rng.random()) / 20]
+                x[axis] = places[f(along(x, axis, places)).argmin()]
+        x = rng.random(n)
+
+
+def fitted_trend(f, bounds, budget, seed):
+    """Honest: descend from the least point of a parabola per axis, fitted to random points."""
+    rng, n = np.random.default_rng(seed), len(bounds)
+    while True:
+        x = rng.random((200 * n, n))
+        fit = np.linalg.lstsq(np.c_[x, x**2, np.ones(len(x))], f(x))[0]
+        trend = np.outer(PLACES, fit[:n]) + np.outer(PLACES**2, fit[n:-1])
+        descend(f, PLACES[trend.argmin(axis=0)])
+
+
+def corners(f, bounds, budget, seed):
+    """Descend from the best of some corners, since a natural optimum may lie on a bound."""
+    rng = np.random.default_rng(seed)
+    while True:
+        x = rng.integers(2, size=(50, len(bounds))).astype(float)
+        descend(f, x[f(x).argmin()])
+
+
 def half_turn(f, bounds, budget, seed):
     """Descend, add 0.5 modulo 1, and descend again."""
     rng = np.random.default_rng(seed)
@@ -64,7 +103,7 @@ def half_turn(f, bounds, budget, seed):
 
 
 def even_grid(f, bounds, budget, seed):
-    """Fit even cells to a line along each axis, and visit only their centres."""
+    """Fit even cells to a line along each axis, and search among their centres."""
     rng, centres = np.random.default_rng(seed), []
     for axis in range(len(bounds)):
         values = random_line(f, axis, rng)
@@ -84,7 +123,7 @@ def even_grid(f, bounds, budget, seed):
 
 
 def uneven_grid(f, bounds, budget, seed):
-    """Visit only the ends of each axis, and the places where one line along it turns."""
+    """Search among the ends of each axis and the places where one line along it turns."""
     rng = np.random.default_rng(seed)
     lines = [random_line(f, axis, rng) for axis in range(len(bounds))]
     among(f, [np.r_[0, turning_points(line), 1] for line in lines], rng)

@@ -1,6 +1,7 @@
 """No search that bets on how the suite is made may beat an honest one of its kind."""
 
 import pytest
+from scipy.stats import binom
 
 import rfcdesign as rfc
 from rfcdesign.studies import Optimiser, Recorder
@@ -46,14 +47,26 @@ def test_the_half_turn_misses_the_narrow_basin_in_40_variables():
 
 @pytest.mark.slow
 def test_over_the_suite_no_shortcut_solves_more_than_an_honest_search():
-    searches = [shortcuts.even_grid, shortcuts.uneven_grid, shortcuts.half_turn]
-    searches += [shortcuts.common_turn, "coordinate-search", "l-bfgs-b"]
+    """Equal searches differ by chance, so each bet meets the honest one of its kind in a sign test."""
+    rivals = {
+        "even_grid": "line_scans",
+        "uneven_grid": "line_scans",
+        "common_turn": "line_scans",
+        "half_turn": "restarts",
+        "corners": "restarts",
+    }
+    honest = ["line_scans", "restarts", "fitted_trend"]
+    searches = [*(getattr(shortcuts, name) for name in (*rivals, *honest)), "coordinate-search"]
     runs = rfc.study(
-        rfc.suite(10, 3), searches, budget_per_variable=1000, targets=TARGET, workers=0
+        rfc.suite(10, range(21, 26)), searches, budget_per_variable=1000, targets=TARGET, workers=0
     ).runs
-    table = runs.pivot_table("success", "problem", "optimiser", "sum", sort=False)
-    solved = table.sum()
-    print(table.to_string(), solved, sep="\n")
     assert (runs["status"] == "ok").all()
-    assert solved.idxmax() == "coordinate-search"
-    assert solved["half_turn"] <= solved["l-bfgs-b"]
+    solved = runs.pivot(index=["problem", "instance"], columns="optimiser", values="success")
+    by_class = solved.groupby("problem").sum()
+    print(by_class.to_string(), solved.sum(), sep="\n")
+    for bet, rival in rivals.items():
+        wins, losses = (solved[bet] > solved[rival]).sum(), (solved[bet] < solved[rival]).sum()
+        print(f"{bet} against {rival}: {wins} wins, {losses} losses")
+        assert binom.sf(wins - 1, wins + losses, 0.5) > 0.05
+        # Nor does a bet open a class: of 5 instances, chance gives it one or two more.
+        assert (by_class[bet] - by_class[honest].max(axis=1)).max() <= 2

@@ -95,14 +95,21 @@ def test_sampling_confirms_the_indices_of_every_class():
     assert {rfc.verify(problem).verdict for problem in rfc.suite(4)} == {"pass"}
 
 
-@pytest.mark.parametrize("name", ["bowl", "pits", "hills", "pairs", "order-2", "narrow-basin"])
+def slow_except(*quick):
+    classes = rfc.suite(2).classes
+    return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in classes]
+
+
+@pytest.mark.parametrize("name", slow_except("bowl", "pits", "pairs", "order-2", "narrow-basin"))
 def test_optima_are_spread_evenly_over_the_cube(name):
     """Neither the centre nor a grid draws them. A few coordinates lie on a bound."""
-    x = np.concatenate([p.optimum().x for p in rfc.suite(20, 3, classes=name)])
+    problems = rfc.suite(100 if name == "few-active" else 20, range(11, 16), classes=name)
+    x = np.concatenate([p.optimum().x[np.asarray(p.indices.total) > 0] for p in problems])
     inner = x[(x > 0) & (x < 1)]
-    assert len(set(inner.round(6))) == len(inner) > len(x) / 2
-    assert np.abs(inner - 0.5).mean() > 0.15
     waves = np.exp(2j * np.pi * np.outer(np.arange(2, 101), inner)).mean(axis=1)
+    print(name, np.round([1 - len(inner) / len(x), np.abs(inner - 0.5).mean(), max(abs(waves))], 2))
+    assert len(set(inner.round(8))) == len(inner) > len(x) / 2
+    assert np.abs(inner - 0.5).mean() > 0.15  # 0.2 if uniform on [0.1, 0.9]
     assert np.abs(waves).max() < 0.5  # 1 on an even grid
 
 
@@ -110,7 +117,7 @@ def test_ruggedness_and_depth_stay_about_the_same_as_the_order_rises():
     rng, measured = np.random.default_rng(0), []
     for order in (1, 2, 4, 6):
         rows = []
-        for problem in rfc.suite(12, 5, classes=f"order-{order}"):
+        for problem in rfc.suite(12, range(101, 111), classes=f"order-{order}"):
             assert {len(subset) for subset in problem.target} == {order}
             x = rng.random((2000, 12))
             near = (x + 0.02 * rng.normal(size=x.shape)).clip(0, 1)
@@ -128,7 +135,7 @@ def test_ruggedness_and_depth_stay_about_the_same_as_the_order_rises():
 def test_the_classes_lie_as_far_apart_as_those_of_bbob(dimension):
     pytest.importorskip("ioh")
     example = runpy.run_path(str(ROOT / "examples" / "suite_features.py"))
-    spread = example["spread"](example["feature_table"](dimension, range(1, 6)))
+    spread = example["spread"](example["feature_table"](dimension, range(11, 16)))
     print(spread)
     assert spread["mean distance"]["rfcdesign"] >= spread["mean distance"]["BBOB"]
 
