@@ -69,5 +69,5 @@ def spread(table):
 
 
 if __name__ == "__main__":
-    table = feature_table(int(sys.argv[1]) if len(sys.argv) > 1 else 5, range(11, 16))
+    table = feature_table(int(sys.argv[1]) if len(sys.argv) > 1 else 5, range(21, 26))
     print(table.round(2).to_string(), spread(table).round(2), sep="\n\n")

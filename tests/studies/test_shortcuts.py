@@ -47,7 +47,7 @@ def test_the_half_turn_misses_the_narrow_basin_in_40_variables():
 
 @pytest.mark.slow
 def test_over_the_suite_no_shortcut_solves_more_than_an_honest_search():
-    """Equal searches differ by chance, so each bet meets the honest one of its kind in a sign test."""
+    """Equal searches differ by chance, so a sign test sets each bet against one of its kind."""
     rivals = {
         "even_grid": "line_scans",
         "uneven_grid": "line_scans",

@@ -16,13 +16,15 @@ ROOT = Path(__file__).parents[2]
 PINNED = {
     "bowl": (-2.05249304628, -2.0024805034, -0.73718972406, -4.2901774489),
     "rippled-bowl": (1.01650691372, -3.4000103069, -0.70921590906, -6.9126421723),
+    "dimpled-bowl": (0.48705662507, -2.9407393944, 0.1049279144, -6.1870452251),
     "terraces": (0.1080759973, -2.0505571256, 0.42696888654, -5.0366116533),
-    "spikes": (-1.02984611648, -0.7290113928, -1.57491208865, -1.6284867887),
+    "spikes": (-0.44758815569, -0.3166575229, -0.90206007635, -0.8767282028),
     "pits": (-1.76791681093, -27.5119213874, 1.19350831999, -52.3681161189),
     "wells": (0.24108022016, -47.1562561981, 0.91163050424, -90.588726301),
     "hills": (-4.18379379819, -3.3316691029, -0.89392111693, -7.9755790645),
     "ellipsoid": (-1.8441898269, -1.4494870673, 1.84589381141, -2.7117114227),
     "thin-ellipsoid": (1.11250335398, -0.9595066422, 1.46976701856, -1.8097946264),
+    "quartic": (-0.15092626485, -1.5624166082, 0.32382994351, -3.3175229539),
     "rotated": (-0.53906517403, -1.1910469338, -0.94373841957, -2.4426888559),
     "thin-rotated": (1.93721554217, -0.8102996756, -0.23951081331, -1.6289096842),
     "rippled-rotated": (-0.94583596701, -1.5635823341, 0.67901333898, -2.9008155979),
@@ -105,7 +107,7 @@ def test_optima_are_spread_evenly_over_the_cube(name):
     """Neither the centre nor a grid draws them. A few coordinates lie on a bound."""
     problems = rfc.suite(100 if name == "few-active" else 20, range(11, 16), classes=name)
     x = np.concatenate([p.optimum().x[np.asarray(p.indices.total) > 0] for p in problems])
-    inner = x[(x > 0) & (x < 1)]
+    inner = x[(x > 1e-6) & (x < 1 - 1e-6)]
     waves = np.exp(2j * np.pi * np.outer(np.arange(2, 101), inner)).mean(axis=1)
     print(name, np.round([1 - len(inner) / len(x), np.abs(inner - 0.5).mean(), max(abs(waves))], 2))
     assert len(set(inner.round(8))) == len(inner) > len(x) / 2
@@ -135,7 +137,7 @@ def test_ruggedness_and_depth_stay_about_the_same_as_the_order_rises():
 def test_the_classes_lie_as_far_apart_as_those_of_bbob(dimension):
     pytest.importorskip("ioh")
     example = runpy.run_path(str(ROOT / "examples" / "suite_features.py"))
-    spread = example["spread"](example["feature_table"](dimension, range(11, 16)))
+    spread = example["spread"](example["feature_table"](dimension, range(21, 26)))
     print(spread)
     assert spread["mean distance"]["rfcdesign"] >= spread["mean distance"]["BBOB"]
 
