@@ -1,6 +1,6 @@
 """If one of these fails after a change to the suite or an optimiser, make the reference again.
 
-docs/suite.md gives the commands.
+examples/studies/reference.py does that.
 """
 
 from importlib.metadata import version

@@ -1,4 +1,4 @@
-"""If a replay fails after a change, run examples/studies/reference_systems.py again."""
+"""If a replay fails after a change, run examples/studies/reference.py again."""
 
 import numpy as np
 import pytest

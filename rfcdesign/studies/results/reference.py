@@ -18,10 +18,10 @@ def reference_runs(*, systems: bool = False) -> pd.DataFrame:
 
     Args:
         systems: Whether to give instead those on the constrained and bi-objective classes, at
-            dimension 5, from examples/studies/reference_systems.py.
+            dimension 5.
 
     Returns:
-        The table of runs of examples/studies/reference.toml, in the form of `Results.runs`.
+        The table of runs of examples/studies/reference.py, in the form of `Results.runs`.
 
     Examples:
         >>> import rfcdesign as rfc
