@@ -38,7 +38,7 @@ class Pieces:
     def points(self) -> Floats:
         """The distinct ends."""
         both = np.sort(np.concatenate([self.low, self.high]))
-        return both[np.concatenate([[True], both[1:] > both[:-1]])]
+        return np.asarray(both[np.concatenate([[True], both[1:] > both[:-1]])])
 
     @cached_property
     def ends(self) -> Ints:
