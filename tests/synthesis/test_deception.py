@@ -151,3 +151,8 @@ def test_a_trend_can_be_normalized():
 def test_a_basin_of_too_many_cells_is_refused():
     with pytest.raises(rfc.RfcError, match="give a larger width"):
         rfc.deceptive(rfc.Target.power_law(7000, 0), width=1e-4)
+
+
+def test_a_basin_in_hundreds_of_variables_is_certified():
+    trap = rfc.suite(300).problem("wide-basin")
+    assert trap.optimum().certified

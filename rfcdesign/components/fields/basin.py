@@ -55,6 +55,10 @@ class Basin(CompiledComponent):
         reach = math.fsum(abs(w) * max(map(abs, field.value_range())) for w, field in self.trend)
         return -abs(self.bottom) - reach, abs(self.bottom) + reach
 
+    @property
+    def rounding(self) -> float:
+        return self.needle.rounding
+
     def factored(self) -> Factored | None:
         """Each axis has the needle's window, alone and times each cell of the trend."""
         windows, order = self.needle.factored().bases, len(self.axes)
