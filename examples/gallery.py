@@ -68,7 +68,7 @@ def overview():
         "funnel 0.8, rugged 0.2": {rfc.Funnel(condition=3): 0.8, "rugged": 0.2},
     }
     figure = Figure(figsize=(10.5, 4))
-    margins = {"left": 0, "right": 0.98, "bottom": 0.06, "top": 0.84, "wspace": 0.05}
+    margins = {"left": 0, "right": 0.98, "bottom": 0.06, "top": 0.8, "wspace": 0.05}
     axes = figure.subplots(1, 3, subplot_kw={"projection": "3d"}, gridspec_kw=margins)
     for ax, (title, landscape) in zip(axes, landscapes.items(), strict=True):
         problem = rfc.design(target, landscape=landscape, seed=2)

@@ -16,14 +16,15 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 import rfcdesign as rfc
 
-N, RUNS, EXPLAINED, BACKGROUND = 5, 300, 30, 300
+N, RUNS, EXPLAINED, BACKGROUND = 5, 500, 20, 500
 
 
 def models(problem):
     X, y = problem.sample(RUNS, seed=1)
-    kernel = kernels.ConstantKernel() * kernels.Matern(np.ones(N), (0.01, 100), nu=2.5)
+    kernel = kernels.ConstantKernel() * kernels.Matern(np.full(N, 0.3), (0.05, 10), nu=2.5)
+    kernel += kernels.WhiteKernel(0.01)
     return {
-        "Gaussian process": GaussianProcessRegressor(kernel, alpha=1e-6).fit(X, y).predict,
+        "Gaussian process": GaussianProcessRegressor(kernel).fit(X, y).predict,
         "forest": RandomForestRegressor(random_state=0).fit(X, y).predict,
         "the function itself": problem,
     }

@@ -12,10 +12,10 @@ import pandas as pd
 
 import rfcdesign as rfc
 
-# COBYQA is left out, since it takes about 10 ms for each evaluation.
+# The budget per variable, and the optimisers. COBYQA takes too long: about 10 ms an evaluation.
 ON_SYSTEMS = {
-    "constrained": ["differential-evolution", "cma-es", "cobyla", "nsga2", "random-search"],
-    "bi-objective": ["nsga2", "random-search"],
+    "constrained": (200, ["differential-evolution", "cma-es", "cobyla", "nsga2", "random-search"]),
+    "bi-objective": (2000, ["nsga2", "random-search"]),
 }
 
 
@@ -31,9 +31,9 @@ if __name__ == "__main__":
     save(results.runs, out / "reference.csv.gz")
     print(results.ranking().round(3))
     tables = []
-    for kind, methods in ON_SYSTEMS.items():
+    for kind, (each, methods) in ON_SYSTEMS.items():
         problems = rfc.suite(5, 3, classes=kind)
-        results = rfc.study(problems, methods, budget_per_variable=200, out=out / kind, workers=0)
+        results = rfc.study(problems, methods, budget_per_variable=each, out=out / kind, workers=0)
         tables.append(results.runs)
         print(results.ranking().round(3))
     save(pd.concat(tables), out / "reference_systems.csv.gz")

@@ -43,21 +43,20 @@ def test_it_is_complete(reference, entry):
     assert reference["budget"].equals(SPEC["budget_per_variable"] * reference["dimension"])
 
 
-def replayed(reference, problems, optimisers):
-    budget = SPEC["budget_per_variable"]
+def replayed(reference, problems, optimisers, budget=SPEC["budget_per_variable"]):
     results = rfc.study(problems, optimisers, budget_per_variable=budget, workers=0)
     keys = ["problem", "dimension", "instance", "optimiser", "target"]
     both = results.runs.merge(reference, on=keys, suffixes=("", "_shipped"), validate="1:1")
     assert len(both) == len(results.runs)
     assert list(both["optimum"]) == pytest.approx(list(both["optimum_shipped"]), abs=1e-8)
-    return results, both
+    return both
 
 
 @pytest.mark.parametrize(
     ("dimension", "instances"), [(5, 1), pytest.param(10, 1, marks=pytest.mark.slow)]
 )
 def test_the_suite_and_the_projects_own_optimisers_still_give_it(reference, dimension, instances):
-    _, both = replayed(reference, rfc.suite(dimension, instances), ["ga", "random-search"])
+    both = replayed(reference, rfc.suite(dimension, instances), ["ga", "random-search"])
     assert list(both["cost"]) == list(both["cost_shipped"])
     assert list(both["best"]) == pytest.approx(list(both["best_shipped"]), abs=1e-8)
 
@@ -69,7 +68,7 @@ def test_the_libraries_optimisers_still_give_it(reference):
         pytest.skip("other releases of the libraries may search differently")
     methods = ["differential-evolution", "dual-annealing", "cma-es", "separable-cma-es"]
     methods += ["coordinate-search", "l-bfgs-b", "nelder-mead"]
-    _, both = replayed(reference, rfc.suite(5, classes="steps"), methods)
+    both = replayed(reference, rfc.suite(5, classes="steps"), methods, budget=200)
     early = both[both["cost_shipped"] < 1000]
     assert set(early["optimiser"]) == set(methods)
     assert list(early["cost"]) == list(early["cost_shipped"])

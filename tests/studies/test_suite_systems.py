@@ -26,7 +26,8 @@ def test_a_class_still_gives_its_reference(name):
     if name in TWO:
         pytest.importorskip("moocore")
     system = rfc.suite(5).problem(name)
-    runs = rfc.study(system, "random-search", budget_per_variable=200, workers=0).runs
+    budget = reference_runs(systems=True).query("problem == @name")["budget"].max()
+    runs = rfc.study(system, "random-search", budget=int(budget), workers=0).runs
     shipped = beside_reference(runs).query("optimiser == 'random-search (reference)'")
     assert list(runs["cost"]) == list(shipped["cost"])
     assert np.allclose(runs["best"], shipped["best"], rtol=0, atol=1e-6)
