@@ -2,7 +2,7 @@
 
     python examples/studies/reference.py results
 
-It writes results/reference.csv.gz and results/reference_systems.csv.gz, and resumes if stopped.
+It writes reference.csv.gz, reference_systems.csv.gz and study-reference.png. It can be resumed.
 """
 
 import sys
@@ -29,6 +29,7 @@ if __name__ == "__main__":
     out = Path(sys.argv[1])
     results = rfc.study(Path(__file__).with_suffix(".toml"), out=out / "standard", workers=0)
     save(results.runs, out / "reference.csv.gz")
+    results.plot_ecdf().savefig(out / "study-reference.png", dpi=100)
     print(results.ranking().round(3))
     tables = []
     for kind, (each, methods) in ON_SYSTEMS.items():

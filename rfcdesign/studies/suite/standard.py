@@ -62,7 +62,7 @@ def _whole(n: int, seed: int) -> Target:
 
 
 def _rugged(structure: Structure, **options: Any) -> Maker:
-    fields = FieldOptions(**{"pure": True} | options)
+    fields = FieldOptions(pure=True, **options)
     return lambda n, seed: design(structure(n, seed), seed=seed, fields=fields)
 
 
