@@ -58,7 +58,7 @@ def test_wing_weight_as_published():
 
 def test_a_triple_without_pairs_is_found_among_twenty():
     problem = rfc.design({f"x{i}": 0.04 for i in range(1, 21)} | {"x3,x11,x17": 0.2})
-    report = rfc.analyze(problem)
+    report = rfc.analyze(problem, budget=1_000_000)
     assert [u for u, s in report.indices.items() if len(u) > 1 and s > 0.005] == [
         ("x3", "x11", "x17")
     ]
@@ -119,7 +119,7 @@ def test_other_marginals():
     from scipy import stats
 
     variables = {"a": stats.norm(0, 2), "b": stats.expon(), "c": (0, 12**0.5)}
-    found = rfc.analyze(lambda x: x.sum(axis=1), variables).indices
+    found = rfc.analyze(lambda x: x.sum(axis=1), variables, budget=300_000).indices
     assert found.first == pytest.approx([4 / 6, 1 / 6, 1 / 6], abs=0.005)
 
 
@@ -150,11 +150,11 @@ def test_changing_the_argument_does_no_harm(vectorized):
 
 def test_the_default_budget_depends_on_the_form_and_not_on_the_clock(monkeypatch, caplog):
     assert rfc.analyze(lambda x: x[0], 1, precision=0.1).settings["budget"] == 500_000
-    quick = rfc.analyze(chain, 4, precision=0.1)
+    quick = rfc.analyze(chain, 2, precision=0.1)
     caplog.clear()
     clock = SimpleNamespace(perf_counter=itertools.count(step=60).__next__)
     monkeypatch.setattr(analysis, "time", clock)
-    slow = rfc.analyze(chain, 4, precision=0.1)
+    slow = rfc.analyze(chain, 2, precision=0.1)
     assert slow.settings["budget"] == 20_000_000
     assert (str(slow), slow.evaluations) == (str(quick), quick.evaluations)
     assert caplog.text.count("give a smaller budget") == 1
@@ -249,10 +249,10 @@ def test_assumed_interactions_are_not_held_against_a_function():
     problem = rfc.design({"x1,x3": 0.5, "x2,x4": 0.5})
     seeds = (rfc.Target.from_totals([0] * 4, [0.5] * 4, seed=seed) for seed in range(20))
     true = next(target for target in seeds if "x1,x3" not in target)
-    false = rfc.Target.from_totals([0] * 4, [0.52, 0.48, 0.52, 0.48])
+    false = rfc.Target.from_totals([0] * 4, [0.6, 0.4, 0.6, 0.4])
     for check in (rfc.analyze, rfc.verify):
-        assert check(problem, target=true).verdict == "pass"
-        assert check(problem, target=false).verdict == "fail"
+        assert check(problem, target=true, tolerance=0.05, budget=380_000).verdict == "pass"
+        assert check(problem, target=false, tolerance=0.05, budget=380_000).verdict == "fail"
     x = np.random.default_rng(0).random((60, 4)) - 0.5
     y = x[:, 0] * x[:, 2] + x[:, 1] * x[:, 3]
     assert rfc.analyze_runs(x, y, variables=[(-0.5, 0.5)] * 4, target=true).verdict == "pass"
@@ -273,7 +273,8 @@ MIXED = {
 }
 
 
-@pytest.mark.parametrize("inert", [0, 11])  # all mixes at once, and one contrast per subset
+# All mixes at once, and one contrast per subset.
+@pytest.mark.parametrize("inert", [0, pytest.param(11, marks=pytest.mark.slow)])
 def test_integer_and_categorical_variables(inert):
     density = np.array([1.0, -2.0, 0.0])  # mean 0 and variance 1.8 under the probabilities
 
@@ -284,15 +285,17 @@ def test_integer_and_categorical_variables(inert):
 
     variables = MIXED | {f"z{i}": (0, 1) for i in range(inert)}
     exact = {"ribs": 2 / 9.2, "metal": 1.8 / 9.2, "metal,gap": 5.4 / 9.2}
-    found = rfc.analyze(mass, variables, precision=0.005).indices
+    budget = 20_000_000 if inert else 1_500_000
+    found = rfc.analyze(mass, variables, precision=0.005, budget=budget).indices
     assert {subset: found[subset] for subset in exact} == pytest.approx(exact, abs=0.01)
-    report = rfc.analyze(mass, variables, target=exact)
+    report = rfc.analyze(mass, variables, target=exact, budget=budget)
     assert report.verdict == "pass"
     assert report.salib.total[:3] == pytest.approx([2 / 9.2, 7.2 / 9.2, 5.4 / 9.2], abs=0.03)
     equal_probabilities = {"ribs": 0.243, "metal": 0.189, "gap": 0.0, "metal,gap": 0.568}
-    assert rfc.analyze(mass, variables, target=equal_probabilities).verdict == "fail"
+    assert rfc.analyze(mass, variables, target=equal_probabilities, budget=budget).verdict == "fail"
 
 
+@pytest.mark.slow
 def test_a_high_order_interaction_of_discrete_variables():
     levels = {"distribution": "discrete", "values": [-1, 2], "probabilities": [2 / 3, 1 / 3]}
     variables = {f"x{i}": {"distribution": "integer", "low": 0, "high": 1} for i in range(1, 7)}

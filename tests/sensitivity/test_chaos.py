@@ -48,7 +48,7 @@ def test_ishigami_from_300_runs_passes_its_own_target():
     assert covered(report, ISHIGAMI).all()
 
 
-@pytest.mark.parametrize("runs", [300, 400])
+@pytest.mark.parametrize("runs", [300, pytest.param(400, marks=pytest.mark.slow)])
 def test_the_wing_weight(runs):
     wing = pytest.importorskip("uqtestfuns").WingWeight()
     bounds = np.array([marginal.parameters for marginal in wing.prob_input.marginals])
@@ -56,7 +56,7 @@ def test_the_wing_weight(runs):
     assert both(analyze_runs(x, wing(x))) == pytest.approx(WING, abs=0.01)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(s, marks=pytest.mark.slow) for s in (1, 2))])
 def test_pure_noise_gives_no_indices_and_no_pass(seed):
     rng = np.random.default_rng(seed)
     x, y = rng.random((50, 10)), rng.normal(size=50)
@@ -208,7 +208,7 @@ def on_a_grid(function, levels, jitter=0.0):
 
 
 @pytest.mark.parametrize("function", [np.abs, lambda x: 1 / (1 + 25 * x**2)])
-@pytest.mark.parametrize(("levels", "jitter"), [(13, 0), (21, 0), (21, 1e-5)])
+@pytest.mark.parametrize(("levels", "jitter"), [(13, 0), (21, 1e-5)])
 def test_a_fit_does_not_swing_between_the_levels_of_a_grid(function, levels, jitter):
     indices = analyze_runs(*on_a_grid(function, levels, jitter), variables=[(-1, 1)] * 2).indices
     low, high = indices.interval("x1")

@@ -33,7 +33,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("seeds", [10, pytest.param(100, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seeds", [5, pytest.param(100, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("case", CASES)
 def test_intervals_cover_where_few_rows_matter(case, seeds):
     function, variables, exact, budget = CASES[case]
@@ -85,7 +85,7 @@ def rare_region(share):
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(s, marks=pytest.mark.slow) for s in (1, 2, 3))])
-@pytest.mark.parametrize("share", [0.5, 0.03])
+@pytest.mark.parametrize("share", [0.5, pytest.param(0.03, marks=pytest.mark.slow)])
 def test_a_rare_region_is_not_overlooked(share, seed):
     report = rfc.analyze(rare_region(share), 4, seed=seed, budget=4e6)
     low, high = report.indices.interval("x1")

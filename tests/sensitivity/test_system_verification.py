@@ -27,7 +27,7 @@ def report(system):
 
 
 def failures(system, **claims):
-    report = rfc.verify(type(system)(replace(system.definition, **claims)), budget=BUDGET)
+    report = rfc.verify(type(system)(replace(system.definition, **claims)), budget=100_000)
     assert report.verdict == "fail"
     failed = [name for name in report if report[name].verdict == "fail"]
     return failed + [check.kind for check in report.checks if check.verdict == "fail"]

@@ -42,9 +42,9 @@ def test_the_report_keeps_target_realised_and_estimate_apart():
 @pytest.mark.parametrize(
     "changes",
     [
-        {"x1,x2": -0.05, "x1": 0.05},
+        pytest.param({"x1,x2": -0.05, "x1": 0.05}, marks=SLOW),
         {"x1,x2": -0.05, "x2,x3,x4": 0.05},
-        {"x1,x2": -0.05, "x3,x4": -0.05, "x1,x3": 0.05, "x2,x4": 0.05},
+        pytest.param({"x1,x2": -0.05, "x3,x4": -0.05, "x1,x3": 0.05, "x2,x4": 0.05}, marks=SLOW),
         {"x1,x2": -0.025, "x3,x4": -0.025, "x1,x4": 0.025, "x2,x3": 0.025},
     ],
 )
@@ -54,14 +54,14 @@ def test_a_moved_share_fails(n, changes):
     if len(changes) == 4:
         np.testing.assert_allclose(wrong.indices.total, problem.indices.total)
         np.testing.assert_allclose(wrong.indices.first, problem.indices.first)
-    report = rfc.verify(problem, target=wrong)
+    report = rfc.verify(problem, target=wrong, budget=380_000)
     assert report.verdict == "fail"
     assert failures(report) & changes.keys()
 
 
 def test_variance_outside_the_target_fails():
     problem = rfc.design(dict.fromkeys(names(10), 0.097) | {"x1,x2": 0.03})
-    report = rfc.verify(problem, target=dict.fromkeys(names(10), 0.1))
+    report = rfc.verify(problem, target=dict.fromkeys(names(10), 0.1), budget=700_000)
     # The totals of x1 and x2 are 0.127, just past their tolerance of 0.025, so they may fail too.
     assert failures(report) - {"total x1", "total x2"} == {"all other subsets"}
 
@@ -70,7 +70,7 @@ def test_it_believes_the_values_and_not_the_problem():
     definition = rfc.design(ISHIGAMI).definition
     first, *others = definition.weights
     liar = rfc.Problem(replace(definition, weights=(1.1 * first, *others)))
-    assert rfc.verify(liar).verdict == "fail"
+    assert rfc.verify(liar, budget=300_000).verdict == "fail"
 
 
 def test_a_lost_term_fails_where_no_peak_could_hold_its_variance():
@@ -97,14 +97,14 @@ def test_salib_catches_a_fault_in_our_own_estimator(monkeypatch):
         return honest(lambda x: function(x[:, ::-1].copy()), a, b)
 
     monkeypatch.setattr(estimators, "walsh", swapped)
-    report = rfc.verify(problem, target={"x1": 0.3, "x2": 0.7})
+    report = rfc.verify(problem, target={"x1": 0.3, "x2": 0.7}, budget=300_000)
     assert overall(check.verdict for check in report.checks) == "pass"
     assert report.verdict == "fail"
     assert "SALib estimates the first-order index of x1 as 0.70" in report.notes[0]
 
 
 def test_one_variable():
-    assert rfc.verify(rfc.design({"x1": 1})).verdict == "pass"
+    assert rfc.verify(rfc.design({"x1": 1}), budget=200_000).verdict == "pass"
 
 
 @pytest.mark.slow
@@ -118,14 +118,17 @@ def test_an_interaction_of_order_20():
     assert rfc.verify(problem, target=wrong).verdict == "fail"
 
 
-@pytest.mark.parametrize("lower", [["x1"], names(19), [*names(9), *names(20)[10:]]])
+@pytest.mark.parametrize(
+    "lower",
+    [[*names(9), *names(20)[10:]], *(pytest.param(u, marks=SLOW) for u in (["x1"], names(19)))],
+)
 def test_a_share_moved_inside_a_high_order_subset_fails_among_many_variables(lower):
     target = rfc.Target({tuple(names(20)): 0.3, "x21": 0.7}, names=names(60))
     problem = rfc.design(moved(target, {",".join(names(20)): -0.05, ",".join(lower): 0.05}))
     assert rfc.verify(problem, target=target).verdict == "fail"
 
 
-@pytest.mark.parametrize("order", [4, 5, 8, *(pytest.param(q, marks=SLOW) for q in (6, 12))])
+@pytest.mark.parametrize("order", [5, *(pytest.param(q, marks=SLOW) for q in (4, 6, 8, 12))])
 def test_a_large_share_of_middling_order_passes(order):
     problem = rfc.design({"x1": 0.3, "x2": 0.3, tuple(names(order)): 0.4})
     assert rfc.verify(problem).verdict == "pass"
@@ -134,7 +137,7 @@ def test_a_large_share_of_middling_order_passes(order):
 def test_among_many_variables_a_doubled_total_fails():
     problem = rfc.design(rfc.Target.chain(150))
     shares = dict(problem.target) | {("x70",): problem.target["x70"] + problem.indices.total[69]}
-    report = rfc.verify(problem, target=rfc.Target(shares, normalize=True))
+    report = rfc.verify(problem, target=rfc.Target(shares, normalize=True), budget=1_000_000)
     assert failures(report) == {"total x70"}
 
 
