@@ -17,7 +17,15 @@ from rfcdesign.components.fields.grid import place
 from rfcdesign.components.fields.hashing import TABLE, hash_cells
 from rfcdesign.components.kernels.driver import Block, add, many_points, one_point
 from rfcdesign.components.kernels.elementary import exp2, log2, split, window, window_log_slope
-from rfcdesign.components.kernels.intrinsics import Pointer, bits, fma, from_bits, moved, scratch
+from rfcdesign.components.kernels.intrinsics import (
+    Pointer,
+    bits,
+    fetch,
+    fma,
+    from_bits,
+    moved,
+    scratch,
+)
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.compiled import brief, compiled, inlined
 
@@ -50,7 +58,7 @@ def _tabled(own: Pointer, field: Pointer, block: Block, value: Pointer) -> None:
             value[i] *= window(within[i])
     table = moved(own, int(field[4]))
     for i in range(size):
-        value[i] *= table[np.int32(index[i])]
+        value[i] *= fetch(table, np.int64(index[i]))
 
 
 @inlined
@@ -67,8 +75,8 @@ def _general(own: Pointer, field: Pointer, block: Block, value: Pointer) -> None
         for i in range(size if source == TABLE else 0):
             index[i] = fma(index[i], axis[5], cell[i])
         for i in range(0 if source == TABLE else size):
-            index[i] = from_bits(bits(index[i]) ^ bits(codes[2 * np.int32(cell[i])]))
-            factor[i] *= codes[2 * np.int32(cell[i]) + 1]
+            index[i] = from_bits(bits(index[i]) ^ bits(fetch(codes, 2 * np.int64(cell[i]))))
+            factor[i] *= fetch(codes, 2 * np.int64(cell[i]) + 1)
         for i in range(size if exponent else 0):
             value[i] *= window(within[i])
         for i in range(size if d & 7 == 7 and exponent != 1.0 else 0):
@@ -82,7 +90,7 @@ def _general(own: Pointer, field: Pointer, block: Block, value: Pointer) -> None
     data = moved(own, int(field[4]))
     if source == TABLE:
         for i in range(size):
-            index[i] = data[np.int32(index[i])]
+            index[i] = fetch(data, np.int64(index[i]))
     else:
         hash_cells(index, size, source, data, int(field[5]))
     for i in range(size):

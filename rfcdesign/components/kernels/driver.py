@@ -27,6 +27,7 @@ from rfcdesign.components.kernels.intrinsics import (
     BLOCK,
     STACK,
     Pointer,
+    fetch,
     fma,
     moved,
     pointer,
@@ -165,7 +166,7 @@ def many_points(
         for d in range(n):
             row = moved(work, d * stride)
             for i in range(size):
-                row[i] = x[np.uint64(first + i), np.uint64(d)]
+                row[i] = fetch(pointer(x), (first + i) * n + d)
             if not _to_coordinates(moved(head, _HEAD + _PER_VARIABLE * d), row, size):
                 return False
         for i in range(n * stride if differentiate else 0):

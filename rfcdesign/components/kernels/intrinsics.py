@@ -65,6 +65,10 @@ if TYPE_CHECKING or INTERPRETED:
     def moved(start: Pointer, offset: int) -> Pointer:
         return start[offset:]
 
+    def fetch(start: Pointer, offset: Any) -> float:
+        """`start[offset]`, in a loop that stays scalar: many processors gather more slowly."""
+        return float(start[offset])
+
     def release(array: Floats) -> None:
         """Numba frees an array after the last statement that names it."""
 
@@ -116,6 +120,13 @@ else:
             return builder.gep(args[0], [args[1]], inbounds=True)
 
         return _POINTER(_POINTER, types.int64), emit
+
+    @intrinsic
+    def fetch(typing, start, offset):
+        def emit(context, builder, signature, args):
+            return builder.load_atomic(builder.gep(args[0], [args[1]]), "unordered", 8)
+
+        return _REAL(_POINTER, types.int64), emit
 
     @intrinsic
     def release(typing, array):
