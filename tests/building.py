@@ -6,9 +6,14 @@ import numpy as np
 
 import rfcdesign as rfc
 from rfcdesign.components.fields.rugged import Rugged
+from rfcdesign.sensitivity.runs.preparation import prepare_table
 from rfcdesign.synthesis import pipeline
 from rfcdesign.synthesis.moments.exact import exact_moments
 from rfcdesign.variables.variables import as_variables
+
+
+def prepare_runs(x, y, **options):
+    return prepare_table(x, y, **options).runs()
 
 
 def field(axes, seed=0, **options):

@@ -18,6 +18,8 @@ from rfcdesign.variables.variables import Variables
 if TYPE_CHECKING:
     import pandas as pd
 
+    from rfcdesign.problems.points import PointsLike
+
 Verdict = Literal["pass", "fail", "inconclusive"]
 Kind = Literal[
     "subset",
@@ -36,12 +38,21 @@ Kind = Literal[
 class Check:
     """One estimate held against its target.
 
-    `low` and `high` are corrected for the number of checks. `realised` is what the problem says
-    of itself, shown for comparison only; NaN where it says nothing.
+    Attributes:
+        kind: What is checked, such as a subset's share or a total index.
+        subset: The variables, or the two responses, that it is about, if any.
+        label: Its name in tables.
+        target: The value that is claimed.
+        tolerance: How far the truth may lie from that.
+        estimate: What the sample gives.
+        low: The interval's lower end, corrected for the number of checks.
+        high: Its upper end.
+        verdict: "pass", "fail" or "inconclusive".
+        realised: What the problem says of itself, for comparison only; NaN if it says nothing.
     """
 
     kind: Kind
-    subset: tuple[str, ...]  # the variables, or the two responses, that it is about, if any
+    subset: tuple[str, ...]
     label: str
     target: float
     tolerance: float
@@ -108,7 +119,7 @@ class Fit:
     usable: bool
     _surrogate: Surrogate | None = field(default=None, repr=False, compare=False)
 
-    def predict(self, X: object) -> Floats:
+    def predict(self, X: "PointsLike") -> Floats:
         """Evaluate the fitted polynomial.
 
         Args:

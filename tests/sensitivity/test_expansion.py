@@ -23,7 +23,6 @@ def test_a_polynomial_is_recovered_term_by_term():
     assert expansion.multi_indices.tolist() == [[1, 0, 0], [2, 0, 1]]
     assert expansion.coefficients == pytest.approx([2, -1])
     assert (expansion.mean, expansion.variance, expansion.q2) == pytest.approx((5, 5, 1))
-    assert expansion.subset_variances == pytest.approx({(0,): 4, (0, 2): 1})
     assert expansion.predict(fresh) == pytest.approx(polynomial(fresh))
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import rfcdesign as rfc
-from rfcdesign.sensitivity.runs.preparation import prepare_runs
+from tests.building import prepare_runs
 
 FILES = Path(__file__).parent / "data"
 X = np.random.default_rng(0).random((120, 3))

@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 from rfcdesign.core.errors import RfcError
-from rfcdesign.sensitivity.runs.preparation import prepare_runs
 from rfcdesign.sensitivity.runs.tables import read_runs
+from tests.building import prepare_runs
 from tests.outside import DATA, needs_data
 
 X = np.random.default_rng(0).random((40, 2)).round(4)
@@ -74,7 +74,6 @@ STAR = np.vstack([np.outer(np.arange(-4, 5), axis) for axis in np.eye(2)])
         (X, np.full(40, np.nan), None, "no finite number"),
         (np.ones((40, 2)), Y, None, "no input column"),
         (X, 1e200 * Y, None, "rescale"),
-        (X, X, None, "one output"),
         (X.T, Y, None, "one row per run"),
         ("runs.csv", Y, None, "read_runs"),
         (np.zeros((2, 501)), Y[:2], None, "limits"),

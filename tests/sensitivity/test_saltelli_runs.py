@@ -6,7 +6,8 @@ from SALib.analyze import sobol as salib_analysis
 from SALib.sample import saltelli, sobol
 
 import rfcdesign as rfc
-from rfcdesign.sensitivity.runs.preparation import prepare_runs, prepare_table
+from rfcdesign.sensitivity.runs.preparation import prepare_table
+from tests.building import prepare_runs
 from tests.sensitivity.test_chaos import both, covered
 
 

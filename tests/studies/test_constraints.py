@@ -245,3 +245,13 @@ def test_pymoo_gets_objectives_constraints_and_types():
     found = minimize(adapted, MixedVariableGA(pop_size=20), ("n_gen", 5), seed=1)
     assert (found.X["plies"], found.X["steel"]) == (3, "hard")
     assert (recorder.evaluations, recorder.best_value) == (100, found.F[0])
+
+
+def test_a_function_is_never_called_without_points():
+    def corner(x):
+        return x.sum(axis=1), 3.9 - x.sum(axis=1) + 0 * x.max()  # max fails on no points
+
+    case = Case(corner, BOX, constraints=1)
+    batched = Optimiser("differential-evolution", updating="deferred")
+    results = rfc.study(case, batched, budget=200, targets=[], workers=0)
+    assert results.runs["status"].tolist() == ["ok"]

@@ -1,7 +1,6 @@
 """A sparse polynomial chaos expansion of runs, with its nested cross-validation."""
 
 import math
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -59,14 +58,6 @@ class Expansion:
     def supports(self) -> tuple[Axes, ...]:
         """The subset that each term belongs to."""
         return tuple(tuple(np.flatnonzero(row).tolist()) for row in self.multi_indices)
-
-    @cached_property
-    def subset_variances(self) -> dict[Axes, float]:
-        """The polynomial's variance in each subset that has a term."""
-        variances: dict[Axes, float] = defaultdict(float)
-        for axes, coefficient in zip(self.supports, self.coefficients.tolist(), strict=True):
-            variances[axes] += coefficient**2
-        return dict(variances)
 
     @property
     def degree(self) -> int:

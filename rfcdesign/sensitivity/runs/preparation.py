@@ -134,24 +134,6 @@ class RunTable:
             raise failures.refuse_codes(codes, self.codes or (), rows, output, self.from_file)
 
 
-def prepare_runs(
-    X: TableLike,
-    y: TableLike,
-    *,
-    variables: VariablesLike | None = None,
-    failed: FailureCodes = None,
-    allow_dependent: bool = False,
-    command: str = "analyze",
-) -> Runs:
-    """The runs of a table with one output; see `prepare_table`."""
-    table = prepare_table(
-        X, y, variables=variables, failed=failed, allow_dependent=allow_dependent, command=command
-    )
-    if table.y.shape[1] > 1:
-        raise RfcError(f"y has {table.y.shape[1]} columns: give one output, with a value per run")
-    return table.runs()
-
-
 def prepare_table(
     X: TableLike,
     Y: TableLike,

@@ -115,6 +115,8 @@ class BoundedFunction:
     def _call(self, function: Function, x: Floats) -> Floats:
         if self.designed:
             return np.reshape(function(x), (len(x), len(self.responses.names)))
+        if not len(x):  # SciPy asks for the objective at no points when none is feasible
+            return np.empty((0, len(self.responses.names)))
         check_inside(x, self.variables)
         return self.responses.read(function(x.copy()), len(x))
 
