@@ -19,19 +19,23 @@ def car(u):
     return np.column_stack([objectives[:, 0], constraints])
 
 
-def saltelli(function, n):
+def saltelli(function, n, rows=2**12):
     """First-order and total indices (2, m, n), by SciPy."""
     found = stats.sobol_indices(
-        func=lambda u: function(u.T).T, n=2**12, dists=[stats.uniform()] * n, rng=0
+        func=lambda u: function(u.T).T, n=rows, dists=[stats.uniform()] * n, rng=0
     )
     return np.array([found.first_order, found.total_order])
 
 
-@pytest.fixture(scope="module")
-def like():
+def represent_car():
     u = stats.qmc.LatinHypercube(7, rng=0).random(350)
     columns = pd.DataFrame(car(u), columns=["mass", *CAR_LIMITS])
     return rfc.represent(u, columns, constraints=CAR_LIMITS, variables=7)
+
+
+@pytest.fixture(scope="module")
+def like():
+    return represent_car()
 
 
 def test_twenty_instances_keep_the_car_side_impact(like):
