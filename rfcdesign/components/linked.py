@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from functools import cached_property, reduce
 from typing import Any, Self, cast
 
@@ -187,17 +187,12 @@ class _LinkedSum(Sum):
     def point(self) -> Callable[[Floats, complex], complex]:
         add = entry_point(_add_one, _ONE_VALUE)
         parts = [
-            (
-                complex(linked.constant),
-                [own.point() for own in sums],
-                weight,
-                *vars(linked.link).values(),
-            )
+            (complex(linked.constant), [own.point() for own in sums], weight, astuple(linked.link))
             for (weight, linked), sums in zip(self.terms, self._inner, strict=True)
         ]
 
         def step(x: Floats, carry: complex) -> complex:
-            for inner, steps, weight, power, width, top in parts:
+            for inner, steps, weight, (power, width, top) in parts:
                 for own in steps:
                     inner = own(x, inner)
                 carry = add(carry, inner.real, weight, power, width, top)

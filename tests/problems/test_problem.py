@@ -38,9 +38,17 @@ def represented():
     """Polynomials and fields, so two kernels."""
     rng = np.random.default_rng(0)
     x = rng.random((60, 3))
-    y = x[:, 0] * x[:, 1] + x[:, 2] + rng.normal(0, 0.05, 60)
+    y = x[:, 0] * x[:, 1] + x[:, 2] - 0.75 + rng.normal(0, 0.05, 60)
     problem = rfc.represent(x, y, variables=[(0, 1)] * 3, unexplained="fields").instance(1)
     assert {term.kind for _, term in problem.definition.terms} == {"polynomial", "field"}
+    return problem
+
+
+def long_tailed():
+    x = np.random.default_rng(0).random((90, 3))
+    y = np.exp(4 * x[:, 0] * x[:, 1] + 3 * x[:, 2])
+    problem = rfc.represent(x, y, variables=[(0, 1)] * 3).instance(1)
+    assert {term.kind for _, term in problem.definition.terms} == {"linked"}
     return problem
 
 
@@ -60,7 +68,10 @@ def trapped():
     return rfc.deceptive({"x1": 0.4, "x2,x3": 0.6}, width=0.5, basins="per_group")
 
 
-@pytest.fixture(scope="module", params=[wide, skewed, multiplied, represented, landscaped, trapped])
+KINDS = [wide, skewed, multiplied, represented, long_tailed, landscaped, trapped]
+
+
+@pytest.fixture(scope="module", params=KINDS)
 def problem(request):
     return request.param()
 

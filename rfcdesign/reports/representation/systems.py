@@ -66,7 +66,8 @@ class SystemComparison:
     @cached_property
     def _correlation_gaps(self) -> Floats:
         runs, own = self.correlations[0], self.correlations[1:]
-        return np.nan_to_num(np.abs(runs - runs.clip(own.min(axis=0), own.max(axis=0))))
+        gaps: Floats = np.abs(runs - runs.clip(own.min(axis=0), own.max(axis=0)))
+        return np.nan_to_num(gaps)
 
     @cached_property
     def _pairs(self) -> list[str]:

@@ -44,7 +44,7 @@ def find_jump(runs: Runs, basis: Floats, t: Floats, error: float) -> Jump | None
     def fit_step(y: Floats, above: Floats) -> tuple[float, Floats]:
         """The step's height, and the residuals."""
         step, rest = above - basis @ (above @ basis), y - basis @ (y @ basis)
-        height = float(step @ rest / max(step @ step, 1e-9))
+        height = float(step @ rest) / max(float(step @ step), 1e-9)
         return height, rest - height * step
 
     def refine(above: Floats) -> tuple[float, Floats]:

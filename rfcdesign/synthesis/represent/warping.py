@@ -47,7 +47,8 @@ class Warp:
             for axis, measure in enumerate(variables.measures(range(n)))
             if measure.levels
         }
-        return cls(variables, *(bends * smooth * [[lean], [swing]]), mirrored & smooth, orders)
+        leans, swings = bends * smooth * [[lean], [swing]]
+        return cls(variables, leans, swings, mirrored & smooth, orders)
 
     def __call__(self, u: Floats) -> Floats:
         """Where the fit is read for the coordinates (N, n)."""
