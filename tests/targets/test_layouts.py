@@ -204,7 +204,7 @@ def test_a_report_is_a_target_in_every_form(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [('{"a": 1}', "holds no target"), ('{"indices": }', "not valid JSON")]
+    ("text", "message"), [('{"a": 1}', "holds no target"), ('{"indices": }', "not complete JSON")]
 )
 def test_other_json_is_refused(text, message, write):
     with pytest.raises(RfcError, match=message):
