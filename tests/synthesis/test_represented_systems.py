@@ -164,3 +164,16 @@ def test_a_limit_at_zero_lifts_the_floor_of_an_output_that_was_always_positive()
 def test_bad_roles(options, message):
     with pytest.raises(rfc.RfcError, match=message):
         rfc.represent(X, {"mass": MASS, "stress": STRESS}, **options)
+
+
+@pytest.mark.parametrize("limits", [None, {"y": (None, 1)}])
+def test_a_mean_that_the_floor_raises_is_stated_and_warned_of(limits):
+    like = rfc.represent(X, np.random.default_rng(0).exponential(size=60), constraints=limits)
+    own, y = (
+        like["y"] if limits else like,
+        like.instance(1)(
+            stats.qmc.Sobol(2, rng=0).random(4096) * np.ptp(X, axis=0) + X.min(axis=0)
+        ),
+    )
+    assert (own.mean, own.variance) == pytest.approx((y.mean(), y.var()), rel=0.1)
+    assert any("staying positive raises it" in warning for warning in like.warnings)

@@ -168,10 +168,13 @@ class Response:
 
     @property
     def moments(self) -> tuple[float, float]:
-        """The output's mean and variance."""
-        if self.model.transform.plain:
+        """The output's mean and variance, with what a floor at 0 does to them."""
+        if not self.link:
             return self.series.mean, self.inner_variance
-        return self.unwarped.mean, self.unwarped.variance
+        mean, variance = self.unwarped.mean, self.unwarped.variance
+        if self.limited or not self.model.transform.plain:
+            return mean, variance
+        return mean * math.sqrt(self.inner_variance / variance), self.inner_variance
 
     def define(
         self, series: Series, key: int, sign: int, made: Mapping[str, Any], notes: Sequence[str]

@@ -27,6 +27,7 @@ DEPENDENT = (
 _RUNS_PER_INPUT = 10
 _ENOUGH_Q2 = 0.9
 _MEAN_GAP = 0.5  # from the runs' mean, in their standard deviations
+_RAISED = 0.2  # by a floor at 0, in the same unit
 _VARIANCE_GAP = 2.0  # as a factor on their variance
 
 
@@ -72,12 +73,12 @@ class Representation:
 
     @property
     def mean(self) -> float:
-        """Under the inputs' distribution. An instance that must stay positive is only near it."""
+        """Under the inputs' distribution. An instance is near it, and states its own."""
         return self.response.moments[0]
 
     @property
     def variance(self) -> float:
-        """That of every instance, under the inputs' distribution."""
+        """Under the inputs' distribution. Every instance has it, unless the output has a limit."""
         return self.response.moments[1]
 
     @cached_property
@@ -159,6 +160,11 @@ class Representation:
                 "the inputs unevenly or at few levels: give the distributions that they were "
                 "drawn from, or add runs in the gaps."
             )
+        if model.transform.plain and self.mean - model.series.mean > _RAISED * t.std():
+            found.append(
+                f"The mean is not kept: staying positive raises it from {model.series.mean:.4g} "
+                f"to about {self.mean:.4g}."
+            )
         if not model.informative and self.unexplained.fields:
             found.append(
                 "The instances' indices are an assumption: the unexplained variance is shared "
@@ -167,9 +173,14 @@ class Representation:
         return tuple(found)
 
     @property
+    def stated_q2(self) -> float:
+        # Internal: rounded down, so that only an exact fit shows 1.
+        return math.floor(self.fit.q2 * 1e4) / 1e4
+
+    @property
     def fit_note(self) -> str:
         # Internal: what was fitted, and how well.
-        model, q2 = self.model, math.floor(self.fit.q2 * 1e4) / 1e4
+        model, q2 = self.model, self.stated_q2
         kept = " The instances stay positive, as the runs are." * self.response.positive
         return (
             f"A {model.family} was fitted to {model.transform}; cross-validation on "
