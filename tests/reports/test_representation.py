@@ -56,3 +56,18 @@ def test_a_page_of_noise_keeps_names_as_text(columns, tmp_path):
     assert "&lt;i&gt;a" in page
     assert "<i>" not in page
     assert "<script" not in page
+
+
+def test_the_summary_gives_the_instances_own_means():
+    like = rfc.represent(X, np.exp(3 * X[:, 0] + X[:, 1]))
+    instances = [like.instance(k) for k in range(3)]
+    least, _, most = sorted(problem.mean for problem in instances)
+    assert f"mean {least:.4g} to {most:.4g} and" in Comparison(like, instances).summary[-1]
+
+
+def test_an_output_that_failed_in_a_region_is_compared_with_whole_instances(tmp_path):
+    outputs = {"a": X[:, 1], "b": np.where(X[:, 0] < 0, X[:, 0], np.nan)}
+    save_report(rfc.represent(X, outputs, variables=[(-1, 1)] * 2), tmp_path / "report.json", 6)
+    means = json.loads((tmp_path / "report.json").read_text())["responses"]["b"]["statistics"]
+    assert means["mean"]["original"] < -0.4
+    assert np.abs(means["mean"]["instances"]).max() < 0.2

@@ -4,19 +4,21 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import visible
 from rfcdesign.problems.problem import Problem
+from rfcdesign.problems.systems.system import System
 from rfcdesign.reports import text
 from rfcdesign.reports.json_file import to_json
 from rfcdesign.reports.tables import TextTable, leading
 from rfcdesign.synthesis.represent.acceptance import statistics
 from rfcdesign.synthesis.represent.instances import share_by_degree
 from rfcdesign.synthesis.represent.representation import Representation
+from rfcdesign.synthesis.represent.systems import SystemRepresentation
 
 FORMAT = "rfcdesign representation"
 DEGREES = ("1", "2", "3", "4", "5 to 8", "over 8", "rest")
@@ -26,13 +28,16 @@ STATISTICS = ("mean", "standard deviation", "skew", "least", "greatest")
 _SKEW_GAP = 0.3
 _RANGE_GAP = 0.1  # of the runs' range, at either end
 
+_Original = TypeVar("_Original", bound=Representation | SystemRepresentation)
+_Instance = TypeVar("_Instance", bound=Problem | System)
+
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class SideBySide(Generic[_Original, _Instance]):
     """In each array, row 0 is the simulator's and the others are the instances'."""
 
-    original: Representation
-    instances: Sequence[Problem]
+    original: _Original
+    instances: Sequence[_Instance]
 
     @cached_property
     def values(self) -> Floats:
@@ -40,6 +45,14 @@ class Comparison:
         runs = self.original.runs
         return np.array([runs.y, *(problem(runs.x) for problem in self.instances)])
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Those that the summary does not give."""
+        given = {*self.original.warnings, self.original.trust.statement}
+        return tuple(note for note in self.original.notes if note not in given)
+
+
+class Comparison(SideBySide[Representation, Problem]):
     @cached_property
     def statistics(self) -> Floats:
         return statistics(self.values)
@@ -65,10 +78,6 @@ class Comparison:
         return *self.original.warnings, *shape_warnings(self.statistics, self._value)
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        return self.original.notes[len(self.original.warnings) + 1 :]
-
-    @property
     def headline(self) -> str:
         if self.original.model.jump:
             return f"Problems like {self.output}, without its jump"
@@ -83,12 +92,13 @@ class Comparison:
     @property
     def summary(self) -> list[str]:
         original, fit = self.original, self.original.fit
+        means = span([problem.mean for problem in self.instances], self._value)
         return [
             original.trust.statement,
             *self.warnings,
             f"{text.counted(len(original.names), 'input')} and {fit.runs:,} distinct runs, against "
             f"{text.counted(len(self.instances), 'instance')} with mean "
-            f"{self._value(original.mean)} and variance {original.variance:.4g}. The fit has "
+            f"{means} and variance {original.variance:.4g}. The fit has "
             f"{text.counted(fit.terms, 'term')}, up to degree {fit.degree}.",
         ]
 
@@ -131,7 +141,7 @@ class Comparison:
                 row += [text.estimate(value, low, high), text.share(share)]
         caption = "Estimates with 95% intervals, beside the first instance's own indices."
         caption += f" The {most} largest of {len(rows)} are shown." if len(rows) > most else ""
-        header = ["variable", "first-order", "instances", "total", "instances"]
+        header = ["variable", "first-order", "instance 1", "total", "instance 1"]
         return TextTable(
             "Sobol indices", header, [rows[i] for i in leading([*-own.total], most)], caption
         )
@@ -139,10 +149,6 @@ class Comparison:
     def as_dict(self) -> dict[str, Any]:
         """Strict JSON. A compared figure has the simulator's value and one per instance."""
         original, runs = self.original, self.original.runs
-
-        def compared(names: Iterable[object], table: Floats) -> dict[str, Any]:
-            columns = zip(names, table.T, strict=True)
-            return {str(name): {"original": c[0], "instances": c[1:]} for name, c in columns}
 
         content = {
             "format": FORMAT,
@@ -164,13 +170,28 @@ class Comparison:
             },
             "indices": original.indices,
             "realised": self.instances[0].indices,
-            "by_order": compared(range(1, self.by_order.shape[1] + 1), self.by_order),
-            "by_degree": compared(DEGREES, self.by_degree),
-            "statistics": compared(STATISTICS, self.statistics),
+            "by_order": by_name(range(1, self.by_order.shape[1] + 1), self.by_order),
+            "by_degree": by_name(DEGREES, self.by_degree),
+            "statistics": by_name(STATISTICS, self.statistics),
             "warnings": self.warnings,
             "notes": self.notes,
         }
         return {key: to_json(value) for key, value in content.items()}
+
+
+def sides(values: Floats) -> dict[str, Any]:
+    """A compared figure in JSON."""
+    return {"original": values[0].tolist(), "instances": values[1:].tolist()}
+
+
+def by_name(names: Iterable[object], table: Floats) -> dict[str, Any]:
+    """The `sides` of each column."""
+    return {str(name): sides(column) for name, column in zip(names, table.T, strict=True)}
+
+
+def span(values: Sequence[float], shown: Callable[[float], str]) -> str:
+    """From the least to the most, or one number if they look the same."""
+    return " to ".join(dict.fromkeys([shown(min(values)), shown(max(values))]))
 
 
 def shape_warnings(figures: Floats, shown: Callable[[float], str]) -> list[str]:

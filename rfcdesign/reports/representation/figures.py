@@ -22,7 +22,7 @@ _SLICED_INSTANCES = 3
 
 def figures(comparison: Comparison) -> Iterator[tuple[Figure, str]]:
     """Each with its caption."""
-    yield figure_of(_indices(comparison)), "The estimated total indices, and the instances' own."
+    yield figure_of(_indices(comparison)), "The estimated total indices, and instance 1's."
     yield figure_of(_prediction(comparison)), "Each run against a fit that did not see it."
     orders = [str(order + 1) for order in range(comparison.by_order.shape[1])]
     yield (
@@ -54,7 +54,7 @@ def _indices(comparison: Comparison) -> Axes:
     ax, rows = named_rows(None, [own.names[axis] for axis in shown]), np.arange(len(shown))
     ax.barh(rows - 0.2, estimate.total[shown], 0.38, color=colours.FAINT, label="estimate")
     whiskers(ax, rows - 0.2, estimate.total_interval[shown], color=colours.INK)
-    ax.barh(rows + 0.2, own.total[shown], 0.38, color=colours.BLUE, label="instances")
+    ax.barh(rows + 0.2, own.total[shown], 0.38, color=colours.BLUE, label="instance 1")
     ax.set_xlabel("total index, with 95% interval")
     legend(ax)
     return ax
@@ -94,9 +94,9 @@ def _distribution(comparison: Comparison) -> Axes:
 
 
 def draw_distribution(ax: Axes, values: Floats, name: str) -> None:
-    """Row 0 of `values` holds the runs, and the others the instances."""
+    """Row 0 of `values` holds the runs, NaN where they failed, and the others the instances."""
     levels = np.linspace(0, 1, 201)
-    runs, *instances = np.quantile(values, levels, axis=1).T
+    runs, *instances = np.nanquantile(values, levels, axis=1).T
     lines = ax.plot(np.transpose(instances), levels, color=colours.BLUE, alpha=0.4, linewidth=0.8)
     lines[0].set_label("instances")
     ax.plot(runs, levels, color=colours.INK, linewidth=2, label="runs")

@@ -1,8 +1,7 @@
 """How like a table of runs with several outputs the instances are, in numbers and pictures."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +14,15 @@ from rfcdesign.problems.systems.system import System
 from rfcdesign.reports import colours, text
 from rfcdesign.reports.figures import plain
 from rfcdesign.reports.json_file import to_json
-from rfcdesign.reports.representation.comparison import FORMAT, STATISTICS, shape_warnings
+from rfcdesign.reports.representation.comparison import (
+    FORMAT,
+    STATISTICS,
+    SideBySide,
+    by_name,
+    shape_warnings,
+    sides,
+    span,
+)
 from rfcdesign.reports.representation.figures import draw_distribution, draw_prediction
 from rfcdesign.reports.tables import TextTable, leading
 from rfcdesign.synthesis.represent.acceptance import statistics
@@ -27,26 +34,18 @@ _OPTIMUM_BUDGET = 10**7
 _PANELS, _INDEX_COLUMNS = 12, 8
 
 
-@dataclass(frozen=True, eq=False)
-class SystemComparison:
-    """In each array, row 0 is the simulator's and the others are the instances'."""
-
-    original: SystemRepresentation
-    instances: Sequence[System]
-
-    @cached_property
-    def values(self) -> Floats:
-        """All outputs at the points of the runs, shape (1 + instances, N, m)."""
-        runs = self.original.runs
-        return np.array([runs.y, *(system(runs.x) for system in self.instances)])
-
-    def _of_response(self, place: int) -> Floats:
-        return np.asarray(self.values[:, np.isfinite(self.values[0, :, place]), place])
+class SystemComparison(SideBySide[SystemRepresentation, System]):
+    """Its `values` have the shape (1 + instances, N, m), with NaN where a run failed."""
 
     @cached_property
     def statistics(self) -> Floats:
-        """Shape (m, 1 + instances, statistics)."""
-        return np.array([statistics(self._of_response(j)) for j in range(self.values.shape[2])])
+        """Shape (m, 1 + instances, statistics).
+
+        An instance counts at every point: once it is mirrored, the region where an output did
+        not fail is another part of it.
+        """
+        columns = np.moveaxis(self.values, 2, 0)
+        return np.array([[statistics(y[np.isfinite(y)]) for y in column] for column in columns])
 
     @cached_property
     def indices(self) -> Floats:
@@ -101,10 +100,6 @@ class SystemComparison:
         return tuple(found)
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        return self.original.notes[len(self.original.warnings) + 1 :]
-
-    @property
     def headline(self) -> str:
         return f"Systems {'partly ' * bool(self.warnings)}like the runs"
 
@@ -122,15 +117,12 @@ class SystemComparison:
             ),
         ]
         if like.limits:
-            runs, least, most = (
-                f"{100 * s:.3g}%"
-                for s in (self.feasible[0], min(self.feasible[1:]), max(self.feasible[1:]))
-            )
-            found.append(f"Feasible: {runs} of the runs, and {least} to {most} of an instance.")
+            runs, *own = (100 * self.feasible).tolist()
+            shares = span(own, "{:.3g}%".format)
+            found.append(f"Feasible: {runs:.3g}% of the runs, and {shares} of an instance.")
         if self.active is not None:
-            on = text.counted(len(self.active), "limit") + f" ({abridged(self.active)})" * bool(
-                self.active
-            )
+            on = f"{text.counted(len(self.active), 'limit')} ({abridged(self.active)})"
+            on = on if self.active else "no limit"
             found.append(f"The best point found of the first instance lies on {on}.")
         elif like.limits and len(like.objectives) == 1:
             found.append("No feasible point of the first instance was found.")
@@ -153,13 +145,7 @@ class SystemComparison:
             model = like[name].model
             family = model.family + ", transformed" * (not model.transform.plain)
             fits.append(
-                [
-                    shown,
-                    self._role(name),
-                    family,
-                    f"{math.floor(model.q2 * 1e4) / 1e4:.4f}",
-                    f"{gap:.3f}",
-                ]
+                [shown, self._role(name), family, f"{like[name].stated_q2:.4f}", f"{gap:.3f}"]
             )
             runs, typical = own[0], np.median(own[1:], axis=0)
             cells = (
@@ -186,7 +172,8 @@ class SystemComparison:
                 "Fits of the outputs",
                 ["output", "role", "fit", "Q2", "index gap"],
                 fits,
-                "The gap is the largest of any instance's first-order and total indices.",
+                "Q2 is on the scale of the fit. The gap is the most by which a first-order or "
+                "total index of an instance differs from the fit's.",
             ),
             TextTable(
                 "Outputs",
@@ -223,7 +210,7 @@ class SystemComparison:
         distributions, predictions = _panels(len(shown)), _panels(len(shown))
         for place, ax, other in zip(shown, distributions.axes, predictions.axes, strict=True):
             name = like.responses[place]
-            draw_distribution(ax, self._of_response(place), name)
+            draw_distribution(ax, self.values[:, :, place], name)
             for end in filter(math.isfinite, like.limits.get(name, ())):
                 ax.axvline(end, color=colours.SERIES[1], linestyle=":")
             draw_prediction(other, like[name])
@@ -260,18 +247,12 @@ class SystemComparison:
     def as_dict(self) -> dict[str, Any]:
         """Strict JSON. A compared figure has the simulator's value and one per instance."""
         like = self.original
-
-        def compared(values: Floats) -> dict[str, Any]:
-            return {"original": values[0].tolist(), "instances": values[1:].tolist()}
-
         responses = {
             name: {
                 "fit": like[name].fit,
-                "first": compared(self.indices[:, j, 0]),
-                "total": compared(self.indices[:, j, 1]),
-                "statistics": dict(
-                    zip(STATISTICS, map(compared, self.statistics[j].T), strict=True)
-                ),
+                "first": sides(self.indices[:, j, 0]),
+                "total": sides(self.indices[:, j, 1]),
+                "statistics": by_name(STATISTICS, self.statistics[j]),
             }
             for j, name in enumerate(like.responses)
         }
@@ -284,8 +265,8 @@ class SystemComparison:
             "left_out": like.left_out,
             "trust": like.trust,
             "responses": responses,
-            "correlations": dict(zip(self._pairs, map(compared, self.correlations.T), strict=True)),
-            "feasible": compared(self.feasible),
+            "correlations": by_name(self._pairs, self.correlations),
+            "feasible": sides(self.feasible),
             "active": self.active,
             "warnings": self.warnings,
             "notes": self.notes,
