@@ -78,6 +78,7 @@ def represent(
     """Turn a simulator's runs into cheap problems that are like it, and report how like."""
     from rfcdesign.reports.representation import output as represent_report
     from rfcdesign.sensitivity.runs.tables import read_runs
+    from rfcdesign.studies.objectives.responses import MAX_OBJECTIVES
     from rfcdesign.synthesis.represent import from_runs
 
     count = whole_number("--instances", instances, 1, _MOST_INSTANCES)
@@ -115,6 +116,13 @@ def represent(
         allow_dependent=allow_dependent,
         seed=seed,
     )
+    if budget and not 1 <= (aims := len(getattr(original, "objectives", "y"))) <= MAX_OBJECTIVES:
+        lost = getattr(original, "left_out", ())
+        raise RfcError(
+            f"--rank needs 1 to {MAX_OBJECTIVES} outputs to minimise, not {aims}"
+            + f" (left out as constant or unusable: {abridged([*lost])})" * bool(lost)
+            + ": name them with --objectives"
+        )
     _check_folder(out)  # the fit may have taken a minute
     out.mkdir(parents=True, exist_ok=True)
     kept = []
@@ -166,6 +174,7 @@ def _parse_limits(options: list[str]) -> dict[str, list[float | None]]:
 def _rank(problems: Sequence[Any], budget: int, seed: int) -> "Ranking":
     """One run of each candidate on each instance, ranked by the best value at the end."""
     from rfcdesign.reports.representation.output import Ranking
+    from rfcdesign.reports.text import counted
     from rfcdesign.studies.results import plots, text_tables
     from rfcdesign.studies.results.ranking import Scores
     from rfcdesign.studies.running.study import study
@@ -184,9 +193,10 @@ def _rank(problems: Sequence[Any], budget: int, seed: int) -> "Ranking":
         if close
         else "It beats each other one"
     )
-    sentence = f"With {budget:,} evaluations, {first} ranks first. {rest} (sign tests at 5%)."
+    spent = f"With {counted(budget, 'evaluation')}"
+    sentence = f"{spent}, {first} ranks first. {rest} (sign tests at 5%, with Holm's correction)."
     if not (scores.table > -math.inf).to_numpy().any():
-        sentence = f"With {budget:,} evaluations no optimiser finds a feasible point, so all tie."
+        sentence = f"{spent} no optimiser finds a feasible point, so all tie."
     rows: Any = ranking.drop(columns="area").to_dict("records")
     return Ranking(sentence, text_tables.ranking_table(scores), plots.ranking(ranking), rows)
 

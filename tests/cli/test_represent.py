@@ -109,3 +109,10 @@ def test_all_crashbox_outputs_in_one_command(run):
     columns = ("--inputs", "Thickness,Velocity", "--output", "all")
     assert run("represent", DATA / "crashbox_runs.csv", *columns, "--out", "o", *QUICK).status == 0
     assert len(rfc.load("o/instance-01.json").responses) == 6
+
+
+def test_a_ranking_without_an_objective_is_refused_before_anything_is_written(run):
+    Path("runs.csv").write_text("\n".join([LINES[0] + ",c", *(f"{row},4" for row in LINES[1:])]))
+    roles = ("--objectives", "c", "--constraints", "cost=:1")
+    done = run("represent", "runs.csv", *roles, "--rank", 20, "--out", "o")
+    assert (done.status, "unusable: c" in done.err, Path("o").exists()) == (2, True, False)
