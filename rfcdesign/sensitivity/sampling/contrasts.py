@@ -17,6 +17,8 @@ from rfcdesign.core.subsets import Axes, subsets_of
 # that flag may stand a group of further columns, which move together while the subset's do not.
 Contrast = tuple[Axes, bool | Axes]
 
+_CALL_ROWS, _CALL_NUMBERS = 2**11, 2**21
+
 
 def _parts(contrast: Contrast) -> tuple[Axes, Axes]:
     """The columns that move one by one, and those that move together."""
@@ -66,11 +68,17 @@ class Contrasts:
         return self._signs @ left * self._scale, self._signs @ right * (self._scale * self._parity)
 
     def _mixes(self, function: Callable[[Floats], Floats], own: Floats, other: Floats) -> Floats:
+        """Small mixes go to the function together, so that a call is worth its threads."""
         values = np.empty((len(self.swaps), len(own)))
-        mixed = own.copy()
-        for row, swap in enumerate(self.swaps):
-            columns = swap[0] if len(swap) == 1 else list(swap)
-            mixed[:, columns] = other[:, columns]
-            values[row] = function(mixed)
-            mixed[:, columns] = own[:, columns]
+        swapped = [swap[0] if len(swap) == 1 else list(swap) for swap in self.swaps]
+        together = max(1, min(_CALL_ROWS // len(own), _CALL_NUMBERS // own.size, len(swapped)))
+        mixes = np.tile(own, (together, 1, 1))
+        for first in range(0, len(swapped), together):
+            batch = list(zip(mixes, swapped[first : first + together], strict=False))
+            for mix, columns in batch:
+                mix[:, columns] = other[:, columns]
+            y = function(mixes[: len(batch)].reshape(-1, own.shape[1]))
+            values[first : first + together] = y.reshape(len(batch), -1)
+            for mix, columns in batch:
+                mix[:, columns] = own[:, columns]
         return values
