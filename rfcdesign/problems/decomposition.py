@@ -103,7 +103,8 @@ def _form(component: Component) -> Factored:
     form = component.factored()
     if form is None or form.scatter:
         raise RfcError(
-            "this problem's terms are not known exactly, because it has a base function, or a raw "
-            "field or a product with too many cells to sum: use pure fields, or fewer cells"
+            "this problem's terms are not known exactly. It has a base function or a transformed "
+            "scale, or else a raw field or a product with too many cells to sum, which pure "
+            "fields or fewer cells would mend"
         )
     return form

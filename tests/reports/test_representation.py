@@ -33,7 +33,7 @@ def test_the_figures_are_those_of_the_closed_form(tmp_path):
 
 
 def test_a_lost_skew_is_stated():
-    like = rfc.represent(X, np.random.default_rng(1).lognormal(0, 1.5, len(X)))
+    like = rfc.represent(X, np.random.default_rng(1).lognormal(0, 1.5, len(X)) - 1)
     comparison = Comparison(like, [like.instance(k) for k in range(3)])
     assert comparison.headline == "Too few data"
     assert any("skew is not kept" in sentence for sentence in comparison.summary)

@@ -142,6 +142,7 @@ def test_without_a_feasible_run_the_limits_are_kept(limit, reachable):
     )
     assert "No run is feasible, and none meets the limit of stress" in like.warnings[0]
     assert (like.instance().feasible > 0) == reachable
+    assert like.trust.level == "unknown"
 
 
 def test_a_limit_at_zero_lifts_the_floor_of_an_output_that_was_always_positive():
@@ -166,14 +167,39 @@ def test_bad_roles(options, message):
         rfc.represent(X, {"mass": MASS, "stress": STRESS}, **options)
 
 
-@pytest.mark.parametrize("limits", [None, {"y": (None, 1)}])
-def test_a_mean_that_the_floor_raises_is_stated_and_warned_of(limits):
-    like = rfc.represent(X, np.random.default_rng(0).exponential(size=60), constraints=limits)
-    own, y = (
-        like["y"] if limits else like,
-        like.instance(1)(
-            stats.qmc.Sobol(2, rng=0).random(4096) * np.ptp(X, axis=0) + X.min(axis=0)
-        ),
-    )
-    assert (own.mean, own.variance) == pytest.approx((y.mean(), y.var()), rel=0.1)
-    assert any("staying positive raises it" in warning for warning in like.warnings)
+def test_a_floor_keeps_the_mean_of_a_noisy_positive_output():
+    runs = np.random.default_rng(0).exponential(size=60)
+    like = rfc.represent(X, runs)
+    for k in range(3):
+        y = like.instance(k).sample(2**15)[1]
+        assert y.min() > 0
+        assert (y.mean(), y.std()) == pytest.approx((runs.mean(), runs.std()), rel=0.05)
+    assert like.mean == pytest.approx(runs.mean(), rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("form", "limits"),
+    [
+        (lambda excess: excess.clip(0), (None, 0)),
+        (lambda excess: -excess.clip(0), (0, None)),
+        (lambda excess: 1.0 * (excess < 0), (0.5, None)),
+    ],
+)
+def test_a_clipped_or_two_valued_constraint_keeps_its_feasible_share(form, limits):
+    x = np.random.default_rng(1).random((200, 3))
+    outputs = {"mass": x.sum(axis=1), "g": form(1 - x[:, 0] - x[:, 1])}
+    like = rfc.represent(x, outputs, constraints={"g": limits}, variables=3, failed=[])
+    assert np.mean([like.instance(k).feasible for k in range(8)]) == pytest.approx(0.5, abs=0.08)
+
+
+def test_trust_is_low_where_many_runs_failed():
+    outputs = {"mass": MASS, "stress": np.where(X[:, 0] < 0.7, STRESS, np.nan)}
+    trust = rfc.represent(X, outputs, constraints={"stress": (None, 4.7)}, variables=2).trust
+    assert (trust.level, "never fail" in trust.statement) == ("low", True)
+
+
+def test_the_optimum_moves_along_an_integer_input_with_uneven_counts():
+    rng = np.random.default_rng(1)  # the counts' mirror image has about their mean and skew
+    x = pd.DataFrame({"n": rng.integers(1, 9, 100), "t": rng.random(100)})
+    like = rfc.represent(x, x["n"] + (x["t"] - 0.4) ** 2)
+    assert {like.instance(k).optimum().x[0] for k in range(8)} == {1, 8}

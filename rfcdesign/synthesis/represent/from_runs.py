@@ -130,7 +130,7 @@ def represent(
         # A limit at 0 or below shows that the output can be negative, whatever the runs say.
         positive = runs.y.min() >= 0 and not any(-np.inf < end <= 0 for end in ends)
         model = fit_model(runs, seed, bool(positive))
-        response = Response(model, assign_unexplained(model, unexplained, resolution), bool(ends))
+        response = Response(model, assign_unexplained(model, unexplained, resolution), ends)
         mean, variance = response.moments
         try:
             pipeline.checked_moments(mean, variance)

@@ -34,6 +34,8 @@ _LEAST_ROUGH_SHARE = 1e-3  # an interaction with less gets no field
 _REACH, _PER_AXIS = 1.5, 1.7  # a field of order k stays within 1.5 * 1.7^k standard deviations
 _SURE = 100  # typical errors by which a fit must pass 0 to show that the output does
 _FAINT = 1e-5  # the share of the variance that a long series may lose
+_CLIPPED = 0.05  # the share of the runs that lie exactly on a limit
+_LOWERINGS = np.r_[0, np.geomspace(1e-4, 5, 200)]  # to try, in standard deviations
 _MOVED = 0.03  # of an input's range
 _ESTIMATING = 2**23  # evaluations times variables, for the indices on a transformed scale
 _STATED = 0.004  # estimated shares are a target only if they are known this closely
@@ -53,11 +55,16 @@ def sample_coordinates(variables: Variables, size: int = SAMPLE) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    """One output as instances hold it. A `limited` one is never shifted or scaled."""
+    """One output as instances hold it, with its lower and upper limit if it has any."""
 
     model: Model
     unexplained: Unexplained
-    limited: bool = False
+    ends: Sequence[float] = ()
+
+    @property
+    def limited(self) -> bool:
+        """Such an output keeps its feasible set, and is not scaled to keep its moments."""
+        return bool(self.ends)
 
     @cached_property
     def inner_variance(self) -> float:
@@ -68,7 +75,23 @@ class Response:
     @cached_property
     def series(self) -> Series:
         """The fit with the whole variance, of which fields then take their part."""
-        return self.model.series.with_moments(self.model.series.mean, self.inner_variance)
+        fit = self.model.series
+        return fit.with_moments(fit.mean + self._unclipping, self.inner_variance)
+
+    @property
+    def _unclipping(self) -> float:
+        """The shift that keeps the feasible share of an output that is clipped at its limit.
+
+        A fit of `max(0, excess)` ripples around 0, and would break the limit on half the plateau.
+        """
+        model, y = self.model, self.model.runs.y
+        for end, below in zip(self.ends, (np.less, np.less_equal), strict=False):
+            if (y == end).mean() >= _CLIPPED:
+                share = below(y, end).mean()
+                share = share if model.transform.factor > 0 else 1 - share
+                level = np.quantile(model.observed - model.residuals, share)
+                return float(model.observed[y == end][0] - level)
+        return 0.0
 
     @cached_property
     def _minimum(self) -> tuple[Floats, float]:
@@ -110,7 +133,19 @@ class Response:
             not self.positive or self._depth <= deviation * (1e-9 if self.limited else LIFT / 2)
         ):
             return None
-        return Link(transform.power, max(self._depth / 2, 1e-9 * deviation), 1e300)
+        width = min(self._depth, self.series.mean) if transform.plain else self._depth
+        return Link(transform.power, max(width / 2, 1e-9 * deviation), 1e300)
+
+    def _lowering(self, link: Link, t: Floats) -> float:
+        """A floor at 0 raises values such as t. Lowered first, they keep the limit or the mean."""
+        if not self.model.transform.plain:
+            return 0.0
+        if self.limited:
+            return link.width**2 / (4 * min(end for end in self.ends if end > 0))
+        steps = t.std() * _LOWERINGS
+        floored = link(t - steps[:, None])  # its variance is restored later, by a factor
+        excess = floored.mean(axis=1) / floored.std(axis=1) - t.mean() / t.std()
+        return float(steps[excess.clip(0).argmin()])
 
     def lift(self, series: Series) -> float:
         """What must be added to a warped series to keep a positive output so."""
@@ -123,7 +158,10 @@ class Response:
     def values(self, u: Floats) -> Floats:
         """The output (N,) without fields, at the coordinates (N, n)."""
         t, transform = self.series.values(u), self.model.transform
-        return transform.shift + transform.factor * self.link(t) if self.link else t
+        if not self.link:
+            return t
+        lowering = self._lowering(self.link, t) if self.limited else 0.0
+        return transform.shift + transform.factor * self.link(t - lowering)
 
     @cached_property
     def has_valley(self) -> bool:
@@ -207,7 +245,11 @@ class Response:
         if self.link is None:
             return pipeline.define(measured, made, *level, _target(variables, shares, notes))
         inner = pipeline.define(measured, made, *level)
-        linked = Linked.of(self.link, inner.constant, inner.terms)
+        x = variables.points_at(sample_coordinates(variables))
+        lowering = self._lowering(
+            self.link, Evaluator(variables, inner.terms, inner.constant).values(x)
+        )
+        linked = Linked.of(self.link, inner.constant - lowering, inner.terms)
         measured = _measure(
             variables, linked, math.copysign(1, transform.factor), list(shares), key
         )

@@ -26,6 +26,7 @@ DEPENDENT = (
 
 _RUNS_PER_INPUT = 10
 _ENOUGH_Q2 = 0.9
+_FAILED = 0.1  # a share of the rows
 _MEAN_GAP = 0.5  # from the runs' mean, in their standard deviations
 _RAISED = 0.2  # by a floor at 0, in the same unit
 _VARIANCE_GAP = 2.0  # as a factor on their variance
@@ -127,6 +128,8 @@ class Representation:
         name = self.runs.output or "the output"
         if self.model.jump:
             return f"{name} jumps, and the instances do not"
+        if (lost := self.runs.left_out / self.runs.rows) > _FAILED:
+            return f"{name} has no value in {lost:.0%} of the rows, and the instances never fail"
         if self.too_few:
             return f"the data are too few, or too noisy, for {name}"
         return "the inputs of the runs are not independent" if self.runs.dependent else None

@@ -128,7 +128,7 @@ class SystemRepresentation:
                 own.model, np.array([rank[p.tobytes()] for p in own.runs.x])
             )
             doubts += [own.doubt] if own.doubt else []
-        return assess(errors, doubts[0] if doubts else None)
+        return assess(errors, doubts[0] if doubts else None, self.feasible > 0)
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
@@ -140,8 +140,9 @@ class SystemRepresentation:
             never = ~((low <= y) & (y <= high)).any(axis=0)
             names = abridged([name for name, own in zip(self.responses, never, strict=True) if own])
             which = f", and none meets the limit of {names}" * bool(never.any())
+            known = "" if np.isfinite(self.violation(y)).any() else " known to be"
             found.append(
-                f"No run is feasible{which}. "
+                f"No run is{known} feasible{which}. "
                 "The instances keep the limits, so they are feasible only where the fits reach "
                 "beyond the runs, if anywhere."
             )

@@ -48,15 +48,15 @@ def error_among_best(model: Model, badness: Floats) -> float:
     return float(np.abs(y - model.cross_validated[best]).mean() / spread)
 
 
-def assess(errors: Mapping[str, float], doubt: str | None) -> Trust:
-    """From the error of each output that matters, and a sign against the instances if any."""
+def assess(errors: Mapping[str, float], doubt: str | None, feasible: bool = True) -> Trust:
+    """From each relevant output's error, any sign against the instances, and a feasible run."""
     name = max(errors, key=errors.__getitem__)
     error = errors[name]
     size = "under 1%" if error < 0.01 else f"{error:.0%}"
     among = f"among the best runs, the fit of {name} errs by {size} of their spread"
     if doubt:
         return Trust("low", error, f"Trust in a ranking of optimisers is low: {doubt}.")
-    if error <= _RESOLVED:
+    if error <= _RESOLVED and feasible:
         return Trust(
             "high",
             error,
@@ -64,9 +64,10 @@ def assess(errors: Mapping[str, float], doubt: str | None) -> Trust:
             f"{', and no other errs more' * (len(errors) > 1)}. Detail that is finer than the runs "
             "resolve could still change it.",
         )
+    cause = among if feasible else "none of them is known to be feasible"
     return Trust(
         "unknown",
         error,
-        f"The runs cannot tell whether a ranking of optimisers will hold: {among}, so the shape "
+        f"The runs cannot tell whether a ranking of optimisers will hold: {cause}, so the shape "
         "near the optimum is a guess. More runs near the best ones would help.",
     )

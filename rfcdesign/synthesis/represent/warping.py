@@ -41,9 +41,7 @@ class Warp:
         bends = 2 * streams.uniforms(streams.derive(key, "bend", attempt), 2 * n).reshape(2, n) - 1
         mirrored = streams.uniforms(streams.derive(key, "reverse"), n) < 0.5
         orders = {
-            axis: _order(
-                measure, mirrored[axis], streams.derive(key, "levels", axis), _ALIKE * lean
-            )
+            axis: _order(measure, mirrored[axis], streams.derive(key, "levels", axis), lean)
             for axis, measure in enumerate(variables.measures(range(n)))
             if measure.levels
         }
@@ -63,8 +61,12 @@ class Warp:
         return replace(self, mirrored=np.zeros_like(self.mirrored))
 
     def density(self, v: Floats) -> Floats:
-        """The factor (N,) by which the lean changes the volume around the fit's coordinates v."""
-        return np.asarray(np.prod((1 + self.lean) ** 2 - 4 * self.lean * v, axis=1) ** -0.5)
+        """The factor (N,) by which lean and levels change the mass at the fit's coordinates v."""
+        factor = np.prod((1 + self.lean) ** 2 - 4 * self.lean * v, axis=1) ** -0.5
+        for axis, order in self.orders.items():
+            chances = np.array(self.variables.marginals[axis].measure.probabilities)
+            factor *= (chances[order.argsort()] / chances)[(v[:, axis] * len(order)).astype(int)]
+        return np.asarray(factor)
 
     @cached_property
     def _matrices(self) -> dict[int, Floats]:
@@ -85,13 +87,13 @@ class Warp:
         return series.substitute(matrices, tables, slack)
 
 
-def _order(measure: Measure, mirrored: bool, key: int, alike: float) -> Ints:
+def _order(measure: Measure, mirrored: bool, key: int, lean: float) -> Ints:
     """Ordered levels may be reversed and categories shuffled, among alike probabilities."""
     chances, order = np.array(measure.probabilities), np.arange(measure.levels)
-    alike += 1e-9
     if measure.ordered:
-        return order[::-1] if mirrored and np.abs(chances - chances[::-1]).sum() <= alike else order
-    rising, start = np.argsort(chances, kind="stable"), 0
+        moved = np.abs(chances - chances[::-1]).sum()
+        return order[::-1] if mirrored and moved <= lean + 1e-9 else order
+    rising, start, alike = np.argsort(chances, kind="stable"), 0, _ALIKE * lean + 1e-9
     while start < len(order):
         end = int(np.searchsorted(chances[rising], chances[rising[start]] * (1 + alike), "right"))
         group, start = rising[start:end], end
