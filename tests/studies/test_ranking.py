@@ -144,3 +144,20 @@ def test_names_stay_text_in_markdown_and_html(results):
         for name in HITS:
             assert f">{name}</t" in unescape(page)
     assert results.to_html().count("<img") == 2
+
+
+@pytest.mark.parametrize("scale", [1e-30, -1.0, 1e30])
+def test_final_values_tie_if_only_rounding_parts_them(scale):
+    def stop_at(objective, bounds, budget, seed, x):
+        objective([x])
+
+    cases = [
+        Case(lambda x: scale + abs(scale) * x[:, 0], [(0, k)], name="line", instance=k)
+        for k in range(1, 9)
+    ]
+    ends = {"exact": 0.0, "rounded": 1e-15, "short": 1e-11}
+    optimisers = [Optimiser(stop_at, name=name, x=x) for name, x in ends.items()]
+    results = rfc.study(cases, optimisers, budget=1, targets=[], workers=0)
+    assert results.runs["best"].nunique() == 3
+    assert results.ranking()["mean_rank"].tolist() == [1.5, 1.5, 3]
+    assert results.paired_tests()["ties"].tolist() == [8, 0, 0]

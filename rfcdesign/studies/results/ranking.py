@@ -1,7 +1,7 @@
 """Ranking optimisers over all problems of a study, and testing each pair of them."""
 
 import math
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -20,6 +20,7 @@ _TESTS = ["first", "second", "wins", "ties", "losses", "effect", "p"]
 _TAIL = 0.025
 _DRAWS = 4000
 _AREA_DIGITS = 11
+_ROUNDING = 1e-13  # of a value: closer ones differ by the rounding errors of the function
 
 
 class Scores:
@@ -49,6 +50,8 @@ class Scores:
         self.table = pooled.unstack().reindex(columns=names)
         if self.table.empty:
             raise RfcError("no run is finished by all optimisers: run the study again")
+        if self.by == "best":
+            self.table.loc[:] = [_with_ties(row) for row in self.table.to_numpy(float)]
 
     def ranking(self) -> pd.DataFrame:
         """The optimisers by their mean rank over the blocks, from the best."""
@@ -105,6 +108,15 @@ def _best(runs: pd.DataFrame) -> pd.Series:
     solved = solved.groupby(_numbers(runs, RUN)).transform("all")
     level = runs["best"].where(solved).groupby(_numbers(runs, LABELS)).transform("max")
     return -runs["best"].mask(solved, level).fillna(math.inf)
+
+
+def _with_ties(scores: Floats) -> Floats:
+    """Scores that only rounding parts from a better one take its value, and so tie with it."""
+    tied = scores.copy()
+    for better, worse in pairwise(np.argsort(-scores)):
+        if math.isclose(tied[better], tied[worse], rel_tol=_ROUNDING):
+            tied[worse] = tied[better]
+    return tied
 
 
 def _rank_intervals(ranks: Floats) -> tuple[Floats, Floats]:
