@@ -16,6 +16,8 @@ from rfcdesign.core.errors import RfcError, abridged, whole_number
 from rfcdesign.files.access import is_protected
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from rfcdesign.reports.representation.output import Ranking
     from rfcdesign.studies import Optimiser
 
@@ -186,19 +188,28 @@ def _rank(problems: Sequence[Any], budget: int, seed: int) -> "Ranking":
     )
     scores = Scores(results.runs, "best", "instances")
     ranking, tests = scores.ranking(), scores.tests()
-    first = ranking["optimiser"][0]
-    close = tests["second"][(tests["first"] == first) & (tests["p_holm"] > _LEVEL)].tolist()
-    rest = (
-        f"These instances cannot tell it from {abridged(close)}"
-        if close
-        else "It beats each other one"
-    )
     spent = f"With {counted(budget, 'evaluation')}"
-    sentence = f"{spent}, {first} ranks first. {rest} (sign tests at 5%, with Holm's correction)."
+    sentence = f"{spent}, {_winners(ranking, tests)}"
     if not (scores.table > -math.inf).to_numpy().any():
         sentence = f"{spent} no optimiser finds a feasible point, so all tie."
     rows: Any = ranking.drop(columns="area").to_dict("records")
     return Ranking(sentence, text_tables.ranking_table(scores), plots.ranking(ranking), rows)
+
+
+def _winners(ranking: "pd.DataFrame", tests: "pd.DataFrame") -> str:
+    """Who ranks first, and from whom the tests cannot tell them. A tie names no one winner."""
+    leaders = ranking["optimiser"][ranking["place"] == 1].tolist()
+    if len(leaders) == len(ranking):
+        return "all optimisers tie."
+    against = tests[tests["first"].isin(leaders) & ~tests["second"].isin(leaders)]
+    close = abridged(against["second"][against["p_holm"] > _LEVEL].unique().tolist())
+    if len(leaders) == 1:
+        lead = f"{leaders[0]} ranks first"
+        rest = f"These instances cannot tell it from {close}" if close else "It beats all the rest"
+    else:
+        lead = f"{len(leaders)} optimisers share first place: {abridged(leaders)}"
+        rest = f"Not each of them can be told from {close}" if close else "Each beats all the rest"
+    return f"{lead}. {rest} (sign tests at 5%, with Holm's correction)."
 
 
 def candidates(constrained: bool, several_objectives: bool = False) -> list["Optimiser"]:

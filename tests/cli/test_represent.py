@@ -116,3 +116,22 @@ def test_a_ranking_without_an_objective_is_refused_before_anything_is_written(ru
     roles = ("--objectives", "c", "--constraints", "cost=:1")
     done = run("represent", "runs.csv", *roles, "--rank", 20, "--out", "o")
     assert (done.status, "unusable: c" in done.err, Path("o").exists()) == (2, True, False)
+
+
+def test_a_tie_for_first_place_names_no_winner(run):
+    """Three levels are soon exhausted, so several optimisers end on the least value."""
+    Path("runs.csv").write_text(
+        "\n".join(["a,b,y", *(f"{k % 3},{b},{k % 3}" for k, b in enumerate(Y))])
+    )
+    done = run("represent", "runs.csv", "--rank", 100, "--instances", 2, "--out", "o")
+    said = " ".join(done.out.split())
+    assert "ranks first" not in said
+    assert "share first place" in said or "all optimisers tie" in said
+
+
+def test_the_way_round_dependent_inputs_keeps_the_roles(run):
+    rows = (f"{a},{b},{2 * a},{a + b},{a - b}" for a, b in X)
+    Path("runs.csv").write_text("\n".join(["a,b,twice,mass,stress", *rows]))
+    roles = ("--objectives", "mass", "--constraints", "stress=:0")
+    done = run("represent", "runs.csv", *roles, "--out", "o")
+    assert (done.status, "` with your other options" in done.err) == (2, True)

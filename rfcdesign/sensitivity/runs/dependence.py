@@ -50,7 +50,7 @@ class Dependence:
         way = f"X[{chosen}]" if named else f"X[:, {self.free}]"
         if command:
             options = ["--inputs", ",".join(chosen), "--output", command[2]]
-            way = f"`{shlex.join(['rfcdesign', *command[:2], *options])}`"
+            way = f"`{shlex.join(['rfcdesign', *command[:2], *options])}` with your other options"
         return (
             "Sobol indices are not defined for dependent inputs, and these depend on others: "
             f"{abridged(ties, 12)}",
