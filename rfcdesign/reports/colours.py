@@ -10,6 +10,8 @@ INK = "#222222"
 FAINT = "#DDD9D2"  # tolerance bands, and what was not estimated
 
 SERIES = (BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION)
+# For all optimisers of the reference and a few more. Four of the last are from Paul Tol's sets.
+LONG_SERIES = (*SERIES, INK, "#882255", "#888888", "#999933", "#332288", "#EE3377")
 VERDICTS = {"pass": BLUE, "inconclusive": ORANGE, "fail": VERMILION}
 SHARES = "Blues"  # the colour map of shares of variance
 VALUES = "viridis"  # the colour map of a function's values

@@ -23,6 +23,13 @@ _METADATA: dict[str, dict[str, str | None]] = {
 _LONGEST_LABEL = 60
 
 
+def new_figure(width: float, height: float) -> Figure:
+    """A figure that a notebook displays, also if pyplot was never imported."""
+    figure = Figure(figsize=(width, height), layout="constrained")
+    vars(figure)["_repr_png_"] = partial(rendered, figure, "png", dpi=100)
+    return figure
+
+
 def axes_for(
     ax: Axes | None, height: float = 4.0, width: float = 6.4, projection: str | None = None
 ) -> Axes:
@@ -31,9 +38,9 @@ def axes_for(
         return ax
     if ax is not None:
         raise RfcError(f"ax is of type {type(ax).__name__}: give one matplotlib Axes, or omit it")
-    figure = Figure(figsize=(width, height), layout="constrained")
+    figure = new_figure(width, height)
     new: Axes = figure.add_subplot(projection=projection)
-    vars(new)["_repr_png_"] = partial(rendered, figure, "png", dpi=100)
+    vars(new)["_repr_png_"] = vars(figure)["_repr_png_"]
     return new
 
 

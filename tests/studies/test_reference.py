@@ -107,3 +107,25 @@ def test_another_problem_under_a_name_of_the_suite_has_no_reference():
     other = {"coarse": rfc.design(rfc.Target.power_law(5, 1))}
     with pytest.raises(rfc.RfcError, match="nothing in common"):
         rfc.study(other, "random-search", budget=5, workers=0).plot_ecdf(reference=True)
+
+
+@pytest.fixture(scope="module")
+def beside():
+    own = ["cobyla", rfc.studies.Optimiser("random-search", name="mine")]
+    results = rfc.study(rfc.suite(5, classes="bowl"), own, budget=10, workers=0)
+    return results.plot_ecdf(reference=True)
+
+
+def test_no_optimiser_shares_its_colour_with_anothers_reference(beside):
+    lines = beside.axes[0].lines
+    assert len({line.get_color() for line in lines}) == len(lines) == 11
+
+
+def test_a_notebook_shows_the_plot_without_pyplot(beside):
+    assert beside._repr_png_().startswith(b"\x89PNG")
+
+
+def test_the_refusal_names_the_classes_that_have_a_reference():
+    results = rfc.study(rfc.suite(5, classes="mixed-chain"), "random-search", budget=5, workers=0)
+    with pytest.raises(rfc.RfcError, match="default classes at dimension 5 or 10"):
+        results.plot_ecdf(reference=True)

@@ -13,7 +13,7 @@ from matplotlib.transforms import offset_copy
 
 from rfcdesign.core.errors import RfcError
 from rfcdesign.reports import colours
-from rfcdesign.reports.figures import extra_room, plain
+from rfcdesign.reports.figures import extra_room, new_figure, plain
 from rfcdesign.studies.results.reference import SUFFIX
 
 _MOST_PANELS = 30
@@ -47,8 +47,7 @@ def ecdf(runs: pd.DataFrame) -> Figure:
 def ranking(table: pd.DataFrame) -> Figure:
     """Mean ranks with their intervals, the best at the top."""
     names = [plain(name) for name in table["optimiser"]]
-    size = 5.6 + extra_room(names), 0.9 + 0.3 * len(names)
-    figure = Figure(figsize=size, layout="constrained")
+    figure = new_figure(5.6 + extra_room(names), 0.9 + 0.3 * len(names))
     ax, places = figure.add_subplot(), range(len(names))
     ax.hlines(places, table["mean_rank_low"], table["mean_rank_high"], colours.INK, linewidth=1)
     ax.plot(table["mean_rank"], places, "o", color=colours.INK)
@@ -133,7 +132,7 @@ def _panels(count: int) -> tuple[Figure, list[Axes]]:
     count = min(count, _MOST_PANELS)
     columns = min(count, max(3, math.ceil(math.sqrt(count))))
     rows = math.ceil(count / columns)
-    figure = Figure(figsize=(max(3.2 * columns, 5.6) + 2.2, 2.6 * rows + 1.2), layout="constrained")
+    figure = new_figure(max(3.2 * columns, 5.6) + 2.2, 2.6 * rows + 1.2)
     axes = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
     for ax in axes:
         ax.grid(color=colours.FAINT, linewidth=0.5)
@@ -148,7 +147,7 @@ def _styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
     for name in shown:
         number = stems.index(name.removesuffix(SUFFIX))
         styles[name] = {
-            "color": colours.SERIES[number % len(colours.SERIES)],
+            "color": colours.LONG_SERIES[number % len(colours.LONG_SERIES)],
             "marker": _MARKERS[number % len(_MARKERS)],
             "markersize": 4,
             "linestyle": "--" if name.endswith(SUFFIX) else "-",

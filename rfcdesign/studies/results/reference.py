@@ -46,6 +46,7 @@ def beside_reference(runs: pd.DataFrame) -> pd.DataFrame:
     if shared.empty:
         raise RfcError(
             f"the study has nothing in common with the reference: use version {VERSION} of the "
-            "suite at dimension 5 or 10, with the default targets and unit"
+            "suite with the default targets and unit: its default classes at dimension 5 or 10, "
+            "or the constrained or bi-objective ones at 5, from instance 1"
         )
     return pd.concat([ours.merge(shared), theirs.merge(shared)]).drop(columns="mark")
