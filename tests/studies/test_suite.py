@@ -177,3 +177,9 @@ def test_problems_are_made_only_when_asked_for():
 def test_bad_arguments_are_refused(call, cause):
     with pytest.raises(rfc.RfcError, match=cause):
         call()
+
+
+@pytest.mark.parametrize("place", [2, -3])
+def test_a_position_past_the_end_is_told_the_length(place):
+    with pytest.raises(IndexError, match="has 2 problems"):
+        rfc.suite(2, 2, classes="bowl")[place]

@@ -82,6 +82,8 @@ class Suite(Sequence[Member]):
             raise RfcError(f"a suite is indexed by position: use suite.problem({place!r})")
         if isinstance(place, slice):
             return [self[k] for k in range(len(self))[place]]
+        if not -len(self) <= place < len(self):
+            raise IndexError(f"the suite has {len(self):,} problems, so no position {place}")
         row, column = divmod(range(len(self))[place], len(self.instances))
         return self.problem(self.classes[row], self.instances[column])
 
