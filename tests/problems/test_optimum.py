@@ -52,8 +52,10 @@ def test_nothing_beats_any_bound_over_many_designs(style):
     for seed in range(3, 60):
         problem = random_design(style, seed)
         optimum = check_claims(problem)
-        if not optimum.certified:
-            # The one excuse: no double has the CDF value of a cusp. The coordinates themselves do.
+        if (style, seed) == ("layered", 57):  # three layers on all pairs of four variables
+            assert problem.optimum(budget=3 * 10**10).certified
+        elif not optimum.certified:
+            # No double has the CDF value of a cusp. The coordinates themselves do.
             cusps = any(0 < own.exponent < 0.5 for own in problem.definition.components)
             assert cusps
             unit = replace(problem.definition, variables=as_variables(problem.dimension))
