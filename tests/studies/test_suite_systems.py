@@ -31,3 +31,9 @@ def test_a_class_still_gives_its_reference(name):
     shipped = beside_reference(runs).query("optimiser == 'random-search (reference)'")
     assert list(runs["cost"]) == list(shipped["cost"])
     assert np.allclose(runs["best"], shipped["best"], rtol=0, atol=1e-6)
+
+
+def test_an_instance_that_no_draw_fits_is_named(monkeypatch):
+    monkeypatch.setattr("rfcdesign.synthesis.systems.limits.choose_limits", lambda *given: None)
+    with pytest.raises(rfc.UnreachableTarget, match="constrained-bowl has no instance 3 at dim"):
+        rfc.suite(2).problem("constrained-bowl", 3)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, TypeAlias, overload
 
 from rfcdesign.core import streams
-from rfcdesign.core.errors import RfcError, one_of, whole_number
+from rfcdesign.core.errors import RfcError, UnreachableTarget, one_of, whole_number
 from rfcdesign.problems.problem import Problem
 from rfcdesign.problems.systems.system import System
 from rfcdesign.studies.suite.classes import CLASSES, DEFAULT_CLASSES, VERSION
@@ -60,7 +60,14 @@ class Suite(Sequence[Member]):
         """
         entry = CLASSES[one_of("class of the suite", name, list(CLASSES))]
         instance = whole_number("instance", instance, 1, MAX_INSTANCE)
-        made = entry.make(self.dimension, streams.derive(instance, "suite", name, self.dimension))
+        seed = streams.derive(instance, "suite", name, self.dimension)
+        try:
+            made = entry.make(self.dimension, seed)
+        except UnreachableTarget as error:  # whose remedies are not the caller's to choose
+            raise UnreachableTarget(
+                f"{name} has no instance {instance} at dimension {self.dimension}, since no draw "
+                "fits the class: use fewer variables, or leave this class or instance out"
+            ) from error
         address = {"suite_class": name, "suite_version": VERSION, "instance": instance}
         provenance = {**made.definition.provenance, **address, "dimension": self.dimension}
         if isinstance(made, System):  # which has its optimum from the choice of its limits
