@@ -37,3 +37,11 @@ def test_an_instance_that_no_draw_fits_is_named(monkeypatch):
     monkeypatch.setattr("rfcdesign.synthesis.systems.limits.choose_limits", lambda *given: None)
     with pytest.raises(rfc.UnreachableTarget, match="constrained-bowl has no instance 3 at dim"):
         rfc.suite(2).problem("constrained-bowl", 3)
+
+
+def test_limits_are_found_where_the_optimum_lies_on_many_bounds():
+    system = rfc.suite(100).problem("constrained-bowl", 1)
+    best = system.optimum()
+    assert best.certified
+    assert system.violation(best.x) == 0
+    assert 0.05 < (system.violation(system.sample(4000)[0]) == 0).mean() < 0.2

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, TypeAlias, overload
 
 from rfcdesign.core import streams
-from rfcdesign.core.errors import RfcError, UnreachableTarget, one_of, whole_number
+from rfcdesign.core.errors import RfcError, UnreachableTarget, as_list, one_of, whole_number
 from rfcdesign.problems.problem import Problem
 from rfcdesign.problems.systems.system import System
 from rfcdesign.studies.suite.classes import CLASSES, DEFAULT_CLASSES, VERSION
@@ -129,9 +129,8 @@ def suite(
         numbers = tuple(dict.fromkeys(checked))
     else:
         numbers = range(1, whole_number("instances", instances, 1, MAX_INSTANCE) + 1)
-    asked = DEFAULT_CLASSES if classes is None else classes
     chosen: dict[str, None] = {}
-    for name in asked if isinstance(asked, Iterable) and not isinstance(asked, str) else [asked]:
+    for name in as_list(DEFAULT_CLASSES if classes is None else classes):
         one_of("class of the suite", name, [*CLASSES, *_FEATURES])
         chosen |= {own: None for own, entry in CLASSES.items() if name in (own, entry.feature)}
     if not (numbers and chosen):

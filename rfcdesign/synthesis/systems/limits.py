@@ -29,6 +29,7 @@ _LEAST_MULTIPLIER = 0.01  # in standard deviations of the objective per one of t
 _SLACK = 0.05  # standard deviations between the optimum and a limit that is not active
 _UNCERTIFIED_BUDGET = 10**9
 _NEAR, _PROBES = 0.03, 4096  # a distance from the optimum in coordinates, and points within it
+_MOVED = 20  # variables in a probe: leaving many bounds at once would nearly always break a limit
 _ROOM = 0.1  # of these points must be feasible, halved for each active limit
 
 
@@ -148,7 +149,8 @@ def _has_room(
     variables, n = system.variables, len(x)
     centre = variables.coordinates(x[None])
     moves = streams.uniforms(streams.derive(seed, "near"), _PROBES * n).reshape(-1, n) - 0.5
-    moves *= 2 * _NEAR / math.sqrt(n) * ~variables.discrete
+    moves *= 2 * _NEAR / math.sqrt(min(n, _MOVED)) * ~variables.discrete
+    moves *= streams.uniforms(streams.derive(seed, "moved"), moves.size).reshape(-1, n) < _MOVED / n
     near = variables.points_at(1 - np.abs(1 - np.abs(centre + moves)))  # mirrored at the bounds
     hits = int((system.violation(evaluator.values(near)) == 0).sum())
     return hits >= int(_PROBES * _ROOM / 2**active)
