@@ -20,6 +20,7 @@ _NORMAL_KURTOSIS = 3
 _ORDINARY_KURTOSIS = 10  # up to this, no value is so rare that all replicates can miss it
 _UNSEEN_ROWS = 4  # so many of the rows that matter may be missing by chance
 _STANDARD_ERRORS = 4
+_OUTLYING = 4.5  # median deviations, or three standard ones of a normal distribution
 _NEGLIGIBLE = 1e-3  # of the variance
 
 
@@ -88,3 +89,15 @@ def stretch(kurtosis: float, rows: ArrayLike) -> Floats:
     """The factor on the error of an estimate from so many rows, which is skewed if they are few."""
     sound = _SOUND_ROWS * kurtosis * max(kurtosis / _NORMAL_KURTOSIS, 1)
     return np.asarray(np.clip(np.divide(sound, rows) ** 0.25, 1, 2))
+
+
+def outlier_stretch(kurtosis: float, samples: Floats) -> Floats:
+    """The factor (N,) on the error where a few of the replicates (N, R) met a rare value.
+
+    For k equal hits it is `1 + 1 / sqrt(k)`, which turns Student's upper end into Poisson's.
+    """
+    if kurtosis <= _ORDINARY_KURTOSIS:
+        return np.ones(len(samples))
+    sizes = np.abs(samples - np.median(samples, axis=1, keepdims=True))
+    excess = (sizes.max(axis=1) - _OUTLYING * np.median(sizes, axis=1)).clip(0)
+    return np.asarray(1 + excess / np.linalg.norm(sizes, axis=1).clip(1e-300))

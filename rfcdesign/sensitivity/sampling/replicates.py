@@ -227,9 +227,11 @@ class Estimator(ABC):
     def stretch(self, samples: Floats, rows: Sequence[int]) -> Floats:
         """Estimates (N, replicates) from so many rows each, spread out where those are few."""
         means = samples.mean(axis=1, keepdims=True)
-        return np.asarray(
-            means + heavy_tails.stretch(self.kurtosis, rows)[:, None] * (samples - means)
+        factors = np.maximum(
+            heavy_tails.stretch(self.kurtosis, rows),
+            heavy_tails.outlier_stretch(self.kurtosis, samples),
         )
+        return np.asarray(means + factors[:, None] * (samples - means))
 
     def unseen(self, rows: Sequence[int]) -> Floats:
         """The share of the variance that so many rows may have missed, shape (N,)."""
