@@ -132,13 +132,15 @@ def fit_expansion(
 
     bases = candidate_bases(variables.marginals, x, standard)
     unordered = [axis for axis, p in enumerate(bases[0]) if not p.ordered]
+    # Most of a block's runs are near one of its two points, so it is worth less than two. The folds
+    # pay the same price for a term as the whole table, since it is that search which they test.
+    worth = round(np.minimum(np.bincount(blocks), _BLOCK_WORTH).sum())
 
     def search(
         values: list[Floats], seen: Ints | slice = _ALL, collinear: bool = False
     ) -> Selection:
-        # Most of a block's runs are near one of its two points, so it is worth less than two.
-        worth = round(np.minimum(np.bincount(blocks[seen]), _BLOCK_WORTH).sum())
-        return select([v[:, seen] for v in values], standard[seen], unordered, worth, collinear)
+        own = standard[seen]
+        return select([v[:, seen] for v in values], own, unordered, min(worth, len(own)), collinear)
 
     folds = draw_folds(blocks, seed)
     residuals = np.empty(len(y))

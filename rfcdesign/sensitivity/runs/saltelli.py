@@ -18,6 +18,7 @@ from rfcdesign.sensitivity.chaos.intervals import IndexSum
 from rfcdesign.sensitivity.sampling.statistics import Statistic
 
 _LEAST_BLOCKS = 8
+_ALIASING = 1.25  # Sobol' rows can resonate with a rough function, and err more than random ones
 _SKEW_ALLOWANCE = 1.5  # an interval is wider by this over the root of the number of base rows
 
 
@@ -152,6 +153,7 @@ class DirectShares:
         rest = (parts.sum() - parts) / np.maximum(variances.sum() - variances, 1e-12)
         z = -special.stdtrit(count - 1, level / 2)
         margin = z * rest.std() * math.sqrt(count - 1) * (1 + z * _SKEW_ALLOWANCE / count**0.5 / 2)
+        margin *= _ALIASING
         # A mean of squares is skewed: a low estimate comes with a low standard error.
         above = ratio * math.expm1(min(margin / ratio, 50)) if parts.min() >= 0 < ratio else margin
         share = wanted.constant + ratio
