@@ -136,16 +136,12 @@ class Response:
         width = min(self._depth, self.series.mean) if transform.plain else self._depth
         return Link(transform.power, max(width / 2, 1e-9 * deviation), 1e300)
 
-    def _lowering(self, link: Link, t: Floats) -> float:
-        """A floor at 0 raises values such as t. Lowered first, they keep the limit or the mean."""
-        if not self.model.transform.plain:
+    @property
+    def _lowering_for_limit(self) -> float:
+        """A floor at 0 raises values. Lowered by this first, they meet the limit where they did."""
+        if not (self.link and self.limited and self.model.transform.plain):
             return 0.0
-        if self.limited:
-            return link.width**2 / (4 * min(end for end in self.ends if end > 0))
-        steps = t.std() * _LOWERINGS
-        floored = link(t - steps[:, None])  # its variance is restored later, by a factor
-        excess = floored.mean(axis=1) / floored.std(axis=1) - t.mean() / t.std()
-        return float(steps[excess.clip(0).argmin()])
+        return self.link.width**2 / (4 * min(end for end in self.ends if end > 0))
 
     def lift(self, series: Series) -> float:
         """What must be added to a warped series to keep a positive output so."""
@@ -160,8 +156,7 @@ class Response:
         t, transform = self.series.values(u), self.model.transform
         if not self.link:
             return t
-        lowering = self._lowering(self.link, t) if self.limited else 0.0
-        return transform.shift + transform.factor * self.link(t - lowering)
+        return transform.shift + transform.factor * self.link(t - self._lowering_for_limit)
 
     @cached_property
     def has_valley(self) -> bool:
@@ -245,10 +240,8 @@ class Response:
         if self.link is None:
             return pipeline.define(measured, made, *level, _target(variables, shares, notes))
         inner = pipeline.define(measured, made, *level)
-        x = variables.points_at(sample_coordinates(variables))
-        lowering = self._lowering(
-            self.link, Evaluator(variables, inner.terms, inner.constant).values(x)
-        )
+        keeps_mean = transform.plain and not self.limited
+        lowering = _lowering_for_mean(self.link, inner) if keeps_mean else self._lowering_for_limit
         linked = Linked.of(self.link, inner.constant - lowering, inner.terms)
         measured = _measure(
             variables, linked, math.copysign(1, transform.factor), list(shares), key
@@ -269,6 +262,16 @@ def share_by_degree(series: Series) -> Floats:
     """Entry d is the share of the terms of total degree d + 1."""
     squares = series.coefficients**2 / (series.variance or 1.0)
     return np.bincount(series.total_degrees, squares, 2)[1:].astype(float)
+
+
+def _lowering_for_mean(floor: Link, inner: Definition) -> float:
+    """By how much to lower a function so that a floor at 0 does not raise its mean."""
+    x = inner.variables.points_at(sample_coordinates(inner.variables))
+    t = Evaluator(inner.variables, inner.terms, inner.constant).values(x)
+    steps = t.std() * _LOWERINGS
+    floored = floor(t - steps[:, None])  # its variance is restored later, by a factor
+    excess = floored.mean(axis=1) / floored.std(axis=1) - t.mean() / t.std()
+    return float(steps[excess.clip(0).argmin()])
 
 
 def _minimise(series: Series) -> tuple[Floats, float]:
