@@ -147,7 +147,7 @@ def overview_tables(report: MultiReport, most: int) -> list[TextTable]:
         total = own.indices.total
         largest = [i for i in np.argsort(-total, kind="stable")[:2] if total[i] >= 0.005]
         drivers = ", ".join(f"{own.variables.names[i]} {total[i]:.2f}" for i in largest)
-        q2 = f"{math.floor(own.fit.q2 * 1e4) / 1e4:g}" if own.fit else ""
+        q2 = f"{own.fit.stated_q2:g}" if own.fit else ""
         rows.append(
             (visible(name), f"{own.evaluations:,}", q2, text.doubt(own).lower() or visible(drivers))
         )

@@ -98,7 +98,7 @@ def summary(report: Report) -> list[str]:
     elif fit:
         lines.append(
             f"Polynomial chaos of degree {fit.degree} with {counted(fit.terms, 'term')}: "
-            f"Q2 = {math.floor(fit.q2 * 1e4) / 1e4:g} by nested cross-validation."
+            f"Q2 = {fit.stated_q2:g} by nested cross-validation."
         )
     return lines
 

@@ -119,6 +119,11 @@ class Fit:
     usable: bool
     _surrogate: Surrogate | None = field(default=None, repr=False, compare=False)
 
+    @property
+    def stated_q2(self) -> float:
+        # Internal: rounded down, so that only an exact fit shows 1.
+        return math.floor(self.q2 * 1e4) / 1e4
+
     def predict(self, X: "PointsLike") -> Floats:
         """Evaluate the fitted polynomial.
 

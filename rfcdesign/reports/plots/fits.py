@@ -109,7 +109,7 @@ def predictions(report: Report, *, ax: Axes | None = None) -> Axes:
     many = len(runs.observed) > _MOST_DOTS
     ax.plot(runs.observed, runs.predicted, ".", color=colours.BLUE, alpha=0.6, rasterized=many)
     ax.set(xlabel=f"observed {_output(report)}", ylabel=f"predicted {_output(report)}")
-    ax.set_title(f"Q2 = {math.floor(fit.q2 * 1e4) / 1e4:g} on {fit.runs:,} runs", fontsize="medium")
+    ax.set_title(f"Q2 = {fit.stated_q2:g} on {fit.runs:,} runs", fontsize="medium")
     return ax
 
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.reports import colours, plots
-from rfcdesign.reports.figures import axes_for, figure_of, legend, plain
+from rfcdesign.reports.figures import axes_for, figure_of, legend, new_figure, plain
 from rfcdesign.reports.plots.rows import named_rows, whiskers
 from rfcdesign.reports.representation.comparison import DEGREES, Comparison
 from rfcdesign.reports.tables import leading
@@ -106,7 +106,7 @@ def draw_distribution(ax: Axes, values: Floats, name: str) -> None:
 def _slices(comparison: Comparison, names: Sequence[str]) -> Figure:
     original, columns = comparison.original, min(len(names), 2)
     rows = (len(names) + 1) // 2
-    figure = Figure(figsize=(6.4, 0.8 + 2.2 * rows), layout="constrained")
+    figure = new_figure(6.4, 0.8 + 2.2 * rows)
     for place, name in enumerate(names, 1):
         ax = figure.add_subplot(rows, columns, place, sharey=figure.axes[0] if place > 1 else None)
         for number, problem in enumerate(comparison.instances[:_SLICED_INSTANCES], 1):
@@ -126,7 +126,7 @@ def _maps(comparison: Comparison, names: Sequence[str]) -> Figure:
         f"instance {k}": p for k, p in enumerate(comparison.instances[:_SLICED_INSTANCES], 1)
     }
     rows = (len(shown) + 1) // 2
-    figure, meshes = Figure(figsize=(6.4, 2.6 * rows), layout="constrained"), []
+    figure, meshes = new_figure(6.4, 2.6 * rows), []
     for place, (title, function) in enumerate(shown.items(), 1):
         ax = figure.add_subplot(rows, 2, place)
         plots.slice_2d(function, names, variables=original.runs.variables, points=101, ax=ax)

@@ -12,7 +12,7 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import abridged, visible
 from rfcdesign.problems.systems.system import System
 from rfcdesign.reports import colours, text
-from rfcdesign.reports.figures import plain
+from rfcdesign.reports.figures import new_figure, plain
 from rfcdesign.reports.json_file import to_json
 from rfcdesign.reports.representation.comparison import (
     FORMAT,
@@ -145,7 +145,7 @@ class SystemComparison(SideBySide[SystemRepresentation, System]):
             model = like[name].model
             family = model.family + ", transformed" * (not model.transform.plain)
             fits.append(
-                [shown, self._role(name), family, f"{like[name].stated_q2:.4f}", f"{gap:.3f}"]
+                [shown, self._role(name), family, f"{like[name].fit.stated_q2:.4f}", f"{gap:.3f}"]
             )
             runs, typical = own[0], np.median(own[1:], axis=0)
             cells = (
@@ -234,7 +234,7 @@ class SystemComparison(SideBySide[SystemRepresentation, System]):
             if k != first
         ]
         other, shown = min(opposed)[2], self.values[:3]
-        figure = Figure(figsize=(6.4, 2.6), layout="constrained")
+        figure = new_figure(6.4, 2.6)
         axes = figure.subplots(1, len(shown), sharex=True, sharey=True)
         for number, (ax, y) in enumerate(zip(axes, shown, strict=True)):
             tones = np.where(like.violation(y) == 0, colours.BLUE, colours.FAINT)
@@ -277,7 +277,7 @@ class SystemComparison(SideBySide[SystemRepresentation, System]):
 def _panels(count: int) -> Figure:
     columns = min(count, 3)
     rows = math.ceil(count / columns)
-    figure = Figure(figsize=(6.4, 0.4 + 1.8 * rows), layout="constrained")
+    figure = new_figure(6.4, 0.4 + 1.8 * rows)
     for place in range(count):
         ax = figure.add_subplot(rows, columns, place + 1)
         ax.locator_params(nbins=4)

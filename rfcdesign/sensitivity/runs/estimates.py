@@ -144,7 +144,7 @@ class RunEstimates:
     def note(self) -> str:
         """Where the indices come from and how far they can be trusted, in plain words."""
         fit, runs = self.expansion, len(self.runs.y)
-        q2 = f"nested cross-validation on {runs} runs gives Q2 = {math.floor(fit.q2 * 1e4) / 1e4:g}"
+        q2 = f"nested cross-validation on {runs} runs gives Q2 = {self.fit.stated_q2:g}"
         if self.direct:
             return (
                 "The indices come from Saltelli's and Jansen's direct estimators, which are more "

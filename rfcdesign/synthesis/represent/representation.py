@@ -176,14 +176,9 @@ class Representation:
         return tuple(found)
 
     @property
-    def stated_q2(self) -> float:
-        # Internal: rounded down, so that only an exact fit shows 1.
-        return math.floor(self.fit.q2 * 1e4) / 1e4
-
-    @property
     def fit_note(self) -> str:
         # Internal: what was fitted, and how well.
-        model, q2 = self.model, self.stated_q2
+        model, q2 = self.model, self.fit.stated_q2
         kept = " The instances stay positive, as the runs are." * self.response.positive
         return (
             f"A {model.family} was fitted to {model.transform}; cross-validation on "
