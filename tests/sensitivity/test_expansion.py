@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import special
 
-from rfcdesign.sensitivity.chaos.expansion import fit_expansion
-from rfcdesign.sensitivity.chaos.selection import select, term_values
+from rfcdesign.emulator.expansion import fit_expansion
+from rfcdesign.emulator.selection import select, term_values
 from rfcdesign.variables.variables import as_variables
 
 

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from rfcdesign.sensitivity.chaos.polynomials import HIGHEST_FITTED_DEGREE as HIGHEST
-from rfcdesign.sensitivity.chaos.polynomials import Continued, Legendre, Powers
+from rfcdesign.emulator.polynomials import HIGHEST_FITTED_DEGREE as HIGHEST
+from rfcdesign.emulator.polynomials import Continued, Legendre, Powers
 from rfcdesign.variables.forms import as_marginal
 
 

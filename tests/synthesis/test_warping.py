@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rfcdesign.sensitivity.chaos.expansion import fit_expansion
+from rfcdesign.emulator.expansion import fit_expansion
 from rfcdesign.synthesis.represent.series import Series
 from rfcdesign.synthesis.represent.warping import Warp
 from rfcdesign.variables.variables import as_variables

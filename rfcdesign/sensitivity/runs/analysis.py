@@ -12,13 +12,13 @@ from rfcdesign.core.errors import RfcError, positive_number
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.progress import task
 from rfcdesign.core.streams import checked_seed
-from rfcdesign.sensitivity.chaos.expansion import FOLDS
-from rfcdesign.sensitivity.chaos.intervals import IndexSum
+from rfcdesign.emulator.expansion import FOLDS
 from rfcdesign.sensitivity.claims import Claim, Implied, as_claimed, plan_claims
 from rfcdesign.sensitivity.groups import Groups, GroupsLike, as_groups
 from rfcdesign.sensitivity.report import Check, MultiReport, Predictions, Report, Verdict
 from rfcdesign.sensitivity.runs.estimates import RunEstimates
 from rfcdesign.sensitivity.runs.failures import FailureCodes
+from rfcdesign.sensitivity.runs.intervals import IndexSum
 from rfcdesign.sensitivity.runs.preparation import (
     Runs,
     RunTable,

@@ -12,10 +12,10 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, abridged, unknown, visible
 from rfcdesign.core.limits import MAX_CATEGORIES
 from rfcdesign.core.subsets import natural_key
+from rfcdesign.emulator.polynomials import grid_levels
 from rfcdesign.files import cells
 from rfcdesign.files.tables import Table
-from rfcdesign.sensitivity.chaos.intervals import COARSE_GRID, spread_as
-from rfcdesign.sensitivity.chaos.polynomials import grid_levels
+from rfcdesign.sensitivity.runs.intervals import COARSE_GRID, spread_as
 from rfcdesign.sensitivity.runs.tables import has_few_levels, has_names, names_runs
 from rfcdesign.variables.discrete import Discrete, categorical, level_name, numeric
 from rfcdesign.variables.forms import as_marginal

@@ -10,10 +10,10 @@ import numpy as np
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes
-from rfcdesign.sensitivity.chaos.expansion import Expansion, fit_expansion, independent_runs
-from rfcdesign.sensitivity.chaos.intervals import ExpansionShares, IndexSum, spread_as
+from rfcdesign.emulator.expansion import Expansion, fit_expansion, independent_runs
 from rfcdesign.sensitivity.groups import Groups, group_indices
 from rfcdesign.sensitivity.report import Fit, MainEffect
+from rfcdesign.sensitivity.runs.intervals import ExpansionShares, IndexSum, spread_as
 from rfcdesign.sensitivity.runs.preparation import Runs
 from rfcdesign.sensitivity.runs.saltelli import DirectShares
 from rfcdesign.sensitivity.sampling.statistics import Statistic

@@ -11,8 +11,8 @@ from scipy import spatial, special
 
 from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.core.errors import RfcError, abridged, finite_number, visible
-from rfcdesign.sensitivity.chaos.polynomials import candidate_bases
-from rfcdesign.sensitivity.chaos.selection import select
+from rfcdesign.emulator.polynomials import candidate_bases
+from rfcdesign.emulator.selection import select
 from rfcdesign.variables.variables import Variables
 
 FailureCodes: TypeAlias = float | Iterable[float] | None

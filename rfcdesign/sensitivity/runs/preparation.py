@@ -10,7 +10,7 @@ import numpy as np
 
 from rfcdesign.core.arrays import Floats, Ints, frozen
 from rfcdesign.core.errors import RfcError
-from rfcdesign.sensitivity.chaos.polynomials import category_ranks
+from rfcdesign.emulator.polynomials import category_ranks
 from rfcdesign.sensitivity.runs import cleaning, dependence, distributions, failures, tables
 from rfcdesign.sensitivity.runs.failures import FailureCodes
 from rfcdesign.sensitivity.runs.saltelli import DirectShares, SaltelliDesign, find_design

@@ -14,7 +14,7 @@ from scipy import sparse, special
 
 from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.core.subsets import Axes
-from rfcdesign.sensitivity.chaos.intervals import IndexSum
+from rfcdesign.sensitivity.runs.intervals import IndexSum
 from rfcdesign.sensitivity.sampling.statistics import Statistic
 
 _LEAST_BLOCKS = 8

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from rfcdesign.core.arrays import Floats
-from rfcdesign.sensitivity.chaos.expansion import Expansion, draw_folds, fit_expansion
+from rfcdesign.emulator.expansion import Expansion, draw_folds, fit_expansion
 from rfcdesign.sensitivity.runs.preparation import Runs
 from rfcdesign.synthesis.represent.funnels import fit_funnel
 from rfcdesign.synthesis.represent.jumps import Jump, find_jump

@@ -17,8 +17,8 @@ from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.core.caches import uncached
 from rfcdesign.core.limits import MAX_DEGREE
 from rfcdesign.core.subsets import Axes
+from rfcdesign.emulator.expansion import Expansion
 from rfcdesign.problems.evaluation import Evaluator
-from rfcdesign.sensitivity.chaos.expansion import Expansion
 from rfcdesign.variables.variables import Variables, as_variables
 
 _FEW, _MOST = 250, 2000  # terms: all are kept up to the first number, and never more than the last

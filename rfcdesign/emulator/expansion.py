@@ -12,9 +12,9 @@ from rfcdesign.core.arrays import Floats, Ints, frozen
 from rfcdesign.core.progress import task
 from rfcdesign.core.streams import derive, permutation
 from rfcdesign.core.subsets import Axes
-from rfcdesign.sensitivity.chaos.monomials import Monomials
-from rfcdesign.sensitivity.chaos.polynomials import Polynomials, Powers, candidate_bases
-from rfcdesign.sensitivity.chaos.selection import MultiIndex, Selection, select, term_values
+from rfcdesign.emulator.monomials import Monomials
+from rfcdesign.emulator.polynomials import Polynomials, Powers, candidate_bases
+from rfcdesign.emulator.selection import MultiIndex, Selection, select, term_values
 from rfcdesign.variables.variables import Variables
 
 FOLDS = 5

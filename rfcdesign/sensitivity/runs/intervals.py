@@ -17,8 +17,8 @@ from scipy import linalg, special
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.subsets import Axes
-from rfcdesign.sensitivity.chaos.expansion import TAIL_ERROR, Expansion, independent_runs
-from rfcdesign.sensitivity.chaos.polynomials import (
+from rfcdesign.emulator.expansion import TAIL_ERROR, Expansion, independent_runs
+from rfcdesign.emulator.polynomials import (
     TABLE_ACCURACY,
     Continued,
     grid_levels,

@@ -13,8 +13,8 @@ import numpy as np
 from scipy import linalg
 
 from rfcdesign.core.arrays import Floats
-from rfcdesign.sensitivity.chaos.polynomials import Polynomials, Powers, quadrature
-from rfcdesign.sensitivity.chaos.selection import MultiIndex, Selection, term_values
+from rfcdesign.emulator.polynomials import Polynomials, Powers, quadrature
+from rfcdesign.emulator.selection import MultiIndex, Selection, term_values
 
 _PRINTED = 1e-7  # of the variance: the error of outputs that were printed to about four digits
 _FAR = 3.0  # standard deviations: an input whose mean is farther from 0 is centred

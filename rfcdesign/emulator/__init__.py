@@ -1,0 +1,1 @@
+"""The model of one output, fitted to its runs."""

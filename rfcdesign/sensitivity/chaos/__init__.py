@@ -1,1 +1,0 @@
-"""Sparse polynomial chaos expansions: bases, the selection of terms, and indices."""
