@@ -5,10 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-from rfcdesign.cli import outputs, shared
+from rfcdesign.cli import shared
 from rfcdesign.cli.bounds import Bounds, parse_bounds
 from rfcdesign.cli.console import users_code
 from rfcdesign.core.errors import RfcError
+from rfcdesign.files import outputs
 
 
 def analyze(

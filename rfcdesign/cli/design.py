@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from rfcdesign.cli import outputs, shared
+from rfcdesign.cli import shared
 from rfcdesign.cli.console import say, users_code
 from rfcdesign.core.errors import RfcError
+from rfcdesign.files import outputs
 
 
 def design(

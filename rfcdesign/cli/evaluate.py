@@ -7,9 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
-from rfcdesign.cli import outputs, shared
+from rfcdesign.cli import shared
 from rfcdesign.cli.console import users_code
 from rfcdesign.core.errors import RfcError
+from rfcdesign.files import outputs
 
 
 def evaluate(
@@ -27,7 +28,6 @@ def evaluate(
     allow_import: shared.AllowImport = False,
 ) -> None:
     """Print a saved problem's value at each point, or a system's responses and violation."""
-    from rfcdesign.files.access import write_atomically
     from rfcdesign.files.cells import csv_text
     from rfcdesign.files.points import read_points
     from rfcdesign.problems.systems.system import System
@@ -55,7 +55,7 @@ def evaluate(
                 header[-1] += "_"
             rows = [[*row, past] for row, past in zip(rows, violation, strict=True)]
     if out:
-        write_atomically(out, csv_text(header, rows))
+        outputs.write_output(out, csv_text(header, rows), outputs.VALUES)
     if as_json:
         shared.print_json(content)
     elif not out:

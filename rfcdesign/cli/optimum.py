@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rfcdesign.cli import outputs, shared
+from rfcdesign.cli import shared
 from rfcdesign.cli.console import say, users_code
 from rfcdesign.core.errors import RfcError, visible
+from rfcdesign.files import outputs
 
 if TYPE_CHECKING:
     from rfcdesign.core.arrays import Floats
@@ -64,7 +65,7 @@ def optimum(
     with users_code():
         solved = loaded.with_optimum(work)
         for file in files:
-            solved.save(file)
+            solved.save(file, force=True)  # both files were checked above
     found = solved.optimum()
     content: dict[str, Any] = {
         "value": found.value,

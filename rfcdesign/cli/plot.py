@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rfcdesign.cli import outputs, shared
+from rfcdesign.cli import shared
 from rfcdesign.core.errors import RfcError, abridged
+from rfcdesign.files import outputs
 
 if TYPE_CHECKING:
     from rfcdesign.variables.variables import Variables

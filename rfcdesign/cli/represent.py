@@ -1,19 +1,18 @@
 """`rfcdesign represent`."""
 
 import math
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rfcdesign.cli import outputs, shared
+from rfcdesign.cli import shared
 from rfcdesign.cli.bounds import Bounds, parse_bounds
 from rfcdesign.cli.console import say
 from rfcdesign.core import progress
 from rfcdesign.core.errors import RfcError, abridged, whole_number
-from rfcdesign.files.access import is_protected
+from rfcdesign.files import outputs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -88,10 +87,11 @@ def represent(
     budget = None if rank is None else whole_number("--rank", rank, 1)
     report = report or out / _REPORT
     represent_report.report_format(report)
-    _check_folder(out)
+    outputs.check_new_folder(out)
     if out.resolve().is_relative_to(report.resolve()):
         raise RfcError(f"{report} is given for the report and for a folder: choose another name")
-    if report.resolve().parent != out.resolve():
+    is_inside = report.resolve().parent == out.resolve()
+    if not is_inside:
         outputs.check_outputs(
             (report, outputs.REPRESENTATION), force=force, inputs=[runs, variables]
         )
@@ -125,23 +125,18 @@ def represent(
             + f" (left out as constant or unusable: {abridged([*lost])})" * bool(lost)
             + ": name them with --objectives"
         )
-    _check_folder(out)  # the fit may have taken a minute
-    out.mkdir(parents=True, exist_ok=True)
-    kept = []
-    with progress.task("Drawing instances", count) as advance:
-        for number, path in enumerate(paths, 1):
-            problem = original.instance(number)
-            problem.save(path)
-            kept += [problem] if budget or number <= represent_report.COMPARED else []
-            advance(1)
-    comparison, ranking = (
-        represent_report.compare(original, kept[: represent_report.COMPARED]),
-        None,
-    )
-    try:
+    with outputs.new_folder(out) as draft:
+        kept = []
+        with progress.task("Drawing instances", count) as advance:
+            for number, path in enumerate(paths, 1):
+                problem = original.instance(number)
+                problem.save(draft / path.name)
+                if budget or number <= represent_report.COMPARED:
+                    kept.append(problem)
+                advance(1)
+        comparison = represent_report.compare(original, kept[: represent_report.COMPARED])
         ranking = _rank(kept, budget, seed) if budget else None
-    finally:
-        represent_report.save(comparison, report, ranking)
+        represent_report.save(comparison, draft / report.name if is_inside else report, ranking)
     if as_json:
         files = {"problems": [str(path) for path in paths], "report": str(report)}
         shared.print_json(represent_report.as_dict(comparison, ranking) | files)
@@ -232,12 +227,3 @@ def candidates(constrained: bool, several_objectives: bool = False) -> list["Opt
         Optimiser("l-bfgs-b", constraint_penalty=penalty),
         Optimiser("nelder-mead", constraint_penalty=penalty),
     ]
-
-
-def _check_folder(out: Path) -> None:
-    """Old instances must be neither replaced nor left among the new ones."""
-    nearest = next(folder for folder in (out, *out.absolute().parents) if os.path.lexists(folder))
-    if not (nearest.is_dir() and os.access(nearest, os.R_OK)) or is_protected(nearest):
-        raise RfcError(f"cannot write into {out}: {nearest} is no writable folder; give another")
-    if nearest == out and any(out.iterdir()):
-        raise RfcError(f"{out} already holds files: give a new or empty folder as --out")

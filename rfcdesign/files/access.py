@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import stat
+import sys
 import tomllib
 import uuid
 from collections.abc import Callable, Iterator
@@ -92,6 +93,8 @@ def parse_json(source: PathLike, text: str, remedy: str) -> Any:
 
 def is_protected(path: Path) -> bool:
     """Whether an existing file or folder is write-protected. Its mode also binds the superuser."""
+    if sys.platform == "win32" and path.is_dir():
+        return False  # there, "read-only" only marks folders such as Documents as special
     return not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK))
 
 
@@ -119,8 +122,6 @@ def write_atomically(path: PathLike, content: str | bytes) -> None:
     check_writable(path)
     data = content.encode() if isinstance(content, str) else content
     final = Path(path).resolve()
-    if check := current_file_use().checks.get(final):
-        check()
     draft = final.parent / f".{uuid.uuid4().hex}.tmp"
     try:
         try:

@@ -251,17 +251,18 @@ class Problem:
         """
         return Problem(replace(self._definition, optimum=self.optimum(budget)))
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the problem as JSON. An existing file is replaced whole or not at all.
 
         Args:
             path: The file to write.
+            force: Also replace a file that is not a saved problem or system.
 
         Examples:
             >>> import rfcdesign as rfc
             >>> rfc.design({"x1": 1}).save("problem.json")
         """
-        storage.save(self._definition, path)
+        storage.save(self._definition, path, force)
 
     @property
     def definition(self) -> Definition:

@@ -16,7 +16,8 @@ from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.functions import import_function
 from rfcdesign.core.limits import MAX_FILE_BYTES
-from rfcdesign.files.access import PathLike, parse_json, read_text, write_atomically
+from rfcdesign.files.access import PathLike, parse_json, read_text
+from rfcdesign.files.outputs import PROBLEM, write_output
 from rfcdesign.problems.definition import Definition, Optimum
 from rfcdesign.problems.evaluation import Evaluator
 from rfcdesign.targets.adjustments import Adjustment
@@ -32,10 +33,10 @@ _CHECK_POINTS = 8
 _CHECK_TOLERANCE = 1e-9  # standard deviations
 
 
-def save(definition: Definition, path: PathLike) -> None:
+def save(definition: Definition, path: PathLike, force: bool) -> None:
     variables = definition.variables
     components = [saved_component(own, variables, weight=w) for w, own in definition.terms]
-    write(variables, {"components": components} | saved_response(definition), path)
+    write(variables, {"components": components} | saved_response(definition), path, force)
 
 
 def saved_component(component: Component, variables: Variables, **more: float) -> dict[str, Any]:
@@ -58,7 +59,7 @@ def saved_response(definition: Definition) -> dict[str, Any]:
     }
 
 
-def write(variables: Variables, body: dict[str, Any], path: PathLike) -> None:
+def write(variables: Variables, body: dict[str, Any], path: PathLike, force: bool) -> None:
     """Write a file with its format, version, variables and checksum around `body`."""
     pairs = zip(variables.names, variables.marginals, strict=True)
     inputs = [{"name": name, "marginal": marginal.saved()} for name, marginal in pairs]
@@ -69,7 +70,7 @@ def write(variables: Variables, body: dict[str, Any], path: PathLike) -> None:
             f"the problem is too large to load again (over {MAX_FILE_BYTES // 2**20} MiB): "
             "use shorter names or fewer subsets, or pickle it"
         )
-    write_atomically(path, data)
+    write_output(path, data, PROBLEM, force=force)
 
 
 def _compact(content: Any, **options: Any) -> str:

@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rfcdesign.core.errors import RfcError, visible
-from rfcdesign.files.access import PathLike, write_atomically
+from rfcdesign.files.access import PathLike
+from rfcdesign.files.outputs import PICTURE, write_output
 
 # Without its date, a figure gives the same file every time. By the creator, a command knows a
 # picture that it may replace.
@@ -98,4 +99,4 @@ def picture_format(path: PathLike) -> str:
 
 def save_figure(figure: Figure, path: PathLike) -> None:
     """Write a picture. An existing file is replaced whole or not at all."""
-    write_atomically(path, rendered(figure, picture_format(path)))
+    write_output(path, rendered(figure, picture_format(path)), PICTURE)

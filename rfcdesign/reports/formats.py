@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from rfcdesign.core.errors import RfcError
-from rfcdesign.files.access import PathLike, write_atomically
+from rfcdesign.files.access import PathLike
+from rfcdesign.files.outputs import REPORT, write_output
 from rfcdesign.reports.csv_file import as_csv, as_frame
 from rfcdesign.reports.json_file import as_dict, json_text
 from rfcdesign.reports.terminal import as_text
@@ -20,13 +21,13 @@ def report_format(path: PathLike) -> str:
     return suffix
 
 
-def save(report: Report | MultiReport, path: PathLike) -> None:
+def save(report: Report | MultiReport, path: PathLike, force: bool) -> None:
     suffix = report_format(path)
     if suffix == ".json":
         content = json_text(as_dict(report))
     else:
         content = as_csv(report) if suffix == ".csv" else as_html(report, whole=True)
-    write_atomically(path, content)
+    write_output(path, content, REPORT, force=force)
 
 
 def as_html(report: Report | MultiReport, whole: bool = False) -> str:

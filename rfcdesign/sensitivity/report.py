@@ -176,7 +176,7 @@ def _versions() -> dict[str, str]:
 class ReportFormats(Protocol):
     """What a report needs from the package that shows results, which lies above this one."""
 
-    def save(self, report: "Report | MultiReport", path: PathLike) -> None: ...
+    def save(self, report: "Report | MultiReport", path: PathLike, force: bool) -> None: ...
     def as_text(self, report: "Report | MultiReport") -> str: ...
     def as_html(self, report: "Report | MultiReport") -> str: ...
     def as_frame(self, report: "Report | MultiReport") -> "pd.DataFrame": ...
@@ -247,20 +247,21 @@ class Report:
     settings: Mapping[str, float | str] = field(default_factory=dict)  # needed to repeat it
     versions: Mapping[str, str] = field(default_factory=_versions)
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the report. An existing file is replaced whole or not at all.
 
         Args:
             path: The file. Its suffix picks the format: .html, .json or .csv.
+            force: Also replace a file that is not an earlier report.
 
         Raises:
-            RfcError: If the suffix is another one, or the file is write-protected.
+            RfcError: If the suffix is another one, or the file may not be replaced.
 
         Examples:
             >>> import rfcdesign as rfc
             >>> rfc.analyze(lambda x: x.sum(axis=1), 2, budget=20_000).save("report.json")
         """
-        _formats().save(self, path)
+        _formats().save(self, path, force)
 
     def to_frame(self) -> "pd.DataFrame":
         """The checks and estimates as a tidy data frame.
@@ -338,18 +339,19 @@ class MultiReport:
     def __len__(self) -> int:
         return len(self.reports)
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write all outputs' reports to one file, which is replaced whole or not at all.
 
         Args:
             path: The file. Its suffix picks the format: .html, .json or .csv.
+            force: Also replace a file that is not an earlier report.
 
         Examples:
             >>> import numpy as np, rfcdesign as rfc
             >>> X = np.random.default_rng(0).random((30, 2))
             >>> rfc.analyze_runs(X, X**2).save("outputs.json")
         """
-        _formats().save(self, path)
+        _formats().save(self, path, force)
 
     def to_frame(self) -> "pd.DataFrame":
         """All estimates as a tidy data frame.

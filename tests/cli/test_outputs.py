@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 import rfcdesign as rfc
-from rfcdesign.reports import save_report
 
 MODEL = "def f(x):\n    return x[:, 0] + x[:, 1] ** 2\n"
 TABLE = "analyze runs.csv --bounds 0:1"
@@ -170,16 +169,21 @@ def test_store_replaces_the_input_unless_it_is_protected(command):
     assert rfc.load("a.json").definition.optimum.certified
 
 
-def test_python_leaves_a_protected_file_alone(problem, tmp_path):
-    x = np.random.default_rng(0).random((40, 1))
-    like, path = rfc.represent(x, x[:, 0]), tmp_path / "kept.json"
-    path.write_text("mine")
-    path.chmod(0o444)
-    for save in (
-        problem.save,
-        rfc.analyze_runs(x, x[:, 0]).save,
-        lambda p: save_report(like, p, 1),
-    ):
-        with pytest.raises(rfc.RfcError, match="write-protected"):
-            save(path)
-    assert path.read_text() == "mine"
+def test_an_interrupted_represent_can_be_run_again(command, monkeypatch):
+    line, save = "represent runs.csv --instances 2 --out new --report new/r.json", rfc.Problem.save
+
+    def save_and_interrupt(*arguments):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    before = set(Path().iterdir())
+    with monkeypatch.context() as patch:
+        patch.setattr(rfc.Problem, "save", save_and_interrupt)
+        assert command(line).status == 130
+    assert set(Path().iterdir()) == before
+    assert command(line).status == 0
+    assert sorted(path.stem for path in Path("new").iterdir()) == [
+        "instance-01",
+        "instance-02",
+        "r",
+    ]

@@ -51,9 +51,11 @@ def test_write_tables_replaces_only_a_studys_tables(tmp_path):
     results.write_tables(tmp_path)
     results.write_tables(tmp_path)
     (tmp_path / "runs.csv").write_text("x,y\n1,2\n")
-    with pytest.raises(rfc.RfcError, match="would be overwritten"):
+    with pytest.raises(rfc.RfcError, match="is not a study's table"):
         results.write_tables(tmp_path)
     assert (tmp_path / "runs.csv").read_text() == "x,y\n1,2\n"
+    results.write_tables(tmp_path, force=True)
+    assert (tmp_path / "runs.csv").read_text().startswith("problem,")
 
 
 def test_a_second_study_cannot_enter_a_folder_in_use(tmp_path):

@@ -15,7 +15,7 @@ from rfcdesign.problems.systems.definition import ConstrainedOptimum, SystemDefi
 from rfcdesign.variables.variables import Variables
 
 
-def save(system: SystemDefinition, path: PathLike) -> None:
+def save(system: SystemDefinition, path: PathLike, force: bool) -> None:
     variables, best = system.variables, system.optimum
     responses = [
         {"name": name, "components": places, "weights": own.weights} | storage.saved_response(own)
@@ -32,7 +32,7 @@ def save(system: SystemDefinition, path: PathLike) -> None:
         "optimum": None if best is None else _saved_optimum(best),
         "provenance": dict(system.provenance),
     }
-    storage.write(variables, content, path)
+    storage.write(variables, content, path, force)
 
 
 def restore(

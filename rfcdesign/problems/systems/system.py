@@ -262,11 +262,12 @@ class System:
             archive.add(self._definition.optimum.x[None])
         return archive
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the system as JSON, which `load` opens.
 
         Args:
             path: The file to write. An existing one is replaced whole or not at all.
+            force: Also replace a file that is not a saved problem or system.
 
         Examples:
             >>> import rfcdesign as rfc
@@ -274,7 +275,7 @@ class System:
             >>> rfc.load("system.json").responses
             ('a', 'b')
         """
-        storage.save(self._definition, path)
+        storage.save(self._definition, path, force)
 
     @property
     def definition(self) -> SystemDefinition:

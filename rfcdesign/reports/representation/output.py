@@ -10,7 +10,8 @@ from rich.console import Console
 from rich.text import Text
 
 from rfcdesign.core.errors import RfcError, visible, whole_number
-from rfcdesign.files.access import PathLike, write_atomically
+from rfcdesign.files.access import PathLike
+from rfcdesign.files.outputs import REPRESENTATION, check_replaceable, write_output
 from rfcdesign.reports.json_file import json_text, to_json
 from rfcdesign.reports.pages import picture, render
 from rfcdesign.reports.report_page import inputs_table
@@ -47,14 +48,19 @@ def compare(
 
 
 def save_report(
-    original: Representation | SystemRepresentation, path: PathLike, instances: int = COMPARED
+    original: Representation | SystemRepresentation,
+    path: PathLike,
+    instances: int = COMPARED,
+    *,
+    force: bool = False,
 ) -> None:
     """Write a report that holds instances of a representation against the simulator's runs.
 
     Args:
         original: What `represent` returned.
-        path: An .html or .json file. An existing one is replaced, unless it is write-protected.
+        path: An .html or .json file.
         instances: How many instances to compare, from the first on; at most 200.
+        force: Also replace a file that is not an earlier report of this kind.
 
     Examples:
         >>> import rfcdesign as rfc
@@ -67,7 +73,8 @@ def save_report(
     if not isinstance(original, Representation | SystemRepresentation):
         raise RfcError(f"cannot report on a {type(original).__name__}: give what represent returns")
     count = whole_number("instances", instances, 1, _MOST_COMPARED)
-    save(compare(original, [original.instance(k + 1) for k in range(count)]), path)
+    check_replaceable(path, REPRESENTATION, force=force)
+    save(compare(original, [original.instance(k + 1) for k in range(count)]), path, force=force)
 
 
 def report_format(path: PathLike) -> str:
@@ -82,10 +89,14 @@ def as_dict(comparison: Comparison | SystemComparison, ranking: Ranking | None) 
 
 
 def save(
-    comparison: Comparison | SystemComparison, path: PathLike, ranking: Ranking | None = None
+    comparison: Comparison | SystemComparison,
+    path: PathLike,
+    ranking: Ranking | None = None,
+    *,
+    force: bool = False,
 ) -> None:
     if report_format(path) == ".json":
-        write_atomically(path, json_text(as_dict(comparison, ranking)))
+        write_output(path, json_text(as_dict(comparison, ranking)), REPRESENTATION, force=force)
         return
     drawn = figures(comparison) if isinstance(comparison, Comparison) else comparison.figures()
     page = render(
@@ -99,7 +110,7 @@ def save(
         pictures=[picture(*figure) for figure in drawn],
         tables=[*comparison.tables(_PAGE_ROWS), inputs_table(comparison.original.runs.variables)],
     )
-    write_atomically(path, page)
+    write_output(path, page, REPRESENTATION, force=force)
 
 
 def show(comparison: Comparison | SystemComparison, ranking: Ranking | None = None) -> None:

@@ -1,6 +1,5 @@
 """The outcome of a study."""
 
-import os
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,8 +7,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from rfcdesign.core.errors import RfcError, abridged, whole_number
-from rfcdesign.files.access import PathLike, write_atomically
+from rfcdesign.files.access import PathLike
 from rfcdesign.files.cells import csv_text
+from rfcdesign.files.outputs import STUDY_TABLE, check_replaceable, new_folder, write_output
 from rfcdesign.reports.text import counted
 from rfcdesign.studies.exports.ioh_logs import write_logs
 from rfcdesign.studies.results import markup, statistics
@@ -24,8 +24,6 @@ from rfcdesign.studies.storage.folder import (
     RUNS,
     SUMMARY,
     Store,
-    is_replaceable,
-    is_study_table,
 )
 from rfcdesign.studies.storage.runs import finished_runs
 
@@ -271,11 +269,12 @@ class Results:
             raise RfcError(f"target is {target!r}: give one of {abridged([*map(str, ladder)])}")
         return plots.scaling(statistics.summary(runs[runs["target"] == (target or ladder[0])]))
 
-    def write_tables(self, folder: PathLike) -> None:
+    def write_tables(self, folder: PathLike, *, force: bool = False) -> None:
         """Write runs.csv and summary.csv.
 
         Args:
             folder: A folder that exists.
+            force: Also replace a file that is not a study's table.
 
         Raises:
             RfcError: If a file of either name is there that is protected, or no study's table.
@@ -285,11 +284,10 @@ class Results:
             >>> results = rfc.study(rfc.design({"x1": 1}), "random-search", budget=50, workers=0)
             >>> results.write_tables(".")
         """
-        for path in (Path(folder) / RUNS, Path(folder) / SUMMARY):
-            if os.path.lexists(path) and not (is_replaceable(path) and is_study_table(path)):
-                raise RfcError(f"{path} would be overwritten: move it, or choose another folder")
+        for name in (RUNS, SUMMARY):
+            check_replaceable(Path(folder) / name, STUDY_TABLE, force=force)
         for name, content in table_files(self).items():
-            write_atomically(Path(folder) / name, content)
+            write_output(Path(folder) / name, content, STUDY_TABLE, force=force)
 
     def write_ioh(self, folder: PathLike) -> None:
         """Write IOHprofiler logs, for IOHanalyzer and iohinspector.
@@ -302,10 +300,8 @@ class Results:
             >>> results = rfc.study(rfc.design({"x1": 1}), "random-search", budget=50, workers=0)
             >>> results.write_ioh("logs")
         """
-        path = Path(folder)
-        if path.exists() and (not path.is_dir() or any(path.iterdir())):
-            raise RfcError(f"{folder} is not empty, and logs would mix: give a new folder")
-        add_ioh_logs(self, path)
+        with new_folder(folder) as draft:
+            add_ioh_logs(self, draft)
 
     def _runs_to_plot(self, reference: bool) -> pd.DataFrame:
         if not self.targets or not self._runs:
