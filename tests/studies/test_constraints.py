@@ -98,6 +98,7 @@ def test_scipy_with_separate_constraints_pays_once_for_each_point():
         ("cma-es", {}, 500),
         ("cobyla", {}, 60),
         ("cobyqa", {}, 60),
+        ("slsqp", {}, 60),
         ("nsga2", {"population": 20}, 600),
         ("nelder-mead", {"constraint_penalty": 10}, 300),
     ],

@@ -18,6 +18,7 @@ CONFIGURATIONS = [
     ("coordinate-search", {}),
     ("l-bfgs-b", {}),
     ("nelder-mead", {}),
+    ("slsqp", {}),
     ("random-search", {}),
 ]
 
@@ -71,7 +72,7 @@ def test_each_baseline_gains_from_the_property_that_it_relies_on():
     assert solves("coordinate-search", rastrigin)
 
 
-@pytest.mark.parametrize("method", ["coordinate-search", "l-bfgs-b", "nelder-mead"])
+@pytest.mark.parametrize("method", ["coordinate-search", "l-bfgs-b", "nelder-mead", "slsqp"])
 def test_a_local_search_restarts_on_a_plateau_and_keeps_to_the_levels(method):
     variables = {"a": {"distribution": "integer", "low": 0, "high": 9}, "b": (0, 1)}
     run = Optimiser(method).run(lambda x: 1.0 * (x[:, 0] != 7), variables, budget=1000)
@@ -131,3 +132,15 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(extras, "find_spec", lambda name: None)
     with pytest.raises(rfc.RfcError, match=r"rfcdesign\[cma\]"):
         Optimiser("CMA_ES")
+
+
+def test_slsqp_takes_differences_over_a_share_of_each_range():
+    batches = []
+
+    def plane(x):
+        batches.append(x)
+        return x.sum(axis=1)
+
+    Optimiser("slsqp", step=0.01).run(plane, [(0, 1), (0, 500)], budget=30)
+    first = next(k for k, batch in enumerate(batches) if len(batch) == 2)
+    assert np.abs(batches[first] - batches[first - 1]) == pytest.approx(np.diag([0.01, 5]))

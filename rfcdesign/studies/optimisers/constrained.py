@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from rfcdesign.core.arrays import Floats
+from rfcdesign.studies.optimisers.local import inward
 from rfcdesign.studies.optimisers.method import FAILED, Method, Objective
 
 
@@ -53,6 +55,58 @@ class Cobyqa(Cobyla):
     """With quadratic models in place of linear ones: fewer evaluations, and more time for each."""
 
     names = "COBYQA", "initial_tr_radius", "final_tr_radius"
+
+
+class Slsqp(Method):
+    """SciPy's sequential quadratic programming, from random points, with its names and defaults.
+
+    Each gradient costs n more evaluations: forward differences over `step` times each variable's
+    range. The search may converge on a limit from outside, where no point counts. So each limit is
+    moved inward by `margin`, which should exceed `ftol`.
+    """
+
+    library = "scipy.optimize"
+    takes = frozenset({"constraints"})
+
+    step: Annotated[float, Field(gt=0, le=0.5)] = 1.5e-8
+    ftol: Annotated[float, Field(gt=0)] = 1e-6
+    maxiter: Annotated[int, Field(ge=1, le=10**9)] = 100
+    margin: Annotated[float, Field(ge=0, le=1)] = 2e-6
+
+    def search(self, objective: Objective, n: int, rng: np.random.Generator) -> None:
+        while True:
+            self._descend(objective, rng.random(n))
+
+    def _descend(self, objective: Objective, start: Floats) -> None:
+        from scipy.optimize import Bounds, minimize
+
+        # SciPy asks for the objective and the constraints in turn, and one evaluation serves both.
+        @lru_cache(maxsize=1)
+        def responses(*x: float) -> Floats:
+            return np.column_stack(objective.evaluate(np.array([x])))[0]
+
+        @lru_cache(maxsize=1)
+        def jacobian(*x: float) -> Floats:
+            steps = inward(np.array(x), self.step)
+            stepped = np.column_stack(objective.evaluate(x + np.diag(steps)))
+            return np.ascontiguousarray((stepped - responses(*x)).T / steps)
+
+        if responses(*start)[0] >= FAILED:
+            return
+        inside = {
+            "type": "ineq",
+            "fun": lambda x: -responses(*x)[1:] - self.margin,
+            "jac": lambda x: -jacobian(*x)[1:],
+        }
+        minimize(
+            lambda x: responses(*x)[0],
+            start,
+            method="SLSQP",
+            jac=lambda x: jacobian(*x)[0].copy(),
+            bounds=Bounds(0, 1),
+            constraints=inside if objective.n_constraints else (),
+            options={"ftol": self.ftol, "maxiter": self.maxiter},
+        )
 
 
 class Nsga2(Method):

@@ -70,7 +70,7 @@ class LBfgsB(Method):
         from scipy.optimize import Bounds, minimize
 
         def with_gradient(x: Floats) -> tuple[float, Floats]:
-            steps = _inward(x, _DIFFERENCE)
+            steps = inward(x, _DIFFERENCE)
             values = objective(np.vstack([x, x + np.diag(steps)]))
             return values[0], (values[1:] - values[0]) / steps
 
@@ -103,10 +103,10 @@ class NelderMead(Method):
         options.update(maxiter=math.inf, adaptive=self.adaptive and n > 1)
         while True:
             x = rng.random(n)
-            options["initial_simplex"] = np.vstack([x, x + np.diag(_inward(x, self.size))])
+            options["initial_simplex"] = np.vstack([x, x + np.diag(inward(x, self.size))])
             minimize(objective, x, method="Nelder-Mead", bounds=Bounds(0, 1), options=options)
 
 
-def _inward(x: Floats, step: float) -> Floats:
+def inward(x: Floats, step: float) -> Floats:
     """A step along each axis that stays in the unit cube."""
     return np.where(x + step > 1, -step, step)

@@ -12,7 +12,13 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from rfcdesign.studies.optimisers.constrained import Cobyla, Cobyqa, Nsga2, augmented_lagrangian
+from rfcdesign.studies.optimisers.constrained import (
+    Cobyla,
+    Cobyqa,
+    Nsga2,
+    Slsqp,
+    augmented_lagrangian,
+)
 from rfcdesign.studies.optimisers.genetic import GeneticAlgorithm
 from rfcdesign.studies.optimisers.local import CoordinateSearch, LBfgsB, NelderMead
 from rfcdesign.studies.optimisers.method import Method, Objective
@@ -143,6 +149,7 @@ METHODS: dict[str, type[Method]] = {
     "coordinate-search": CoordinateSearch,
     "l-bfgs-b": LBfgsB,
     "nelder-mead": NelderMead,
+    "slsqp": Slsqp,
     "cobyla": Cobyla,
     "cobyqa": Cobyqa,
     "nsga2": Nsga2,
