@@ -1,8 +1,8 @@
 """Does a ranking of optimisers on representative problems hold on the function itself?
 
-    python examples/transfer_study.py --store DIR --picture transfer.png    the half set aside
-    python examples/transfer_study.py --half tuning                         the other half
-    python examples/transfer_study.py --quick                               seconds, no evidence
+    python -m examples.transfer.study --store DIR --picture transfer.png    the half set aside
+    python -m examples.transfer.study --half tuning                         the other half
+    python -m examples.transfer.study --quick                               seconds, no evidence
 
 Needs the packages pymoo, uqtestfuns, ioh and cma. docs/evidence.md has the results.
 """
@@ -29,23 +29,20 @@ from rfcdesign.reports.plots.rows import named_rows, whiskers
 from rfcdesign.studies import Case
 from rfcdesign.variables.variables import as_variables
 
-if __package__:
-    from examples import transfer_problems as problems
-else:
-    import transfer_problems as problems
+from . import problems
 
 RUNS_PER_VARIABLE = 50
 INSTANCES = 20  # as the command writes; the rounds take them in turn
 DECIMALS = 9  # results tie if they agree to this many decimals of a standard deviation
 RESAMPLES = 1000
 ARMS = ("represented", "Gaussian process", "generic", "itself")
-KINDS = {"constrained": problems.CONSTRAINED, "unconstrained": problems.UNCONSTRAINED}
+KINDS = problems.FAMILIES
 
 
 def as_case(simulator, function=None):
     function = function or simulator.function
-    if simulator.constraints:
-        return Case(function, simulator.variables, constraints=simulator.constraints)
+    if len(simulator.limits):
+        return Case(function, simulator.variables, constraints=len(simulator.limits))
     return Case(lambda x: function(x)[:, 0], simulator.variables)
 
 
@@ -58,7 +55,7 @@ def table_of_runs(simulator):
 
 def represent(simulator):
     (x, y), options = table_of_runs(simulator), {"variables": simulator.variables, "failed": []}
-    if not simulator.constraints:
+    if not len(simulator.limits):
         return rfc.represent(x, y[:, 0], **options)
     columns = {f"g{k}" if k else "f": column for k, column in enumerate(y.T)}
     limits = dict.fromkeys(list(columns)[1:], (None, 0))
@@ -122,7 +119,7 @@ def run_arm(arm, name, rounds, budget):
         like = represent(simulator)
         drawn = [Case(like.instance(k + 1)) for k in range(min(rounds, INSTANCES))]
         cases = [drawn[k % len(drawn)] for k in range(rounds)]
-        outputs = [like[own] for own in like.responses] if simulator.constraints else [like]
+        outputs = [like[own] for own in like.responses] if len(simulator.limits) else [like]
         said = {"trust": like.trust.level, "error": like.trust.error}
         said["q2"] = min(own.fit.q2 for own in outputs)
     elif arm == "Gaussian process":
@@ -131,7 +128,7 @@ def run_arm(arm, name, rounds, budget):
         cases = [as_case(simulator, lambda x: np.column_stack([own(x) for own in means]))] * rounds
     else:
         cases = [as_case(simulator)] * rounds
-    optimisers = candidates(constrained=simulator.constraints > 0)
+    optimisers = candidates(constrained=len(simulator.limits) > 0)
     return said | {"best": best_values(f"{name}, {arm}", cases, optimisers, budget)}
 
 
@@ -240,7 +237,7 @@ def main(arguments):
         return stored_arm(options.store, arm, name, rounds, budget)
 
     for kind, every in KINDS.items():
-        half = problems.halves(every)[options.half == "aside"]
+        half = problems.names(options.half, kind)
         if names := [name for name in chosen if name in every] if chosen else half:
             taus += [*study_kind(kind, names, arms, run, rng)]
             labels += [*names, f"median, {kind}"]
