@@ -76,7 +76,7 @@ def test_the_logs_load_in_iohinspector(results, tmp_path):
     assert list(steps["down"].values()) == [[(1, 9), (2, 0.5), (3, 1e-12 + 5 - 5)]] * 4
     assert list(steps["stuck"].values()) == [[(1, 7), (4, 7)]] * 4
     assert list(steps[ODD_NAME].values()) == [[(1, 18), (10, 18)]] * 4
-    with pytest.raises(rfc.RfcError, match="not empty"):
+    with pytest.raises(rfc.RfcError, match="already holds files"):
         results.write_ioh(tmp_path)
 
 
