@@ -51,7 +51,7 @@ def one_of(what: str, value: object, choices: Sequence[str]) -> str:
 def true_or_false(what: str, value: object) -> bool:
     """`value`, which must be a bool."""
     if not isinstance(value, bool):
-        raise RfcError(f"{what} is {value!r}: give True or False")
+        raise RfcError(f"{what} is {value!r:.60}: give True or False")
     return value
 
 
@@ -63,7 +63,7 @@ def whole_number(what: str, value: object, least: int = 0, most: int | None = No
         if least <= number and (most is None or number <= most):
             return number
     span = f"of at least {least}" if most is None else f"from {least} to {most:,}"
-    raise RfcError(f"{what} is {value!r}: give a whole number {span}")
+    raise RfcError(f"{what} is {value!r:.60}: give a whole number {span}")
 
 
 def finite_number(what: str, value: object) -> float:
@@ -72,7 +72,7 @@ def finite_number(what: str, value: object) -> float:
         with suppress(OverflowError):
             if math.isfinite(value):
                 return float(value)
-    raise RfcError(f"{what} is {value!r}: give a finite number")
+    raise RfcError(f"{what} is {value!r:.60}: give a finite number")
 
 
 def positive_number(what: str, value: object, most: float = math.inf) -> float:
@@ -80,5 +80,5 @@ def positive_number(what: str, value: object, most: float = math.inf) -> float:
     number = finite_number(what, value)
     if not 0 < number <= most:
         cap = "" if most == math.inf else f" and at most {most:g}"
-        raise RfcError(f"{what} is {value!r}: give a number above 0{cap}")
+        raise RfcError(f"{what} is {value!r:.60}: give a number above 0{cap}")
     return number

@@ -12,7 +12,16 @@ from numpy.typing import ArrayLike
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError, abridged
 from rfcdesign.core.spreads import Spread
-from rfcdesign.core.subsets import Axes, GroupsLike, Subset, axes_of, graded, group_axes, label
+from rfcdesign.core.subsets import (
+    Axes,
+    GroupsLike,
+    Subset,
+    axes_of,
+    graded,
+    group_axes,
+    label,
+    overlap,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,6 +46,9 @@ class Indices:
         total: The total indices, shape (n,). By default they are summed from the shares.
         total_interval: Their intervals, shape (n, 2).
         remainder_interval: The (low, high) of the share outside the listed subsets.
+        overlapping: Whether the names stand for groups that have variables in common. Their shares
+            then count some variance twice, so `remainder`, `by_order`, `shapley` and
+            `mean_dimension` are NaN.
 
     Examples:
         >>> import rfcdesign as rfc
@@ -60,6 +72,7 @@ class Indices:
         total: ArrayLike | None = None,
         total_interval: ArrayLike | None = None,
         remainder_interval: Sequence[float] | None = None,
+        overlapping: bool = False,
     ) -> None:
         self._names = tuple(names)
         self._columns = {name: column for column, name in enumerate(self._names)}
@@ -70,6 +83,7 @@ class Indices:
         self._total = None if total is None else frozen(total)
         self._total_interval = None if total_interval is None else frozen(total_interval)
         self._remainder_interval = remainder_interval
+        self._overlapping = overlapping
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -85,6 +99,11 @@ class Indices:
     def complete(self) -> bool:
         """Whether every subset has a known share, so that none gives NaN."""
         return self._complete
+
+    @property
+    def overlapping(self) -> bool:
+        """Whether these are the indices of groups that have variables in common."""
+        return self._overlapping
 
     @property
     def uncertainty(self) -> float:
@@ -158,6 +177,8 @@ class Indices:
     @property
     def by_order(self) -> Floats:
         """`by_order[q - 1]` is the share of the resolved subsets of order q; shape (n,)."""
+        if self._overlapping:
+            return frozen(np.full(len(self._names), np.nan))
         sums = np.zeros(len(self._names))
         for axes, share in self._shares.items():
             sums[len(axes) - 1] += share
@@ -168,7 +189,8 @@ class Indices:
     @property
     def shapley(self) -> Floats:
         """Shapley effects, shape (n,). NaN if over 1% of the variance has no known subset."""
-        if not self._complete and abs(self.remainder) > _SHAPLEY_SLACK:
+        unresolved = not self._complete and abs(self.remainder) > _SHAPLEY_SLACK
+        if unresolved or self._overlapping:
             return frozen(np.full(len(self._names), np.nan))
         effects = np.zeros(len(self._names))
         for axes, share in self._shares.items():
@@ -180,11 +202,13 @@ class Indices:
     @property
     def mean_dimension(self) -> float:
         """The mean order of the variance, which is the sum of the total indices."""
-        return math.fsum(self.total)
+        return math.nan if self._overlapping else math.fsum(self.total)
 
     @property
     def remainder(self) -> float:
         """The share not assigned to a listed subset."""
+        if self._overlapping:
+            return math.nan
         if self._complete and not self._spreads:
             return 0.0
         return 1 - math.fsum(map(self.share, self._shares))
@@ -211,8 +235,8 @@ class Indices:
         Examples:
             >>> import rfcdesign as rfc
             >>> indices = rfc.Target({"a": 0.5, "a,b": 0.25, "b,c": 0.25}).indices
-            >>> found = indices.grouped({"shape": ["a", "b"], "load": ["c"]})
-            >>> found.first.tolist(), found.total.tolist()
+            >>> groups = indices.grouped({"shape": ["a", "b"], "load": ["c"]})
+            >>> groups.first.tolist(), groups.total.tolist()
             ([0.75, 0.0], [1.0, 0.25])
         """
         if not (self.exact and self._complete):
@@ -230,6 +254,7 @@ class Indices:
             {(place,): self.closed(axes) for place, axes in enumerate(members.values())},
             complete=False,
             total=self.closed(everything) - np.array([self.closed(axes) for axes in others]),
+            overlapping=overlap(members.values()),
         )
 
     def to_frame(self) -> "pd.DataFrame":
@@ -256,7 +281,7 @@ class Indices:
         rows = [(kind, ",".join(names), *numbers) for kind, names, *numbers in self.rows()]
         return pd.DataFrame(rows, columns=["kind", "name", "value", "low", "high"])
 
-    # The rest is for the other packages, and mostly works on column numbers.
+    # The members below serve the other packages, which know a subset by its column numbers.
 
     def rows(self) -> Iterator[tuple[str, tuple[str, ...], float, float, float]]:
         """The rows of `to_frame`, with each subset as a tuple of names.

@@ -43,6 +43,8 @@ def to_long_json(indices: Indices) -> JsonObject:
     ]
     summaries = {key: getattr(indices, key) for key in _SUMMARIES}
     content: JsonObject = plain_json(summaries | {"subsets": subsets})
+    if indices.overlapping:
+        content["overlapping"] = True
     return content | {"spreads": _spreads(indices)}
 
 
@@ -105,8 +107,8 @@ def _restore(content: Mapping[str, Any], names: Sequence[str]) -> Indices:
         for entry in content["subsets"]:
             axes = axes_of(entry["subset"], columns)
             share, low, high = frozen([entry["share"], *entry["interval"]])
-            own = share - sum(spread.share(axes) for spread in spreads)
-            rows[axes] = [own] if exact else [own, low, high]
+            listed = share - sum(spread.share(axes) for spread in spreads)
+            rows[axes] = [listed] if exact else [listed, low, high]
     shapes = {"total": (len(names),), "remainder_interval": (2,)}
     shapes_of_estimates = {} if exact else {"total_interval": (len(names), 2)}
     arrays = {
@@ -120,5 +122,6 @@ def _restore(content: Mapping[str, Any], names: Sequence[str]) -> Indices:
         spreads=spreads,
         complete=bool(content["complete"]),
         intervals={axes: (row[1], row[2]) for axes, row in rows.items() if len(row) > 1},
+        overlapping=bool(content.get("overlapping")),
         **arrays,
     )

@@ -50,10 +50,16 @@ def group_axes(groups: GroupsLike, columns: Mapping[str, int]) -> dict[str, Axes
             f"groups is {groups!r:.60}: give each group's name with its variables, "
             "as in {'shape': ['a', 'b'], 'load': ['c']}"
         )
-    found = {clean_name(name): axes_of(members, columns) for name, members in groups.items()}
-    if len(found) < len(groups):
+    columns_of = {clean_name(name): axes_of(members, columns) for name, members in groups.items()}
+    if len(columns_of) < len(groups):
         raise RfcError("two groups differ only in spaces or accents: give each its own name")
-    return found
+    return columns_of
+
+
+def overlap(subsets: Iterable[Axes]) -> bool:
+    """Whether any variable is in more than one of the subsets."""
+    members = [axis for axes in subsets for axis in axes]
+    return len(set(members)) < len(members)
 
 
 def label(names: Iterable[str], most: int = 6) -> str:

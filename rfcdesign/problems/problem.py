@@ -286,7 +286,7 @@ class Problem:
 
     @property
     def integrality(self) -> NDArray[np.bool_]:
-        """Whether each variable takes whole numbers only (n,), as SciPy's optimisers take it."""
+        """Whether each variable takes every whole number in its bounds (n,), as SciPy means it."""
         return self._definition.variables.integrality
 
     @property

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rfcdesign.core.indices import Indices
-from rfcdesign.core.subsets import Axes, group_axes
+from rfcdesign.core.subsets import Axes, group_axes, overlap
 from rfcdesign.core.subsets import GroupsLike as GroupsLike
 from rfcdesign.variables.variables import Variables
 
@@ -30,4 +30,5 @@ def group_indices(groups: Groups, first: ArrayLike, total: ArrayLike) -> Indices
         intervals={(place,): (low, high) for place, (low, high) in enumerate(first[:, 1:])},
         total=total[:, 0],
         total_interval=total[:, 1:],
+        overlapping=overlap(groups.values()),
     )

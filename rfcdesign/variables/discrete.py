@@ -44,14 +44,14 @@ class Discrete(Marginal):
         return self.values[0], self.values[-1]
 
     @cached_property
-    def _consecutive(self) -> bool:
+    def consecutive(self) -> bool:
         """Whether the levels are all the whole numbers between the bounds."""
         return bool((self.levels == math.floor(self.values[0]) + np.arange(len(self.values))).all())
 
     @property
     def formula(self) -> Formula | None:
         whole = Formula("whole", self.values[0] - 0.5, len(self.values))
-        return whole if self._consecutive else None
+        return whole if self.consecutive else None
 
     def _place(self, x: Floats) -> Any:
         return np.searchsorted(self.levels[:-1] / 2 + self.levels[1:] / 2, x)
@@ -101,7 +101,7 @@ class Discrete(Marginal):
         """Which numbers an array may hold, for messages."""
         if self.labels is not None:
             return f"a level's place from 0 to {len(self.labels) - 1} ({self._listed})"
-        if self._consecutive:
+        if self.consecutive:
             return f"a whole number from {self.values[0]:.0f} to {self.values[-1]:.0f}"
         return f"one of {self._listed}"
 
@@ -113,7 +113,7 @@ class Discrete(Marginal):
         chances = {} if self._even else {"probabilities": list(self.probabilities)}
         if self.labels is not None:
             return {"distribution": "categorical", "levels": list(self.labels), **chances}
-        if self._consecutive:
+        if self.consecutive:
             low, high = map(int, self.bounds)
             return {"distribution": "integer", "low": low, "high": high, **chances}
         return {"distribution": "discrete", "values": list(self.values), **chances}
@@ -124,7 +124,7 @@ class Discrete(Marginal):
 
     def __str__(self) -> str:
         uneven = "" if self._even else ", with unequal probabilities"
-        if self.labels is None and self._consecutive:
+        if self.labels is None and self.consecutive:
             return f"integer from {self.values[0]:.0f} to {self.values[-1]:.0f}{uneven}"
         return f"{'discrete' if self.ordered else 'categorical'} ({self._listed}){uneven}"
 

@@ -1,4 +1,4 @@
-"""SciPy's, chaospy's and UQTestFuns' distributions, turned into marginals that can be saved."""
+"""The distributions of SciPy, chaospy, OpenTURNS and UQTestFuns, as marginals that can be saved."""
 
 import math
 import warnings
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.limits import MAX_LEVELS
 from rfcdesign.variables import discrete, families
@@ -51,6 +52,18 @@ def uqtestfuns_parts(given: Any) -> list[tuple[str, Any]]:
     return [(marginal.name or f"x{i}", marginal) for i, marginal in marginals]
 
 
+def openturns_parts(given: Any) -> list[tuple[str, Any]]:
+    """The named marginals of an OpenTURNS distribution, which must be independent."""
+    if not hasattr(given, "hasIndependentCopula"):
+        raise RfcError(
+            f"OpenTURNS' {type(given).__name__} is not a distribution: give one, such as "
+            "a JointDistribution or the result of getDistribution()"
+        )
+    if not given.hasIndependentCopula():
+        raise RfcError(_DEPENDENT)
+    return [(name, given.getMarginal(axis)) for axis, name in enumerate(given.getDescription())]
+
+
 def from_library(given: Any) -> Marginal:
     """A named family where `given` is one, and otherwise a quantile table."""
     with warnings.catch_warnings(), np.errstate(all="ignore"):
@@ -61,8 +74,10 @@ def from_library(given: Any) -> Marginal:
             return _from_scipy(given)
         if comes_from("uqtestfuns", given):
             return _from_uqtestfuns(given)
+        if comes_from("openturns", given):
+            return _from_openturns(given)
     raise RfcError(
-        f"{given!r:.60} is not a distribution: give (low, high), a SciPy or chaospy distribution, "
+        f"{given!r:.60} is not a distribution: give (low, high), another library's distribution, "
         "or a mapping such as {'distribution': 'normal', 'mean': 0, 'sd': 1}"
     )
 
@@ -96,7 +111,7 @@ def _standard(name: str, shapes: list[float], loc: float, scale: float) -> Margi
     return None
 
 
-def _is_scipys_own(family: Any) -> bool:
+def _is_built_into_scipy(family: Any) -> bool:
     """Whether `family` is one such as `stats.norm`, and not a user's class of the same name."""
     from scipy import stats
 
@@ -110,7 +125,7 @@ def _from_scipy(given: Any) -> Marginal:
     kinds = {kind.__name__ for kind in type(getattr(given, "dist", given)).__mro__}
     if kinds & {"multi_rv_frozen", "multi_rv_generic"}:
         raise RfcError(_SEVERAL)
-    if _is_scipys_own(given):
+    if _is_built_into_scipy(given):
         raise RfcError(f"scipy.stats.{given.name} has no parameters yet: call it with them")
     if not hasattr(given, "support"):
         raise RfcError(f"a {type(given).__name__} has no quantile function: give a distribution")
@@ -119,32 +134,57 @@ def _from_scipy(given: Any) -> Marginal:
         raise RfcError(_SEVERAL)
     if not low < high:
         raise RfcError("SciPy finds the parameters invalid: check them, such as a scale above 0")
-    if kinds & {"rv_discrete", "DiscreteDistribution"}:
-        listed = getattr(getattr(given, "dist", given), "xk", None)  # of rv_discrete(values=)
-        return _levels(given.pmf, low, high, None if listed is None else listed - listed[0] + low)
+    if "rv_discrete" in kinds:
+        return _from_rv_discrete(given)
+    if "DiscreteDistribution" in kinds:
+        values = _steps(low, high)
+        return _levels(values, given.pmf(values))
     named: Marginal | None = None
     if isinstance(given, stats.Normal):
         named = checked(families.Normal, mean=float(given.mu), sd=float(given.sigma))
     elif isinstance(given, stats.Uniform):
         named = uniform(low, high)
-    elif _is_scipys_own(getattr(given, "dist", None)):
-        keys = [*(given.dist.shapes or "").replace(",", " ").split(), "loc", "scale"]
-        values = {"loc": 0, "scale": 1} | dict(zip(keys, given.args, strict=False)) | given.kwds
-        *shapes, loc, scale = (float(values[key]) for key in keys)
+    elif _is_built_into_scipy(getattr(given, "dist", None)):
+        *shapes, loc, scale = map(float, _scipy_parameters(given))
         named = _standard(given.dist.name, shapes, loc, scale)
     ppf = given.icdf if hasattr(given, "icdf") else given.ppf
     return named or tabulated(given.cdf, ppf, (float(low), float(high)))
 
 
-def _levels(mass: Any, low: float, high: float, values: Any = None) -> Marginal:
-    """A discrete distribution on `values`, by default the steps of 1 from `low` to `high`."""
-    if values is None and not high - low < MAX_LEVELS:
-        raise RfcError(
-            f"the discrete distribution runs from {low:g} to {high:g}, past the limit of "
-            f"{MAX_LEVELS:,} levels: cut it to a finite range, or give a continuous one"
-        )
-    values = np.arange(low, high + 0.5) if values is None else values
-    probabilities = mass(values)
+def _scipy_parameters(given: Any) -> list[Any]:
+    """The shapes, the location and the scale of a frozen SciPy distribution."""
+    keys = [*(given.dist.shapes or "").replace(",", " ").split(), "loc", "scale"]
+    values = {"loc": 0, "scale": 1} | dict(zip(keys, given.args, strict=False)) | given.kwds
+    return [values[key] for key in keys]
+
+
+def _from_rv_discrete(given: Any) -> Marginal:
+    """SciPy's `pmf` is 0 unless a value matches to the last bit, so the shift is applied last."""
+    frozen = given if hasattr(given, "dist") else given()
+    *shapes, shift, _ = _scipy_parameters(frozen)
+    family = frozen.dist
+    if hasattr(family, "xk"):  # it was made by rv_discrete(values=...)
+        return _levels(family.xk + shift, family.pk)
+    values = _steps(*family.support(*shapes))
+    return _levels(values + shift, family.pmf(values, *shapes))
+
+
+def _steps(low: float, high: float) -> Floats:
+    """The values from `low` to `high`, in steps of 1."""
+    if not high - low < MAX_LEVELS:
+        raise _too_many_levels(low, high)
+    return np.arange(low, high + 0.5)
+
+
+def _too_many_levels(low: float, high: float) -> RfcError:
+    return RfcError(
+        f"the discrete distribution runs from {low:g} to {high:g}, past the limit of "
+        f"{MAX_LEVELS:,} levels: cut it to a finite range, or give a continuous one"
+    )
+
+
+def _levels(values: Floats, probabilities: Floats) -> Marginal:
+    """The discrete distribution on those of the values that can occur."""
     possible = probabilities > 0
     return discrete.numeric(values[possible], probabilities[possible])
 
@@ -179,6 +219,56 @@ def _from_uqtestfuns(given: Any) -> Marginal:
     return _confirmed(guess, given.cdf, given.icdf, float(given.lower), float(given.upper))
 
 
+def _from_openturns(given: Any) -> Marginal:
+    parts = openturns_parts(given)
+    if len(parts) > 1:
+        raise RfcError(f"{_SEVERAL}, or pass the joint distribution itself as the variables")
+    distribution = parts[0][1]
+    span = distribution.getRange()
+    low = span.getLowerBound()[0] if span.getFiniteLowerBound()[0] else -math.inf
+    high = span.getUpperBound()[0] if span.getFiniteUpperBound()[0] else math.inf
+    if distribution.isDiscrete():
+        if math.isinf(high - low):
+            raise _too_many_levels(low, high)
+        values = np.ravel(distribution.getSupport())
+        return _levels(values, np.ravel(distribution.getProbabilities()))
+
+    def cdf(x: Floats) -> Floats:
+        return np.ravel(distribution.computeCDF(x[:, None]))
+
+    def ppf(u: Floats) -> Floats:
+        return np.ravel(distribution.computeQuantile(u))
+
+    return _confirmed(_openturns_family(distribution), cdf, ppf, low, high)
+
+
+def _openturns_family(distribution: Any) -> Marginal | None:
+    match distribution.getImplementation().getClassName(), list(distribution.getParameter()):
+        case "Uniform", [low, high]:
+            return uniform(low, high)
+        case "Normal", [mean, sd]:
+            return checked(families.Normal, mean=mean, sd=sd)
+        case "LogNormal", [log_mean, log_sd, shift]:
+            return checked(families.LogNormal, log_mean=log_mean, log_sd=log_sd, shift=shift)
+        case "LogUniform", [log_low, log_high]:
+            return checked(families.LogUniform, low=math.exp(log_low), high=math.exp(log_high))
+        case "Triangular", [low, mode, high]:
+            return checked(families.Triangular, low=low, mode=mode, high=high)
+        case "TruncatedNormal", [mean, sd, low, high]:
+            return checked(families.TruncatedNormal, mean=mean, sd=sd, low=low, high=high)
+        case "Beta", [alpha, beta, low, high]:
+            return checked(families.Beta, alpha=alpha, beta=beta, low=low, high=high)
+        case "Gamma", [shape, rate, shift]:
+            return checked(families.Gamma, shape=shape, scale=1 / rate, shift=shift)
+        case "Exponential", [rate, shift]:
+            return checked(families.Exponential, scale=1 / rate, shift=shift)
+        case "WeibullMin", [scale, shape, shift]:
+            return checked(families.Weibull, shape=shape, scale=scale, shift=shift)
+        case "Gumbel", [scale, location]:
+            return checked(families.Gumbel, location=location, scale=scale)
+    return None
+
+
 def _from_chaospy(given: Any) -> Marginal:
     import chaospy
 
@@ -189,8 +279,8 @@ def _from_chaospy(given: Any) -> Marginal:
     try:
         low, high = float(given.lower[0]), float(given.upper[0])
         if given.interpret_as_integer:  # its CDF rises evenly over a step of 1 about each level
-            ends = math.ceil(low), math.floor(high)
-            return _levels(lambda x: given.fwd(x + 0.5) - given.fwd(x - 0.5), *ends)
+            values = _steps(math.ceil(low), math.floor(high))
+            return _levels(values, given.fwd(values + 0.5) - given.fwd(values - 0.5))
         if isinstance(given, chaospy.Trunc):
             return _from_trunc(given, low, high)
         return _confirmed(_chaospy_family(given, low, high), given.fwd, given.inv, low, high)
@@ -198,19 +288,19 @@ def _from_chaospy(given: Any) -> Marginal:
         raise RfcError(f"chaospy cannot evaluate {given}: give a SciPy distribution") from error
 
 
-def _parameters(given: Any) -> dict[str, float]:
+def _chaospy_parameters(given: Any) -> dict[str, float]:
     """The numbers of a chaospy distribution, and of those that it shifts and scales."""
-    found = given.get_parameters(idx=0, cache={}, assert_numerical=False)
-    inner = _parameters(found["dist"]) if "dist" in found else {}
-    own = {key: value.item() for key, value in found.items() if isinstance(value, np.ndarray)}
-    return inner | own | {"scale": own.get("scale", 1.0) * inner.get("scale", 1.0)}
+    entries = given.get_parameters(idx=0, cache={}, assert_numerical=False)
+    inner = _chaospy_parameters(entries["dist"]) if "dist" in entries else {}
+    outer = {key: value.item() for key, value in entries.items() if isinstance(value, np.ndarray)}
+    return inner | outer | {"scale": outer.get("scale", 1.0) * inner.get("scale", 1.0)}
 
 
 def _chaospy_family(given: Any, low: float, high: float) -> Marginal | None:
     name = type(given).__name__
     if name not in _CHAOSPY:
         return None
-    p = _parameters(given)
+    p = _chaospy_parameters(given)
     if name == "TruncNormal":
         return checked(
             families.TruncatedNormal, mean=p["mu"], sd=p["sigma"], low=p["a"], high=p["b"]

@@ -25,14 +25,22 @@ from rfcdesign.variables.measure import Measure
 from rfcdesign.variables.salib import NamedGroups, from_problem, is_problem, read_parameters
 
 # A count; names; a mapping from name to bounds or a distribution; a list of those; a SALib problem
-# or the path of its parameter file; a joint chaospy distribution; the inputs of UQTestFuns.
-VariablesLike: TypeAlias = "int | str | os.PathLike[str] | Iterable[Any] | Variables | Joint"
+# or the path of its parameter file; a joint distribution of chaospy, OpenTURNS or UQTestFuns.
+VariablesLike: TypeAlias = (
+    "int | str | os.PathLike[str] | Iterable[Any] | Variables | Joint | OpenTurnsJoint"
+)
 
 
 class Joint(Protocol):
     """Another library's joint distribution of independent inputs."""
 
     def pdf(self, x: Any, /) -> Any: ...
+
+
+class OpenTurnsJoint(Protocol):
+    """A distribution of OpenTURNS, in any dimension."""
+
+    def hasIndependentCopula(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -70,8 +78,8 @@ class Variables:
 
     @cached_property
     def integrality(self) -> NDArray[np.bool_]:
-        """Whether each variable takes only whole numbers."""
-        return _flags(m.levels is not None and not (m.levels % 1).any() for m in self.marginals)
+        """Whether each variable takes all the whole numbers between its bounds, and no others."""
+        return _flags(isinstance(m, Discrete) and m.consecutive for m in self.marginals)
 
     @property
     def medians(self) -> Floats:
@@ -104,7 +112,8 @@ class Variables:
         marginal = self.marginals[column]
         if isinstance(marginal, Discrete) and marginal.labels:
             return [marginal.labels[int(value)] for value in values]
-        return list(map(int if self.integrality[column] else float, values))
+        whole = marginal.levels is not None and not (marginal.levels % 1).any()
+        return list(map(int if whole else float, values))
 
     def axes(self, subset: object) -> Axes:
         """The sorted column numbers of a subset as a user writes it."""
@@ -246,6 +255,10 @@ def as_variables(given: Any) -> Variables:
         from rfcdesign.variables.foreign import uqtestfuns_parts
 
         return _from_pairs(uqtestfuns_parts(given))
+    elif comes_from("openturns", given) and not isinstance(given, Iterable):
+        from rfcdesign.variables.foreign import openturns_parts
+
+        return _from_pairs(openturns_parts(given))
     elif comes_from("scipy.stats", given):
         given = [given]
     entries = list(given) if isinstance(given, Iterable) else list(numbered(given))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rfcdesign as rfc
+from rfcdesign.reports.json_file import read_report
 
 SHARES = {"x1": 0.2, "x2": 0.1, "x1,x2": 0.3, "x2,x3": 0.25, "x4": 0.15}
 GROUPS = {"front": ["x1", "x2"], "back": "x3,x4", "alone": "x2"}
@@ -57,3 +58,26 @@ def test_many_groups_keep_to_the_budget():
     report = rfc.analyze(model, 12, groups=groups, budget=904)
     assert report.evaluations <= 904
     assert np.isfinite(report.groups.total_interval).all()
+
+
+@pytest.mark.parametrize("method", ["exact", "sampling", "runs", "saved"])
+def test_overlapping_groups_have_no_sums_over_them(method, tmp_path):
+    groups = {"left": ["x1", "x2"], "right": ["x2", "x3"]}
+    x = np.random.default_rng(0).random((60, 3))
+    if method == "exact":
+        indices = rfc.Target.power_law(3, 0).indices.grouped(groups)
+    elif method == "sampling":
+        indices = rfc.analyze(lambda x: x.sum(axis=1), 3, groups=groups, budget=50_000).groups
+    else:
+        report = rfc.analyze_runs(x, x.sum(axis=1), variables=3, groups=groups)
+        report.save(tmp_path / "report.json")
+        indices = (report if method == "runs" else read_report(tmp_path / "report.json")).groups
+    assert indices.first == pytest.approx([2 / 3, 2 / 3], abs=0.02)
+    sums = indices.remainder, indices.mean_dimension, *indices.remainder_interval
+    assert np.isnan([*sums, *indices.by_order, *indices.shapley]).all()
+
+
+def test_groups_that_overlap_by_little_have_no_shapley_effects_either():
+    indices = rfc.Target({"a": 0.5, "b": 0.005, "c": 0.495}).indices
+    assert np.isnan(indices.grouped({"left": "a,b", "right": "b,c"}).shapley).all()
+    assert indices.grouped({"left": "a,b", "right": "c"}).shapley == pytest.approx([0.505, 0.495])
