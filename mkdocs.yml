@@ -22,6 +22,7 @@ plugins:
           options:
             filters: ["!^_", "^__(call|getitem)__$", "!^(check_names|compose|recipes)$"]
             heading_level: 3
+            inherited_members: true
             show_bases: false
             show_root_full_path: false
             show_root_heading: true

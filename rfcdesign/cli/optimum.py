@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -14,14 +14,12 @@ from rfcdesign.files import outputs
 
 if TYPE_CHECKING:
     from rfcdesign.core.arrays import Floats
-    from rfcdesign.problems.problem import Problem
+    from rfcdesign.problems.definition import Optimum
+    from rfcdesign.problems.designed import DesignedFunction
     from rfcdesign.problems.systems.front import Front
     from rfcdesign.problems.systems.system import System
 
 _LISTED = 20  # variables, or points of a front; more are left to --json
-_LIMITS_GIVEN = (
-    "A larger --budget may raise the bound, but under limits that were given a gap often remains."
-)
 
 
 def optimum(
@@ -47,15 +45,15 @@ def optimum(
     """Find and certify a problem's global minimum, or a system's constrained one or its front."""
     from rfcdesign.files.access import check_writable
     from rfcdesign.problems.optimum.budget import checked_budget
-    from rfcdesign.problems.systems.system import System
 
     files = [file for file in (problem if store else None, out) if file]
     work = checked_budget(budget)
     loaded = shared.load_problem(problem, base, allow_import)
-    if isinstance(loaded, System) and len(loaded.objectives) > 1:
+    if len(loaded.objectives) > 1:
         if files:
             raise RfcError("a front is not stored in the system's file: to keep it, use --json")
-        _show_front(loaded, loaded.front(**shared.given(points=points, budget=work)), as_json)
+        system = cast("System", loaded)
+        _show_front(system, system.front(**shared.given(points=points, budget=work)), as_json)
         return
     if points is not None:
         raise RfcError("--points is for the front of several objectives: leave it out")
@@ -66,57 +64,57 @@ def optimum(
         solved = loaded.with_optimum(work)
         for file in files:
             solved.save(file, force=True)  # both files were checked above
-    found = solved.optimum()
-    content: dict[str, Any] = {
-        "value": found.value,
-        "lower_bound": found.lower_bound,
-        "certified": found.certified,
-    }
-    rows = [("value", repr(found.value)), ("lower bound", repr(found.lower_bound))]
-    rows += [("certified", "yes" if found.certified else "no")]
-    if isinstance(solved, System):
         best = solved.optimum()
-        values = dict(zip(solved.responses, best.values.tolist(), strict=True))
-        content |= {"feasible": best.feasible, "values": values, "active": best.active}
-        content |= {"limits": dict(solved.limits)}
-        rows += _limit_rows(solved, values, best.active)
-    x = _named(solved, found.x)
-    if as_json:
-        shared.print_json(content | {"x": x})
-    else:
-        _print_rows(rows + [(f"at {name}", str(value)) for name, value in [*x.items()][:_LISTED]])
-        if len(x) > _LISTED:
-            say(f"{len(x) - _LISTED} more variables are not shown: add --json.")
-    if found.value == math.inf:
-        outcome = "exists" if found.lower_bound == math.inf else "was found"
-        say(f"No feasible point {outcome}. This one violates the limits least: widen them.")
-    elif not found.certified:
-        obstacle = _LIMITS_GIVEN if isinstance(solved, System) else _obstacle(solved)
-        say(f"This is the best point found, and a lower one may exist. {obstacle}")
+        values = dict(zip(solved.responses, solved.response_values(best.x).tolist(), strict=True))
+    _show_optimum(solved, best, values, as_json)
+    if best.obstacle:
+        caution = "This is the best point found, and a lower one may exist. "
+        say(caution + best.obstacle if best.feasible else best.obstacle)
     if files:
         say(f"Stored the optimum in {' and '.join(map(str, files))}.")
-    elif found is not loaded.definition.optimum:
+    elif best is not loaded.definition.optimum:
         say("To keep it in the file, add --store.")
-    if found.value == math.inf:
+    if not best.feasible:
         raise typer.Exit(1)
 
 
-def _named(source: "Problem | System", x: "Floats") -> dict[str, Any]:
-    decode = source.definition.variables.decode
-    return {name: decode(axis, [x[axis]])[0] for axis, name in enumerate(source.names)}
-
-
-def _limit_rows(
-    system: "System", values: dict[str, float], active: Sequence[str]
-) -> list[tuple[str, str]]:
-    rows = []
-    for name, (low, high) in system.limits.items():
-        ends = [f"at least {low:.6g}"] * (low > -math.inf) + [f"at most {high:.6g}"] * (
-            high < math.inf
-        )
-        remarks = ", ".join(ends + ["active"] * (name in active))
+def _show_optimum(
+    function: "DesignedFunction", best: "Optimum", values: dict[str, float], as_json: bool
+) -> None:
+    x = _named(function, best.x)
+    if as_json:
+        claims = ("value", "lower_bound", "certified", "obstacle", "feasible", "active")
+        content = {key: getattr(best, key) for key in claims}
+        shared.print_json(content | {"values": values, "limits": dict(function.limits), "x": x})
+        return
+    rows = [
+        ("value", repr(best.value)),
+        ("lower bound", repr(best.lower_bound)),
+        ("certified", "yes" if best.certified else "no"),
+    ]
+    for name, (low, high) in function.limits.items():
+        remarks = _limit_remarks(low, high, name in best.active)
         rows.append((f"limit on {name}", f"{values[name]:.6g} ({remarks})"))
-    return rows
+    rows += [(f"at {name}", str(x[name])) for name in function.names[:_LISTED]]
+    _print_rows(rows)
+    if len(x) > _LISTED:
+        say(f"{len(x) - _LISTED} more variables are not shown: add --json.")
+
+
+def _named(function: "DesignedFunction", x: "Floats") -> dict[str, Any]:
+    decode = function.variables.decode
+    return {name: decode(axis, [x[axis]])[0] for axis, name in enumerate(function.names)}
+
+
+def _limit_remarks(low: float, high: float, active: bool) -> str:
+    remarks = []
+    if low > -math.inf:
+        remarks.append(f"at least {low:.6g}")
+    if high < math.inf:
+        remarks.append(f"at most {high:.6g}")
+    if active:
+        remarks.append("active")
+    return ", ".join(remarks)
 
 
 def _show_front(system: "System", front: "Front", as_json: bool) -> None:
@@ -148,20 +146,3 @@ def _show_front(system: "System", front: "Front", as_json: bool) -> None:
 def _print_rows(rows: Sequence[tuple[str, str]]) -> None:
     width = max(len(visible(name)) for name, _ in rows)
     print("\n".join(f"{visible(name):{width}}  {visible(text)}" for name, text in rows))
-
-
-def _obstacle(problem: "Problem") -> str:
-    from rfcdesign.problems.optimum.certificate import rounding
-
-    found, deviation = problem.optimum(), math.sqrt(problem.variance)
-    gap = found.value - found.lower_bound
-    if math.isinf(gap):
-        return "A base function gives no lower bound."
-    if gap <= 4 * math.ulp(found.value):
-        return "The mean is so large that rounding exceeds 1e-9 standard deviations."
-    if gap <= 4 * rounding(problem.definition.terms):
-        return "The terms reach so far that their rounding exceeds 1e-9 standard deviations."
-    return (
-        f"The bound is {gap / deviation:.2g} standard deviations below it. A larger --budget may "
-        "close that; else design the problem with lattice = true or optimum = 'planted'."
-    )

@@ -26,14 +26,13 @@ def verify(
     allow_import: shared.AllowImport = False,
 ) -> None:
     """Check a saved problem's indices by sampling alone, and a system's correlations and limits."""
-    from rfcdesign.problems.systems.system import System
     from rfcdesign.sensitivity.sampling import verification
 
     loaded = shared.load_problem(problem, base, allow_import)
-    if target and isinstance(loaded, System):
+    if target and loaded.value_shape:
         raise RfcError(f"{problem} is a system, with a target per response: leave out --target")
     options = shared.given(target=shared.load_target(target), budget=budget)
     outputs.check_outputs((report, outputs.REPORT), force=force)
     with users_code():
-        found = verification.verify(loaded, tolerance=tolerance, seed=seed, **options)
-    shared.present(shared.about(found, problem=problem, target=target), as_json, report)
+        verified = verification.verify(loaded, tolerance=tolerance, seed=seed, **options)
+    shared.present(shared.about(verified, problem=problem, target=target), as_json, report)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,7 @@ def sums_by_kind(terms: Terms, variables: Variables) -> list[Sum]:
 class Evaluator:
     """Runs one sum per kind of component. Those with kernels check the points themselves."""
 
-    _shape: tuple[int, ...] = ()  # of one point's value
+    shape: tuple[int, ...] = ()  # of one point's value
 
     def __init__(self, variables: Variables, terms: Terms, constant: float = 0.0) -> None:
         self._variables, self._constant = variables, complex(constant)
@@ -39,27 +40,34 @@ class Evaluator:
         self._rows = max(1, min(_ROWS, _PIECE // width))
 
     @cached_property
-    def steps(self) -> tuple[Callable[[Floats, complex], complex], ...]:
-        """The fast way for one point (n,), if there is one: each adds its sum to a total."""
-        return tuple(own.point() for own in self._sums) if self._checks else ()
+    def at_point(self) -> Callable[[Floats], Any] | None:
+        """The fast way for one point (n,), if there is one. It gives None for an invalid point."""
+        if not self._checks or self.shape:
+            return None
+        steps = [kind.point() for kind in self._sums]
+
+        def value(x: Floats) -> float | None:
+            total = self._constant
+            for step in steps:
+                total = step(x, total)
+            return total.real if total == total else None
+
+        return value
 
     def values(self, x: Floats) -> Floats:
         """The values (N,) at points (N, n) of any real type."""
-        return self._evaluate(self._values, x, np.empty((len(x), *self._shape)))
+        return self._evaluate(self._values, x, np.empty((len(x), *self.shape)))
 
     def gradient(self, x: Floats) -> Floats:
         """The gradients (N, n)."""
         return self._evaluate(self._gradient, x, np.zeros(x.shape))
 
     def _values(self, x: Floats, out: Floats) -> bool:
-        if len(x) <= _FEW and self.steps:
-            for row in range(len(x)):
-                one = self._constant
-                for step in self.steps:
-                    one = step(x[row], one)
-                if one != one:
+        if len(x) <= _FEW and self.at_point:
+            for row, point in enumerate(x):
+                if (value := self.at_point(point)) is None:
                     return False
-                out[row] = one.real
+                out[row] = value
             return True
         total = np.empty(len(x), complex)
         total.fill(self._constant)

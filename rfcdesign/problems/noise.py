@@ -1,15 +1,19 @@
 """A problem or system with seeded noise on its values."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number, one_of, unknown
+from rfcdesign.problems.definition import JointDefinition
 from rfcdesign.problems.points import PointsLike
+from rfcdesign.problems.responses import ResponseFunction
+
+if TYPE_CHECKING:
+    from rfcdesign.problems.designed import DesignedFunction
 
 NoiseLike = float | Mapping[str, float]
 
@@ -21,19 +25,7 @@ _DRAWS: dict[str, Callable[[np.random.Generator, Any], Any]] = {
 }
 
 
-class Exact(Protocol):
-    """What a problem and a system have in common."""
-
-    def __call__(self, x: PointsLike) -> Any: ...
-    @property
-    def names(self) -> tuple[str, ...]: ...
-    @property
-    def bounds(self) -> Floats: ...
-    @property
-    def integrality(self) -> NDArray[np.bool_]: ...
-
-
-class Noisy:
+class Noisy(ResponseFunction):
     """A function with fresh, independent noise at every point that it is called on.
 
     The k-th point gets the same noise whether points come alone or in batches. A pickled copy
@@ -44,15 +36,24 @@ class Noisy:
         sd: The noise's standard deviation: a number, or one per response (m,).
         seed: Fixes the sequence of the noise.
         distribution: "normal", "student" or "cauchy".
-        names: As on `exact`, and so are `dimension`, `bounds` and `integrality`.
     """
 
-    def __init__(self, exact: Exact, sd: float | Floats, seed: int, distribution: str) -> None:
-        self.exact, self.sd, self.seed = exact, sd, streams.checked_seed(seed)
+    def __init__(
+        self, exact: "DesignedFunction", sd: float | Floats, seed: int, distribution: str
+    ) -> None:
+        self.exact = exact
+        self.sd = sd
+        self.seed = streams.checked_seed(seed)
         self.distribution = one_of("distribution of noise", distribution, list(_DRAWS))
-        self.names, self.dimension = exact.names, len(exact.names)
-        self.bounds, self.integrality = exact.bounds, exact.integrality
         self._rng = streams.generator(self.seed, "noise")
+
+    @property
+    def joint(self) -> JointDefinition:
+        return self.exact.joint
+
+    @property
+    def value_shape(self) -> tuple[int, ...]:
+        return self.exact.value_shape
 
     def __call__(self, x: PointsLike) -> Any:
         """The values, with the next noise of the sequence.
@@ -93,7 +94,7 @@ class Noisy:
         return f"Noisy({self.exact!r}, sd={self.sd}, {self.distribution})"
 
 
-def checked_sd(given: object) -> float:
+def _checked_sd(given: object) -> float:
     if (sd := finite_number("sd", given)) < 0:
         raise RfcError(f"sd is {given!r}: give 0 or more")
     return sd
@@ -102,7 +103,7 @@ def checked_sd(given: object) -> float:
 def sd_per_response(given: NoiseLike, responses: tuple[str, ...]) -> Floats:
     """One number for all, or a mapping that leaves the others without noise."""
     if not isinstance(given, Mapping):
-        return np.full(len(responses), checked_sd(given))
+        return np.full(len(responses), _checked_sd(given))
     for name in given.keys() - set(responses):
         raise unknown("response", name, responses)
-    return np.array([checked_sd(given.get(name, 0.0)) for name in responses])
+    return np.array([_checked_sd(given.get(name, 0.0)) for name in responses])

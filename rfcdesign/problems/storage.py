@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from rfcdesign.files.access import PathLike, parse_json, read_text
 from rfcdesign.files.outputs import PROBLEM, write_output
 from rfcdesign.problems.definition import Definition, Optimum
 from rfcdesign.problems.evaluation import Evaluator
+from rfcdesign.problems.optimum.certificate import explained
 from rfcdesign.targets.adjustments import Adjustment
 from rfcdesign.targets.target import Target
 from rfcdesign.variables.forms import as_marginal
@@ -53,7 +54,7 @@ def saved_response(definition: Definition) -> dict[str, Any]:
         "variance": definition.variance,
         "indices": indices_json.to_json(definition.indices),
         "target": None if target is None else _saved_target(target),
-        "optimum": None if optimum is None else indices_json.plain_json(vars(optimum)),
+        "optimum": None if optimum is None else indices_json.plain_json(optimum_claims(optimum)),
         "provenance": dict(definition.provenance),
         "check_values": _check_values(definition).tolist(),
     }
@@ -209,7 +210,9 @@ def restore_response(
         has_base = any(component.runs_user_code for component in components)
         cause = "use the base function that it was designed on" if has_base else "report this"
         raise RfcError(f"{path} does not give the values that were saved with it: {cause}")
-    return definition
+    if definition.optimum is None:
+        return definition
+    return replace(definition, optimum=explained(definition, definition.optimum))
 
 
 def _saved_target(target: Target) -> dict[str, Any]:
@@ -222,6 +225,11 @@ def _target(saved: dict[str, Any], names: tuple[str, ...]) -> Target:
     listed = saved.get("adjustments", ())
     moved = [Adjustment(**own | {"subset": tuple(own["subset"])}) for own in listed]
     return Target(shares, names=names, notes=saved["notes"], adjustments=moved)
+
+
+def optimum_claims(optimum: Optimum) -> dict[str, Any]:
+    """What a file keeps of an optimum. Its obstacle follows from these."""
+    return {key: getattr(optimum, key) for key in ("x", "value", "lower_bound", "certified")}
 
 
 def _optimum(saved: dict[str, Any]) -> Optimum:

@@ -31,7 +31,8 @@ def test_it_stores_the_optimum(run, option, file):
 
 
 @pytest.mark.parametrize(
-    ("mean", "budget", "cause"), [(0, "1e3", "A larger --budget"), (1e9, "1e9", "rounding")]
+    ("mean", "budget", "cause"),
+    [(0, "1e3", "A larger budget (--budget)"), (1e9, "1e9", "rounding")],
 )
 def test_it_says_why_there_is_no_certificate(run, mean, budget, cause):
     rfc.design(SMALL, mean=mean).save("p.json")

@@ -1,6 +1,7 @@
 """What may be claimed of a point and a bound, once rounding is allowed for."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -41,4 +42,24 @@ def certify(definition: Definition, x: Floats, floor: float) -> Optimum:
     if not bound <= value:
         raise ArithmeticError(f"the bound {bound!r} lies above the value {value!r}: report this")
     certified = value - bound <= CERTIFIED_GAP * math.sqrt(definition.variance)
-    return Optimum(frozen(x), value, bound, certified)
+    return explained(definition, Optimum(frozen(x), value, bound, certified))
+
+
+def explained(definition: Definition, optimum: Optimum) -> Optimum:
+    """The optimum with its `obstacle`, if it has no certificate."""
+    if optimum.certified:
+        return optimum
+    gap = optimum.value - optimum.lower_bound
+    if math.isinf(gap):
+        obstacle = "A base function gives no lower bound."
+    elif gap <= 4 * math.ulp(optimum.value):
+        obstacle = "The mean is so large that rounding exceeds 1e-9 standard deviations."
+    elif gap <= 4 * rounding(definition.terms):
+        obstacle = "The terms reach so far that their rounding exceeds 1e-9 standard deviations."
+    else:
+        obstacle = (
+            f"The bound is {gap / math.sqrt(definition.variance):.2g} standard deviations below "
+            "the value. A larger budget (--budget) may close that gap. If too many variables "
+            "interact for that, design the problem with a lattice or a planted optimum."
+        )
+    return replace(optimum, obstacle=obstacle)

@@ -26,7 +26,7 @@ class SystemEvaluator(Evaluator):
         super().__init__(system.variables, [(1.0, own) for own in system.components])
         row = {id(term): k for k, (_, term) in enumerate(t for s in self._sums for t in s.terms)}
         responses = list(system.responses.values())
-        self._count, self._shape = len(row), (len(responses),)
+        self._count, self.shape = len(row), (len(responses),)
         self._rows = min(self._rows, max(1, _CACHED // len(row) // BLOCK) * BLOCK)
         self._mixing = (
             np.cumsum([0, *(len(own.components) for own in responses)]),

@@ -6,6 +6,7 @@ with every multiplied constraint on its limit, it is the optimum (Everett, 1963)
 """
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -67,4 +68,20 @@ def conclude(
     active = tuple(name for name, on in zip(system.responses, near, strict=True) if on)
     scale = float(np.abs(objective) @ system.deviations)
     certified = value < math.inf and value - bound <= CERTIFIED_GAP * scale
-    return ConstrainedOptimum(frozen(x), value, bound, certified, frozen(values), active)
+    best = ConstrainedOptimum(frozen(x), value, bound, certified, frozen(values), active=active)
+    return explained(best)
+
+
+def explained(optimum: ConstrainedOptimum) -> ConstrainedOptimum:
+    """The optimum with its `obstacle`, if it has no certificate."""
+    if optimum.certified:
+        return optimum
+    if optimum.feasible:
+        obstacle = (
+            f"The bound is {optimum.value - optimum.lower_bound:.2g} below the value. A larger "
+            "budget (--budget) may raise it, but under limits that were given a gap often remains."
+        )
+    else:
+        outcome = "exists" if optimum.lower_bound == math.inf else "was found"
+        obstacle = f"No feasible point {outcome}. This one violates the limits least: widen them."
+    return replace(optimum, obstacle=obstacle)

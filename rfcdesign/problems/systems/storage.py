@@ -12,6 +12,7 @@ from rfcdesign.core.indices_json import plain_json
 from rfcdesign.files.access import PathLike
 from rfcdesign.problems import storage
 from rfcdesign.problems.systems.definition import ConstrainedOptimum, SystemDefinition
+from rfcdesign.problems.systems.lagrangian import explained
 from rfcdesign.variables.variables import Variables
 
 
@@ -60,14 +61,20 @@ def restore(
 
 
 def _saved_optimum(best: ConstrainedOptimum) -> dict[str, Any]:
-    """JSON has no infinite numbers, so these are written as text."""
-    ends = {"value": best.value, "lower_bound": best.lower_bound}
-    numbers = {key: own if math.isfinite(own) else str(own) for key, own in ends.items()}
-    return vars(best) | numbers | {"x": best.x.tolist(), "values": best.values.tolist()}
+    saved = storage.optimum_claims(best)
+    for key in ("value", "lower_bound"):
+        if not math.isfinite(saved[key]):
+            saved[key] = str(saved[key])  # JSON has no infinite numbers
+    return saved | {"x": best.x.tolist(), "values": best.values.tolist(), "active": best.active}
 
 
 def _optimum(saved: dict[str, Any]) -> ConstrainedOptimum:
-    claims = float(saved["value"]), float(saved["lower_bound"]), bool(saved["certified"])
-    return ConstrainedOptimum(
-        frozen(saved["x"]), *claims, frozen(saved["values"]), (*saved["active"],)
+    optimum = ConstrainedOptimum(
+        frozen(saved["x"]),
+        float(saved["value"]),
+        float(saved["lower_bound"]),
+        bool(saved["certified"]),
+        frozen(saved["values"]),
+        active=tuple(saved["active"]),
     )
+    return explained(optimum)
