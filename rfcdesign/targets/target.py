@@ -37,6 +37,13 @@ class HasReports(Protocol):
     def reports(self) -> Mapping[str, HasIndices]: ...
 
 
+class ScipyResult(Protocol):
+    """What `scipy.stats.sobol_indices` returns."""
+
+    first_order: Any
+    total_order: Any
+
+
 class Graph(Protocol):
     """A graph as NetworkX makes it."""
 
@@ -52,7 +59,7 @@ EdgesLike: TypeAlias = Iterable[Subset] | ArrayLike | Graph
 SalibResult: TypeAlias = Mapping[str, object]
 IndexSource: TypeAlias = (
     "PathLike | pd.DataFrame | Sequence[pd.DataFrame] | SalibResult | Indices | HasIndices"
-    " | HasReports"
+    " | HasReports | ScipyResult"
 )
 TargetLike: TypeAlias = "Target | SharesLike | IndexSource"
 
@@ -241,8 +248,8 @@ class Target(Mapping[tuple[str, ...], float]):
 
         Args:
             path: A text table, workbook or printout of indices; a data frame, or a list of them;
-                a SALib result or analysed `ProblemSpec`; or a `Report` or `Indices`, or the CSV
-                or JSON file of one.
+                a SALib result or analysed `ProblemSpec`; SciPy's `SobolResult`; or a `Report` or
+                `Indices`, or the CSV or JSON file of one.
             second: Second-order estimates given apart: a mapping from pairs, an (n, n) array, or a
                 file that holds a table of pairs or a matrix, with or without names.
             output: Which output to use, if there are several.

@@ -1,1 +1,1 @@
-"""Other programs' layouts of indices. Each module rewrites one as rows under plain headers."""
+"""Other programs' layouts of indices, rewritten as rows under plain headers."""

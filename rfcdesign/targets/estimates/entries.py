@@ -22,21 +22,30 @@ _NAME_HEADING = re.compile(
     r"(?i)(?:param(?:eter)?|var(?:iable)?|input|factor|name|group|subset|term|pair|ind)s?"
     r"[ _]?(?:[12ij]|names?)?"
 )
+_GROUP = re.compile(r"(?i)group(?:s|ed)?(?:[ _]?(?:name|index|indices))?")
+_GROUP_FLAG = re.compile(r"(?i)(?:is[ _.]?)?group(?:ed)?")
 
 
 class Entry(NamedTuple):
-    """One index. `percent` says that its heading has a % sign and its cell has none."""
+    """One index, as the table gives it.
+
+    `percent` says that its heading has a % sign and its cell has none. `of_group` says that the
+    table marks its row as a group of variables. `where` names the file and line, for messages.
+    """
 
     output: str
     kind: str
     label: str
     estimate: Estimate
     percent: bool
+    of_group: bool
     where: str
 
 
 @dataclass
 class _Block:
+    """A header and its rows. It is `open_ended` if empty cells followed the last heading."""
+
     output: str
     header: Row
     meanings: dict[int, Heading]
@@ -50,16 +59,21 @@ def read_entries(grid: Grid, unused: list[str], percent: float) -> Iterator[Entr
     The lines and columns of numbers that are left out are added to `unused`.
     """
     for block in _blocks(grid, unused):
-        numbered = all(r[0].isdigit() and len(r) > len(block.header) for r in block.rows.values())
-        if numbered and not block.open_ended and set(block.meanings) != {*range(len(block.header))}:
-            block.rows = {
-                line: row[1:] for line, row in block.rows.items()
-            }  # as R and pandas print
+        if _has_row_numbers(block):
+            block.rows = {line: row[1:] for line, row in block.rows.items()}
         aligned = {line: _align(grid, block, line) for line in block.rows}
         # A title may name an index too, but has no values below that name.
         if any(_is_value(row[place]) for row in aligned.values() for place in block.meanings):
             rows = {line: aligned[line] for line in _body_lines(grid, block, unused)}
             yield from _entries(grid, block, rows, unused, percent)
+
+
+def _has_row_numbers(block: _Block) -> bool:
+    """Whether each row starts with a number that has no heading, as R and pandas print them."""
+    width = len(block.header)
+    has_label_heading = len(block.meanings) < width
+    numbered = all(row[0].isdigit() and len(row) > width for row in block.rows.values())
+    return numbered and has_label_heading and not block.open_ended
 
 
 def _is_value(cell: str) -> bool:
@@ -79,11 +93,13 @@ def _blocks(grid: Grid, unused: list[str]) -> list[_Block]:
                 "save the result with to_csv, or pass the result object itself",
             )
         row = _rejoin(row) if grid.spaced else row
-        short = len(row) < (4 if grid.spaced else 2) and not any(map(_is_value, row[1:]))
-        header = row[grid.spaced and row[0] == "#" :]
-        if short and row[-1].endswith(":"):
-            is_open, name = False, " ".join(row).removesuffix(":")
-            output = output if name == "Analysis" or heading(name) else cells.text(name)
+        is_short = len(row) < (4 if grid.spaced else 2) and not any(map(_is_value, row[1:]))
+        header = row[1:] if grid.spaced and row[0] == "#" else row
+        if is_short and row[-1].endswith(":"):
+            is_open = False
+            title = " ".join(row).removesuffix(":")
+            if title != "Analysis" and not heading(title):  # SALib prints that title
+                output = cells.text(title)
         elif (grid.spaced or len(row) > 1) and (meanings := _meanings(header)):
             blocks.append(_Block(output, header, meanings, line in grid.open_ended))
             is_open = True
@@ -110,65 +126,82 @@ def _meanings(row: Row) -> dict[int, Heading]:
     """What the columns hold, if the row names an index and holds no values."""
     if any(cells.is_number(cell) or cell.casefold() == "nan" for cell in row):
         return {}
-    found = headings(row)
-    if any(meaning.kind and not meaning.output for meaning in found.values()):
-        found = {place: meaning for place, meaning in found.items() if not meaning.output}
-    meanings = {place: meaning for place, meaning in found.items() if meaning.kind}
-    indices = [place for place, meaning in meanings.items() if meaning.role == "value"]
-    # Unless each index has its own, `low` and `high` are the bounds of the variable.
-    ends = sum(not m.kind and m.role == "low" for m in found.values()) == len(indices)
-    for place, meaning in found.items():
-        owner = meanings.get(indices[0] if len(indices) == 1 and indices[0] < place else place - 1)
-        if owner and not meaning.kind and (ends or meaning.role not in ("low", "high")):
-            meanings[place] = owner._replace(role=meaning.role)
-    return meanings if indices else {}
+    columns = headings(row)
+    if any(meaning.kind and not meaning.output for meaning in columns.values()):
+        columns = {place: meaning for place, meaning in columns.items() if not meaning.output}
+    meanings = {place: meaning for place, meaning in columns.items() if meaning.kind}
+    index_places = [place for place, meaning in meanings.items() if meaning.role == "value"]
+    if not index_places:
+        return {}
+    # The other columns measure the error of an index that they do not name. But unless there is
+    # a `low` for each index, `low` and `high` are the bounds of the variable.
+    errors = {place: meaning.role for place, meaning in columns.items() if not meaning.kind}
+    has_intervals = list(errors.values()).count("low") == len(index_places)
+    for place, role in errors.items():
+        follows_only_index = len(index_places) == 1 and index_places[0] < place
+        index = meanings.get(index_places[0] if follows_only_index else place - 1)
+        if index and (has_intervals or role not in ("low", "high")):
+            meanings[place] = index._replace(role=role)
+    return meanings
 
 
 def _align(grid: Grid, block: _Block, line: int) -> Row:
-    """A row with a cell per heading, and last the label that has no heading, if any."""
+    """A row with a cell per heading, and one more for a label that has no heading."""
     row, start, width = block.rows[line], min(block.meanings), len(block.header)
     surplus = len(row) - width
-    unnamed_last = block.open_ended and surplus > 0 and not cells.is_words(row[start])
-    if unnamed_last or (surplus <= 0 and not grid.spaced):
-        return (*row[:width], *[""] * (1 - min(surplus, 0)))
+    if block.open_ended and surplus > 0 and not cells.is_words(row[start]):
+        return (*row[:width], "")  # the surplus cells are under empty headings
+    if surplus <= 0 and not grid.spaced:
+        return (*row, *[""] * (1 - surplus))
     # The label has come apart at the separator, so the indices are counted from the right.
     cut = max(start + surplus, 0)
-    lead, values = row[:cut], row[cut:] + ("",) * (width - start - len(row[cut:]))
-    kept = lead[: max(min(start, cut) - 1, 0)]
-    label = (" " if grid.spaced else ",").join(lead[len(kept) :])
-    return (
-        (*kept, *[""] * (start - len(kept) - 1), label, *values, "") if start else (*values, label)
-    )
+    values = row[cut:] + ("",) * (width - start - len(row[cut:]))
+    leading = row[: max(min(start, cut) - 1, 0)]
+    label = (" " if grid.spaced else ",").join(row[len(leading) : cut])
+    if start == 0:
+        return (*values, label)
+    return (*leading, *[""] * (start - len(leading) - 1), label, *values, "")
 
 
 def _body_lines(grid: Grid, block: _Block, unused: list[str]) -> list[int]:
-    """A block without the sums and remarks below it, or the index name that pandas prints."""
+    """A block's lines, without the sums and remarks below it or the index name of pandas above."""
     lines, rows = list(block.rows), list(block.rows.values())
-    filled = [i for i, row in enumerate(rows) if row[1:] and any(map(_is_value, row))] or [-1]
-    end = filled[-2 if filled[1:] and _is_sum(rows[filled[-1]], rows[: filled[-1]]) else -1] + 1
+    filled = [i for i, row in enumerate(rows) if len(row) > 1 and any(map(_is_value, row))]
+    if len(filled) > 1 and _is_sum(rows[filled[-1]], rows[: filled[-1]]):
+        filled.pop()
+    first = 1 if grid.spaced and len(rows[0]) == 1 else 0
+    end = filled[-1] + 1 if filled else 0
     unused += [f"{grid.unit} {line}" for line in lines[end:]]
-    lines = lines[grid.spaced and len(rows[0]) == 1 : end]
-    start, width = min(block.meanings), len(block.header)
-    for line in lines:
-        row = block.rows[line]
-        cut = start + len(row) - width
-        spilled = cut > max(start, 1) and cells.is_number(row[cut - 1])
-        # Decimal commas leave no point in the cell that they cut.
-        unnamed_last = (
-            spilled and block.open_ended and (grid.separator != "," or "." in "".join(row))
-        )
-        if cut < min(start, 1) if grid.spaced else spilled and not unnamed_last:
-            raise grid.error(line, f"{len(row)} cells under {width} headings: give one per heading")
-    return lines
+    for line in lines[first:end]:
+        if not _fits_header(grid, block, block.rows[line]):
+            counts = f"{len(block.rows[line])} cells under {len(block.header)} headings"
+            raise grid.error(line, f"{counts}: give one per heading")
+    return lines[first:end]
+
+
+def _fits_header(grid: Grid, block: _Block, row: Row) -> bool:
+    """Whether a row has a cell per heading, but for a label that has come apart."""
+    start = min(block.meanings)
+    label_cells = start + len(row) - len(block.header)
+    if grid.spaced:
+        return label_cells >= min(start, 1)
+    if label_cells <= max(start, 1) or not cells.is_number(row[label_cells - 1]):
+        return True
+    # The surplus is numbers. They may stand under empty headings, unless decimal commas cut them.
+    may_have_decimal_commas = grid.separator == "," and "." not in "".join(row)
+    return block.open_ended and not may_have_decimal_commas
 
 
 def _is_sum(row: Row, above: list[Row]) -> bool:
     """Whether a row is named as a sum, and a number in it is the sum of those above."""
-    if not any(re.fullmatch(r"(?i)(?:sum|total|\u03a3):?", cell) for cell in row):
+    if len(above) < 2 or not any(re.fullmatch(r"(?i)(?:sum|total|\u03a3):?", cell) for cell in row):
         return False
-    numbers = (map(cells.number, column) for column in zip_longest(row, *above, fillvalue=""))
-    sums = ((own, sum(x for x in others if not math.isnan(x))) for own, *others in numbers)
-    return len(above) > 1 and any(own > 0 and math.isclose(own, s, rel_tol=0.02) for own, s in sums)
+    for column in zip_longest(row, *above, fillvalue=""):
+        stated, *summands = map(cells.number, column)
+        total = sum(summand for summand in summands if not math.isnan(summand))
+        if stated > 0 and math.isclose(stated, total, rel_tol=0.02):
+            return True
+    return False
 
 
 def _label_places(block: _Block, rows: list[Row]) -> tuple[list[int], list[int]]:
@@ -177,8 +210,10 @@ def _label_places(block: _Block, rows: list[Row]) -> tuple[list[int], list[int]]
     def distinct(*places: int) -> int:
         return len({tuple(row[place] for place in places) for row in rows})
 
-    header, kinds = (*block.header, "name"), {meaning.kind for meaning in block.meanings.values()}
-    others = [p for p in range(len(header)) if p not in block.meanings and any(r[p] for r in rows)]
+    header = (*block.header, "name")  # the last is for the label that `_align` adds
+    kinds = {meaning.kind for meaning in block.meanings.values()}
+    filled = [place for place in range(len(header)) if any(row[place] for row in rows)]
+    others = [place for place in filled if place not in block.meanings]
     outputs = [place for place in others if _OUTPUT_HEADING.fullmatch(header[place])]
     others = [place for place in others if place not in outputs]
     named = [place for place in others if _NAME_HEADING.fullmatch(header[place])]
@@ -186,14 +221,23 @@ def _label_places(block: _Block, rows: list[Row]) -> tuple[list[int], list[int]]
     labels = named or worded or others[:1]
     if kinds == {"second"}:
         labels = labels[-2:]
-    elif "share" not in kinds or len(named) < 2:
-        labels = sorted(labels, key=lambda place: -distinct(place))[:1]
-    for place in others:  # a subset that comes again belongs to another case
-        if distinct(place) < len(rows) and distinct(*labels, *outputs) < distinct(
-            *labels, *outputs, place
-        ):
+    elif labels and ("share" not in kinds or len(named) < 2):
+        labels = [max(labels, key=lambda place: (distinct(place), place in worded))]
+    for place in others:
+        # A column that tells apart the rows of one subset names the case that each is for.
+        tells_apart = distinct(*labels, *outputs) < distinct(*labels, *outputs, place)
+        if tells_apart and distinct(place) < len(rows):
             outputs.append(place)
     return sorted(outputs), labels
+
+
+def _is_group(header: Row, row: Row, labels: list[int]) -> bool:
+    """Whether a row's label stands under the heading `group`, or another cell calls it one."""
+    for place, (name, cell) in enumerate(zip(header, row, strict=False)):
+        is_flagged = _GROUP_FLAG.fullmatch(name) and cell.casefold() in ("true", "yes")
+        if is_flagged or _GROUP.fullmatch(name if place in labels else cell):
+            return True
+    return False
 
 
 def _entries(
@@ -201,42 +245,55 @@ def _entries(
 ) -> Iterator[Entry]:
     outputs, labels = _label_places(block, list(rows.values()))
     used = {*block.meanings, *outputs, *labels, *range(min(block.meanings))}
-    for row in list(rows.values())[:1]:
-        others = (
-            h for p, h in enumerate(block.header) if p not in used and cells.is_number(row[p])
-        )
-        unused += [f"column {name!r}" for name in others if name]
+    first_row = next(iter(rows.values()), ())
+    for place, (name, cell) in enumerate(zip(block.header, first_row, strict=False)):
+        if name and place not in used and cells.is_number(cell):
+            unused.append(f"column {name!r}")
     case = [""] * len(outputs)
     for line, row in rows.items():
-        case = [row[p] or above for p, above in zip(outputs, case, strict=True)]  # merged cells
+        # An empty cell is taken as merged with the one above it.
+        case = [row[place] or above for place, above in zip(outputs, case, strict=True)]
         label = ",".join(cells.text(row[place]) for place in labels if row[place])
         if not label and not any(map(cells.is_number, row)):
             continue  # a row of units
-        found: dict[tuple[str, str], dict[str, float]] = {}
-        unsigned = set()
-        for place, meaning in block.meanings.items():
-            output = ", ".join(map(cells.text, filter(None, [block.output, *case, meaning.output])))
-            roles = found.setdefault((output, meaning.kind), {})
-            if meaning.role == "value" and "value" in roles:
-                raise RfcError(
-                    f"{grid.source} has two columns for {block.header[place]!r}: "
-                    "keep one, or name their outputs, as in S1_mass and S1_cost"
-                )
-            cell, scale = row[place].removesuffix(":"), 1.0
-            if meaning.percent and "%" not in cell:
-                unsigned.add((output, meaning.kind, meaning.role))
-                scale = percent
-            for role, part in zip(
-                (meaning.role, "width"), _PLUS_MINUS.split(cell, 1), strict=False
-            ):
-                roles[role] = scale * grid.number(part, line)
-        for key, roles in found.items():
-            if "value" in roles:
-                where = f"{grid.source}, {grid.unit} {line}"
-                yield Entry(*key, label, _estimate(roles), (*key, "value") in unsigned, where)
+        of_group = _is_group(block.header, row, labels)
+        where = f"{grid.source}, {grid.unit} {line}"
+        for (output, kind), places in _places_by_index(grid, block, case).items():
+            numbers = {}
+            for role, place in places.items():
+                scale = percent if _lacks_percent_sign(block, row, place) else 1.0
+                parts = _PLUS_MINUS.split(row[place].removesuffix(":"), 1)
+                for part_role, part in zip((role, "width"), parts, strict=False):
+                    numbers[part_role] = scale * grid.number(part, line)
+            if "value" in places:
+                in_percent = _lacks_percent_sign(block, row, places["value"])
+                yield Entry(output, kind, label, _estimate(numbers), in_percent, of_group, where)
 
 
-def _estimate(roles: dict[str, float]) -> Estimate:
-    if not math.isnan(roles.get("low", math.nan) + roles.get("high", math.nan)):
-        return from_interval(roles["value"], roles["low"], roles["high"])
-    return Estimate(roles["value"], roles.get("width", 1.96 * roles.get("error", math.nan)))
+def _places_by_index(
+    grid: Grid, block: _Block, case: list[str]
+) -> dict[tuple[str, str], dict[str, int]]:
+    """For each output and kind of index, the column that has each role."""
+    indices: dict[tuple[str, str], dict[str, int]] = {}
+    for place, meaning in block.meanings.items():
+        output = ", ".join(map(cells.text, filter(None, [block.output, *case, meaning.output])))
+        places = indices.setdefault((output, meaning.kind), {})
+        if meaning.role == "value" and "value" in places:
+            raise RfcError(
+                f"{grid.source} has two columns for {block.header[place]!r}: "
+                "keep one, or name their outputs, as in S1_mass and S1_cost"
+            )
+        places[meaning.role] = place
+    return indices
+
+
+def _lacks_percent_sign(block: _Block, row: Row, place: int) -> bool:
+    return block.meanings[place].percent and "%" not in row[place]
+
+
+def _estimate(numbers: dict[str, float]) -> Estimate:
+    """An estimate from the number in each role. A standard error becomes a 95% width."""
+    value, low, high = (numbers.get(role, math.nan) for role in ("value", "low", "high"))
+    if not math.isnan(low + high):
+        return from_interval(value, low, high)
+    return Estimate(value, numbers.get("width", 1.96 * numbers.get("error", math.nan)))

@@ -47,10 +47,14 @@ def chosen_output(source: str, outputs: Collection[str], output: str | None) -> 
     def parts(name: object) -> set[str]:
         return {part.strip() for part in str(name).casefold().split(",")}
 
-    matches = [name for name in outputs if output is None or parts(output) <= parts(name)]
-    matches = [name for name in matches if output and parts(output) == parts(name)] or matches
-    if output in outputs or len(matches) == 1:
-        return str(output) if output in outputs else matches[0]
+    if output in outputs:
+        return str(output)
+    matches = list(outputs)
+    if output is not None:
+        equal = [name for name in outputs if parts(output) == parts(name)]
+        matches = equal or [name for name in outputs if parts(output) <= parts(name)]
+    if len(matches) == 1:
+        return matches[0]
     if not matches:
         raise unknown("output", output, outputs)
     listed = abridged([repr(name) if "," in name else name for name in matches], 20)

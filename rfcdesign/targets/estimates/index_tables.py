@@ -8,7 +8,7 @@ from rfcdesign.core.errors import RfcError, abridged, unknown
 from rfcdesign.core.subsets import Axes, label
 from rfcdesign.files import cells
 from rfcdesign.files.grids import Grid
-from rfcdesign.files.layouts import bare, long_form, turned
+from rfcdesign.files.layouts import arrangements
 from rfcdesign.targets.estimates.entries import Entry, read_entries
 from rfcdesign.targets.estimates.estimates import Estimates, chosen_output
 from rfcdesign.targets.estimates.headings import refuse_other_method
@@ -26,12 +26,13 @@ def table_estimates(source: str, sheets: Mapping[str, Grid], output: str | None)
     if not entries:
         first = next(iter(sheets.values()))
         refuse_other_method(source, (cell for row in first.rows.values() for cell in row))
-        entries = _entries(source, {"": Grid.of(first.source, bare.rewrite(first))}, output, unused)
+        entries = _entries(source, {"": arrangements.from_bare_list(first)}, output, unused)
     if not entries:
         raise RfcError(
             f"{source} has no header that names its indices: put one above them, "
             "such as 'name,S1,ST' or 'subset,share'"
         )
+    entries = _without_groups(entries, unused)
     totalled = {e.label for e in entries if e.kind == "total" and not math.isnan(e.estimate.value)}
     singles = {e.label for e in entries if e.kind != "second" and len(_split(e.label)) == 1}
     spelling = _spelling(totalled | singles)
@@ -40,10 +41,11 @@ def table_estimates(source: str, sheets: Mapping[str, Grid], output: str | None)
         (e.label,) if e.label in totalled and e.kind != "second" else _subset(e, spelling)
         for e in entries
     ]
-    names = _in_table_order(subsets, stated := all(e.kind == "share" for e in entries))
-    notes = (f"Not used from the table: {abridged(list(dict.fromkeys(unused)))}.",) * bool(unused)
+    stated = all(entry.kind == "share" for entry in entries)
+    names = _in_table_order(subsets, stated)
+    notes = (f"Not used from the table: {abridged([*dict.fromkeys(unused)])}.",) if unused else ()
     shares, totals = _by_axes(zip(entries, subsets, strict=True), names)
-    return Estimates(source, names, shares, {u[0]: e for u, e in totals.items()}, stated, notes)
+    return Estimates(source, names, shares, totals, stated, notes)
 
 
 def table_pairs(grid: Grid, names: Sequence[str], output: str | None) -> dict[Axes, Estimate]:
@@ -52,7 +54,7 @@ def table_pairs(grid: Grid, names: Sequence[str], output: str | None) -> dict[Ax
     named = [sum(cell.casefold() in spelling for cell in row) for row in grid.rows.values()]
     if max(named) > 2 or not (named[-1] or any(map(cells.is_words, grid.rows[max(grid.rows)]))):
         return {}  # a matrix, whose title or names may look like headings
-    entries = _entries(grid.source, {"": grid}, output, [], False)
+    entries = _entries(grid.source, {"": grid}, output, [], needs_output=False)
     entries = [e for e in entries if e.kind == "second" and not math.isnan(e.estimate.value)]
     return _by_axes(((entry, _subset(entry, spelling)) for entry in entries), names)[0]
 
@@ -62,22 +64,25 @@ def _entries(
     sheets: Mapping[str, Grid],
     output: str | None,
     unused: list[str],
-    named: bool = True,
+    needs_output: bool = True,
 ) -> list[Entry]:
-    """The entries of one output. Unless `named`, a table without outputs serves for any."""
+    """The entries of one output. Unless `needs_output`, a table that names none serves for any.
+
+    Numbers under a heading with % are first read as percentages. If that leaves them all tiny, they
+    are read again as fractions: a spreadsheet's cell that shows 30% holds 0.3.
+    """
     for percent in (0.01, 1.0):
-        found = {name: _sheet_entries(grid, unused, percent) for name, grid in sheets.items()}
-        kinds = [{(entry.output, entry.kind) for entry in part} for part in found.values()]
-        if sum(map(len, kinds)) > len(set().union(*kinds)):
-            for name, part in found.items():
+        by_sheet = {name: _sheet_entries(grid, unused, percent) for name, grid in sheets.items()}
+        kinds = [{(entry.output, entry.kind) for entry in part} for part in by_sheet.values()]
+        if sum(map(len, kinds)) > len(set().union(*kinds)):  # then each sheet is another output
+            for name, part in by_sheet.items():
                 part[:] = [e._replace(output=f"{name} {e.output}".strip()) for e in part]
-        entries = [entry for part in found.values() for entry in part]
-        if entries and (named or entries[0].output):
+        entries = [entry for part in by_sheet.values() for entry in part]
+        if entries and (needs_output or entries[0].output):
             chosen = chosen_output(source, dict.fromkeys(e.output for e in entries), output)
             entries = [entry for entry in entries if entry.output == chosen]
-        # A cell formatted as a percentage holds the fraction, also under a heading with %.
         sizes = [e.estimate.value for e in entries if e.percent and e.estimate.value > 0]
-        if not named or not sizes or max(sizes) > 0.02 or sum(sizes) > 0.5:
+        if not needs_output or not sizes or max(sizes) > 0.02 or sum(sizes) > 0.5:
             break
     for entry in entries:
         if not entry.label:
@@ -88,51 +93,67 @@ def _entries(
 
 
 def _sheet_entries(grid: Grid, unused: list[str], percent: float) -> list[Entry]:
-    for layout in (Grid.of(grid.source, long_form.rewrite(grid)), grid, turned.rewrite(grid)):
+    for layout in (arrangements.from_long_form(grid), grid, arrangements.from_turned(grid)):
         if entries := list(read_entries(layout, unused, percent)):
             return entries
     return []
 
 
+def _without_groups(entries: list[Entry], unused: list[str]) -> list[Entry]:
+    """The entries less those of groups, whose variance the rows of the variables already hold.
+
+    In a table of groups alone, the groups are the variables. Pairs and shares are always kept.
+    """
+    indices = [entry for entry in entries if entry.kind in ("first", "total")]
+    if all(entry.of_group for entry in indices):
+        return entries
+    unused += [f"the group {entry.label!r}" for entry in indices if entry.of_group]
+    return [e for e in entries if not e.of_group or e.kind not in ("first", "total")]
+
+
 def _without_blanks(entries: list[Entry]) -> list[Entry]:
     """The entries less the gaps of a table that lists variables and interactions together."""
     filled = [entry for entry in entries if not math.isnan(entry.estimate.value)]
-    kinds, labels = {e.kind for e in filled} - {"second"}, {e.label for e in filled}
-    return [
-        e
-        for e in entries
-        if not (filled and math.isnan(e.estimate.value))
-        or (e.kind in kinds and e.label not in labels)
-    ]
+    if not filled:
+        return entries
+    kinds = {entry.kind for entry in filled} - {"second"}
+    labels = {entry.label for entry in filled}
+
+    def is_missing(blank: Entry) -> bool:
+        """Whether its whole row is blank, in a column that others fill. That is refused later."""
+        return blank.kind in kinds and blank.label not in labels
+
+    return [e for e in entries if not math.isnan(e.estimate.value) or is_missing(e)]
 
 
 def _in_table_order(subsets: list[tuple[str, ...]], stated: bool) -> tuple[str, ...]:
-    """The variables by their own rows. A wish for x1 and x3 also has x2, as a mapping does."""
-    own = [subset[0] for subset in subsets if len(subset) == 1]
-    names = checked_names(dict.fromkeys([*own, *(name for u in subsets for name in u)]))
+    """The variables, in the order of their rows. Shares for x1 and x3 imply x2, as in a mapping."""
+    singles = [subset[0] for subset in subsets if len(subset) == 1]
+    names = checked_names(dict.fromkeys([*singles, *(name for u in subsets for name in u)]))
     if stated and all(re.fullmatch(r"x[1-9][0-9]*", name) for name in names):
-        return names if set(own) == set(default_names(names)) else default_names(names)
+        return names if set(singles) == set(default_names(names)) else default_names(names)
     return names
 
 
 def _by_axes(
     entries: Iterable[tuple[Entry, tuple[str, ...]]], names: Sequence[str]
-) -> tuple[dict[Axes, Estimate], dict[Axes, Estimate]]:
-    """The shares, and the total indices."""
+) -> tuple[dict[Axes, Estimate], dict[int, Estimate]]:
+    """The shares by subset, and the total indices by column."""
     columns = {name: column for column, name in enumerate(names)}
-    found: tuple[dict[Axes, Estimate], dict[Axes, Estimate]] = {}, {}
+    shares: dict[Axes, Estimate] = {}
+    totals: dict[Axes, Estimate] = {}
     for entry, subset in entries:
         axes = tuple(sorted({columns[name] for name in subset}))
         if len(axes) < len(subset):
             raise RfcError(f"{entry.where}: {label(subset)} names a variable twice: correct it")
-        if axes in found[entry.kind == "total"]:
+        estimates = totals if entry.kind == "total" else shares
+        if axes in estimates:
             raise RfcError(
                 f"{entry.where}: {entry.label} is listed twice: keep one row, "
                 "or add a column 'output' if the rows are for different outputs"
             )
-        if entry.kind != "total" or len(axes) == 1:
-            found[entry.kind == "total"][axes] = entry.estimate
-    return found
+        estimates[axes] = entry.estimate
+    return shares, {axes[0]: total for axes, total in totals.items() if len(axes) == 1}
 
 
 def _spelling(names: Iterable[str]) -> dict[str, str]:
@@ -156,7 +177,10 @@ def _readings(entry: Entry, known: Container[str]) -> Iterator[list[str]]:
     yield from (_split(entry.label), text.split())
     parts: list[str] = []
     for piece in text.split(","):  # names may hold commas themselves
-        parts.append(f"{parts.pop()},{piece}" if parts and parts[-1] not in known else piece)
+        if parts and parts[-1] not in known:
+            parts[-1] += f",{piece}"
+        else:
+            parts.append(piece)
     yield parts
     if entry.kind == "second":
         for gap in re.finditer(rf"{_JOINERS}|\s+x\s+|\s+|[-_.x]", text):
@@ -180,6 +204,6 @@ def _subset(entry: Entry, spelling: Mapping[str, str]) -> tuple[str, ...]:
     names = spell(_split(entry.label))
     if entry.kind != "second":
         return names
-    for name in (name for name in names if name not in spelling):
-        raise RfcError(f"{entry.where}: {unknown('variable', name, set(spelling.values()))}")
+    if strays := [name for name in names if name not in spelling]:
+        raise RfcError(f"{entry.where}: {unknown('variable', strays[0], set(spelling.values()))}")
     raise RfcError(f"{entry.where}: {entry.label} is not a pair: name two variables")

@@ -9,26 +9,30 @@ from rfcdesign.core.streams import checked_seed, derive
 from rfcdesign.core.subsets import label
 from rfcdesign.files.access import PathLike, read_text
 from rfcdesign.files.grids import Grid, split_rows, split_text
-from rfcdesign.files.layouts import dakota, r_sensitivity, salib_delta
+from rfcdesign.files.layouts.printouts import read_printout
 from rfcdesign.files.spreadsheets import is_spreadsheet, read_sheets
 from rfcdesign.files.tables import read_grid
 from rfcdesign.targets.decomposition import Decomposition
 from rfcdesign.targets.estimates.denoising import denoise
 from rfcdesign.targets.estimates.estimates import Estimates, unmeasured
 from rfcdesign.targets.estimates.index_tables import table_estimates, table_pairs
+from rfcdesign.targets.estimates.library_results import (
+    is_salib_result,
+    is_scipy_result,
+    salib_estimates,
+    scipy_estimates,
+)
 from rfcdesign.targets.estimates.matrices import read_matrix
-from rfcdesign.targets.estimates.own_results import is_own_result, json_estimates, own_estimates
-from rfcdesign.targets.estimates.salib_results import is_result, salib_estimates
+from rfcdesign.targets.estimates.reports import is_report, json_estimates, report_estimates
 from rfcdesign.targets.structures.pairs import given_pairs
 from rfcdesign.targets.structures.totals import highest_order
-
-_PRINTOUTS = (dakota.rewrite, r_sensitivity.rewrite, salib_delta.rewrite)
 
 
 def is_readable(given: object) -> bool:
     """Whether this is a path, a data frame or a result, and not a mapping of shares."""
     frames = isinstance(given, list | tuple) or hasattr(given, "columns")
-    return isinstance(given, os.PathLike) or frames or is_result(given) or is_own_result(given)
+    is_result = is_report(given) or is_salib_result(given) or is_scipy_result(given)
+    return isinstance(given, os.PathLike) or frames or is_result
 
 
 def read(
@@ -39,6 +43,7 @@ def read(
     max_order: int | None,
     names: Iterable[str] | None = None,
 ) -> Decomposition:
+    """The shares behind `Target.read`. `names` serve for a result that has none."""
     key = derive(checked_seed(seed), "structure")
     given = _estimates(source, output, names)
     highest = highest_order(max_order, len(given.names))
@@ -55,19 +60,28 @@ def read(
 
 
 def _estimates(source: Any, output: str | None, names: Iterable[str] | None) -> Estimates:
-    if is_own_result(source):
-        return own_estimates(source, output)
-    if is_result(source):
+    if is_report(source):
+        return report_estimates(source, output)
+    if is_scipy_result(source):
+        return scipy_estimates(source, output, names)
+    if is_salib_result(source):
         return salib_estimates(source, output, names)
     if isinstance(source, str | os.PathLike):
         return _file_estimates(source, output)
-    # `ProblemSpec.to_df()` gives an output's frames, or a list of those: Y1, Y2, ... to SALib.
+    return _frame_estimates(source, output)
+
+
+def _frame_estimates(source: Any, output: str | None) -> Estimates:
+    """The estimates in a data frame, or in the lists of frames that `ProblemSpec.to_df` gives.
+
+    With several outputs that is a list of lists, whose outputs SALib calls Y1, Y2, ...
+    """
     name, sheets = "the data frame", {}
     for number, part in enumerate(_as_list(source) or [source], 1):
         if not all(hasattr(frame, "to_csv") for frame in _as_list(part) or [part]):
             raise RfcError(
                 f"cannot read indices from a {type(source).__name__}: give a mapping of shares, "
-                "the path of a table, a data frame, a report or a SALib result"
+                "the path of a table, a data frame, a report, or a result of SALib or SciPy"
             )
         text = "".join(frame.to_csv() for frame in _as_list(part))
         sheets[f"Y{number}"] = Grid.of(name, split_rows(name, text, ","))
@@ -86,8 +100,7 @@ def _file_estimates(path: PathLike, output: str | None) -> Estimates:
     if text.lstrip().startswith("{") and text.rstrip().endswith("}"):
         return json_estimates(source, text, output)
     words = Grid.of(source, split_rows(source, text, " "))
-    printouts = (Grid.of(source, rewrite(words)) for rewrite in _PRINTOUTS)
-    grid = next((grid for grid in printouts if grid.rows), None) or split_text(source, text)
+    grid = read_printout(words) or split_text(source, text)
     return table_estimates(source, {"": grid}, output)
 
 

@@ -1,4 +1,4 @@
-"""The estimates in this package's own results: `Indices`, reports, and their JSON."""
+"""The estimates in rfcdesign's results: `Indices`, reports, and their JSON."""
 
 from collections.abc import Mapping
 
@@ -12,14 +12,14 @@ from rfcdesign.targets.estimates.estimates import Estimates, chosen_output, from
 from rfcdesign.variables.variables import Variables, as_variables
 
 
-def is_own_result(given: object) -> bool:
+def is_report(given: object) -> bool:
     """Whether this is an `Indices`, a report that holds one, or several such reports."""
     held = getattr(given, "indices", given)
     return isinstance(held, Indices) or isinstance(getattr(given, "reports", None), Mapping)
 
 
-def own_estimates(result: object, output: str | None) -> Estimates:
-    """The indices of a result for which `is_own_result` holds."""
+def report_estimates(result: object, output: str | None) -> Estimates:
+    """The indices of a result for which `is_report` holds."""
     reports = getattr(result, "reports", {"": result})
     result = reports[chosen_output("the report", reports, output)]
     indices = getattr(result, "indices", result)
@@ -47,10 +47,16 @@ def json_estimates(source: str, text: str, output: str | None) -> Estimates:
 
 def _estimates(source: str, indices: Indices, variables: Variables | None) -> Estimates:
     """Exact indices are stated as they are, if all their subsets can be listed."""
-    spread = sum(2 ** len(one.axes) for one in indices.spreads)
-    stated = indices.exact and indices.complete and spread + len(indices.shares) <= MAX_SUBSETS
+    if indices.overlapping:
+        raise RfcError(
+            f"{source} holds groups that overlap, whose shares count some variance twice: "
+            "give the indices of the variables, or of groups that do not overlap"
+        )
+    count = len(indices.shares) + sum(2 ** len(spread.axes) for spread in indices.spreads)
+    stated = indices.exact and indices.complete and count <= MAX_SUBSETS
     subsets = [(axis,) for axis in range(len(indices.names))] + list(indices.shares)
-    subsets += [axes for one in indices.spreads if stated for axes in subsets_of(one.axes)]
+    if stated:
+        subsets += [axes for spread in indices.spreads for axes in subsets_of(spread.axes)]
     shares = {}
     for axes in subsets:
         share = max(indices.share(axes), 0.0) if stated else indices.share(axes)
