@@ -155,9 +155,63 @@ def test_final_values_tie_if_only_rounding_parts_them(scale):
         Case(lambda x: scale + abs(scale) * x[:, 0], [(0, k)], name="line", instance=k)
         for k in range(1, 9)
     ]
-    ends = {"exact": 0.0, "rounded": 1e-15, "short": 1e-11}
+    ends = {"exact": 0.0, "rounded": 1e-10, "short": 1e-7}
     optimisers = [Optimiser(stop_at, name=name, x=x) for name, x in ends.items()]
     results = rfc.study(cases, optimisers, budget=1, targets=[], workers=0)
     assert results.runs["best"].nunique() == 3
     assert results.ranking()["mean_rank"].tolist() == [1.5, 1.5, 3]
     assert results.paired_tests()["ties"].tolist() == [8, 0, 0]
+
+
+def visit(objective, bounds, budget, seed, x, constraints=None):
+    objective(x)
+
+
+@pytest.mark.parametrize("settings", [{"targets": []}, {"targets": [1e-14], "unit": "absolute"}])
+@pytest.mark.parametrize("variance", [1e-8, 1e12])
+def test_runs_that_reach_the_same_minimum_tie_in_any_unit(variance, settings):
+    problem = rfc.design({"x1": 0.5, "x2": 0.5}, landscape="funnel", variance=variance)
+    offsets = {"exact": 0, "converged": 1e-6, "short": 1e-3}
+    optimisers = [
+        Optimiser(visit, name=name, x=problem.optimum().x + offset)
+        for name, offset in offsets.items()
+    ]
+    results = rfc.study(problem, optimisers, budget=1, workers=0, **settings)
+    assert results.ranking(by="best")["mean_rank"].tolist() == [1.5, 1.5, 3]
+
+
+@pytest.mark.parametrize("targets", [[], [0.5]])
+@pytest.mark.parametrize("broken", [[None] * 7, ["x"] * 7])
+def test_an_optimiser_that_always_fails_has_no_place_and_is_in_no_test(broken, targets):
+    def hit_or_raise(objective, bounds, budget, seed, hits):
+        hit = hits[int(bounds[0, 1]) - 1]
+        objective([[1.0]] if hit else np.empty((0, 1)))
+        objective([[1 / hit]])
+
+    hits = {"broken": broken, "steady": [9] * 7, "shaky": [3] * 6 + [None]}
+    cases = [Case(lambda x: x[:, 0], [(0, k)], instance=k, optimum=0) for k in range(1, 8)]
+    optimisers = [Optimiser(hit_or_raise, name=name, hits=each) for name, each in hits.items()]
+    results = rfc.study(cases, optimisers, budget=9, targets=targets, unit="absolute", workers=0)
+    table = results.ranking()
+    assert table["optimiser"].tolist() == ["steady", "shaky", "broken"]
+    assert table["place"].isna().tolist() == [False, False, True]
+    assert table["failed"].tolist() == [0, 1, 7]
+    (test,) = results.paired_tests().itertuples()
+    assert (test.first, test.second, test.p_holm) == ("steady", "shaky", test.p)
+    assert "every run failed" in results.to_markdown()
+    assert "every run failed" in results.to_html()
+
+
+@pytest.mark.parametrize("by", ["area", "best"])
+@pytest.mark.parametrize("unit", [1, 1e-4, 1e8])
+def test_runs_without_a_feasible_point_are_ordered_by_their_violation(unit, by, tmp_path):
+    def corner(x):
+        return -x.sum(axis=1), unit * x[:, 0], x[:, 1]
+
+    ends = {"far": [0.01, 0.9], "near": [0.1, 0.1], "farthest": [1, 1], "feasible": [0, 0]}
+    optimisers = [Optimiser(visit, name=name, x=[[1, 1], x]) for name, x in ends.items()]
+    case = Case(corner, [(0, 1)] * 2, constraints=2, optimum=-9)
+    rfc.study(case, optimisers, budget=2, targets=[1], out=tmp_path, workers=0)
+    table = load_study(tmp_path).ranking(by=by)
+    assert table["optimiser"].tolist() == ["feasible", "near", "far", "farthest"]
+    assert table["place"].tolist() == [1, 2, 3, 4]

@@ -18,6 +18,7 @@ from rfcdesign.problems.points import as_points, check_inside
 from rfcdesign.problems.problem import Problem
 from rfcdesign.problems.systems.system import System
 from rfcdesign.studies.objectives.responses import Responses, as_responses
+from rfcdesign.studies.objectives.scales import refuse_penalty
 from rfcdesign.variables.variables import Variables, as_variables
 
 # A `Problem` or `System`, with or without noise; a `Case`; or a plain function of points (N, n).
@@ -82,6 +83,7 @@ class BoundedFunction:
         self.n_objectives = len(self.responses.objectives)
         self.n_constraints = len(self.responses.constraints)
         self.reference: Floats | None = None
+        self.violation_units: Floats = np.ones(self.n_constraints)
 
     @property
     def noisy(self) -> bool:
@@ -143,6 +145,8 @@ class BoundedFunction:
             raise RfcError(
                 f"the function fails at nearly all of {_SAMPLE} points: fix it or its bounds"
             )
+        for column in () if self.designed else self.responses.objectives:
+            refuse_penalty(f"the objective {self.responses.names[column]}", values[:, column])
         return values
 
     def deviations(self) -> Floats:

@@ -57,6 +57,8 @@ class Incumbent:
         self.seen: Floats = np.empty((0, problem.n_objectives))
         self.true = self.seen  # infinite for a point that only seemed feasible
         self.score = math.inf
+        self._least_violation = math.inf  # as seen, while no point seemed feasible
+        self._least_violating: list[Floats] = []
         self._counts: list[int] = []
         self._scores: list[float] = []
 
@@ -68,6 +70,11 @@ class Incumbent:
         """Take in evaluated points, of which the first has the number `before` + 1."""
         if self._recommended:
             return
+        if not self.x and g.size:
+            violations = self._violations(g)
+            if (least := float(violations.min())) < self._least_violation:
+                self._least_violation = least
+                self._least_violating = [points[violations.argmin()].copy()]
         f = _feasible_only(f, g)
         bar: Floats | float = math.inf
         if f.shape[1] == 1:  # which spares the loop all but the improvements
@@ -83,6 +90,19 @@ class Incumbent:
             self._recommended, self.x = True, list(points.copy())
             self.seen = np.full_like(self.true, math.nan)
             self._note(number, self._whole_score())
+
+    def violation(self) -> float:
+        """The true violation of the points handed in, or else of the one that seemed nearest."""
+        if self.score < math.inf:
+            return 0.0
+        points = self.x or self._least_violating
+        if not (self._problem.noisy and self._problem.n_constraints and points):
+            return self._least_violation
+        _, g = self._problem.responses.split(self._problem.values(np.array(points), True))
+        return float(self._violations(g).min())
+
+    def _violations(self, g: Floats) -> Floats:
+        return np.asarray((np.maximum(g, 0) / self._problem.violation_units).sum(axis=1))
 
     def _add(self, number: int, point: Floats, seen: Floats) -> None:
         earlier, stay = self.seen, ~np.all(seen <= self.seen, axis=1)

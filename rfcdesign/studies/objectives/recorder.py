@@ -19,9 +19,12 @@ from rfcdesign.problems.points import as_points
 from rfcdesign.problems.problem import Problem
 from rfcdesign.studies.objectives.bounded import Bounds, Function, as_bounded, shaped
 from rfcdesign.studies.objectives.incumbent import Incumbent, Trace, require_hypervolumes
+from rfcdesign.studies.objectives.scales import refuse_penalty
 
 _REMEMBERED = 100_000  # points, whose other responses can be read at no cost
-_READINGS = 10  # for each constraint. With no limit, a search could go round and never spend.
+# How often each constraint of a point can be read for free, until some new point is evaluated.
+# With no limit, a search could go round old points and never spend its budget.
+_READINGS = 10
 _OBJECTIVES, _CONSTRAINTS = 0, 1
 
 # Memory that forked processes share. A recorder that is called in one writes its mark here.
@@ -45,6 +48,7 @@ class _FinishedInThread(Finished, Exception):
 class _Evaluation:
     parts: tuple[Floats, Floats]  # the objectives and the constraints
     readings: list[int]  # how often each may still be read
+    renewed: int  # the number of distinct points when its readings of constraints were granted
 
 
 class Recorder:
@@ -109,9 +113,13 @@ class Recorder:
         self._stop_at = -math.inf if stop_at is None else finite_number("stop_at", stop_at)
         self._incumbent = Incumbent(own, self.reference)
         self._recent: OrderedDict[bytes, _Evaluation] = OrderedDict()
+        self._distinct = 0
         self._penalties: Floats | None = None  # (c, k)
         if constraint_penalty is not None and own.n_constraints:
             weight = positive_number("constraint_penalty", constraint_penalty)
+            for column in () if own.designed else own.responses.constraints:
+                name = f"the constraint {own.responses.names[column]}"
+                refuse_penalty(name, own.sample[:, column])
             sd = np.where(own.deviations() > 0, own.deviations(), 1.0)
             units = sd[own.responses.constraints, None]
             self._penalties = weight * sd[own.responses.objectives] / units
@@ -141,6 +149,15 @@ class Recorder:
     def front(self) -> Floats:
         """The true objectives (K, k) of the feasible points that no other was seen to beat."""
         return self._incumbent.true.copy()
+
+    @property
+    def violation(self) -> float:
+        """How near the run came to its limits: 0 once a point is feasible, infinity before any.
+
+        It is the least sum, over a point's constraints, of the amounts by which they are violated.
+        In a study each is measured in its standard deviations.
+        """
+        return self._incumbent.violation()
 
     @property
     def forked(self) -> bool:
@@ -323,7 +340,10 @@ class Recorder:
             keys = [hashlib.blake2b(row.tobytes(), digest_size=16).digest() for row in points]
             found: dict[int, Floats] = {}
             for row, key in enumerate(keys):
-                if (known := self._recent.get(key)) and known.readings[part]:
+                if (known := self._recent.get(key)) and known.renewed < self._distinct:
+                    known.readings[_CONSTRAINTS] = _READINGS * self.n_constraints
+                    known.renewed = self._distinct
+                if known and known.readings[part]:
                     known.readings[part] -= 1
                     found[row] = known.parts[part]
             if new := [row for row in range(len(keys)) if row not in found]:
@@ -331,7 +351,8 @@ class Recorder:
                     known = self._recent.pop(keys[row], None)
                     unread = known.readings[_OBJECTIVES] if known else 0
                     readings = [unread + (part == _CONSTRAINTS), _READINGS * self.n_constraints]
-                    self._recent[keys[row]] = _Evaluation((f, g), readings)
+                    self._distinct += known is None
+                    self._recent[keys[row]] = _Evaluation((f, g), readings, self._distinct)
                     found[row] = (f, g)[part]
                 while len(self._recent) > max(_REMEMBERED, len(points)):
                     self._recent.popitem(last=False)

@@ -19,6 +19,8 @@ Genes = NDArray[np.uint32]
 class GeneticAlgorithm(Method):
     """One population, never restarted. `mutation` is the mean number of flips per child."""
 
+    scale_free = True
+
     population: Annotated[int, Field(ge=2, le=10**6)] = 1000
     bits: Annotated[int, Field(ge=2, le=32)] = 20
     gap: Annotated[float, Field(gt=0, le=1)] = 0.9

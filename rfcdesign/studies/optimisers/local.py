@@ -22,6 +22,7 @@ class CoordinateSearch(Method):
     """
 
     library = "scipy.optimize"
+    scale_free = True
 
     points: Annotated[int, Field(ge=2, le=10**6)] = 20
     patience: Annotated[int, Field(ge=1)] = 5

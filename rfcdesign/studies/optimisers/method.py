@@ -9,8 +9,10 @@ import numpy as np
 from rfcdesign.core.arrays import Floats
 from rfcdesign.files.schemas import Schema
 from rfcdesign.studies.objectives.recorder import Recorder
+from rfcdesign.studies.objectives.scales import units_of
 
 FAILED = 1e100  # in place of infinity, from which methods would compute points that are no numbers
+_PILOT_POINTS = 8
 
 
 class Objective:
@@ -27,20 +29,40 @@ class Objective:
         self._low, self._high = recorder.bounds.T.copy()
         self._width = self._high - self._low
         marginals = enumerate(recorder.variables.marginals)
-        self._discrete = [(axis, own.levels) for axis, own in marginals if own.levels is not None]
+        self._discrete = [(axis, one.levels) for axis, one in marginals if one.levels is not None]
+        self._objective_units: Any = 1.0
+        self._constraint_units: Any = 1.0
+
+    def standardise(self, rng: np.random.Generator) -> None:
+        """From now on, give each response in its standard deviations.
+
+        Those of a designed problem are known. For a plain function the run spends its first
+        evaluations on random points to estimate them.
+        """
+        problem = self._recorder.problem
+        if problem.designed:
+            deviations = problem.deviations()
+            units = deviations[problem.responses.objectives]
+            self._constraint_units = deviations[problem.responses.constraints]
+        else:
+            pilot = self._points(rng.random((_PILOT_POINTS, len(self._low))))
+            f, g = self._recorder.evaluate(pilot)
+            units = units_of(f.reshape(len(pilot), -1))
+            self._constraint_units = units_of(g)
+        self._objective_units = units if self.n_objectives > 1 else float(units[0])
 
     def __call__(self, unit: Floats) -> Any:
-        return self._finite(self._recorder(self._points(unit)))
+        return self._finite(self._recorder(self._points(unit)) / self._objective_units)
 
     def constraints(self, unit: Floats) -> Any:
-        return self._finite(self._recorder.constraints(self._points(unit)))
+        return self._finite(self._recorder.constraints(self._points(unit)) / self._constraint_units)
 
     def evaluate(self, unit: Floats) -> tuple[Any, Any]:
         """The objectives and the constraints of points (N, n)."""
         if not self.n_constraints:
             return self(unit), unit[:, :0]
         f, g = self._recorder.evaluate(self._points(unit))
-        return self._finite(f), self._finite(g)
+        return self._finite(f / self._objective_units), self._finite(g / self._constraint_units)
 
     def _points(self, unit: Floats) -> Floats:
         x: Floats = np.maximum(np.minimum(self._low + self._width * unit, self._high), self._low)
@@ -59,6 +81,7 @@ class Method(Schema):
 
     library: ClassVar[str] = "numpy"
     takes: ClassVar[frozenset[str]] = frozenset()  # of "constraints" and several "objectives"
+    scale_free: ClassVar[bool] = False  # whether its search is the same in any units
 
     @classmethod
     def package(cls) -> str:

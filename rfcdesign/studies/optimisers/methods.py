@@ -28,6 +28,7 @@ _RANDOM_BATCH = 256
 
 class RandomSearch(Method):
     takes = frozenset({"constraints", "objectives"})
+    scale_free = True
 
     def search(self, objective: Objective, n: int, rng: np.random.Generator) -> None:
         while True:

@@ -204,6 +204,8 @@ def optimise(optimiser: Optimiser, recorder: Recorder, budget: int, seed: int) -
             with warnings.catch_warnings():  # their advice is about options that are set here
                 warnings.filterwarnings("ignore", module=r"(scipy\.optimize|cma)\b")
                 rng = streams.generator(seed, "optimiser")
+                if not METHODS[method].scale_free:
+                    objective.standardise(streams.generator(seed, "pilot"))
                 METHODS[method](**options).search(objective, len(recorder.bounds), rng)
         else:
             offered = {"constraints": recorder.constraints, "objectives": recorder.n_objectives}

@@ -20,14 +20,17 @@ _TESTS = ["first", "second", "wins", "ties", "losses", "effect", "p"]
 _TAIL = 0.025
 _DRAWS = 4000
 _AREA_DIGITS = 11
+_SAME_VALUE = 1e-9  # standard deviations, within which two best values tie
 _ROUNDING = 1e-13  # of a value: closer ones differ by the rounding errors of the function
+_VIOLATION_STEP = 1e-9  # less than any area, so that violations only order the areas of 0
 
 
 class Scores:
     """Each optimiser's score in each block, on the runs that all optimisers have finished.
 
     Blocks are the independent observations of the ranking and the tests. In `table`, which has a
-    row for each block and a column for each optimiser, more is better.
+    row for each block and a column for each optimiser, more is better. An optimiser that failed in
+    every run has no column, since nothing is known of how well it searches.
     """
 
     def __init__(self, runs: pd.DataFrame, by: Criterion | None, over: Block | None) -> None:
@@ -40,42 +43,62 @@ class Scores:
         if self.by == "best" and self.over == "problems":
             raise RfcError('values of several instances cannot be pooled: use over="instances"')
         score = _area(runs) if self.by == "area" else _best(runs)
-        each = score.groupby(_numbers(runs, RUN)).mean()
-        own = runs.drop_duplicates(RUN).assign(score=each.to_numpy())
-        names = list(dict.fromkeys(own["optimiser"]))
-        finishers = own.groupby(_numbers(own, _BLOCK_LABELS["runs"]))["score"].transform("size")
-        own = own[finishers == len(names)]
-        blocks = own.groupby([_numbers(own, _BLOCK_LABELS[self.over]), "optimiser"])["score"]
-        pooled = blocks.mean() if self.by == "area" else blocks.median()
-        self.table = pooled.unstack().reindex(columns=names)
-        if self.table.empty:
+        run_scores = score.groupby(_numbers(runs, RUN)).mean()
+        scored = runs.drop_duplicates(RUN).assign(score=run_scores.to_numpy())
+        failed = (scored["status"] != "ok").groupby(scored["optimiser"], sort=False)
+        self._failed = failed.sum()
+        names = self._failed.index[~failed.all()]
+        if len(runs) and names.empty:
+            raise RfcError(f"every run failed, so there is no ranking: {runs['error'].iloc[0]}")
+        shared = _finished_by_all(scored[scored["optimiser"].isin(names)], len(names))
+        if shared.empty:
             raise RfcError("no run is finished by all optimisers: run the study again")
-        if self.by == "best":
-            self.table.loc[:] = [_with_ties(row) for row in self.table.to_numpy(float)]
+        self._pool(shared.fillna({"violation": math.inf}), names)
+
+    def _pool(self, runs: pd.DataFrame, names: pd.Index) -> None:
+        """Give each optimiser one score in each block."""
+        blocks = _numbers(runs, _BLOCK_LABELS[self.over])
+        cells = runs.groupby([blocks, "optimiser"])
+        violations = cells["violation"].median().unstack()[names]
+        violation_ranks = violations.rank(axis=1, method="dense")
+        if self.by == "area":
+            areas = cells["score"].mean().unstack()[names]
+            self._areas = areas.mean()
+            infeasible = (areas == 0) & (violations > 0)
+            self.table = areas.mask(infeasible, -_VIOLATION_STEP * violation_ranks)
+        else:
+            values = cells["score"].median().unstack()[names]
+            tolerances = _SAME_VALUE * runs.groupby(blocks)["sd"].first()
+            values.loc[:] = list(map(_with_ties, values.to_numpy(float), tolerances))
+            self._areas = math.nan
+            value_ranks = values.rank(axis=1, method="dense")
+            self.table = value_ranks.mask(values == -math.inf, -violation_ranks)
 
     def ranking(self) -> pd.DataFrame:
         """The optimisers by their mean rank over the blocks, from the best."""
         ranks = self._rounded(self.table).rank(axis=1, ascending=False)
         low, high = _rank_intervals(ranks.to_numpy(float))
         columns = {
-            "optimiser": ranks.columns,
-            "place": ranks.mean().rank(method="min").to_numpy(int),
-            "mean_rank": ranks.mean().to_numpy(),
+            "place": ranks.mean().rank(method="min").astype("Int64"),
+            "mean_rank": ranks.mean(),
             "mean_rank_low": low,
             "mean_rank_high": high,
-            "area": self.table.mean().to_numpy() if self.by == "area" else math.nan,
+            "area": self._areas,
             "blocks": len(ranks),
         }
-        return pd.DataFrame(columns).sort_values("place", kind="stable", ignore_index=True)
+        table = pd.DataFrame(columns).reindex(self._failed.index).assign(failed=self._failed)
+        table["blocks"] = table["blocks"].fillna(0).astype(int)
+        return table.reset_index().sort_values("place", kind="stable", ignore_index=True)
 
     def tests(self) -> pd.DataFrame:
         """One row for each pair, with the better ranked first."""
         from scipy import stats
 
         rows = []
-        for first, second in combinations(self.ranking()["optimiser"], 2):
+        ranked = self.ranking().dropna(subset="place")["optimiser"]
+        for first, second in combinations(ranked, 2):
             ours, theirs = self.table[first].to_numpy(), self.table[second].to_numpy()
-            gaps = self._rounded(ours[ours != theirs] - theirs[ours != theirs])
+            gaps = self._rounded(ours - theirs)
             gaps = gaps[gaps != 0]
             wins, effect, p = int((gaps > 0).sum()), 0.0, 1.0
             if len(gaps) and self.by == "area":
@@ -97,6 +120,11 @@ def _numbers(table: pd.DataFrame, labels: list[str]) -> pd.Series:
     return table.groupby(labels, sort=False, dropna=False).ngroup()
 
 
+def _finished_by_all(runs: pd.DataFrame, optimisers: int) -> pd.DataFrame:
+    finishers = runs.groupby(_numbers(runs, _BLOCK_LABELS["runs"]))["score"].transform("size")
+    return runs[finishers == optimisers]
+
+
 def _area(runs: pd.DataFrame) -> pd.Series:
     """The share of the budget, on a log scale, for which each target stood reached."""
     return (1 - np.log(runs["first_hit"].astype(float)) / np.log(runs["budget"] + 1)).fillna(0.0)
@@ -110,11 +138,11 @@ def _best(runs: pd.DataFrame) -> pd.Series:
     return -runs["best"].mask(solved, level).fillna(math.inf)
 
 
-def _with_ties(scores: Floats) -> Floats:
-    """Scores that only rounding parts from a better one take its value, and so tie with it."""
+def _with_ties(scores: Floats, tolerance: float) -> Floats:
+    """Scores within the tolerance of a better one take its value, and so tie with it."""
     tied = scores.copy()
     for better, worse in pairwise(np.argsort(-scores)):
-        if math.isclose(tied[better], tied[worse], rel_tol=_ROUNDING):
+        if math.isclose(tied[better], tied[worse], rel_tol=_ROUNDING, abs_tol=tolerance):
             tied[worse] = tied[better]
     return tied
 

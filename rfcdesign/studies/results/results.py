@@ -105,14 +105,17 @@ class Results:
         Args:
             by: "area", the default with targets: the area under a run's share of targets reached
                 against the logarithm of its evaluations, from 0 to 1. Or "best": the value at the
-                end of the run. A block's score is the mean area, or the median value.
+                end of the run. A block's score is the mean area, or the median value. Values
+                within 1e-9 standard deviations tie. Runs with no feasible point come last, in
+                the order of their least violation.
             over: The blocks, which count as independent observations: "instances", by default;
                 "runs", for a statement about these instances alone, and the default if there is
                 only one; or "problems", for one about other kinds of problem.
 
         Returns:
             One row per optimiser, from the best: its `place`, its `mean_rank` with a 95% interval,
-            its mean `area`, and the number of `blocks`.
+            its mean `area`, the number of `blocks`, and how many of its runs `failed`. An
+            optimiser that failed in every run comes last, with no place, and is in no paired test.
 
         Examples:
             >>> import rfcdesign as rfc
@@ -205,7 +208,9 @@ class Results:
         pictures = []
         if scores := default_scores(self.runs):
             caption = "Mean ranks, with 95% intervals."
-            pictures.append(picture(plots.ranking(scores.ranking()), caption))
+            pictures.append(
+                picture(plots.ranking(scores.ranking().dropna(subset="place")), caption)
+            )
         if self.targets and self._runs:
             caption = "The share of all runs' targets that was reached by each evaluation."
             pictures.append(picture(self.plot_ecdf(reference=reference), caption))

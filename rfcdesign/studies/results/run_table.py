@@ -11,6 +11,7 @@ LABELS = ["problem", "dimension", "parameter", "value", "instance"]
 RUN = [*LABELS, "optimiser", "repeat"]
 _OUTCOME = ["seed", "status", "error", "budget", "evaluations", "best", "optimum", "certified"]
 _TARGET = ["target", "unit", "success", "first_hit", "cost"]
+_FOR_RANKING = ["violation", "sd"]
 
 
 def tidy_table(runs: Sequence[Run], targets: Sequence[float], unit: str) -> pd.DataFrame:
@@ -22,12 +23,14 @@ def tidy_table(runs: Sequence[Run], targets: Sequence[float], unit: str) -> pd.D
         best = trace.best() if trace.best() < math.inf else math.nan
         outcome = record.seed, record.status, record.error, problem.budget, record.evaluations
         shared = *run.slot.labels, *outcome, best, goal.optimum, goal.certified
+        last = 0.0 if best < math.inf else record.violation, run.sd
         for target in targets:
-            hit = trace.first_hit(goal.optimum + target * problem.scale)
-            rows.append((*shared, target, unit, hit is not None, hit, hit or run.spent))
+            hit = trace.first_hit(problem.goal_score(goal.optimum, target))
+            rows.append((*shared, target, unit, hit is not None, hit, hit or run.spent, *last))
         if not targets:
-            rows.append((*shared, math.nan, "", None, None, run.spent))
-    return set_column_types(pd.DataFrame(rows, columns=[*RUN, *_OUTCOME, *_TARGET]))
+            rows.append((*shared, math.nan, "", None, None, run.spent, *last))
+    columns = [*RUN, *_OUTCOME, *_TARGET, *_FOR_RANKING]
+    return set_column_types(pd.DataFrame(rows, columns=columns).astype({"violation": float}))
 
 
 def set_column_types(table: pd.DataFrame) -> pd.DataFrame:

@@ -14,7 +14,7 @@ GROUP = ["problem", "dimension", "parameter", "value", "optimiser", "target"]
 _FIGURES = [
     f"{name}{end}" for name in ("success", "ert", "median") for end in ("", "_low", "_high")
 ]
-_COLUMNS = [*GROUP, "unit", "certified", "runs", "successes", *_FIGURES]
+_COLUMNS = [*GROUP, "unit", "certified", "runs", "successes", *_FIGURES, "failed"]
 _TAIL = 0.025
 _DRAWS = 2000
 _DRAWN_AT_ONCE = 2**21
@@ -37,6 +37,7 @@ def summary(runs: pd.DataFrame) -> pd.DataFrame:
                 *success_rate(hit, instances),
                 *expected_running_time(cost, hit, instances, float(group["budget"].max())),
                 *median_running_time(np.where(hit, cost, math.inf), instances),
+                int((group["status"] != "ok").sum()),
             )
         )
     return pd.DataFrame(rows, columns=_COLUMNS)

@@ -40,6 +40,7 @@ def legend(results: Printable) -> str:
 
 def problem_tables(results: Printable) -> Iterator[TextTable]:
     """One for each problem, with a row for each optimiser."""
+    any_failed = (results.runs["status"] != "ok").any()
     table = results.summary if results.targets else results.runs
     for (name, dimension, parameter, value), rows in table.groupby(
         LABELS[:-1], sort=False, dropna=False
@@ -55,19 +56,26 @@ def problem_tables(results: Printable) -> Iterator[TextTable]:
         else:
             header = ["optimiser", "runs", "median best"]
             cells = [[visible(optimiser), *_at_budget(own)] for optimiser, own in groups]
+        if any_failed:
+            header.append("failed")
+            for row, (_, group) in zip(cells, groups, strict=True):
+                failed = group["failed"].max() if results.targets else sum(group["status"] != "ok")
+                row.append(str(failed))
         yield TextTable(visible(title), header, cells)
 
 
 def default_scores(runs: pd.DataFrame) -> Scores | None:
     """None if there is nothing to compare."""
+    working = runs["optimiser"][runs["status"] == "ok"]
     try:
-        return Scores(runs, None, None) if runs["optimiser"].nunique() > 1 else None
+        return Scores(runs, None, None) if working.nunique() > 1 else None
     except RfcError:
         return None
 
 
 def ranking_table(scores: Scores) -> TextTable:
     by_area = scores.by == "area"
+    ranking = scores.ranking()
     rows = [
         [
             visible(row.optimiser),
@@ -75,7 +83,9 @@ def ranking_table(scores: Scores) -> TextTable:
             f"{row.mean_rank:.2f} [{row.mean_rank_low:.2f}, {row.mean_rank_high:.2f}]",
             *[f"{row.area:.3f}"] * by_area,
         ]
-        for row in scores.ranking().itertuples()
+        if row.blocks
+        else [visible(row.optimiser), "none", "every run failed", *[""] * by_area]
+        for row in ranking.itertuples()
     ]
     measure = (
         "the area under the share of targets reached against the logarithm of the evaluations"
@@ -84,6 +94,9 @@ def ranking_table(scores: Scores) -> TextTable:
     )
     caption = f"Mean ranks over {_blocks(scores)}, with 95% intervals, by {measure}."
     header = ["optimiser", "place", "mean rank", *["area"] * by_area]
+    if ranking["failed"].any():
+        header.append("failed runs")
+        rows = [[*row, str(failed)] for row, failed in zip(rows, ranking["failed"], strict=True)]
     return TextTable("Ranking", header, rows, caption)
 
 

@@ -5,12 +5,13 @@ import math
 import pickle
 import random
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
@@ -77,6 +78,7 @@ class RunJob:
             evaluations=recorder.evaluations,
             trace=(tuple(trace.evaluations), tuple(map(plain_json, trace.values))),
             failures=recorder.failures,
+            violation=plain_json(recorder.violation),
             front=_rows(recorder.front) if self.reference else (),
             code=self.code,
         )
@@ -122,6 +124,8 @@ def find_optimum(unpack: Callable[[], BoundedFunction], name: str) -> KnownOptim
         if problem.reference is not None:  # for which there is no bound
             reference = problem.reference
             low, high = hypervolume(front.values, reference), math.inf
+            if not low:
+                raise unreached_reference(name, reference.tolist(), front.values)
         return KnownOptimum(
             optimum=-low,
             lower_bound=plain_json(-high),
@@ -136,6 +140,18 @@ def find_optimum(unpack: Callable[[], BoundedFunction], name: str) -> KnownOptim
         optimum=plain_json(found.value),
         lower_bound=plain_json(found.lower_bound),
         certified=bool(found.certified),
+    )
+
+
+def unreached_reference(name: str, reference: Sequence[float], front: ArrayLike) -> RfcError:
+    """The error for a reference point from which every hypervolume is 0."""
+    least, most = (
+        ", ".join(f"{value:.3g}" for value in end(front, axis=0)) for end in (np.min, np.max)
+    )
+    return RfcError(
+        f"no point dominates the reference {list(reference)} of {name}, so every hypervolume is "
+        f"0. The best points known lie between [{least}] and [{most}]: give a reference above "
+        "them. All objectives are minimised, so one to maximise needs a minus sign"
     )
 
 

@@ -8,7 +8,7 @@ from itertools import groupby
 from rfcdesign.core.errors import RfcError
 from rfcdesign.studies.exports.ioh_logs import remove_logs
 from rfcdesign.studies.running.fingerprints import digest
-from rfcdesign.studies.running.jobs import RunJob, find_optimum
+from rfcdesign.studies.running.jobs import RunJob, find_optimum, unreached_reference
 from rfcdesign.studies.running.resume import Changed, settle_stored_runs
 from rfcdesign.studies.running.schedule import PlannedRun, Schedule, gather
 from rfcdesign.studies.running.workers import Execute, Job, Lost
@@ -43,7 +43,20 @@ def carry_out(schedule: Schedule, store: Store, execute: Execute, changed: Chang
         done |= missing
         if not _drop_refuted_optima(schedule, runs, store):
             _describe(schedule, runs, store, runs_change=False)
+            _refuse_unreached_references(schedule, runs, store)
             return len(runs.keys() - done)
+
+
+def _refuse_unreached_references(
+    schedule: Schedule, runs: Mapping[str, PlannedRun], store: Store
+) -> None:
+    for packed in schedule.problems:
+        problem = packed.record
+        if packed.case.reference is not None and problem.optimum is None:
+            records = [store.runs[key] for key in runs if runs[key].slot.problem is problem]
+            if best_score(problem, records) == 0:
+                points = [point for record in records for point in record.front]
+                raise unreached_reference(problem.problem, problem.reference, points)
 
 
 def _recall_findings(schedule: Schedule, earlier: Manifest | None) -> None:

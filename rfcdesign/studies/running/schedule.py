@@ -1,5 +1,7 @@
 """From a plan to the records of its problems and optimisers, and to a job for each run."""
 
+import copy
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
@@ -7,8 +9,11 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from rfcdesign.core import progress, streams
 from rfcdesign.studies.objectives.cases import Case
+from rfcdesign.studies.objectives.scales import robust_deviation, units_of
 from rfcdesign.studies.optimisers.methods import METHODS
 from rfcdesign.studies.optimisers.optimiser import Optimiser, without_address
 from rfcdesign.studies.planning.plan import Plan
@@ -97,6 +102,14 @@ class Schedule:
         optimum = case.optimum if case.hypervolume is None else -case.hypervolume
         if self._penalised and problem.n_constraints:
             problem.deviations()  # sampled here, and not again in each run
+        problem = copy.copy(problem)
+        if problem.designed:
+            sd = case.standard_deviation()
+            problem.violation_units = problem.deviations()[problem.responses.constraints]
+        else:
+            f, g = problem.responses.split(np.array(values))
+            sd = case.standard_deviation() if needs_sd else math.prod(map(robust_deviation, f.T))
+            problem.violation_units = units_of(g)
         record = ProblemRecord(
             problem=case.name,
             dimension=case.dimension,
@@ -105,7 +118,8 @@ class Schedule:
             instance=case.instance,
             fingerprint=digest(fingerprint.data, values),
             budget=settings.budget_for(case.dimension),
-            scale=case.standard_deviation() if needs_sd else 1.0,
+            scale=sd if needs_sd else 1.0,
+            sd=sd,
             optimum=optimum,
             lower_bound=optimum,
             certified=optimum is not None,

@@ -11,7 +11,7 @@ from rfcdesign.studies.objectives.incumbent import Trace
 from rfcdesign.studies.planning.settings import Settings
 
 FORMAT = "rfcdesign study"
-VERSION = 2  # Version 1 lacks the fields that have defaults, and made its keys in another way.
+VERSION = 3  # Earlier versions lack some of the fields that have defaults.
 
 _ROUNDING = 1e-3  # of the least target: a run must undercut an optimum by more to refute it
 
@@ -37,7 +37,7 @@ class KnownOptimum(Record):
 
 
 class ProblemRecord(KnownOptimum):
-    """One instance. `scale` is the unit of its targets."""
+    """One instance. `scale` is the unit of its targets, and `sd` its standard deviation."""
 
     problem: str
     dimension: int
@@ -47,6 +47,7 @@ class ProblemRecord(KnownOptimum):
     fingerprint: str
     budget: int
     scale: float
+    sd: float | None = None
     suite_version: int | None = None
     suite_class: str | None = None
     constraints: int = 0
@@ -79,7 +80,12 @@ class ProblemRecord(KnownOptimum):
         level = self.optimum if self.is_certified(settings) else self.lower_bound
         if level is None or not settings.targets or self.noise != "none":
             return None
-        return level + self.least_distance(settings)
+        return self.goal_score(level, min(settings.targets))
+
+    def goal_score(self, optimum: float, target: float) -> float:
+        """The score that meets a target. A hypervolume of 0 meets none, however wide."""
+        score = optimum + target * self.scale
+        return min(score, -math.ulp(0.0)) if self.reference else score
 
 
 class OptimiserRecord(Record):
@@ -133,6 +139,7 @@ class RunRecord(Record):
 
     `code` is the digest of the source and releases that made it. `kept` says that the user kept it
     although a replay differed. A score of None is infinite: the point only seemed feasible.
+    `violation` says how near a run came to its limits, if that is known.
     """
 
     seed: int
@@ -141,6 +148,7 @@ class RunRecord(Record):
     evaluations: Annotated[int, Field(ge=0)] | None
     trace: tuple[tuple[int, ...], tuple[float | None, ...]]
     failures: int = 0
+    violation: float | None = None
     front: FrontValues = ()
     code: str = ""
     kept: bool = False

@@ -5,8 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+import numpy as np
+
 from rfcdesign.problems.systems.front import hypervolume
 from rfcdesign.studies.objectives.incumbent import require_hypervolumes
+from rfcdesign.studies.objectives.scales import robust_deviation
 from rfcdesign.studies.planning.settings import Settings
 from rfcdesign.studies.storage.records import Manifest, ProblemRecord, RunRecord, Slot
 
@@ -25,6 +28,7 @@ class Run:
     slot: Slot
     record: RunRecord
     goal: Goal
+    sd: float  # of its problem
 
     @property
     def spent(self) -> int:
@@ -36,9 +40,11 @@ def finished_runs(manifest: Manifest, records: Mapping[str, RunRecord]) -> Itera
     """By problem, then optimiser, then repeat."""
     finished = ((slot, records[key]) for key, slot in manifest.slots() if key in records)
     for _, group in groupby(finished, lambda run: run[0].problem.labels):
-        own = list(group)
-        goal = _goal(own[0][0].problem, [record for _, record in own], manifest.settings)
-        yield from (Run(slot, record, goal) for slot, record in own)
+        slots, logged = zip(*group, strict=True)
+        problem = slots[0].problem
+        goal = _goal(problem, logged, manifest.settings)
+        sd = _standard_deviation(problem, logged, manifest.settings)
+        yield from (Run(slot, record, goal, sd) for slot, record in zip(slots, logged, strict=True))
 
 
 def best_score(problem: ProblemRecord, records: Sequence[RunRecord]) -> float:
@@ -50,7 +56,19 @@ def best_score(problem: ProblemRecord, records: Sequence[RunRecord]) -> float:
     return best
 
 
-def _goal(problem: ProblemRecord, records: list[RunRecord], settings: Settings) -> Goal:
+def _standard_deviation(
+    problem: ProblemRecord, records: Sequence[RunRecord], settings: Settings
+) -> float:
+    """Versions 1 and 2 stored it only as the unit of targets. Else the runs' starts show it."""
+    if problem.sd is not None:
+        return problem.sd
+    if settings.targets and settings.unit == "sd":
+        return problem.scale
+    starts = [score for record in records for score in record.improvements.values[:1]]
+    return robust_deviation(np.array(starts))
+
+
+def _goal(problem: ProblemRecord, records: Sequence[RunRecord], settings: Settings) -> Goal:
     known = problem.optimum
     if known is not None and problem.front and problem.suite_version:
         return Goal(known, False, False)  # the suite's targets are the same in every study
