@@ -4,7 +4,9 @@
 
 Each output of each design gets a row. `unexplained` is the mean square error at fresh points as a
 share of the output's variance there, and `fresh_q2`, which `q2` should forecast, is 1 minus that.
-Only public names are used, so the same command measures any release.
+Only public names are used, so it can also measure another release, whose source is in RELEASE:
+
+    PYTHONPATH=RELEASE:. python tests/benchmarks/emulator.py tuning
 """
 
 import argparse
