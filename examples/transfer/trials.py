@@ -14,7 +14,7 @@ from rfcdesign.studies import Case, Optimiser
 from . import problems
 from .gaussian_process import gaussian_process
 
-# COBYQA is left out, since it would cost more than all of these but COBYLA together.
+# COBYQA is left out to save time: it is slower still than COBYLA, which takes half of the total.
 OPTIMISERS = (
     Optimiser("slsqp", step=1e-6, name="SQP, step 1e-6"),
     Optimiser("slsqp", step=1e-3, name="SQP, step 0.001"),
