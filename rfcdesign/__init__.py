@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from rfcdesign.core.lazy import IMPLEMENTATIONS, public_name
+from rfcdesign.core.lazy import public_name
 
 if TYPE_CHECKING:
     from rfcdesign.components.fields.options import FieldOptions as FieldOptions
@@ -64,8 +64,6 @@ _HOMES = {
     "verify": "sensitivity.sampling.verification",
 }
 __all__ = list(_HOMES)
-
-IMPLEMENTATIONS["ReportFormats"] = "rfcdesign.reports.formats"
 
 if not TYPE_CHECKING:
 

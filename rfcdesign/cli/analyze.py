@@ -133,8 +133,7 @@ def analyze(
         given = _variables(variables, bounds, x.shape[1])
         options |= {"failed": shared.parse_codes(failed), "allow_dependent": allow_dependent}
         result = analyze_runs(x, y, variables=given, **options)
-    found = shared.about(result, source=source, target=target, inputs=inputs)
-    shared.present(found, as_json, report)
+    shared.present(result, {"source": source, "target": target, "inputs": inputs}, as_json, report)
 
 
 def _groups(entries: list[str]) -> dict[str, str]:

@@ -67,14 +67,14 @@ def design(
         for note in notes:
             say(note)
         say(f"Saved the {noun} in {out}." if out else f"The {noun} is not saved: add --out FILE.")
-        found = verification.verify(problem) if verify else None
+        verified = verification.verify(problem) if verify else None
     more: dict[str, Any] = {
         "problem": str(out) if out else None,
         "target_notes": notes,
         "adjustments": adjustments,
     }
-    if found:
-        shared.present(shared.about(found, spec=spec, problem=out), as_json, report, **more)
+    if verified:
+        shared.present(verified, {"spec": spec, "problem": out}, as_json, report, **more)
     elif as_json:
         shared.print_json(more)
 

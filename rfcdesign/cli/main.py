@@ -15,9 +15,9 @@ from rfcdesign.cli.plot import plot
 from rfcdesign.cli.represent import represent
 from rfcdesign.cli.study import study
 from rfcdesign.cli.verify import verify
+from rfcdesign.core import progress
 from rfcdesign.core.errors import RfcError, UnreachableTarget
 from rfcdesign.files.access import track_file_use
-from rfcdesign.reports.bars import progress_bars
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (design, verify, evaluate, optimum, analyze, represent, study, plot):
@@ -48,7 +48,7 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with progress_bars(), track_file_use():
+        with progress.shown(), track_file_use():
             app(arguments, prog_name="rfcdesign")
     except RfcError as error:
         say(f"error: {error}")

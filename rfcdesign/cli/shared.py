@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def _report_name(path: Path | None) -> Path | None:
     if path:
-        from rfcdesign.reports.formats import report_format
+        from rfcdesign.reports.sensitivity.formats import report_format
 
         report_format(path)
     return path
@@ -93,29 +93,46 @@ def print_json(content: dict[str, Any]) -> None:
     print(json.dumps(plain_json(content), indent=2))
 
 
-def about(report: "Report | MultiReport", **subject: object) -> "Report | MultiReport":
-    """The report with the files that it is about among the settings needed to repeat it."""
-    from rfcdesign.sensitivity.report import Report
+def present(
+    report: "Report | MultiReport",
+    subject: dict[str, object],
+    as_json: bool,
+    file: Path | None,
+    output: str | None = None,
+    **more: Any,
+) -> None:
+    """Save and show a report, and exit with 1 on any verdict but "pass".
 
-    if not isinstance(report, Report):
-        reports: dict[str, Any] = {name: about(report[name], **subject) for name in report}
-        return replace(report, reports=reports)
-    named = {key: str(value) for key, value in given(**subject).items()}
-    return replace(report, settings=named | dict(report.settings))
-
-
-def present(report: "Report | MultiReport", as_json: bool, file: Path | None, **more: Any) -> None:
-    """Show a report, with `more` added to its JSON, and exit with 1 on a verdict but "pass"."""
+    Args:
+        report: The result of the command.
+        subject: The files that it is about, which join the settings needed to repeat it.
+        as_json: Whether to print JSON in place of text.
+        file: Where to save the report, if anywhere.
+        output: One of several outputs to print in full, in place of the summary.
+        more: Further entries for the printed JSON.
+    """
     from rfcdesign.reports.json_file import as_dict
-    from rfcdesign.reports.terminal import show
+    from rfcdesign.reports.renderers import terminal
+    from rfcdesign.reports.sensitivity.contents import as_document
 
+    outputs = _about(report.outputs, subject)
     try:  # first, since a closed pipe ends the command; and a failed save must not lose the result
         if file:
-            report.save(file)
+            outputs.save(file)
     finally:
+        shown = outputs[output].outputs if output else outputs
         if as_json:
-            print_json(as_dict(report) | more)
+            print_json(as_dict(shown) | more)
         else:
-            show(report)
+            terminal.show(as_document(shown))
     if report.verdict not in (None, "pass"):
         raise typer.Exit(1)
+
+
+def _about(outputs: "MultiReport", subject: dict[str, object]) -> "MultiReport":
+    files = {key: str(value) for key, value in given(**subject).items()}
+    reports = {
+        name: replace(report, settings=files | dict(report.settings))
+        for name, report in outputs.reports.items()
+    }
+    return replace(outputs, reports=reports)

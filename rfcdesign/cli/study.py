@@ -43,9 +43,10 @@ def study(
     as_json: shared.Json = False,
 ) -> None:
     """Run optimisers on problems, and report their ranking, success rates and running times."""
+    from rfcdesign.reports.renderers import terminal
     from rfcdesign.studies.exports.ioh_logs import remove_logs
     from rfcdesign.studies.planning.study_file import read_study
-    from rfcdesign.studies.results import terminal
+    from rfcdesign.studies.results.contents import as_document
     from rfcdesign.studies.results.results import add_ioh_logs
     from rfcdesign.studies.running.resume import Changed
     from rfcdesign.studies.running.study import run_plan
@@ -72,7 +73,7 @@ def study(
         counts = {"runs": len(results), "reused": results.reused, "failed": results.failed}
         shared.print_json({"out": str(out), **counts, "notes": results.notes, "summary": rows})
     else:
-        terminal.show(results)
+        terminal.show(as_document(results))
     say(f"The results are in {out}.")
 
 

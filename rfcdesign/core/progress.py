@@ -1,19 +1,38 @@
-"""Progress of long work. The library announces tasks; whoever listens decides how to show them."""
+"""Progress of long work. The library announces tasks, and one line on standard error shows them.
 
+By default the line appears only in a terminal or a notebook. `shown` also writes it to a log.
+"""
+
+import multiprocessing
+import shutil
+import sys
+import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
+from rfcdesign.core.errors import visible
+
 Advance = Callable[[float], None]
 Listener = Callable[[str, float], AbstractContextManager[Advance]]
 
+_REDRAW_SECONDS = 0.5  # work that ends sooner shows nothing
+_LOG_SECONDS = 15.0  # between lines, where standard error is a file
+
 _listener: ContextVar[Listener | None] = ContextVar("progress", default=None)
+_thread = threading.local()  # its `line` is that of the outermost task in progress
 
 
 def task(description: str, total: float) -> AbstractContextManager[Advance]:
     """Announce `total` units of work. The context gives a function to call with units done."""
-    listener = _listener.get()
-    return listener(description, total) if listener else nullcontext(lambda done: None)
+    listener = _listener.get() or (_show if _is_watched() else _ignore)
+    return listener(description, total)
+
+
+def shown(wanted: bool = True) -> AbstractContextManager[None]:
+    """Show the tasks inside this context wherever standard error goes, or not even by default."""
+    return listening(_show if wanted else _listener.get() or _ignore)
 
 
 @contextmanager
@@ -24,3 +43,94 @@ def listening(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+def _is_watched() -> bool:
+    """Workers stay silent, since their lines would overwrite each other."""
+    in_main_process = multiprocessing.current_process().name == "MainProcess"
+    return (
+        in_main_process and threading.current_thread() is threading.main_thread() and _is_screen()
+    )
+
+
+def _is_screen() -> bool:
+    """Whether standard error is a terminal or a notebook's cell, where a line can be redrawn."""
+    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    return in_notebook or (sys.stderr is not None and sys.stderr.isatty())
+
+
+def _ignore(description: str, total: float) -> AbstractContextManager[Advance]:
+    return nullcontext(lambda units: None)
+
+
+@contextmanager
+def _show(description: str, total: float) -> Iterator[Advance]:
+    """Only the outermost task has a line, so that the figure on it never falls.
+
+    A task within it that has the same description does part of its units. Any other is taken for
+    the work behind its next unit.
+    """
+    line: _Line | None = getattr(_thread, "line", None)
+    if line is not None:
+        yield line.advance if description == line.description else line.next_unit(total)
+        return
+    _thread.line = line = _Line(description, total)
+    try:
+        yield line.advance
+    finally:
+        _thread.line = None
+        line.erase()
+
+
+class _Line:
+    """The share of a task that is done, and the time left."""
+
+    def __init__(self, description: str, total: float) -> None:
+        self.description = description
+        self._total = total
+        self._units = 0.0  # those finished
+        self._share = 0.0  # the most that was reached, with any part of the next unit
+        self._started = self._written = time.monotonic()
+        self._on_screen = _is_screen()
+        self._length = 0
+
+    def advance(self, units: float) -> None:
+        self._units += units
+        self._reach(self._units)
+
+    def next_unit(self, steps: float) -> Advance:
+        """The function by which a task of so many steps fills the next unit."""
+        start, done = self._units, 0.0
+
+        def advance(more: float) -> None:
+            nonlocal done
+            done += more
+            self._reach(start + (done / steps if done < steps else 1))
+
+        return advance
+
+    def _reach(self, units: float) -> None:
+        self._share = max(self._share, units / self._total if units < self._total else 1)
+        now = time.monotonic()
+        if now - self._written < (_REDRAW_SECONDS if self._on_screen else _LOG_SECONDS):
+            return
+        self._written = now
+        text = f"{visible(self.description)}: {self._share:.0%}"
+        if self._share:
+            text += f", about {_duration((now - self._started) * (1 / self._share - 1))} left"
+        if self._on_screen:
+            text = text.ljust(self._length)[: shutil.get_terminal_size().columns - 1]
+            self._length = len(text)
+            print(f"\r{text}", end="", file=sys.stderr, flush=True)
+        else:
+            print(text, file=sys.stderr)
+
+    def erase(self) -> None:
+        if self._length:
+            print(f"\r{' ' * self._length}\r", end="", file=sys.stderr, flush=True)
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

@@ -17,16 +17,19 @@ from rfcdesign.core.indices import Indices
 from rfcdesign.core.indices_json import JsonObject, from_json, plain_json, to_long_json
 from rfcdesign.files.access import PathLike, parse_json, read_text
 from rfcdesign.files.schemas import validated
-from rfcdesign.sensitivity.report import MultiReport, Report
+from rfcdesign.sensitivity.report import MultiReport, Report, Reported
 from rfcdesign.variables.variables import Variables, as_variables
 
 FORMAT = "rfcdesign report"
 MULTI_FORMAT = "rfcdesign reports"
 
 
-def as_dict(report: Report | MultiReport) -> JsonObject:
-    """The report as strict JSON."""
-    return {"format": FORMAT if isinstance(report, Report) else MULTI_FORMAT, **to_json(report)}
+def as_dict(report: Reported) -> JsonObject:
+    """The report as strict JSON. A lone output's has the fields of a `Report` at the top."""
+    outputs = report.outputs
+    if outputs.lone:
+        return {"format": FORMAT, **to_json(outputs.lone)}
+    return {"format": MULTI_FORMAT, **to_json(outputs)}
 
 
 def to_json(value: Any) -> Any:
@@ -61,16 +64,15 @@ def read_report(path: PathLike) -> Report | MultiReport | None:
         return None
     kind = Report if content["format"] == FORMAT else MultiReport
     report: Report | MultiReport = kind(**dict(validated(_model(kind), content, str(path))))
-    if not _consistent(report):
+    outputs = report.outputs
+    is_square = outputs.correlation.shape == (len(outputs),) * 2
+    if not (is_square and all(map(_consistent, outputs.reports.values()))):
         raise RfcError(f"{path} has parts that do not fit together: save the report again")
     return report
 
 
-def _consistent(report: Report | MultiReport) -> bool:
+def _consistent(report: Report) -> bool:
     """What the plots rely on, and no type can say."""
-    if isinstance(report, MultiReport):
-        square = report.correlation.shape == (len(report),) * 2
-        return square and all(map(_consistent, report.reports.values()))
     arrays = [array for stage in report.stages for array in (stage.first, stage.total)]
     if salib := report.salib:
         arrays += [salib.first, salib.first_width, salib.total, salib.total_width]

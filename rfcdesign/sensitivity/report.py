@@ -2,15 +2,15 @@
 
 import math
 import platform
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Literal, Protocol, cast
+from typing import TYPE_CHECKING, Literal, Protocol
 
-from rfcdesign.core.arrays import Floats
+from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError, unknown
 from rfcdesign.core.indices import Indices
-from rfcdesign.core.lazy import implementation
 from rfcdesign.files.access import PathLike
 from rfcdesign.sensitivity.points import as_points
 from rfcdesign.variables.variables import Variables
@@ -32,6 +32,9 @@ Kind = Literal[
     "feasible",
     "values",
 ]
+
+_UNNAMED = ""  # the name of a lone output among a report's `outputs`
+_USELESS_WIDTH = 0.5  # the half-width of an interval that says nothing about a share
 
 
 @dataclass(frozen=True)
@@ -173,21 +176,71 @@ def _versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in packages}
 
 
-class ReportFormats(Protocol):
-    """What a report needs from the package that shows results, which lies above this one."""
+class Reported(ABC):
+    """The ways to show and save a report, which are the same for one output and for several.
 
-    def save(self, report: "Report | MultiReport", path: PathLike, force: bool) -> None: ...
-    def as_text(self, report: "Report | MultiReport") -> str: ...
-    def as_html(self, report: "Report | MultiReport") -> str: ...
-    def as_frame(self, report: "Report | MultiReport") -> "pd.DataFrame": ...
+    The package `reports` does that work. It lies above this one, so each method imports it when
+    called. This is the one exception to the order of the packages, and pyproject.toml declares it.
+    """
 
+    @property
+    @abstractmethod
+    def outputs(self) -> "MultiReport":
+        # Internal: the report as one on m outputs, which is what `reports` works on.
+        ...
 
-def _formats() -> ReportFormats:
-    return cast(ReportFormats, implementation(ReportFormats))
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write the report to one file. An existing one is replaced whole or not at all.
+
+        Args:
+            path: The file. Its suffix picks the format: .html, .json or .csv.
+            force: Also replace a file that is not an earlier report.
+
+        Raises:
+            RfcError: If the suffix is another one, or the file may not be replaced.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> rfc.analyze(lambda x: x.sum(axis=1), 2, budget=20_000).save("report.json")
+        """
+        from rfcdesign.reports.sensitivity import formats
+
+        formats.save(self.outputs, path, force)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The checks and estimates as a tidy data frame.
+
+        Returns:
+            One row for each number estimated. `section` is "check", "index" or "salib". `kind`
+            and `name` say which index it is. The other columns are `target`, `realised`,
+            `estimate`, `low`, `high`, `tolerance` and `verdict`, with NaN where one does not apply.
+            A `MultiReport` names each row's output in a further column, `output`. It ends with a
+            row of the section "correlation" for each pair of outputs, and with its own `checks`.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> frame = rfc.analyze(lambda x: x[:, 0] + 2 * x[:, 1], 2, budget=20_000).to_frame()
+            >>> totals = frame.query("section == 'index' and kind == 'total'")
+            >>> totals.set_index("name").estimate.round(2).to_dict()
+            {'x1': 0.2, 'x2': 0.8}
+        """
+        from rfcdesign.reports.sensitivity import formats
+
+        return formats.as_frame(self.outputs)
+
+    def __str__(self) -> str:
+        from rfcdesign.reports.sensitivity import formats
+
+        return formats.as_text(self.outputs)
+
+    def _repr_html_(self) -> str:
+        from rfcdesign.reports.sensitivity import formats
+
+        return formats.as_fragment(self.outputs)
 
 
 @dataclass(frozen=True, eq=False)
-class Report:
+class Report(Reported):
     """Estimated Sobol indices and, where there was a target, the verdict on it.
 
     `verify`, `analyze` and `analyze_runs` return one. Print it, leave it as the last line of a
@@ -227,75 +280,53 @@ class Report:
 
     method: Literal["sampling", "chaos", "saltelli"]
     variables: Variables
-    indices: Indices  # the estimates
+    indices: Indices
     mean: float
     variance: float
     evaluations: int
     seed: int
-    verdict: Verdict | None = None  # None without a target
+    verdict: Verdict | None = None
     target: Indices | None = None
-    realised: Indices | None = None  # what a problem says of itself
-    groups: Indices | None = None  # first-order and total indices, over the groups' names
+    realised: Indices | None = None
+    groups: Indices | None = None
     checks: tuple[Check, ...] = ()
     salib: OutsideCheck | None = None
     fit: Fit | None = None
     main_effects: tuple[MainEffect, ...] = ()
     predictions: Predictions | None = None
     stages: tuple[Stage, ...] = ()
-    unchecked: tuple[str, ...] = ()  # sentences: what the verdict does not cover
-    notes: tuple[str, ...] = ()  # sentences: what was assumed, set aside or found wanting
-    settings: Mapping[str, float | str] = field(default_factory=dict)  # needed to repeat it
+    unchecked: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    settings: Mapping[str, float | str] = field(default_factory=dict)
     versions: Mapping[str, str] = field(default_factory=_versions)
 
-    def save(self, path: PathLike, *, force: bool = False) -> None:
-        """Write the report. An existing file is replaced whole or not at all.
+    @property
+    def outputs(self) -> "MultiReport":
+        # Internal: one output as the case m = 1.
+        return MultiReport({_UNNAMED: self}, frozen([[1.0]]))
 
-        Args:
-            path: The file. Its suffix picks the format: .html, .json or .csv.
-            force: Also replace a file that is not an earlier report.
+    @property
+    def output(self) -> str:
+        # Internal: the output's name, if it has one.
+        return str(self.settings.get("output", ""))
 
-        Raises:
-            RfcError: If the suffix is another one, or the file may not be replaced.
-
-        Examples:
-            >>> import rfcdesign as rfc
-            >>> rfc.analyze(lambda x: x.sum(axis=1), 2, budget=20_000).save("report.json")
-        """
-        _formats().save(self, path, force)
-
-    def to_frame(self) -> "pd.DataFrame":
-        """The checks and estimates as a tidy data frame.
-
-        Returns:
-            One row for each number estimated. `section` is "check", "index" or "salib". `kind`
-            and `name` say which index it is. The other columns are `target`, `realised`,
-            `estimate`, `low`, `high`, `tolerance` and `verdict`, with NaN where one does not apply.
-
-        Examples:
-            >>> import rfcdesign as rfc
-            >>> frame = rfc.analyze(lambda x: x[:, 0] + 2 * x[:, 1], 2, budget=20_000).to_frame()
-            >>> totals = frame.query("section == 'index' and kind == 'total'")
-            >>> totals.set_index("name").estimate.round(2).to_dict()
-            {'x1': 0.2, 'x2': 0.8}
-        """
-        return _formats().as_frame(self)
-
-    def __str__(self) -> str:
-        return _formats().as_text(self)
-
-    def _repr_html_(self) -> str:
-        return _formats().as_html(self)
+    @property
+    def doubt(self) -> str:
+        # Internal: why the estimates should not be taken at face value; empty if they can be.
+        if self.method == "chaos" and self.fit and not self.fit.usable:
+            return "No usable fit"
+        return "Too uncertain" if self.indices.uncertainty >= _USELESS_WIDTH else ""
 
     def __repr__(self) -> str:
         return f"Report(verdict={self.verdict!r}, evaluations={self.evaluations}, {self.indices})"
 
 
 @dataclass(frozen=True, eq=False)
-class MultiReport:
+class MultiReport(Reported):
     """The reports on a table's outputs or a system's responses, and their correlations.
 
-    `report["mass"]` is that output's `Report`, and iteration gives the names. Print it, leave it
-    as the last line of a notebook cell, or `save` it.
+    `report["mass"]` is that output's `Report`, and iteration gives the names. Printed, or as
+    the last line of a notebook cell, it shows a summary. `save` writes every output in full.
 
     Attributes:
         reports: Each output's report, by name.
@@ -339,42 +370,27 @@ class MultiReport:
     def __len__(self) -> int:
         return len(self.reports)
 
-    def save(self, path: PathLike, *, force: bool = False) -> None:
-        """Write all outputs' reports to one file, which is replaced whole or not at all.
+    @property
+    def outputs(self) -> "MultiReport":
+        # Internal.
+        return self
 
-        Args:
-            path: The file. Its suffix picks the format: .html, .json or .csv.
-            force: Also replace a file that is not an earlier report.
+    @property
+    def lone(self) -> Report | None:
+        # Internal: the `Report` that this holds as its `outputs`, or None if the outputs are named.
+        return self.reports.get(_UNNAMED)
 
-        Examples:
-            >>> import numpy as np, rfcdesign as rfc
-            >>> X = np.random.default_rng(0).random((30, 2))
-            >>> rfc.analyze_runs(X, X**2).save("outputs.json")
-        """
-        _formats().save(self, path, force)
-
-    def to_frame(self) -> "pd.DataFrame":
-        """All estimates as a tidy data frame.
-
-        Returns:
-            The rows of each `Report.to_frame`, with the output's name in a further column,
-            `output`. Then a row of the section "correlation" for each pair of outputs, and
-            one of the section "check" for each of `checks`.
-
-        Examples:
-            >>> import numpy as np, rfcdesign as rfc
-            >>> X = np.random.default_rng(0).random((30, 2))
-            >>> frame = rfc.analyze_runs(X, X**2).to_frame()
-            >>> frame.query("kind == 'total' and name == 'x1'").estimate.round(3).tolist()
-            [1.0, 0.0]
-        """
-        return _formats().as_frame(self)
-
-    def __str__(self) -> str:
-        return _formats().as_text(self)
-
-    def _repr_html_(self) -> str:
-        return _formats().as_html(self)
+    def total_indices(self) -> tuple[tuple[str, ...], Floats]:
+        # Internal: the inputs, and the total indices (m, n). NaN for an input that was set aside
+        # for that output, and for an output whose indices are in doubt.
+        inputs = {name: None for report in self.reports.values() for name in report.indices.names}
+        rows = []
+        for report in self.reports.values():
+            totals = dict(zip(report.indices.names, report.indices.total, strict=True))
+            rows.append(
+                [math.nan if report.doubt else totals.get(name, math.nan) for name in inputs]
+            )
+        return tuple(inputs), frozen(rows)
 
     def __repr__(self) -> str:
         verdict = f", verdict={self.verdict!r}" if self.verdict else ""

@@ -70,7 +70,7 @@ def test_a_table_of_runs(run):
     columns = ["--inputs", "A,B", "--output", "Y"]
     result = run("analyze", "runs.csv", *columns, "--bounds", "A=0:1,B=0:1", "--json")
     assert first(result) == pytest.approx([0.2, 0.8], abs=1e-6)
-    assert "Output: Y." in run("analyze", "runs.csv").out
+    assert "Sobol indices: Y" in run("analyze", "runs.csv").out
 
 
 FILES = Path(__file__).parents[1] / "sensitivity" / "data"

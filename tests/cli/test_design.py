@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import rfcdesign as rfc
-from rfcdesign.reports import bars
+from rfcdesign.core import progress
 from tests.twins import largest_error
 
 QUICKSTART = Path(__file__).parents[2] / "examples" / "quickstart.toml"
@@ -113,7 +113,7 @@ def test_bad_input_is_one_line_and_harms_no_file(run, saved, text, arguments, st
 
 
 def test_long_work_shows_progress_on_standard_error(run, saved, monkeypatch):
-    monkeypatch.setattr(bars, "_LOG_SECONDS", 0)
+    monkeypatch.setattr(progress, "_LOG_SECONDS", 0)
     done = run("verify", saved, "--json")
     assert "Sampling: 100%" in done.err
     assert json.loads(done.out)["verdict"] == "pass"

@@ -11,6 +11,7 @@ from scipy import stats
 import rfcdesign as rfc
 from rfcdesign.core.subsets import subsets_of
 from rfcdesign.reports import plots
+from rfcdesign.reports.figures import plain
 from rfcdesign.reports.plots.matrix import joint_shares
 from rfcdesign.sensitivity.report import Stage
 
@@ -51,7 +52,9 @@ def test_labels_stay_inside_the_figure(name, plot, request):
 
 
 def test_comparison_shows_the_checks_with_their_own_intervals(verified):
-    ax, checks = plots.comparison(verified), verified.checks
+    ax, by_label = plots.comparison(verified), {plain(c.label): c for c in verified.checks}
+    checks = [by_label.pop(tick.get_text()) for tick in ax.get_yticklabels()]
+    assert not by_label
     assert list(bars(ax, "target")) == [check.target for check in checks]
     assert list(line(ax, "estimate").get_xdata()) == [check.estimate for check in checks]
     ends = np.array(ax.collections[0].get_segments())[:, :, 0]
@@ -66,7 +69,7 @@ def test_one_small_failure_among_a_thousand_is_shown(large):
 
 
 def test_bars_have_the_targets_values(problem):
-    assert bars(plots.indices(problem), "total") == pytest.approx([0.3, 0.2, 0.4, 0.5, 0.1])
+    assert bars(plots.indices(problem), "total") == pytest.approx([0.5, 0.4, 0.3, 0.2, 0.1])
     assert bars(plots.subsets(problem.target), "interaction") == pytest.approx([0.4, 0.1])
     assert bars(plots.orders(problem), "realised") == pytest.approx([0.5, 0.5])
 
@@ -87,7 +90,7 @@ def test_what_was_not_estimated_is_not_drawn_as_zero(unresolved):
     wanted = [[0.3, np.nan, 0.2], [np.nan, 0.2, np.nan], [0.2, np.nan, 0.1]]
     drawn = plots.interactions(unresolved).images[0].get_array().filled(np.nan)
     np.testing.assert_allclose(drawn, wanted)
-    assert "unexplained: 0.2000" in plots.orders(unresolved).get_xlabel()
+    assert "unexplained: 0.200" in plots.orders(unresolved).get_xlabel()
 
 
 def test_the_few_that_interact_among_a_thousand_are_named():

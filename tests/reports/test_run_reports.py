@@ -56,10 +56,10 @@ def test_every_format_has_every_output(report, tmp_path):
     for suffix in ("html", "json", "csv"):
         report.save(tmp_path / f"r.{suffix}")
     page, text = (tmp_path / "r.html").read_text(encoding="utf-8"), str(report)
-    assert page.count("<img") == 1 + 3 * len(report)  # the correlations, and three an output
+    assert page.count("<img") == 2 + 3 * len(report)  # two overviews, and three for each output
     assert "&lt;u&gt;drag" in page
     assert not any(tag in page + report._repr_html_() for tag in ("<u>", "<i>", "<b>"))
-    assert all(part in text for part in ("Correlations", "=== mass ===", "flat was not analysed"))
+    assert all(part in text for part in ("Correlations", "Total indices", "flat was not analysed"))
     assert text.count("Assumed from the range") == 1
     rows = pd.read_csv(tmp_path / "r.csv")
     assert set(rows.output) == set(Y)

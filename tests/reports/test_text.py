@@ -10,36 +10,31 @@ import rfcdesign as rfc
 from rfcdesign.reports import plots, text
 
 
-@settings(derandomize=True, database=None)
-@given(st.floats(-300, 0))
-def test_a_share_keeps_three_significant_digits(power):
-    assert float(text.share(10**power)) == pytest.approx(10**power, rel=5e-3, abs=0)
-
-
 @pytest.mark.parametrize(
     ("numbers", "shown"),
     [
-        ((0.4, 0.39, 0.41), "0.4000 ±0.0100"),
-        ((0.4, 0.399999, 0.400001), "0.4000000 ±1.0e-6"),
-        ((2e-6, 1e-6, 3e-6), "2.00e-6 ±1.0e-6"),
-        ((0.01, 0.0, 0.05), "0.0100 [0, 0.0500]"),
-        ((1e-17, -1e-17, 3e-17), "0"),
+        ((0.4, 0.39, 0.41), "0.400 ±0.010"),
+        ((0.105056, 0.10505507, 0.10505656), "0.105"),
+        ((0.4321, 0.3821, 0.4821), "0.43 ±0.05"),
+        ((0.4321, 0.0321, 0.8321), "0.4 ±0.4"),
+        ((0.01, 0.0, 0.05), "0.010 [0.000, 0.050]"),
+        ((-1e-17, -3e-17, 1e-17), "0.000"),
         ((math.nan, 0.0, 1.0), "n/a"),
     ],
 )
-def test_an_estimate_shows_its_interval(numbers, shown):
+def test_an_estimate_has_three_decimals_or_as_few_as_its_interval_supports(numbers, shown):
     assert text.estimate(*numbers) == shown
 
 
 @settings(derandomize=True, database=None)
-@given(st.floats(-6, 0), st.floats(-12, -1), st.sampled_from([1, 3]))
-def test_the_printed_interval_is_the_interval(power, width, skew):
-    value, half = 10**power, 10**width
+@given(st.floats(0, 1), st.floats(-12, -0.5), st.sampled_from([1, 1.1, 3]))
+def test_the_printed_interval_is_the_interval(value, width, skew):
+    half = 10**width
     low, high = value - half, value + skew * half
     shown = text.estimate(value, low, high)
-    centre, *rest = map(float, re.findall(r"-?\d[\d.e-]*", shown))
-    ends = [centre - rest[0], centre + rest[0]] if "±" in shown else rest
-    assert ends == pytest.approx([low, high], abs=0.11 * half)
+    centre, *rest = map(float, re.findall(r"-?\d[\d.]*", shown))
+    ends = [centre - rest[0], centre + rest[0]] if "±" in shown else rest or [centre, centre]
+    assert ends == pytest.approx([low, high], abs=max(0.002, (high - low) / 3))
 
 
 @pytest.mark.parametrize(
@@ -48,16 +43,16 @@ def test_the_printed_interval_is_the_interval(power, width, skew):
 def test_wide_intervals_reach_the_headline(single, half, outcome):
     wide = rfc.Indices(["x1"], {(0,): 1.0}, intervals={(0,): (1 - half, 1 + half)})
     report = replace(single, indices=wide)
-    assert text.headline(report)[0].startswith(outcome)
+    assert str(report).startswith(outcome)
     assert ("do not trust" in plots.orders(report).get_xlabel()) == (half > 0.5)
 
 
 def test_a_large_mean_is_placed_within_the_spread(single):
-    (line,) = text.summary(replace(single, mean=1e9 + 3.5))
-    assert float(re.search(r"mean (\S+),", line)[1]) == 1e9 + 3.5
+    shown = " ".join(str(replace(single, mean=1e9 + 3.5)).split())
+    assert float(re.search(r"mean (\S+),", shown)[1]) == 1e9 + 3.5
 
 
 def test_a_failure_by_salib_alone_says_so(verified):
-    outcome, reason = text.headline(replace(verified, verdict="fail"))
+    outcome, reason, *_ = str(replace(verified, verdict="fail")).splitlines()
     assert outcome == "FAIL"
     assert "SALib" in reason

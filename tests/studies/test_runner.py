@@ -360,7 +360,7 @@ def test_each_run_is_announced():
 
 @pytest.mark.parametrize("progress", [True, False])
 def test_a_long_study_shows_the_time_left(progress, monkeypatch, capsys):
-    monkeypatch.setattr("rfcdesign.reports.bars._LOG_SECONDS", 0)
+    monkeypatch.setattr("rfcdesign.core.progress._LOG_SECONDS", 0)
     rfc.study([rfc.design({"x1": 1})], ["random-search"], budget=9, workers=0, progress=progress)
     assert ("Running optimisers: 100%, about 0 s left" in capsys.readouterr().err) == progress
 

@@ -10,7 +10,7 @@ from rfcdesign.reports.plots.matrix import interactions
 from rfcdesign.reports.plots.sections import slice_1d, slice_2d, surface
 from rfcdesign.reports.plots.shares import indices, orders, subsets
 from rfcdesign.reports.plots.stages import convergence
-from rfcdesign.reports.plots.systems import correlations, front
+from rfcdesign.reports.plots.systems import correlations, front, total_indices
 
 __all__ = [
     "comparison",
@@ -27,4 +27,5 @@ __all__ = [
     "slice_2d",
     "subsets",
     "surface",
+    "total_indices",
 ]

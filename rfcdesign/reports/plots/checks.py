@@ -9,9 +9,9 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
 from rfcdesign.reports import colours
 from rfcdesign.reports.figures import axes_for, legend
+from rfcdesign.reports.importance import by_urgency
 from rfcdesign.reports.plots.rows import MOST_ROWS, named_rows, whiskers
 from rfcdesign.reports.plots.shares import caveat
-from rfcdesign.reports.tables import WORST_FIRST, leading
 from rfcdesign.sensitivity.report import Check, Report
 
 _MARKERS = {"pass": "o", "inconclusive": "^", "fail": "X"}
@@ -48,14 +48,12 @@ def comparison(report: Report, *, ax: Axes | None = None) -> Axes:
         >>> rfc.plots.comparison(report).figure.savefig("comparison.pdf")
     """
     checks = _checks(report)
-    shown = list(checks)
+    shown = by_urgency(checks)
     if len(checks) > MOST_ROWS:
         # Sums over many subsets would dwarf the single ones, so they stay only if they fail.
-        most = max((c.target for c in checks if c.subset), default=1.0)
-        single = [c for c in checks if c.target <= most or c.verdict == "fail"]
-        sizes = [c.target if c.verdict == "pass" else abs(c.estimate - c.target) for c in single]
-        ranks = [(WORST_FIRST.index(c.verdict), -s) for c, s in zip(single, sizes, strict=True)]
-        shown = [single[i] for i in leading(ranks, MOST_ROWS // 2)]
+        largest = max((check.target for check in checks if check.subset), default=1.0)
+        shown = [check for check in shown if check.target <= largest or check.verdict == "fail"]
+        del shown[MOST_ROWS // 2 :]
     ax, rows = named_rows(ax, [check.label for check in shown]), np.arange(len(shown))
     ax.barh(rows, [c.target for c in shown], 0.75, color=colours.FAINT, label="target")
     realised = np.array([check.realised for check in shown])
@@ -87,6 +85,7 @@ def deviations(report: Report, *, ax: Axes | None = None) -> Axes:
     """
     checks = _checks(report)
     if len(checks) <= MOST_ROWS:
+        checks = by_urgency(checks)
         ax = named_rows(ax, [check.label for check in checks])
     else:
         ax = axes_for(ax, height=5)
@@ -108,25 +107,26 @@ def deviations(report: Report, *, ax: Axes | None = None) -> Axes:
 
 def _estimates(ax: Axes, checks: Sequence[Check], origins: Floats, units: Floats) -> None:
     """Estimates and intervals, with the verdict in both colour and shape."""
-    found = np.array([(check.estimate, check.low, check.high) for check in checks])
-    found = (found - origins[:, None]) / units[:, None]
+    estimates = np.array([(check.estimate, check.low, check.high) for check in checks])
+    estimates = (estimates - origins[:, None]) / units[:, None]
     crowded = len(checks) > 5 * MOST_ROWS
     for verdict, marker in _MARKERS.items():
         rows = np.flatnonzero([check.verdict == verdict for check in checks])
         if not len(rows):
             continue
-        colour, thin = colours.VERDICTS[verdict], crowded and verdict != "fail"
+        colour = colours.VERDICTS[verdict]
+        usual_size = 1.5 if crowded else 4
         if crowded:
-            low, high = found[rows, 1:].T
+            low, high = estimates[rows, 1:].T
             ax.hlines(rows, low, high, colour, linewidth=0.4, alpha=0.3, rasterized=True)
         else:
-            whiskers(ax, rows, found[rows, 1:], color=colour)
+            whiskers(ax, rows, estimates[rows, 1:], color=colour)
         ax.plot(
-            found[rows, 0],
+            estimates[rows, 0],
             rows,
             marker,
             color=colour,
-            markersize=1.5 if thin else 6 if verdict == "fail" else 4,
+            markersize=6 if verdict == "fail" else usual_size,
             label=f"estimate: {verdict}",
             rasterized=crowded,
         )

@@ -65,7 +65,8 @@ def _draw_curve(ax: Axes, curve: MainEffect, report: Report) -> None:
     axis = report.variables.columns[curve.name]
     levels = report.variables.decode(axis, curve.x)
     named = isinstance(levels[0], str)
-    style = "o" if named else "o-" if report.variables.discrete[axis] else "-"
+    marker = "o" if report.variables.discrete[axis] else ""
+    style = marker if named else f"{marker}-"  # categories have no order for a line to follow
     ax.axhline(report.mean, color=colours.INK, linestyle=":", linewidth=1)
     ax.plot(curve.x, curve.y, style, color=colours.BLUE, markersize=6 if named else 4)
     ax.set_xlabel(plain(curve.name))
@@ -124,4 +125,4 @@ def _of_runs(report: object) -> Report:
 
 
 def _output(report: Report) -> str:
-    return plain(str(report.settings.get("output", "output")))
+    return plain(report.output or "output")

@@ -96,12 +96,12 @@ def interactions(source: Source, *, ax: Axes | None = None) -> Axes:
         [[0.5, 0.2], [0.2, 0.3]]
     """
     whole = indices_of(source)
-    found = _among(whole, _interacting(whole))
-    n = len(found.names)
+    shown = _among(whole, _interacting(whole))
+    n = len(shown.names)
     size = math.ceil(n / _MOST_CELLS)
-    joint = joint_shares(found, size)
+    joint = joint_shares(shown, size)
     ticks = np.unique(np.linspace(0, n - 1, n if n <= _MOST_NAMES else 11).round().astype(int))
-    names = [plain(found.names[tick]) for tick in ticks]
+    names = [plain(shown.names[tick]) for tick in ticks]
     height, room = 4.4 if n <= _MOST_NUMBERS else 5.6, extra_room(names)
     ax, end = axes_for(ax, height + room, 6.6 + room), len(joint) * size - 0.5
     top = float(np.nan_to_num(joint).max())
@@ -134,7 +134,7 @@ def interactions(source: Source, *, ax: Axes | None = None) -> Axes:
     if n < len(whole.names):
         meaning += f"\n(no interaction is listed for the other {len(whole.names) - n:,} variables)"
     ax.set_xlabel(meaning + caveat(source), fontsize="small")
-    title = f"share of the {'' if found.complete else 'estimated '}subsets that hold both"
+    title = f"share of the {'' if shown.complete else 'estimated '}subsets that hold both"
     ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.04, 1)), label=title)
     if np.isnan(joint).any():
         key = Patch(color=colours.FAINT, label="not estimated")

@@ -1,15 +1,19 @@
 """Plots of how the variance is shared: by variable, by subset and by order."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import label
 from rfcdesign.problems.problem import Problem
 from rfcdesign.reports import colours, text
 from rfcdesign.reports.figures import axes_for, legend, plain
+from rfcdesign.reports.importance import by_importance
 from rfcdesign.reports.plots.rows import MOST_ROWS, named_rows, whiskers
 from rfcdesign.sensitivity.report import Report
 from rfcdesign.targets.target import Target
@@ -22,27 +26,34 @@ _VISIBLE_SHARE = 1e-4
 
 def indices_of(source: Source) -> Indices:
     """The indices to plot: of a report, its estimates."""
-    found = source if isinstance(source, Indices) else getattr(source, "indices", None)
-    if not isinstance(found, Indices):
+    plotted = source if isinstance(source, Indices) else getattr(source, "indices", None)
+    if not isinstance(plotted, Indices):
         raise RfcError(
             f"cannot plot the indices of a {type(source).__name__}: "
             "give a Report, a Problem, a Target or Indices; of several responses pick one by [name]"
         )
-    if np.isnan(found.total).any():
+    if np.isnan(plotted.total).any():
         raise RfcError("there are no indices to plot, because no fit was usable: add runs")
-    return found
+    return plotted
 
 
 def caveat(source: Source) -> str:
     """A last line for the label of a plot that should not be taken at face value."""
-    doubt = text.doubt(source) if isinstance(source, Report) else ""
+    doubt = source.doubt if isinstance(source, Report) else ""
     return doubt and f"\n{doubt}: do not trust these indices"
+
+
+def _origin(source: Source) -> str:
+    """What a legend calls the indices of this source."""
+    if isinstance(source, Target):
+        return "target"
+    return "realised" if isinstance(source, Problem) or indices_of(source).exact else "estimate"
 
 
 def indices(source: Source, *, ax: Axes | None = None) -> Axes:
     """Plot the first-order and total index of each variable, with any intervals.
 
-    Over 40 variables are drawn against their rank.
+    The most important come first. Over 40 variables are drawn against their rank.
 
     Args:
         source: A `Report` (its estimates), a `Problem`, a `Target` or `Indices`.
@@ -59,42 +70,54 @@ def indices(source: Source, *, ax: Axes | None = None) -> Axes:
         >>> [tick.get_text() for tick in ax.get_yticklabels()]
         ['a', 'b']
     """
-    found = indices_of(source)
-    series = (
-        ("first-order", found.first, found.first_interval, colours.BLUE),
-        ("total", found.total, found.total_interval, colours.ORANGE),
-    )
-    title = "Sobol index" + ("" if found.exact else ", with 95% interval") + caveat(source)
-    rows = np.arange(len(found.names))
-    if len(rows) <= MOST_ROWS:
-        ax = named_rows(ax, found.names)
-        for offset, (name, values, ends, colour) in zip((-0.2, 0.2), series, strict=True):
-            ax.barh(rows + offset, values, 0.38, color=colour, label=name)
-            if not found.exact:
-                whiskers(ax, rows + offset, ends, color=colours.INK)
-        ax.set_xlabel(title)
-    else:
-        ax, ranked = axes_for(ax), np.argsort(-found.total, kind="stable")
-        for (name, values, ends, colour), marker in zip(series, ".+", strict=True):
-            # On a logarithmic axis, noise below 0 would take half the picture.
-            heights, (low, high) = values[ranked].clip(0), ends[ranked].clip(0).T
-            ax.plot(rows + 1, heights, marker, color=colour, markersize=4, label=name)
-            if not found.exact:
-                ax.vlines(rows + 1, low, high, colour, linewidth=0.8, alpha=0.4)
-        ax.set_xscale("log")
-        ax.xaxis.set_major_formatter("{x:g}")
-        typical = np.quantile(found.total[found.total > 1e-14], 0.1)
-        if found.total.max() > 20 * typical:
-            ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(typical)))
-            ax.yaxis.set_major_formatter("{x:g}")
-        ax.update_datalim([(1, 0)])
-        ax.autoscale_view()
-        leaders = ", ".join(plain(found.names[axis]) for axis in ranked[:3])
-        ranks = f"rank by total index, of {len(rows):,} variables\n(from the left: {leaders})"
-        ax.set_xlabel(ranks, usetex=False)
-        cut = min(found.first_interval.min(), found.total_interval.min()) < -1e-14
-        ax.set_ylabel(title + "\n(cut off at 0)" * bool(cut))
+    shares = indices_of(source)
+    title = "Sobol index" if shares.exact else "Sobol index, with 95% interval"
+    draw = _as_bars if len(shares.names) <= MOST_ROWS else _against_rank
+    ax = draw(shares, title + caveat(source), ax)
     legend(ax)
+    return ax
+
+
+def _series(shares: Indices) -> Iterator[tuple[str, Floats, Floats, str]]:
+    """The label, values, intervals and colour of both kinds of index, in order of importance."""
+    order = by_importance(shares.total)
+    yield "first-order", shares.first[order], shares.first_interval[order], colours.BLUE
+    yield "total", shares.total[order], shares.total_interval[order], colours.ORANGE
+
+
+def _as_bars(shares: Indices, title: str, ax: Axes | None) -> Axes:
+    ax = named_rows(ax, [shares.names[axis] for axis in by_importance(shares.total)])
+    rows = np.arange(len(shares.names))
+    for offset, (name, values, ends, colour) in zip((-0.2, 0.2), _series(shares), strict=True):
+        ax.barh(rows + offset, values, 0.38, color=colour, label=name)
+        if not shares.exact:
+            whiskers(ax, rows + offset, ends, color=colours.INK)
+    ax.set_xlabel(title)
+    return ax
+
+
+def _against_rank(shares: Indices, title: str, ax: Axes | None) -> Axes:
+    ax = axes_for(ax)
+    ranks = 1 + np.arange(len(shares.names))
+    for (name, values, ends, colour), marker in zip(_series(shares), ".+", strict=True):
+        # On a logarithmic axis, noise below 0 would take half the picture.
+        ax.plot(ranks, values.clip(0), marker, color=colour, markersize=4, label=name)
+        if not shares.exact:
+            low, high = ends.clip(0).T
+            ax.vlines(ranks, low, high, colour, linewidth=0.8, alpha=0.4)
+    ax.set_xscale("log")
+    ax.xaxis.set_major_formatter("{x:g}")
+    small = np.quantile(shares.total[shares.total > 1e-14], 0.1)
+    if shares.total.max() > 20 * small:
+        ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(small)))
+        ax.yaxis.set_major_formatter("{x:g}")
+    ax.update_datalim([(1, 0)])
+    ax.autoscale_view()
+    leaders = ", ".join(plain(shares.names[axis]) for axis in by_importance(shares.total)[:3])
+    rank_title = f"rank by total index, of {len(ranks):,} variables\n(from the left: {leaders})"
+    ax.set_xlabel(rank_title, usetex=False)
+    is_cut = min(shares.first_interval.min(), shares.total_interval.min()) < -1e-14
+    ax.set_ylabel(f"{title}\n(cut off at 0)" if is_cut else title)
     return ax
 
 
@@ -115,8 +138,8 @@ def subsets(source: Source, *, ax: Axes | None = None) -> Axes:
         >>> [tick.get_text() for tick in ax.get_yticklabels()]
         ['a', 'b', 'a,b']
     """
-    found = indices_of(source)
-    ranked = sorted(found.items(), key=lambda item: -round(item[1], 12))
+    plotted = indices_of(source)
+    ranked = sorted(plotted.items(), key=lambda item: -round(item[1], 12))
     shown = ranked[:_MOST_BARS]
     shown = [item for item in shown if abs(item[1]) > 1e-14] or shown
     if not shown:
@@ -131,8 +154,8 @@ def subsets(source: Source, *, ax: Axes | None = None) -> Axes:
         if chosen.any():
             ax.barh(rows[chosen], shares[chosen], 0.7, color=colour, label=name)
     title = "share of variance"
-    if not found.exact:
-        whiskers(ax, rows, [found.interval(names) for names, _ in shown], color=colours.INK)
+    if not plotted.exact:
+        whiskers(ax, rows, [plotted.interval(names) for names, _ in shown], color=colours.INK)
         title += ", with 95% interval"
     if abs(rest := 1 - shares.sum()) > _VISIBLE_SHARE:
         title += f"\n(all other subsets: {text.share(rest)})"
@@ -158,12 +181,10 @@ def orders(source: Source, *, ax: Axes | None = None) -> Axes:
         >>> [round(float(bar.get_height()), 2) for bar in ax.patches]
         [0.8, 0.2]
     """
-    found = indices_of(source)
+    plotted = indices_of(source)
     target = getattr(source, "target", None)
     series = [] if target is None else [("target", indices_of(target).by_order, colours.FAINT)]
-    own = found.exact or isinstance(source, Problem)
-    name = "target" if isinstance(source, Target) else "realised" if own else "estimate"
-    series.append((name, found.by_order, colours.BLUE))
+    series.append((_origin(source), plotted.by_order, colours.BLUE))
     held = [np.flatnonzero(np.abs(shares) > _VISIBLE_SHARE) for _, shares, _ in series]
     highest = max(2, *(int(places.max(initial=0)) + 1 for places in held))
     ax, width = axes_for(ax, height=3.2), 0.8 / len(series)
@@ -176,11 +197,11 @@ def orders(source: Source, *, ax: Axes | None = None) -> Axes:
             kept, last = np.abs(shares) > _VISIBLE_SHARE, place == len(series) - 1
             ax.vlines(order[kept], 0, shares[kept], colour, lw=2 if last else 6, label=name)
     title = "order of interaction"
-    if not found.complete and abs(rest := 1 - found.by_order.sum()) > _VISIBLE_SHARE:
+    if not plotted.complete and abs(rest := 1 - plotted.by_order.sum()) > _VISIBLE_SHARE:
         title += f"\n(estimated subsets only; unexplained: {text.share(rest)})"
     if highest <= MOST_ROWS:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        ax.set_xlim(0.4, min(highest, len(found.names)) + 0.6)
+        ax.set_xlim(0.4, min(highest, len(plotted.names)) + 0.6)
     else:
         ax.set(xscale="log", xlim=(0.8, 1.25 * highest))
         ax.xaxis.set_major_formatter("{x:g}")

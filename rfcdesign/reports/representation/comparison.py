@@ -13,8 +13,8 @@ from rfcdesign.core.errors import visible
 from rfcdesign.problems.problem import Problem
 from rfcdesign.problems.systems.system import System
 from rfcdesign.reports import text
+from rfcdesign.reports.document import Table
 from rfcdesign.reports.json_file import to_json
-from rfcdesign.reports.tables import TextTable, leading
 from rfcdesign.synthesis.represent.acceptance import statistics
 from rfcdesign.synthesis.represent.instances import share_by_degree
 from rfcdesign.synthesis.represent.representation import Representation
@@ -107,7 +107,7 @@ class Comparison(SideBySide[Representation, Problem]):
         ratio = abs(self.original.mean) / math.sqrt(self.original.variance)
         return f"{value:.{4 + int(math.log10(max(ratio, 1)))}g}"
 
-    def tables(self, most: int) -> list[TextTable]:
+    def tables(self, most: int) -> list[Table]:
         """The table of indices has at most `most` variables."""
         orders = [str(order + 1) for order in range(self.by_order.shape[1])]
         degrees = (
@@ -126,10 +126,10 @@ class Comparison(SideBySide[Representation, Problem]):
             self._indices(most),
             _shares("order", orders, self.by_order, ""),
             _shares("degree", DEGREES, self.by_degree, degrees),
-            TextTable("Output", _header("statistic", "runs"), values, points),
+            Table("Output", _header("statistic", "runs"), values, points),
         ]
 
-    def _indices(self, most: int) -> TextTable:
+    def _indices(self, most: int) -> Table:
         estimate, own = self.original.indices, self.instances[0].indices
         kinds = (
             (estimate.first, estimate.first_interval, own.first),
@@ -142,7 +142,7 @@ class Comparison(SideBySide[Representation, Problem]):
         caption = "Estimates with 95% intervals, beside the first instance's own indices."
         caption += f" The {most} largest of {len(rows)} are shown." if len(rows) > most else ""
         header = ["variable", "first-order", "instance 1", "total", "instance 1"]
-        return TextTable(
+        return Table(
             "Sobol indices", header, [rows[i] for i in leading([*-own.total], most)], caption
         )
 
@@ -222,7 +222,12 @@ def _compared(name: str, column: Floats, shown: Callable[[float], str]) -> list[
     return [name, *map(shown, (column[0], *np.quantile(column[1:], [0.5, 0, 1])))]
 
 
-def _shares(kind: str, names: Sequence[str], table: Floats, caption: str) -> TextTable:
+def _shares(kind: str, names: Sequence[str], table: Floats, caption: str) -> Table:
     columns = zip(names, table.T, strict=True)
     rows = [_compared(name, column, text.share) for name, column in columns if column.any()]
-    return TextTable(f"Variance by {kind}", _header(kind, "fit"), rows, caption)
+    return Table(f"Variance by {kind}", _header(kind, "fit"), rows, caption)
+
+
+def leading(ranks: Sequence[Any], most: int) -> list[int]:
+    """The places of the `most` lowest ranks, in their original order."""
+    return sorted(sorted(range(len(ranks)), key=ranks.__getitem__)[:most])

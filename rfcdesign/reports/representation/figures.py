@@ -10,8 +10,7 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.reports import colours, plots
 from rfcdesign.reports.figures import axes_for, figure_of, legend, new_figure, plain
 from rfcdesign.reports.plots.rows import named_rows, whiskers
-from rfcdesign.reports.representation.comparison import DEGREES, Comparison
-from rfcdesign.reports.tables import leading
+from rfcdesign.reports.representation.comparison import DEGREES, Comparison, leading
 from rfcdesign.synthesis.represent.representation import Representation
 
 _MOST_VARIABLES = 15

@@ -1,25 +1,22 @@
 """The report of a simulator against its instances: as a page, as JSON and in the terminal."""
 
-import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
-from rich.console import Console
-from rich.text import Text
 
-from rfcdesign.core.errors import RfcError, visible, whole_number
+from rfcdesign.core.errors import RfcError, whole_number
 from rfcdesign.files.access import PathLike
 from rfcdesign.files.outputs import REPRESENTATION, check_replaceable, write_output
+from rfcdesign.reports.document import Block, Document, Picture, Remarks, Table
 from rfcdesign.reports.json_file import json_text, to_json
-from rfcdesign.reports.pages import picture, render
-from rfcdesign.reports.report_page import inputs_table
+from rfcdesign.reports.renderers import html, terminal
 from rfcdesign.reports.representation.comparison import Comparison
 from rfcdesign.reports.representation.figures import figures
 from rfcdesign.reports.representation.systems import SystemComparison
-from rfcdesign.reports.tables import TextTable
-from rfcdesign.reports.terminal import print_table
+from rfcdesign.reports.sensitivity.tables import inputs_table
 from rfcdesign.synthesis.represent.representation import Representation
 from rfcdesign.synthesis.represent.systems import SystemRepresentation
 
@@ -27,14 +24,13 @@ COMPARED = 20  # instances, by default
 
 _MOST_COMPARED = 200
 _PAGE_ROWS = 200
-_TERMINAL_ROWS = 20
 
 
 class Ranking(NamedTuple):
     """Optimisers ranked on the instances, in each form that the report takes."""
 
     sentence: str
-    table: TextTable
+    table: Table
     figure: Figure
     rows: list[dict[str, Any]]
 
@@ -99,31 +95,28 @@ def save(
         write_output(path, json_text(as_dict(comparison, ranking)), REPRESENTATION, force=force)
         return
     drawn = figures(comparison) if isinstance(comparison, Comparison) else comparison.figures()
-    page = render(
-        "representation.html",
-        outcome=comparison.headline,
-        sentences=[*([ranking.sentence] if ranking else []), *comparison.summary],
-        tone="inconclusive" if comparison.warnings else "none",
-        ranking=ranking and ranking.table,
-        ranks=ranking and picture(ranking.figure, "Mean ranks, with 95% intervals."),
-        notes=comparison.notes,
-        pictures=[picture(*figure) for figure in drawn],
-        tables=[*comparison.tables(_PAGE_ROWS), inputs_table(comparison.original.runs.variables)],
-    )
+    pictures = [Picture(partial(lambda drawn: drawn, figure), caption) for figure, caption in drawn]
+    page = html.as_page(_document(comparison, ranking, pictures))
     write_output(path, page, REPRESENTATION, force=force)
 
 
 def show(comparison: Comparison | SystemComparison, ranking: Ranking | None = None) -> None:
-    """Print the outcome, the tables and the notes to standard output, and last any ranking."""
-    console = Console(file=sys.stdout, force_jupyter=False)
-    console.print(Text(visible(comparison.headline), "bold"))
-    for sentence in comparison.summary:
-        console.print(Text(visible(sentence)))
-    for table in comparison.tables(_TERMINAL_ROWS):
-        print_table(table, console)
-    console.print(Text("\nNotes", "bold"))
-    for note in comparison.notes:
-        console.print(Text(f"- {visible(note)}"), soft_wrap=True)
+    terminal.show(_document(comparison, ranking, []))
+
+
+def _document(
+    comparison: Comparison | SystemComparison, ranking: Ranking | None, pictures: list[Picture]
+) -> Document:
+    answer = comparison.summary
+    body: list[Block] = [*pictures, *comparison.tables(_PAGE_ROWS)]
     if ranking:
-        print_table(ranking.table, console)
-        console.print(Text(visible(f"{ranking.sentence} {comparison.original.trust.statement}")))
+        answer = [ranking.sentence, *answer]
+        ranks = Picture(lambda: ranking.figure, "Mean ranks, with 95% intervals.")
+        body = [ranks, ranking.table, *body]
+    return Document(
+        comparison.headline,
+        answer,
+        [*body, Remarks("Notes", comparison.notes)],
+        "inconclusive" if comparison.warnings else "plain",
+        details=[inputs_table(comparison.original.runs.variables)],
+    )

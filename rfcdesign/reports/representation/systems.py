@@ -12,6 +12,7 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import abridged, visible
 from rfcdesign.problems.systems.system import System
 from rfcdesign.reports import colours, text
+from rfcdesign.reports.document import Table
 from rfcdesign.reports.figures import new_figure, plain
 from rfcdesign.reports.json_file import to_json
 from rfcdesign.reports.representation.comparison import (
@@ -19,12 +20,12 @@ from rfcdesign.reports.representation.comparison import (
     STATISTICS,
     SideBySide,
     by_name,
+    leading,
     shape_warnings,
     sides,
     span,
 )
 from rfcdesign.reports.representation.figures import draw_distribution, draw_prediction
-from rfcdesign.reports.tables import TextTable, leading
 from rfcdesign.synthesis.represent.acceptance import statistics
 from rfcdesign.synthesis.represent.systems import SystemRepresentation
 
@@ -137,7 +138,7 @@ class SystemComparison(SideBySide[SystemRepresentation, System]):
         ]
         return " ".join(ends) or ("minimised" if name in self.original.objectives else "free")
 
-    def tables(self, most: int) -> list[TextTable]:
+    def tables(self, most: int) -> list[Table]:
         """The table of correlations has at most `most` pairs."""
         like, gaps = self.original, np.abs(self.indices[1:] - self.indices[0]).max(axis=(0, 2, 3))
         names, fits, outputs = [*map(visible, like.responses)], [], []
@@ -168,20 +169,20 @@ class SystemComparison(SideBySide[SystemRepresentation, System]):
             )
         ]
         found = [
-            TextTable(
+            Table(
                 "Fits of the outputs",
                 ["output", "role", "fit", "Q2", "index gap"],
                 fits,
                 "Q2 is on the scale of the fit. The gap is the most by which a first-order or "
                 "total index of an instance differs from the fit's.",
             ),
-            TextTable(
+            Table(
                 "Outputs",
                 ["output", "mean", "instances", "deviation", "instances", "skew", "instances"],
                 outputs,
                 "The runs beside the median instance, at the points of the runs.",
             ),
-            TextTable(
+            Table(
                 "Total indices of the fits",
                 ["output", *(visible(like.names[i]) for i in columns)],
                 [
@@ -191,7 +192,7 @@ class SystemComparison(SideBySide[SystemRepresentation, System]):
                 f"The {len(columns)} strongest inputs of {len(like.names)}."
                 * (len(columns) < len(like.names)),
             ),
-            TextTable(
+            Table(
                 "Correlations",
                 ["pair", "runs", "instances: median", "least", "most"],
                 pairs,

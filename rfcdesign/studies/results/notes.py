@@ -17,10 +17,11 @@ def notes_on(manifest: Manifest, runs: Sequence[Run]) -> Iterator[str]:
     for run in runs:
         if not run.record.ok:
             errors[run.slot.optimiser.name].append(run.record.error)
-    for name, own in errors.items():
+    for name, messages in errors.items():
         yield (
-            f"{name} failed in {len(own):,} of its runs, which miss every target that they are "
-            f"not known to have reached, and are charged their whole budget. The first: {own[0]}"
+            f"{name} failed in {len(messages):,} of its runs, which miss every target that they "
+            "are not known to have reached, and are charged their whole budget. "
+            f"The first: {messages[0]}"
         )
     yield from _on_scores(manifest, runs)
     goals = {run.slot.problem.labels: run.goal for run in runs if manifest.settings.targets}

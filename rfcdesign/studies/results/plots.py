@@ -26,10 +26,10 @@ def ecdf(runs: pd.DataFrame) -> Figure:
     figure, axes = _panels(len(panels))
     styles = _styles(runs["optimiser"])
     for ax, (dimension, panel) in zip(axes, panels, strict=False):
-        for name, own in panel.groupby("optimiser", sort=False):
-            hits = np.sort(own["first_hit"].dropna().to_numpy(float))
-            shares = np.arange(len(hits) + 1) / len(own)
-            x, y = [1, *hits, own["budget"].max()], [*shares, shares[-1]]
+        for name, rows in panel.groupby("optimiser", sort=False):
+            hits = np.sort(rows["first_hit"].dropna().to_numpy(float))
+            shares = np.arange(len(hits) + 1) / len(rows)
+            x, y = [1, *hits, rows["budget"].max()], [*shares, shares[-1]]
             ax.step(x, y, where="post", markevery=[-1], **styles[name])
         ax.set(
             xscale="log",
@@ -73,8 +73,8 @@ def scaling(summary: pd.DataFrame) -> Figure:
         places = _places(ax, list(dict.fromkeys(panel[along])))
         groups = panel.groupby("optimiser", sort=False)
         for number, (name, rows) in enumerate(groups):
-            own = rows.assign(x=rows[along].map(places)).sort_values("x")
-            x, ert, low, high = own[["x", "ert", "ert_low", "ert_high"]].to_numpy(float).T
+            points = rows.assign(x=rows[along].map(places)).sort_values("x")
+            x, ert, low, high = points[["x", "ert", "ert_low", "ert_high"]].to_numpy(float).T
             solved, colour = np.isfinite(ert), styles[name]["color"]
             arms = np.abs(np.array([low[solved], np.minimum(high, 1e18)[solved]]) - ert[solved])
             drawn = [
@@ -82,10 +82,10 @@ def scaling(summary: pd.DataFrame) -> Figure:
                 *ax.errorbar(x[solved], ert[solved], arms, fmt="none", ecolor=colour, lw=0.8)[2],
             ]
             # Each is moved aside, so that no interval hides another.
-            points = 3 * (number - (len(groups) - 1) / 2)
+            shift = 3 * (number - (len(groups) - 1) / 2)
             for artist in drawn:
-                artist.set_transform(offset_copy(ax.transData, figure, points, units="points"))
-            top = offset_copy(ax.get_xaxis_transform(), figure, points, units="points")
+                artist.set_transform(offset_copy(ax.transData, figure, shift, units="points"))
+            top = offset_copy(ax.get_xaxis_transform(), figure, shift, units="points")
             ax.plot(x[~solved], [0.96] * sum(~solved), "^", c=colour, mfc="none", transform=top)
         label = panel["parameter"].iloc[0] if along == "value" else along
         ax.set(yscale="log", xlabel=plain(label), title=_star_if_uncertified(plain(title), panel))
@@ -111,7 +111,7 @@ def _series(table: pd.DataFrame) -> list[tuple[str, str, pd.DataFrame]]:
         elif rows.groupby("value", sort=False)["dimension"].nunique().max() == 1:
             panels.append((name, "value", rows))
         elif parameter:
-            panels += [(f"{name}, n = {n}", "value", own) for n, own in rows.groupby("dimension")]
+            panels += [(f"{name}, n = {n}", "value", part) for n, part in rows.groupby("dimension")]
     return panels
 
 

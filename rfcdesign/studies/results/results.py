@@ -1,6 +1,6 @@
 """The outcome of a study."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,15 +10,15 @@ from rfcdesign.core.errors import RfcError, abridged, whole_number
 from rfcdesign.files.access import PathLike
 from rfcdesign.files.cells import csv_text
 from rfcdesign.files.outputs import STUDY_TABLE, check_replaceable, new_folder, write_output
-from rfcdesign.reports.text import counted
+from rfcdesign.reports.document import Picture
+from rfcdesign.reports.renderers import latex, markdown, terminal
 from rfcdesign.studies.exports.ioh_logs import write_logs
-from rfcdesign.studies.results import markup, statistics
+from rfcdesign.studies.results import statistics
+from rfcdesign.studies.results.contents import as_document
 from rfcdesign.studies.results.notes import notes_on, provenance
 from rfcdesign.studies.results.ranking import Block, Criterion, Scores
 from rfcdesign.studies.results.reference import beside_reference
-from rfcdesign.studies.results.run_table import LABELS, RUN, tidy_table
-from rfcdesign.studies.results.terminal import as_text
-from rfcdesign.studies.results.text_tables import default_scores, report_tables
+from rfcdesign.studies.results.run_table import RUN, tidy_table
 from rfcdesign.studies.storage.folder import (
     MANIFEST,
     RUNS,
@@ -171,7 +171,7 @@ class Results:
             >>> "begin{tabular}" in results.to_latex()
             True
         """
-        return markup.latex(report_tables(self), self.notes)
+        return latex.as_latex(as_document(self))
 
     def to_markdown(self) -> str:
         """The same tables as `to_latex`.
@@ -185,7 +185,7 @@ class Results:
             >>> "| random-search |" in results.to_markdown()
             True
         """
-        return markup.markdown(report_tables(self), self.notes)
+        return markdown.as_markdown(as_document(self))
 
     def to_html(self, *, reference: bool = False) -> str:
         """The report: the tables of `to_latex` with the plots.
@@ -202,34 +202,17 @@ class Results:
             >>> results.to_html()[:15]
             '<!DOCTYPE html>'
         """
-        from rfcdesign.reports.pages import picture, render
+        from rfcdesign.reports.renderers import html
         from rfcdesign.studies.results import plots
 
         pictures = []
-        if scores := default_scores(self.runs):
-            caption = "Mean ranks, with 95% intervals."
-            pictures.append(
-                picture(plots.ranking(scores.ranking().dropna(subset="place")), caption)
-            )
         if self.targets and self._runs:
             caption = "The share of all runs' targets that was reached by each evaluation."
-            pictures.append(picture(self.plot_ecdf(reference=reference), caption))
+            pictures.append(Picture(partial(self.plot_ecdf, reference=reference), caption))
             if plots.has_scaling(self._runs_to_plot(reference)):
                 caption = "Expected running time to the last target, with 95% intervals."
-                pictures.append(picture(self.plot_scaling(reference=reference), caption))
-        counts = (
-            counted(len(self), "run"),
-            counted(self.runs["optimiser"].nunique(), "optimiser"),
-            counted(len(self.runs[LABELS].drop_duplicates()), "instance"),
-        )
-        return render(
-            "study.html",
-            sentence="{} of {} on {}.".format(*counts),
-            notes=self.notes,
-            tables=report_tables(self),
-            pictures=pictures,
-            provenance=self._provenance,
-        )
+                pictures.append(Picture(partial(self.plot_scaling, reference=reference), caption))
+        return html.as_page(as_document(self, pictures, self._provenance))
 
     def plot_ecdf(self, *, reference: bool = False) -> "Figure":
         """Plot the share of (run, target) pairs reached against evaluations.
@@ -314,7 +297,7 @@ class Results:
         return beside_reference(self.runs) if reference else self.runs
 
     def __repr__(self) -> str:
-        return as_text(self)
+        return terminal.as_text(as_document(self), width=100)
 
 
 def table_files(results: Results) -> dict[str, bytes]:

@@ -1,67 +1,65 @@
-"""A study's results as tables of text, for the terminal, the page, LaTeX and Markdown."""
+"""The tables of a study's results."""
 
 import math
-from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from rfcdesign.core.errors import RfcError, visible
-from rfcdesign.reports.tables import TextTable
+from rfcdesign.core.errors import RfcError
+from rfcdesign.reports.document import Table
 from rfcdesign.reports.text import counted
 from rfcdesign.studies.objectives.cases import sweep_label
 from rfcdesign.studies.results.ranking import Scores
 from rfcdesign.studies.results.run_table import LABELS
 
+if TYPE_CHECKING:
+    from rfcdesign.studies.results.results import Results
 
-class Printable(Protocol):
-    """What the tables need of a study's results."""
+LEVEL = 0.05  # of the paired tests
 
-    runs: pd.DataFrame
-    targets: tuple[float, ...]
-    unit: Any
-    notes: tuple[str, ...]
-
-    @property
-    def summary(self) -> pd.DataFrame: ...
-    def __len__(self) -> int: ...
+_BRIEF_PROBLEMS = 8  # in a terminal or a notebook
 
 
-def legend(results: Printable) -> str:
-    """What the columns of the problems' tables mean."""
-    if not results.targets:
-        return "The median of the runs' best values at the end of the budget."
-    return (
-        f"Success and expected running time (ERT) are for the last target, "
-        f"{results.targets[-1]:g}{' sd' if results.unit == 'sd' else ''} above the optimum, "
-        "with 95% intervals. Reached: the share of all targets."
-    )
-
-
-def problem_tables(results: Printable) -> Iterator[TextTable]:
-    """One for each problem, with a row for each optimiser."""
+def summary_table(results: "Results") -> Table:
+    """A group of rows for each problem, with a row for each optimiser."""
+    if results.targets:
+        source, cells = results.summary, _to_targets
+        header = ["reached", "solved", "success", "ERT"]
+        distance = f"{results.targets[-1]:g}{' sd' if results.unit == 'sd' else ''}"
+        caption = (
+            f"Success and expected running time (ERT) are for the last target, {distance} above "
+            "the optimum, with 95% intervals. Reached: the share of all targets."
+        )
+    else:
+        source, cells = results.runs, _at_budget
+        header = ["runs", "median best"]
+        caption = "The median of the runs' best values at the end of the budget."
     any_failed = (results.runs["status"] != "ok").any()
-    table = results.summary if results.targets else results.runs
-    for (name, dimension, parameter, value), rows in table.groupby(
-        LABELS[:-1], sort=False, dropna=False
-    ):
+    if any_failed:
+        header.append("failed")
+
+    groups = []
+    for labels, problem in source.groupby(LABELS[:-1], sort=False, dropna=False):
+        name, dimension, parameter, value = labels
         title = f"{name}, dimension {dimension}"
         if parameter:
             title += f", {sweep_label(parameter, value)}"
-        groups = rows.groupby("optimiser", sort=False)
-        if results.targets:
-            title += "" if rows["certified"].all() else " (optimum not certified)"
-            header = ["optimiser", "reached", "solved", "success", "ERT"]
-            cells = [[visible(optimiser), *_to_targets(own)] for optimiser, own in groups]
-        else:
-            header = ["optimiser", "runs", "median best"]
-            cells = [[visible(optimiser), *_at_budget(own)] for optimiser, own in groups]
-        if any_failed:
-            header.append("failed")
-            for row, (_, group) in zip(cells, groups, strict=True):
-                failed = group["failed"].max() if results.targets else sum(group["status"] != "ok")
-                row.append(str(failed))
-        yield TextTable(visible(title), header, cells)
+        if results.targets and not problem["certified"].all():
+            title += " (optimum not certified)"
+        group = []
+        for optimiser, rows in problem.groupby("optimiser", sort=False):
+            failed = rows["failed"].max() if results.targets else sum(rows["status"] != "ok")
+            group.append(["", str(optimiser), *cells(rows), *([str(failed)] if any_failed else [])])
+        group[0][0] = title
+        groups.append(group)
+    return Table(
+        "Summary",
+        ["problem", "optimiser", *header],
+        [row for group in groups for row in group],
+        caption,
+        grouped=True,
+        brief_rows=sum(map(len, groups[:_BRIEF_PROBLEMS])),
+    )
 
 
 def default_scores(runs: pd.DataFrame) -> Scores | None:
@@ -73,67 +71,43 @@ def default_scores(runs: pd.DataFrame) -> Scores | None:
         return None
 
 
-def ranking_table(scores: Scores) -> TextTable:
-    by_area = scores.by == "area"
-    ranking = scores.ranking()
-    rows = [
-        [
-            visible(row.optimiser),
-            str(row.place),
-            f"{row.mean_rank:.2f} [{row.mean_rank_low:.2f}, {row.mean_rank_high:.2f}]",
-            *[f"{row.area:.3f}"] * by_area,
-        ]
-        if row.blocks
-        else [visible(row.optimiser), "none", "every run failed", *[""] * by_area]
-        for row in ranking.itertuples()
-    ]
-    measure = (
-        "the area under the share of targets reached against the logarithm of the evaluations"
-        if by_area
-        else "the best value found"
-    )
+def ranking_table(scores: Scores) -> Table:
+    rows = []
+    for row in scores.ranking().itertuples():
+        if row.blocks:
+            rank = f"{row.mean_rank:.2f} [{row.mean_rank_low:.2f}, {row.mean_rank_high:.2f}]"
+            rows.append([str(row.optimiser), str(row.place), rank, f"{row.area:.3f}"])
+        else:
+            rows.append([str(row.optimiser), "none", "every run failed", ""])
+    header = ["optimiser", "place", "mean rank", "area"]
+    measure = "the area under the share of targets reached against the logarithm of the evaluations"
+    if scores.by == "best":
+        header, rows = header[:-1], [row[:-1] for row in rows]
+        measure = "the best value found"
     caption = f"Mean ranks over {_blocks(scores)}, with 95% intervals, by {measure}."
-    header = ["optimiser", "place", "mean rank", *["area"] * by_area]
-    if ranking["failed"].any():
-        header.append("failed runs")
-        rows = [[*row, str(failed)] for row, failed in zip(rows, ranking["failed"], strict=True)]
-    return TextTable("Ranking", header, rows, caption)
+    return Table("Ranking", header, rows, caption, brief_rows=len(rows))
 
 
-def tests_table(scores: Scores) -> TextTable:
+def tests_table(scores: Scores) -> Table:
     rows = [
         [
-            visible(f"{row.first} against {row.second}"),
+            f"{row.first} against {row.second}",
             f"{row.wins}/{row.ties}/{row.losses}",
             f"{row.effect:.2f}",
             f"{row.p:.2g}",
-            f"{row.p_holm:.2g}{' *' if row.p_holm < 0.05 else ''}",
+            f"{row.p_holm:.2g}{' *' if row.p_holm < LEVEL else ''}",
         ]
         for row in scores.tests().itertuples()
     ]
     test = "Wilcoxon signed-rank" if scores.by == "area" else "sign"
     caption = (
         f"Two-sided {test} tests over {_blocks(scores)}, with Holm's correction for "
-        f"{counted(len(rows), 'pair')}; * marks a corrected p below 0.05. The effect is the "
+        f"{counted(len(rows), 'pair')}; * marks a corrected p below {LEVEL}. The effect is the "
         "rank-biserial correlation: 1 if the first is better wherever the two differ."
     )
-    return TextTable(
-        "Paired tests", ["pair", "won/tied/lost", "effect", "p", "Holm"], rows, caption
-    )
-
-
-def report_tables(results: Printable) -> list[TextTable]:
-    """The ranking, the paired tests, and all problems in one table."""
-    own = list(problem_tables(results))
-    rows = [
-        ["" if place else table.title, *row]
-        for table in own
-        for place, row in enumerate(table.rows)
-    ]
-    header = ["problem", *(own[0].header if own else ())]
-    scores = default_scores(results.runs)
-    comparisons = [ranking_table(scores), tests_table(scores)] if scores else []
-    return [*comparisons, TextTable("Summary", header, rows, legend(results))]
+    header = ["pair", "won/tied/lost", "effect", "p", "Holm"]
+    # The first rows hold the winner against each of the others.
+    return Table("Paired tests", header, rows, caption, brief_rows=len(scores.table.columns) - 1)
 
 
 def _blocks(scores: Scores) -> str:

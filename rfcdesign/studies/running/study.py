@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from typing import Literal, TypedDict, Unpack, get_args
 
 from rfcdesign.core.errors import RfcError, one_of, unknown, whole_number
+from rfcdesign.core.progress import shown
 from rfcdesign.files.access import PathLike
-from rfcdesign.reports.bars import progress_bars
 from rfcdesign.studies.objectives.cases import Problems, as_cases
 from rfcdesign.studies.optimisers.optimiser import Optimisers, as_optimisers
 from rfcdesign.studies.planning.plan import Plan
@@ -83,7 +83,7 @@ def study(
     """
     for key in settings.keys() - Settings.model_fields.keys():
         raise unknown("setting", key, Settings.model_fields)
-    with progress_bars() if progress else nullcontext():
+    with shown(progress):
         if not isinstance(problems, str | os.PathLike):
             checked = as_settings(dict(settings))
             plan = Plan(as_cases(problems), as_optimisers(optimisers), checked)

@@ -1,6 +1,6 @@
 """A report as a tidy data frame, and as one long CSV table."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -10,7 +10,7 @@ from rfcdesign.core.indices import Indices
 from rfcdesign.core.indices_json import plain_json
 from rfcdesign.files.cells import csv_text
 from rfcdesign.reports.json_file import to_json
-from rfcdesign.sensitivity.report import MultiReport, Report
+from rfcdesign.sensitivity.report import Check, MultiReport, Report
 
 _NUMBERS = ("target", "realised", "estimate", "low", "high", "tolerance")
 _COLUMNS = ("section", "kind", "name", *_NUMBERS, "verdict")
@@ -18,45 +18,46 @@ _COLUMNS = ("section", "kind", "name", *_NUMBERS, "verdict")
 Row = dict[str, Any]
 
 
-def as_frame(report: Report | MultiReport) -> pd.DataFrame:
+def as_frame(report: MultiReport) -> pd.DataFrame:
     """A row for each check and each estimate."""
-    frame = pd.DataFrame(_rows(report, _estimates), columns=[*_COLUMNS, *_naming(report)])
+    frame = pd.DataFrame(_rows(report, _estimates), columns=[*_COLUMNS, *_output_column(report)])
     return frame.astype(dict.fromkeys(_NUMBERS, float))
 
 
-def as_csv(report: Report | MultiReport) -> str:
+def as_csv(report: MultiReport) -> str:
     """The rows of `as_frame`, and one for each fact. What is not known leaves its cell empty."""
-    columns, rows = (*_COLUMNS, "value", *_naming(report)), list(_rows(report, _estimates, _facts))
-    if isinstance(report, MultiReport):
-        rows += [{"section": "refused", "output": k, "value": v} for k, v in report.refused.items()]
-        facts = ("verdict", "evaluations") if report.verdict else ()
-        rows += [{"section": "summary", "name": k, "value": getattr(report, k)} for k in facts]
+    rows = list(_rows(report, _estimates, _facts))
+    for name, cause in report.refused.items():
+        rows.append({"section": "refused", "output": name, "value": cause})
+    if report.verdict:
+        rows.append({"section": "summary", "name": "verdict", "value": report.verdict})
+        rows.append({"section": "summary", "name": "evaluations", "value": report.evaluations})
+    columns = (*_COLUMNS, "value", *_output_column(report))
     return csv_text(columns, (plain_json([row.get(column) for column in columns]) for row in rows))
 
 
-def _naming(report: Report | MultiReport) -> list[str]:
-    return ["output"] if isinstance(report, MultiReport) else []
+def _output_column(report: MultiReport) -> list[str]:
+    return [] if report.lone else ["output"]
 
 
-def _rows(report: Report | MultiReport, *parts: Callable[[Report], Iterator[Row]]) -> Iterator[Row]:
-    if isinstance(report, Report):
-        yield from (row for part in parts for row in part(report))
-        return
-    for name, own in report.reports.items():
-        yield from (row | {"output": name} for row in _rows(own, *parts))
-    for (i, one), (j, other) in combinations(enumerate(report.names), 2):
-        found = {"output": one, "name": other, "estimate": report.correlation[i, j]}
-        yield {"section": "correlation", "kind": "pearson", **found}
-    yield from _checks(report)
+def _rows(report: MultiReport, *parts: Callable[[Report], Iterator[Row]]) -> Iterator[Row]:
+    """The rows that `parts` give for each output, and then those that concern several."""
+    for name, output in report.reports.items():
+        for part in parts:
+            yield from (row | {"output": name} for row in part(output))
+    for (j, one), (k, other) in combinations(enumerate(report.names), 2):
+        pair = {"output": one, "name": other, "estimate": report.correlation[j, k]}
+        yield {"section": "correlation", "kind": "pearson", **pair}
+    yield from _checks(report.checks)
 
 
-def _checks(report: Report | MultiReport) -> Iterator[Row]:
-    for check in report.checks:
+def _checks(checks: Sequence[Check]) -> Iterator[Row]:
+    for check in checks:
         yield vars(check) | {"section": "check", "name": ",".join(check.subset) or check.label}
 
 
 def _estimates(report: Report) -> Iterator[Row]:
-    yield from _checks(report)
+    yield from _checks(report.checks)
     known = {"target": report.target, "realised": report.realised}
     yield from _index_rows("index", report.indices, **known)
     if report.groups is not None:
@@ -67,15 +68,15 @@ def _estimates(report: Report) -> Iterator[Row]:
             ("total", salib.total, salib.total_width),
         ):
             for name, centre, half in zip(report.variables.names, centres, widths, strict=True):
-                found = {"estimate": centre, "low": centre - half, "high": centre + half}
-                yield {"section": "salib", "kind": kind, "name": name, **found}
+                interval = {"estimate": centre, "low": centre - half, "high": centre + half}
+                yield {"section": "salib", "kind": kind, "name": name, **interval}
 
 
-def _index_rows(section: str, found: Indices, **known: Indices | None) -> Iterator[Row]:
+def _index_rows(section: str, estimates: Indices, **known: Indices | None) -> Iterator[Row]:
     """The estimates, with a column for each of the `known` indices of the same variables."""
     columns = {column: indices for column, indices in known.items() if indices is not None}
     totals = {c: dict(zip(i.names, i.total, strict=True)) for c, i in columns.items()}
-    for kind, names, value, low, high in found.rows():
+    for kind, names, value, low, high in estimates.rows():
         row: Row = {"section": section, "kind": kind, "name": ",".join(names)}
         for column, indices in columns.items() if names else ():
             row[column] = totals[column][names[0]] if kind == "total" else indices[names]

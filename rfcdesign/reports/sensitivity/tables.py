@@ -1,0 +1,210 @@
+"""The tables of a report."""
+
+import math
+from collections.abc import Sequence
+from itertools import combinations, groupby
+
+import numpy as np
+
+from rfcdesign.core.indices import Indices
+from rfcdesign.core.subsets import label
+from rfcdesign.reports import text
+from rfcdesign.reports.document import Table
+from rfcdesign.reports.importance import by_importance, by_urgency, interactions
+from rfcdesign.reports.sensitivity.sentences import leaders
+from rfcdesign.sensitivity.report import Check, MultiReport, OutsideCheck, Report
+from rfcdesign.variables.variables import Variables
+
+MOST_ROWS = 200  # JSON and CSV have them all
+
+_MATRIX_WIDTH = 60  # characters that a terminal has for the inputs' columns
+_METHODS = {
+    "sampling": "sampling of the function as a black box",
+    "chaos": "an emulator fitted to the runs",
+    "saltelli": "direct estimators on a Saltelli design",
+}
+
+
+def checks_table(checks: Sequence[Check], title: str = "Checks", remark: str = "") -> Table:
+    """The worst checks first. Shares get the decimals that the smallest tolerance needs."""
+    shown = by_urgency(checks)[:MOST_ROWS]
+    # A joint check on a system's values has a tolerance near rounding error, and is no share.
+    tolerances = [check.tolerance for check in shown if check.kind != "values"]
+    decimals = text.decimals_for(min(tolerances, default=1))
+    columns = {
+        "check": [check.label for check in shown],
+        "target": [text.share(check.target, decimals) for check in shown],
+        "realised": [text.share(check.realised, decimals) for check in shown],
+        "estimate": [text.estimate(c.estimate, c.low, c.high, most=decimals) for c in shown],
+        "tolerance": [f"{check.tolerance:.2g}" for check in shown],
+        "verdict": [str(check.verdict) for check in shown],
+    }
+    if all(math.isnan(check.realised) for check in shown):
+        del columns["realised"]
+    rows = list(zip(*columns.values(), strict=True))
+    caption = f"Intervals are 95% for all {len(checks):,} checks together.{remark}"
+    return Table(title, list(columns), rows, caption, left_out=len(checks) - len(shown))
+
+
+def indices_table(indices: Indices, title: str, noun: str, caption: str) -> Table:
+    """Total and first-order indices of inputs or groups, from the most important down."""
+    total, first = indices.total, indices.first
+    total_ends, first_ends = indices.total_interval, indices.first_interval
+    shown = [axis for axis in by_importance(total)[:MOST_ROWS] if not math.isnan(total[axis])]
+    decimals = text.decimals_for(total.max())
+    rows = [
+        (
+            indices.names[axis],
+            text.estimate(total[axis], *total_ends[axis], most=decimals),
+            text.estimate(first[axis], *first_ends[axis], most=decimals),
+        )
+        for axis in shown
+    ]
+    bars = (total[shown].clip(0) / (total.max() or 1)).tolist()
+    header = [noun, "total", "first-order"]
+    return Table(title, header, rows, caption, bars=bars, left_out=len(total) - len(shown))
+
+
+def importance_table(indices: Indices) -> Table:
+    caption = (
+        "Shares of the variance, with 95% intervals where these reach the last decimal. "
+        "First-order is an input's effect alone, and total includes its interactions."
+    )
+    return indices_table(indices, "Inputs by importance", "input", caption)
+
+
+def groups_table(groups: Indices) -> Table:
+    caption = "First-order is the share within a group, and total the share that involves it."
+    return indices_table(groups, "Groups of variables", "group", caption)
+
+
+def interactions_table(report: Report) -> Table:
+    """The notable interactions, and the sums of what else holds variance.
+
+    Beside a target it has only those that the checks do not list, and no sums.
+    """
+    indices = report.indices
+    checked = {report.variables.axes(c.subset) for c in report.checks if c.kind == "subset"}
+    notable, others = interactions(indices, skipped=checked)
+    decimals = text.decimals_for(indices.total.max())
+    rows = [
+        (label(names), text.estimate(indices[names], *indices.interval(names), most=decimals))
+        for names in map(report.variables.named, notable[:MOST_ROWS])
+    ]
+    header, left_out = ["subset", "share"], len(notable) - len(rows)
+    if report.checks or len(indices.names) == 1:
+        return Table("Other interactions found", header, rows, left_out=left_out)
+
+    sums = []
+    if others:
+        together = math.fsum(map(indices.share, others))
+        sums.append((f"{len(others):,} small or uncertain", text.share(together)))
+    if report.method == "saltelli":
+        caption = "The design gives pairs only if it was made for second-order indices."
+    elif report.fit:
+        caption = "Unexplained is the share of the runs' variance that the fit misses."
+        sums.append(("unexplained (1 - Q2)", text.share(1 - report.fit.q2)))
+    else:
+        caption = "Unexplained is 1 less the sum of all estimated shares."
+        sums.append(("unexplained", text.estimate(indices.remainder, *indices.remainder_interval)))
+    return Table("Interactions", header, rows, caption, sums, brief_rows=10, left_out=left_out)
+
+
+def salib_table(salib: OutsideCheck, indices: Indices) -> Table:
+    def estimate(centre: float, half_width: float) -> str:
+        return text.estimate(centre, centre - half_width, centre + half_width)
+
+    rows = [
+        (
+            indices.names[axis],
+            estimate(salib.total[axis], salib.total_width[axis]),
+            estimate(salib.first[axis], salib.first_width[axis]),
+        )
+        for axis in by_importance(indices.total)
+    ]
+    caption = f"From {salib.evaluations:,} evaluations of its own, with its 95% intervals."
+    return Table("SALib's second opinion", ["input", "total", "first-order"], rows, caption)
+
+
+def responses_table(report: MultiReport) -> Table:
+    rows = [
+        (name, f"{response.evaluations:,}", f"{len(response.checks):,}", str(response.verdict))
+        for name, response in report.reports.items()
+    ]
+    header = ["response", "evaluations", "checks", "verdict"]
+    return Table("Responses", header, rows, brief_rows=len(rows))
+
+
+def joint_checks_table(report: MultiReport) -> Table:
+    remark = (
+        f" The sample has {report.evaluations:,} evaluations of the system. "
+        "A pair of names stands for their correlation."
+    )
+    return checks_table(report.checks, "Joint checks", remark)
+
+
+def outputs_table(report: MultiReport) -> Table:
+    """A row for each output, with a column for each input. Of many inputs it names the largest."""
+    inputs, totals = report.total_indices()
+    order = by_importance(np.nan_to_num(totals).sum(axis=0))
+    header = [inputs[axis] for axis in order]
+    if sum(max(len(name), len("0.00")) + 2 for name in header) <= _MATRIX_WIDTH:
+        cells = [[text.share(total, 2) for total in row] for row in totals[:, order]]
+    else:
+        header = ["largest total indices"]
+        cells = [[_leaders_cell(output)] for output in report.reports.values()]
+    rows = [
+        [name, f"{output.fit.stated_q2:.4f}" if output.fit else "", *row]
+        for (name, output), row in zip(report.reports.items(), cells, strict=True)
+    ]
+    caption = "Q2 is the share of an output's variance that its emulator predicts at new runs."
+    return Table("Total indices", ["output", "Q2", *header], rows, caption, brief_rows=len(rows))
+
+
+def _leaders_cell(report: Report) -> str:
+    if report.doubt:
+        return report.doubt.lower()
+    return ", ".join(f"{name} {total}" for name, total in leaders(report.indices).items())
+
+
+def correlations_table(report: MultiReport) -> Table:
+    """Pairs of outputs, from the most strongly correlated down."""
+    names, strength = report.names, np.abs(np.nan_to_num(report.correlation))
+    pairs = sorted(combinations(range(len(names)), 2), key=lambda pair: -strength[pair])
+    rows = [
+        (f"{names[j]} and {names[k]}", text.share(report.correlation[j, k]))
+        for j, k in pairs[:MOST_ROWS]
+    ]
+    header, caption = ["outputs", "correlation"], "Pearson's, over the runs."
+    left_out = len(pairs) - len(rows)
+    return Table("Correlations", header, rows, caption, brief_rows=5, left_out=left_out)
+
+
+def inputs_table(variables: Variables) -> Table:
+    """The distribution of each input. Neighbours with the same one share a row."""
+    pairs = zip(variables.names, map(str, variables.marginals), strict=True)
+    rows = [
+        (label(name for name, _ in group), distribution)
+        for distribution, group in groupby(pairs, key=lambda pair: pair[1])
+    ]
+    return Table("Inputs", ["inputs", "distribution"], rows, "Inputs are taken as independent.")
+
+
+def record_table(reports: Sequence[Report]) -> Table:
+    """The settings and versions that these reports have in common."""
+    first, *others = (
+        {
+            "method": _METHODS[report.method],
+            "seed": report.seed,
+            "runs" if report.fit else "evaluations": report.evaluations,
+            **report.settings,
+            **{f"{name} version": version for name, version in report.versions.items()},
+        }
+        for report in reports
+    )
+    rows = [
+        (name, str(value))
+        for name, value in first.items()
+        if all(other.get(name) == value for other in others)
+    ]
+    return Table("To repeat this", ["setting", "value"], rows)

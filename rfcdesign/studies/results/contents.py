@@ -1,0 +1,63 @@
+"""What the document of a study's results holds, and in which order."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rfcdesign.reports.document import Block, Document, Picture, Remarks
+from rfcdesign.reports.text import counted, listed
+from rfcdesign.studies.results import text_tables
+from rfcdesign.studies.results.ranking import Scores
+from rfcdesign.studies.results.run_table import LABELS
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from rfcdesign.studies.results.results import Results
+
+
+def as_document(
+    results: "Results", pictures: Sequence[Picture] = (), provenance: Sequence[str] = ()
+) -> Document:
+    """The winner first, then the ranking, the paired tests and the results on each problem."""
+    runs = counted(len(results), "run")
+    optimisers = counted(results.runs["optimiser"].nunique(), "optimiser")
+    instances = counted(len(results.runs[LABELS].drop_duplicates()), "instance")
+    answer = [f"From {runs} of {optimisers} on {instances}."]
+    body: list[Block] = [*pictures]
+    if scores := text_tables.default_scores(results.runs):
+        answer.insert(0, winner_sentence(scores))
+        comparisons = [text_tables.ranking_table(scores), text_tables.tests_table(scores)]
+        body = [ranking_picture(scores), *pictures, *comparisons]
+    return Document(
+        "Optimiser study",
+        answer,
+        [*body, text_tables.summary_table(results), Remarks("Notes", results.notes)],
+        details=[Remarks("How the runs were made", provenance)],
+    )
+
+
+def winner_sentence(scores: Scores) -> str:
+    """Who ranks first, and whom the paired tests cannot tell from them. A tie has no one winner."""
+    ranking, tests = scores.ranking().dropna(subset="place"), scores.tests()
+    leaders = ranking["optimiser"][ranking["place"] == 1].tolist()
+    if len(leaders) == len(ranking):
+        return "All optimisers tie."
+    against_others = tests[tests["first"].isin(leaders) & ~tests["second"].isin(leaders)]
+    is_shown_worse = (against_others["p_holm"] < text_tables.LEVEL) & (against_others["effect"] > 0)
+    close = listed(against_others["second"][~is_shown_worse].unique().tolist())
+    if len(leaders) == 1:
+        lead, subject = f"{leaders[0]} ranks first", "it"
+    else:
+        lead, subject = f"{listed(leaders)} share first place", "each"
+    if close:
+        return f"{lead}, but the paired tests do not show that {subject} beats {close}."
+    return f"{lead}, and {subject} beats all the rest in the paired tests."
+
+
+def ranking_picture(scores: Scores) -> Picture:
+    def draw() -> "Figure":
+        from rfcdesign.studies.results import plots
+
+        return plots.ranking(scores.ranking().dropna(subset="place"))
+
+    return Picture(draw, "Mean ranks, with 95% intervals.")
