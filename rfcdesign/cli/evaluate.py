@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from rfcdesign.cli import shared
-from rfcdesign.cli.console import users_code
+from rfcdesign.cli.console import say, users_code
 from rfcdesign.core.errors import RfcError
 from rfcdesign.files import outputs
 
@@ -36,7 +36,9 @@ def evaluate(
     outputs.check_outputs((out, outputs.VALUES), force=force, inputs=[points])
     variables = loaded.definition.variables
     named = [i for i, marginal in enumerate(variables.marginals) if getattr(marginal, "labels", ())]
-    x = read_points(points, loaded.names, {i: partial(variables.encode, i) for i in named})
+    x, notes = read_points(points, loaded.names, {i: partial(variables.encode, i) for i in named})
+    for note in notes:
+        say(note)
     try:
         for i in {*variables.discrete.nonzero()[0].tolist()} - {*named}:
             variables.encode(i, x[:, i])  # refuses a number that is no level

@@ -6,6 +6,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from datetime import datetime, time, timedelta
 from decimal import Decimal
 
 _EXPONENT = r"(?:[eEdD][+-]?[0-9]{1,4})?"
@@ -41,6 +42,11 @@ def is_missing(cell: str) -> bool:
     return _MISSING.fullmatch(cell) is not None
 
 
+def is_gap(cell: str) -> bool:
+    """Whether a cell cannot even be the name of a category, as "Na", "-" and "none" can."""
+    return cell in ("", "nan", "NaN", "<NA>") or (cell.startswith("#") and is_missing(cell))
+
+
 def is_words(cell: str) -> bool:
     return not is_number(cell) and not is_missing(cell)
 
@@ -64,7 +70,11 @@ def text(cell: str) -> str:
 
 
 def printed(value: object) -> str:
-    """A value of a sheet or a data frame as a cell."""
+    """A value of a sheet or a data frame as a cell. A duration is given in seconds."""
+    if isinstance(value, time):  # how a workbook holds 0:01:30
+        value = datetime.combine(datetime.min, value, tzinfo=None) - datetime.min
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
     if isinstance(value, float):
         return "" if math.isnan(value) else str(value).removesuffix(".0")
     return str(value)

@@ -1,24 +1,31 @@
 """A text file or a sheet as rows of cells, each with its line number."""
 
 import csv
+import math
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
+import charset_normalizer
 import numpy as np
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
 from rfcdesign.files import cells
+from rfcdesign.files.access import PathLike, read_bytes
+from rfcdesign.files.compression import decompress
 
 Row = tuple[str, ...]
 NumberedRows = Iterable[tuple[int, Sequence[str]]]
 
 SAMPLE_ROWS = 100  # the separator and the header are told from this many rows
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
+_WIDE_GAP = re.compile(r"\s{2,}")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,14 +94,37 @@ class Grid:
         return ",." if commas and points else "." if commas else ","
 
 
-def split_text(source: str, text: str, most: int | None = None) -> Grid:
-    """The cells of a text, or of its first `most` lines."""
+def read_table_text(path: PathLike) -> str:
+    """The text of a file in UTF-8, UTF-16 or Windows-1252, compressed or not."""
+    content = decompress(str(path), read_bytes(path))
+    # A table is no prose, so the library's measure of mess must neither reject nor rank readings.
+    readings = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)
+    if not readings:
+        raise RfcError(f"{path} is not text: save it as CSV with UTF-8 encoding")
+    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
+
+
+def split_text(source: str, text: str, most: int | None = None, *, aligned: bool = False) -> Grid:
+    """The cells of a text, or of its first `most` lines.
+
+    If the text may be one table of `aligned` columns, its cells may hold single spaces.
+    """
     if "\0" in text:
-        raise RfcError(f"{source} is not UTF-8 text: save it again with UTF-8 encoding")
+        raise RfcError(f"{source} is not text: save it as CSV with UTF-8 encoding")
     if not re.search(r"[^\s,;]", text):
         raise RfcError(f"{source} is empty: check the file")
     separator = _separator(text)
-    return Grid.of(source, islice(split_rows(source, text, separator), most), separator)
+    if aligned and separator == " ":
+        rows = _aligned_rows(text)
+    else:
+        rows = split_rows(source, text, separator)
+    return Grid.of(source, islice(rows, most), separator)
+
+
+def usual_width(rows: Iterable[Sequence[str]]) -> int:
+    """The commonest number of cells in a row, and the larger of two that are as common."""
+    counts = Counter(map(len, rows))
+    return max(counts, key=lambda width: (counts[width], width))
 
 
 def lines_of(text: str) -> Iterator[str]:
@@ -105,8 +135,7 @@ def lines_of(text: str) -> Iterator[str]:
 def split_rows(source: str, text: str, separator: str) -> NumberedRows:
     """The rows of a text whose separator is known."""
     if separator == " ":
-        for line, words in enumerate(map(_WORD.findall, lines_of(text)), 1):
-            yield line, [bare or quoted.replace('""', '"') for quoted, bare in words]
+        yield from enumerate(map(_words, lines_of(text)), 1)
         return
     # Strict, so that a quote left open cannot swallow the rows below it.
     reader = csv.reader(lines_of(text), delimiter=separator, skipinitialspace=True, strict=True)
@@ -119,25 +148,68 @@ def split_rows(source: str, text: str, separator: str) -> NumberedRows:
         raise RfcError(f"{source}, line {line}: {error}; check its quotation marks") from error
 
 
+def _words(line: str) -> list[str]:
+    return [bare or quoted.replace('""', '"') for quoted, bare in _WORD.findall(line)]
+
+
+def _phrases(line: str) -> list[str]:
+    """The parts of a line that two or more spaces set apart."""
+    return [phrase.strip('"') for phrase in _WIDE_GAP.split(line.strip())]
+
+
+def _aligned_rows(text: str) -> NumberedRows:
+    """Rows of words, but of phrases where only those give a row one cell per column."""
+    sample = _lower_half(_first_lines(text))
+    by_word = list(map(_words, sample))
+    by_phrase = list(map(_phrases, sample))
+    width = usual_width(by_word)
+    # A phrase may hold a number, as "DP 4" does, but two numbers are two cells.
+    joins_numbers = any(_count_numbers([phrase.split()]) > 1 for row in by_phrase for phrase in row)
+    if not joins_numbers and usual_width(by_phrase) > 1:
+        width = usual_width(by_phrase)
+    for number, line in enumerate(lines_of(text), 1):
+        row = _words(line)
+        if len(row) > width and len(_phrases(line)) == width:
+            row = _phrases(line)
+        yield number, row
+
+
+def _first_lines(text: str) -> list[str]:
+    """A sample of the lines that hold anything, without comments unless all are."""
+    filled = (line[:10_000] for line in lines_of(text) if line.strip(" \t\r\n,;"))
+    sample = list(islice(filled, SAMPLE_ROWS))
+    uncommented = [line for line in sample if not line.startswith("# ")]
+    return uncommented if any(re.search(r"\d", line) for line in uncommented[1:]) else sample
+
+
+def _lower_half(lines: list[str]) -> list[str]:
+    return lines[len(lines) // 2 :]
+
+
+def _count_numbers(rows: Iterable[Sequence[str]]) -> int:
+    return sum(cells.is_number(cell.strip()) for row in rows for cell in row)
+
+
 def _separator(text: str) -> str:
-    """The separator of the rows below any title. `csv.Sniffer` takes decimal commas for it."""
-    sample = list(islice((row for row in lines_of(text) if row.strip(" \t\r\n,;")), SAMPLE_ROWS))
-    sample = [line for line in sample if not line.startswith("# ")] or sample
-    one_heading = len(sample[0].split()) == 1
-    sample = [re.sub(r'"[^"]*"', "0", line[:10_000]) for line in sample[len(sample) // 2 :]]
-    for separator in ";\t":
-        if 2 * sum(separator in line.strip(" ") for line in sample) >= len(sample):
-            return separator
+    """The separator that sets the most numbers apart, in the rows below any title.
 
-    def numeric(separator: str | None) -> float:
-        parts = [part.strip() for line in sample for part in line.split(separator)]
-        return sum(map(cells.is_number, parts)) / max(1, sum(map(bool, parts)))
+    `csv.Sniffer` would take decimal commas for it.
+    """
+    lines = _first_lines(text)
+    sample = [re.sub(r'"[^"]*"', "0", line).strip(" \r\n") for line in _lower_half(lines)]
 
+    def numbers_apart(separator: str | None) -> int:
+        return _count_numbers(line.split(separator) for line in sample)
+
+    common = [mark for mark in ";\t" if 2 * sum(mark in line for line in sample) >= len(sample)]
+    best = max([*common, ","], key=numbers_apart)  # of two that tie, the earlier
+    if best != ",":
+        return best
+    if any("," in line for line in sample):
+        return "," if numbers_apart(",") >= numbers_apart(None) else " "
+    # Without any separator, the text is one column unless spaces part it.
     spaced = [words for line in sample if len(words := line.split()) > 1]
-    if not spaced or (
-        one_heading
-        and all(cells.is_words(words[-1]) for words in spaced)
-        and numeric(",") >= numeric(None)
-    ):
+    one_heading = len(lines[0].split()) == 1
+    if not spaced or (one_heading and numbers_apart(",") >= numbers_apart(None)):
         return ","
-    return "," if any("," in line for line in sample) and numeric(",") >= numeric(None) else " "
+    return " "

@@ -9,8 +9,8 @@ import numpy as np
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, abridged
 from rfcdesign.files import cells
-from rfcdesign.files.access import PathLike, read_text
-from rfcdesign.files.grids import SAMPLE_ROWS, lines_of, split_text
+from rfcdesign.files.access import PathLike
+from rfcdesign.files.grids import SAMPLE_ROWS, lines_of, read_table_text, split_text
 from rfcdesign.files.spreadsheets import is_spreadsheet
 from rfcdesign.files.tables import Table, as_table, read_table
 
@@ -19,25 +19,32 @@ Encoder = Callable[[Sequence[str]], Floats]
 
 def read_points(
     path: PathLike, names: Sequence[str], encoders: Mapping[int, Encoder] | None = None
-) -> Floats:
-    """The points in a table, shape (N, n), with columns in the order of `names`.
+) -> tuple[Floats, tuple[str, ...]]:
+    """The points (N, n) in a table, with columns in the order of `names`, and the table's notes.
 
     Under a header, columns are found by name and others are ignored. Without one, there must be
     one column per name. `encoders[i]` turns the cells of variable i, such as levels, into floats.
     """
+    encoders = encoders or {}
     if not encoders and not is_spreadsheet(path):
-        with suppress(ValueError):  # NumPy reads plain numbers in a tenth of the memory
-            text = read_text(path)
-            head = as_table(split_text(str(path), text, SAMPLE_ROWS), names)
-            body, separator = islice(lines_of(text), head.lines[0] - 1, None), head.grid.separator
-            values = np.loadtxt(
-                body, delimiter=separator.strip(" ") or None, comments=None, ndmin=2
-            )
-            if values.shape[1] == head.width and np.isfinite(values).all():
-                return np.ascontiguousarray(values[:, _places(head, names)])
+        with suppress(ValueError):
+            return _plain_points(path, names)
     table = read_table(path, names)
-    columns = enumerate(zip(names, _places(table, names), strict=True))
-    return np.column_stack([_column(table, *one, (encoders or {}).get(i)) for i, one in columns])
+    places = _places(table, names)
+    columns = [_column(table, name, places[i], encoders.get(i)) for i, name in enumerate(names)]
+    return np.column_stack(columns), table.notes
+
+
+def _plain_points(path: PathLike, names: Sequence[str]) -> tuple[Floats, tuple[str, ...]]:
+    """The same in a tenth of the memory, or a ValueError unless the body is all plain numbers."""
+    text = read_table_text(path)
+    head = as_table(split_text(str(path), text, SAMPLE_ROWS, aligned=True), names)
+    body = islice(lines_of(text), head.lines[0] - 1, None)
+    delimiter = None if head.grid.spaced else head.grid.separator
+    values = np.loadtxt(body, delimiter=delimiter, comments=None, ndmin=2)
+    if head.notes or values.shape[1] != head.width or not np.isfinite(values).all():
+        raise ValueError("the table needs the full reader")
+    return np.ascontiguousarray(values[:, _places(head, names)]), ()
 
 
 def _places(table: Table, names: Sequence[str]) -> list[int]:

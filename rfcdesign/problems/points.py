@@ -1,6 +1,7 @@
 """Users' points, as arrays in the order of the variables."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, abridged
+from rfcdesign.files.frames import as_pandas
 from rfcdesign.variables.discrete import Discrete
 from rfcdesign.variables.variables import Variables
 
@@ -25,7 +27,7 @@ def as_points(x: Any, variables: Variables) -> Floats:
 def real_points(x: Any, variables: Variables) -> Floats:
     """Like `as_points`, but a batch keeps its type of number, so that it need not be copied."""
     if type(x) is not list and (hasattr(x, "columns") or hasattr(x, "keys")):
-        x = _by_label(x, variables)
+        x = _by_label(x if isinstance(x, Mapping) else as_pandas(x), variables)
     n = len(variables.names)
     try:
         points = np.asarray(x)
@@ -45,22 +47,40 @@ def real_points(x: Any, variables: Variables) -> Floats:
 def _by_label(x: Any, variables: Variables) -> Any:
     """A data frame, series or mapping in variable order, if any of its labels names a variable."""
     labels = list(x.columns if hasattr(x, "columns") else x.keys())
-    folded = {str(key).strip().casefold(): key for key in labels}
     exact = set(labels)
-    found = [name if name in exact else folded.get(name.casefold()) for name in variables.names]
-    if not any(found) and not isinstance(x, Mapping):
-        return x
-    if None in found or len(set(found)) < len(found):
+    folded = {str(label).strip().casefold(): label for label in labels}
+    keys = [name if name in exact else folded.get(name.casefold()) for name in variables.names]
+    if not any(keys) and not isinstance(x, Mapping):
+        return _without_nullable_types(x)
+    if None in keys or len(set(keys)) < len(keys):
         missing = [name for name in variables.names if name not in exact]
         raise RfcError(
             f"the points are labelled, but have no {abridged(missing)}: rename, or add it"
         )
-    if isinstance(x, Mapping) and len({np.shape(x[key]) for key in found}) > 1:
+    if isinstance(x, Mapping) and len({np.shape(x[key]) for key in keys}) > 1:
         raise RfcError("the variables differ in length: give each one value, or equally many")
     if all(marginal.measure.ordered for marginal in variables.marginals):
-        return np.transpose([x[key] for key in found]) if isinstance(x, Mapping) else x[found]
-    columns = [variables.encode(d, np.atleast_1d(x[key]).tolist()) for d, key in enumerate(found)]
-    return np.column_stack(columns) if np.ndim(x[found[0]]) else np.concatenate(columns)
+        if isinstance(x, Mapping):
+            return np.transpose([x[key] for key in keys])
+        return _without_nullable_types(x[keys])
+    columns = [
+        variables.encode(axis, np.atleast_1d(x[key]).tolist()) for axis, key in enumerate(keys)
+    ]
+    is_batch = np.ndim(x[keys[0]]) > 0
+    return np.column_stack(columns) if is_batch else np.concatenate(columns)
+
+
+def _without_nullable_types(frame: Any) -> Any:
+    """A data frame or series of numbers as floats, where NumPy would make objects of them.
+
+    That is so for pandas' nullable types, and for one row of a frame that also has text.
+    """
+    values = np.asarray(frame)
+    if values.dtype != object:
+        return values
+    values = frame.to_numpy(dtype=object, na_value=np.nan)
+    all_numbers = all(issubclass(kind, Real | np.bool_) for kind in set(map(type, values.flat)))
+    return values.astype(_FLOAT) if all_numbers else values
 
 
 def check_inside(x: Floats, variables: Variables, first_row: int = 0) -> None:

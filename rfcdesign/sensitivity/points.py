@@ -1,43 +1,41 @@
 """Points at which a user asks for a fit's predictions."""
 
+from typing import Any
+
 import numpy as np
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
-from rfcdesign.files.cells import is_words
-from rfcdesign.files.tables import frame_table
+from rfcdesign.files.frames import as_pandas
+from rfcdesign.problems.points import as_points
 from rfcdesign.variables.discrete import Discrete
 from rfcdesign.variables.variables import Variables
 
 _REACH = 0.1  # of its range: a fit says nothing of points farther outside an input's bounds
+_ROUNDING = 1e-6  # of the least distance between two levels
 
 
-def as_points(given: object, variables: Variables) -> Floats:
-    """Points (N, n) from one point, an array, or named columns."""
-    single = isinstance(given, list | tuple | np.ndarray) and np.ndim(np.array(given, object)) == 1
-    table = frame_table([given] if single and len(variables) > 1 else given, "X")
-    if table.names is None and table.width != len(variables):
-        raise RfcError(
-            f"X has {table.width} columns, and the fit has {len(variables)} inputs: give a column "
-            f"for each of {', '.join(variables.names)}"
-        )
-    x = np.empty((len(table), len(variables)))
-    for axis, (name, marginal) in enumerate(zip(variables.names, variables.marginals, strict=True)):
-        place = table.place(name if table.names else axis)
-        labels = marginal.labels if isinstance(marginal, Discrete) else None
-        cells = table.cells(place) if labels else []
-        by_name = labels and (
-            any(map(is_words, cells)) or (table.names and set(cells) & set(labels))
-        )
-        values = variables.encode(axis, cells) if by_name else table.numbers(place)
-        low, high = marginal.bounds
-        # Bounds that were taken from the runs leave out some fresh points.
-        slack = _REACH * (high - low) if np.isfinite(high - low) else 0.0
-        allowed = (low - slack <= values) & (values <= high + slack)
-        rule = f"a number from {low:g} to {high:g}"
+def points_within_reach(given: Any, variables: Variables) -> Floats:
+    """A user's points as an array (N, n). Each must lie where the fit can say something."""
+    given = as_pandas(given)
+    if any(isinstance(name, str) for name in getattr(given, "columns", ())):
+        given = dict(given.items())  # unlike a frame, a mapping is never taken by place
+    elif len(variables) == 1 and np.ndim(given) == 1:
+        given = np.reshape(given, (-1, 1))
+    x = np.array(as_points(given, variables), ndmin=2)
+    for name, marginal, values in zip(variables.names, variables.marginals, x.T, strict=True):
         if isinstance(marginal, Discrete):
-            allowed, rule = marginal.nearest(values) == values, marginal.rule
-        for row in np.flatnonzero(~allowed).tolist():
-            raise RfcError(f"{name} is {values[row]:g} in {table.row_name(row)}: give {rule}")
-        x[:, axis] = values
+            levels = marginal.nearest(values)
+            allowed = np.abs(levels - values) <= _ROUNDING * np.diff(marginal.levels).min()
+            values[allowed] = levels[allowed]
+            rule = marginal.rule
+        else:
+            # Bounds that were taken from the runs leave out some fresh points.
+            low, high = marginal.bounds
+            slack = _REACH * (high - low) if np.isfinite(high - low) else 0.0
+            allowed = (low - slack <= values) & (values <= high + slack) & np.isfinite(values)
+            rule = f"a number from {low:g} to {high:g}"
+        if not allowed.all():
+            row = int(np.argmin(allowed))
+            raise RfcError(f"{name} is {values[row]:g} in point {row + 1}: give {rule}")
     return x

@@ -12,7 +12,7 @@ from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError, unknown
 from rfcdesign.core.indices import Indices
 from rfcdesign.files.access import PathLike
-from rfcdesign.sensitivity.points import as_points
+from rfcdesign.sensitivity.points import points_within_reach
 from rfcdesign.variables.variables import Variables
 
 if TYPE_CHECKING:
@@ -151,7 +151,7 @@ class Fit:
         """
         if self._surrogate is None:
             raise RfcError("a saved report does not hold the polynomial: analyse the runs again")
-        return self._surrogate.predict(as_points(X, self._surrogate.variables))
+        return self._surrogate.predict(points_within_reach(X, self._surrogate.variables))
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,8 +21,8 @@ from typing import Any
 from rfcdesign.core.errors import RfcError, finite_number, one_of
 from rfcdesign.core.subsets import Axes
 from rfcdesign.files import cells
-from rfcdesign.files.access import PathLike, read_text
-from rfcdesign.files.grids import Row, lines_of, split_text
+from rfcdesign.files.access import PathLike
+from rfcdesign.files.grids import Row, lines_of, read_table_text, split_text
 from rfcdesign.variables.forms import as_marginal
 from rfcdesign.variables.marginals import Marginal
 
@@ -75,7 +75,7 @@ def from_problem(problem: Mapping[str, Any]) -> tuple[list[tuple[str, Marginal]]
 
 def read_parameters(path: PathLike) -> tuple[list[tuple[str, Marginal]], NamedGroups]:
     """The same from a file of lines `name low high [group [dist]]`."""
-    grid = split_text(str(path), "".join(map(_without_comment, lines_of(read_text(path)))))
+    grid = split_text(str(path), "".join(map(_without_comment, lines_of(read_table_text(path)))))
     variables: list[tuple[str, Marginal]] = []
     groups = []
     for line, row in grid.rows.items():

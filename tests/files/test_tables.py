@@ -7,9 +7,10 @@ import pytest
 import xlwt
 
 from rfcdesign import RfcError
+from rfcdesign.files import points as point_files
 from rfcdesign.files.cells import csv_text, number
-from rfcdesign.files.points import read_points
-from rfcdesign.files.tables import frame_table, read_table
+from rfcdesign.files.frames import frame_table
+from rfcdesign.files.tables import read_table
 from rfcdesign.variables.variables import as_variables
 
 NAMES = ["débit", "x2"]
@@ -39,6 +40,10 @@ FORMS = {
     "row numbers": "débit x2\n1 0.5 -1.25\n2 0.001 2\n3 3 0.75",
     "unicode minus": CLEAN.replace("-1", "\u22121"),
 }
+
+
+def read_points(*arguments):
+    return point_files.read_points(*arguments)[0]
 
 
 @pytest.fixture

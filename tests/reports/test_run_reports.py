@@ -86,7 +86,7 @@ def test_the_pictures_show_the_reports_data_also_from_a_file(report, tmp_path):
 
 @pytest.mark.parametrize(
     ("points", "message"),
-    [([[0.5]], "2 inputs"), ([9, 0], "gap is 9"), ([0.5, 0.5], "place"), (X[["gap"]], "<b>")],
+    [([[0.5]], r"\(N, 2\)"), ([9, 0], "gap is 9"), ([0.5, 0.5], "place"), (X[["gap"]], "<b>")],
 )
 def test_bad_points_for_a_prediction(report, points, message):
     with pytest.raises(rfc.RfcError, match=message):

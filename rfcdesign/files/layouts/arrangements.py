@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 from rfcdesign.files import cells
 from rfcdesign.files.grids import Grid
-from rfcdesign.files.tables import is_comment
+from rfcdesign.files.headers import is_comment
 
 _VALUE_HEADINGS = ("original", "estimate", "value")
 _KIND_HEADINGS = ("sensitivity", "kind", "index", "type", "order")

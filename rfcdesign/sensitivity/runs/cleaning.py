@@ -1,5 +1,6 @@
 """The rows and columns of a table of runs that can be used, and notes on the others."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -8,8 +9,11 @@ from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.core.errors import RfcError, abridged
 from rfcdesign.files.tables import Table
 from rfcdesign.sensitivity.runs import distributions, failures
+from rfcdesign.sensitivity.runs.columns import has_few_levels
+from rfcdesign.variables.discrete import level_name
 
 LEAST_RUNS = 10
+_RUNS_OF_A_LEVEL = 3  # fewer may be slips
 
 
 def is_constant(values: np.ndarray) -> bool:
@@ -34,28 +38,63 @@ def usable_part(
         raise RfcError("the output holds no finite number: choose a column of results")
     filled = {name: done & distributions.is_filled(column) for name, column in columns.items()}
     empty = [name for name in columns if not filled[name].any()]
-    varying = [n for n, c in columns.items() if n not in empty and not is_constant(c[filled[n]])]
+    varying = []
+    for name, column in columns.items():
+        if name in empty:
+            continue
+        if is_constant(column[filled[name]]):
+            _check_flag(name, column, filled[name], done)
+        else:
+            varying.append(name)
     complete = np.all([done, *(filled[name] for name in varying)], axis=0)
     gappy = abridged([name for name in varying if (filled[name] != done).any()])
-    if complete.sum() < min(LEAST_RUNS, done.sum()):
-        raise RfcError(f"too few rows have values for {gappy}: fill them in, or leave them out")
+    _check_gaps({name: columns[name] for name in varying}, done, complete, gappy)
     kept = {name: columns[name] for name in varying if not is_constant(columns[name][complete])}
     if not kept:
         raise RfcError("no input column holds values that vary: give runs at different points")
     constant = [name for name in columns if name not in kept and name not in empty]
-    for kind, which in (("empty", empty), ("constant", constant)):
-        notes += [f"Set aside as {kind}: {abridged(which, 30)}."] if which else []
+    if empty:
+        notes.append(f"Set aside as empty: {abridged(empty, 30)}.")
+    if constant:
+        notes.append(f"Set aside as constant: {abridged(constant, 30)}.")
     notes += _left_out(done & ~complete, f"value for {gappy}", table)
     return kept, np.flatnonzero(complete)
 
 
+def _check_flag(name: str, column: np.ndarray, filled: np.ndarray, done: np.ndarray) -> None:
+    """A column with one value and gaps may be a constant, or a switch that is empty when off."""
+    on, off = int(filled.sum()), int((done & ~filled).sum())
+    if min(on, off) >= _RUNS_OF_A_LEVEL:
+        raise RfcError(
+            f"{name} is {level_name(column[filled][0])!r} in {on} runs and empty in {off}, so it "
+            "may be a switch or a constant: fill its gaps, or leave it out of the inputs"
+        )
+
+
+def _check_gaps(
+    columns: Mapping[str, np.ndarray], done: np.ndarray, complete: np.ndarray, gappy: str
+) -> None:
+    """Refuse gaps that cost most rows, or a whole level: the rest would be another problem."""
+    lost = done & ~complete
+    cause = f"gaps in {gappy} cost {lost.sum()} of {done.sum()} rows"
+    remedy = "fill them in, with 0 or none where nothing applies, or leave out those inputs"
+    if lost.sum() > complete.sum():
+        raise RfcError(f"{cause}: {remedy}")
+    for name, column in columns.items() if lost.any() else ():
+        counts = Counter(column[done & distributions.is_filled(column)].tolist())
+        if not has_few_levels(len(counts), int(done.sum())):
+            continue
+        remaining = set(column[complete].tolist())
+        for level, count in counts.items():
+            if count >= _RUNS_OF_A_LEVEL and level not in remaining:
+                raise RfcError(f"{cause}, and all with {name} = {level_name(level)}: {remedy}")
+
+
 def _left_out(lost: np.ndarray, cause: str, table: Table) -> list[str]:
+    if not lost.any():
+        return []
     where = abridged([table.row_name(row) for row in np.flatnonzero(lost).tolist()], 3)
-    return (
-        [f"Left out {lost.sum()} of {len(lost)} rows with a missing {cause} ({where})."]
-        if lost.any()
-        else []
-    )
+    return [f"Left out {lost.sum()} of {len(lost)} rows with a missing {cause} ({where})."]
 
 
 def failure_notes(

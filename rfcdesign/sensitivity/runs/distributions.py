@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from rfcdesign.core.subsets import natural_key
 from rfcdesign.emulator.polynomials import grid_levels
 from rfcdesign.files import cells
 from rfcdesign.files.tables import Table
+from rfcdesign.sensitivity.runs.columns import has_few_levels, has_names, names_runs
 from rfcdesign.sensitivity.runs.intervals import COARSE_GRID, spread_as
-from rfcdesign.sensitivity.runs.tables import has_few_levels, has_names, names_runs
 from rfcdesign.variables.discrete import Discrete, categorical, level_name, numeric
 from rfcdesign.variables.forms import as_marginal
 from rfcdesign.variables.marginals import Marginal
@@ -29,7 +30,9 @@ from rfcdesign.variables.variables import (
 )
 
 PRINT_ROUNDING = 1e-3  # of the range: how far a printed value may lie from the true one
-_MOST_GAPS = 0.1  # of a column of categories: a commoner "NA" or "-" is a level
+_FLOAT_ROUNDING = 1e-6  # relative: wide enough for a level that was stored in single precision
+_ZERO_ROUNDING = 1e-9
+_WORD = re.compile(r"[^\W\d_]{3}")  # chemical and physical symbols have one or two letters
 
 
 def match_variables(
@@ -43,44 +46,103 @@ def match_variables(
     given = as_variables(variables)
     if table.names is None and len(given) == width:
         names = given.names
+    # The column of each given variable, or "" if it has none.
     folded = {name.casefold(): name for name in names}
-    found = [name if name in names else folded.get(name.casefold()) for name in given.names]
+    columns = [name if name in names else folded.get(name.casefold(), "") for name in given.names]
     nameless = given.names == numbered(len(given)) and not isinstance(variables, Mapping)
-    if (nameless or (table.names is None and not all(found))) and len(given) != width:
+    by_place = nameless or (table.names is None and not all(columns))
+    if by_place and len(given) != width:
         raise RfcError(f"X has {width} columns and variables has {len(given)}: give one for each")
-    if nameless and not any(found):
-        found = list(names)
-    for written in (written for written, name in zip(given.names, found, strict=True) if not name):
-        raise RfcError(f"among the variables, {unknown('input column', written, names)}")
+    if nameless and not any(columns):
+        columns = list(names)
+    if not all(columns):
+        unmatched = given.names[columns.index("")]
+        raise RfcError(f"among the variables, {unknown('input column', unmatched, names)}")
     listed = not isinstance(variables, str | Mapping) and np.iterable(variables)
     if listed and all(isinstance(entry, str) for entry in variables):  # type: ignore[union-attr]
         return names, {}, {}  # names alone say nothing of the range
-    groups = {group: [str(found[axis]) for axis in axes] for group, axes in given.groups}
-    return names, dict(zip(map(str, found), given.marginals, strict=True)), groups
+    groups = {group: [columns[axis] for axis in axes] for group, axes in given.groups}
+    return names, dict(zip(columns, given.marginals, strict=True)), groups
 
 
 def read_column(table: Table, place: int, stated: Marginal | None, unordered: bool) -> np.ndarray:
     """A column of floats with NaN for a gap, or of categories' names with "" for a gap.
 
-    Names that differ only in letter case or spaces get their commonest spelling.
+    `unordered` says that a data frame holds the column as categories.
     """
+    if stated is None:
+        if not unordered and not has_names(table, place):
+            return _without_rounding(table.numbers(place))
+        names = _in_one_spelling(list(map(level_name, table.cells(place))))
+        # "Na" or "-" may be a level, unless it occurs only once, as no level may.
+        recurring = [name for name, count in Counter(names).items() if count > 1]
+        return _with_gaps(names, {name for name in recurring if not cells.is_gap(name)})
     labels = stated.labels if isinstance(stated, Discrete) else None
-    is_text = has_names(table, place) if labels or stated is None else table.is_text(place)
-    if not is_text and not labels and not (unordered and stated is None):
+    if not labels and not table.is_text(place):
         return table.numbers(place)
     names = list(map(level_name, table.cells(place)))
-    known = {label.casefold() for label in labels or ()}
+    folded = {label.casefold() for label in labels or ()}
+    levels = {name for name in set(names) if name.casefold() in folded}
     # An array holds the places of categories. A data frame may too, unless its numbers are names.
-    if labels and not is_text and not (table.names and known & set(map(str.casefold, names))):
+    if not has_names(table, place) and not (table.names and levels):
         return table.numbers(place)
-    known.add("none")
-    if not labels:
-        known |= {n.casefold() for n, k in Counter(names).items() if k > _MOST_GAPS * len(names)}
-    names = ["" if cells.is_missing(n) and n.casefold() not in known else n for n in names]
-    if not labels:
-        spellings = {name.casefold(): name for name, _ in Counter(names).most_common()[::-1]}
-        names = [spellings[name.casefold()] for name in names]
-    return np.array(names, dtype=object)
+    return _with_gaps(names, levels)
+
+
+def _in_one_spelling(names: Sequence[str]) -> list[str]:
+    """The names, with the commonest spelling for a word such as steel, Steel or STEEL.
+
+    In a symbol, letter case has a meaning: CO is not Co, and CoS is not COS.
+    """
+    spellings: dict[str, str] = {}
+    commonest: dict[str, str] = {}
+    for name, _ in Counter(names).most_common():
+        ordinary_case = name in (name.lower(), name.upper(), name.capitalize(), name.title())
+        is_word = ordinary_case and _WORD.search(name) is not None
+        spellings[name] = commonest.setdefault(name.casefold(), name) if is_word else name
+    return [spellings[name] for name in names]
+
+
+def _with_gaps(names: Sequence[str], levels: Collection[str]) -> np.ndarray:
+    """The names, with "" for each that says that there is no value and is none of the `levels`."""
+    gaps = {name for name in set(names) if name not in levels and cells.is_missing(name)}
+    return np.array(["" if name in gaps else name for name in names], dtype=object)
+
+
+def _without_rounding(column: Floats) -> Floats:
+    """A column of few levels with one value for each, where rounding gave several.
+
+    Values are one level if they agree to six digits, both of their size and of the column's
+    range. Any other column is returned as it is.
+    """
+    filled = np.isfinite(column)
+    values, which = np.unique(column[filled], return_inverse=True)
+    if len(values) < 3:
+        return column
+    half_range = values[-1] / 2 - values[0] / 2
+    scale = np.minimum(np.abs(values[1:]), half_range)
+    same_level = np.diff(values / 2) <= _FLOAT_ROUNDING * scale
+    # Zero has no size to measure by. Its rounding errors are tiny, and lie on both sides of it.
+    tiny = np.abs(values) <= _ZERO_ROUNDING * min(half_range, 1.0)
+    if tiny.any() and values[tiny][0] <= 0 <= values[tiny][-1]:
+        same_level |= tiny[1:] & tiny[:-1]
+    starts = np.flatnonzero(~same_level) + 1
+    if not same_level.any() or not has_few_levels(len(starts) + 1, len(which)):
+        return column
+    groups = np.split(values, starts)
+    levels = np.repeat([_roundest(group) for group in groups], [len(group) for group in groups])
+    merged = column.copy()
+    merged[filled] = levels[which]
+    return merged
+
+
+def _roundest(values: Floats) -> float:
+    """The number with the fewest digits between the first and last of rising `values`."""
+    if values[0] <= 0 <= values[-1]:
+        return 0.0
+    middle = values[len(values) // 2]
+    rounded = (float(f"{middle:.{digits}e}") for digits in range(17))
+    return next(number for number in rounded if values[0] <= number <= values[-1])
 
 
 def is_filled(column: np.ndarray) -> np.ndarray:
@@ -184,15 +246,19 @@ def distribution_notes(
 ) -> list[str]:
     """What was assumed of the inputs, and where their independent `samples` speak against it."""
     inputs = list(zip(variables.names, variables.marginals, samples, strict=True))
-    assumed = [(f"{n} {m}", m.levels is None) for n, m, _ in inputs if n not in stated]
+    ranged = [f"{n} {m}" for n, m, _ in inputs if n not in stated and m.levels is None]
+    levelled = [f"{n} {m}" for n, m, _ in inputs if n not in stated and m.levels is not None]
     groups = {
-        "Assumed from the range of the runs": [text for text, ranged in assumed if ranged],
-        "Assumed from the levels of the runs, as often as each was run": [
-            text for text, ranged in assumed if not ranged
-        ],
+        "Assumed from the range of the runs": ranged,
+        "Assumed from the levels of the runs, as often as each was run": levelled,
         "Assumed as given": [f"{n} {m}" for n, m, _ in inputs if n in stated],
     }
     notes = [f"{how}: {abridged(which, 30)}." for how, which in groups.items() if which]
+    if cased := [n for n, m, _ in inputs if n not in stated and _has_levels_alike(m)]:
+        notes.append(
+            f"Levels of {abridged(cased)} that differ only in letter case are kept apart, as CO "
+            "and Co must be. If they are one level, spell them alike."
+        )
     if uneven := [n for n, m, sample in inputs if not spread_as(m, sample, len(inputs))]:
         notes.append(
             f"The runs of {abridged(uneven)} are not spread as assumed. The indices depend on the "
@@ -205,3 +271,8 @@ def distribution_notes(
             "between them is unknown. State no distribution to get the indices over those levels."
         )
     return notes
+
+
+def _has_levels_alike(marginal: Marginal) -> bool:
+    labels = (marginal.labels or ()) if isinstance(marginal, Discrete) else ()
+    return len({label.casefold() for label in labels}) < len(labels)

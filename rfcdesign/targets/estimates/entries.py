@@ -10,7 +10,7 @@ from typing import NamedTuple
 from rfcdesign.core.errors import RfcError
 from rfcdesign.files import cells
 from rfcdesign.files.grids import Grid, Row
-from rfcdesign.files.tables import is_comment
+from rfcdesign.files.headers import is_comment
 from rfcdesign.targets.estimates.estimates import from_interval
 from rfcdesign.targets.estimates.headings import Heading, heading, headings
 from rfcdesign.targets.structures.projection import Estimate

@@ -8,7 +8,8 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
 from rfcdesign.files import cells
 from rfcdesign.files.grids import Grid
-from rfcdesign.files.tables import as_table, is_comment
+from rfcdesign.files.headers import is_comment
+from rfcdesign.files.tables import as_table
 
 _Rows = Mapping[int, Sequence[str]]  # the cells of the matrix, by line
 

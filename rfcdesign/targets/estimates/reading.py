@@ -7,8 +7,8 @@ from typing import Any
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.streams import checked_seed, derive
 from rfcdesign.core.subsets import label
-from rfcdesign.files.access import PathLike, read_text
-from rfcdesign.files.grids import Grid, split_rows, split_text
+from rfcdesign.files.access import PathLike
+from rfcdesign.files.grids import Grid, read_table_text, split_rows, split_text
 from rfcdesign.files.layouts.printouts import read_printout
 from rfcdesign.files.spreadsheets import is_spreadsheet, read_sheets
 from rfcdesign.files.tables import read_grid
@@ -96,7 +96,7 @@ def _file_estimates(path: PathLike, output: str | None) -> Estimates:
     source = str(path)
     if is_spreadsheet(path):
         return table_estimates(source, read_sheets(path), output)
-    text = read_text(path)
+    text = read_table_text(path)
     if text.lstrip().startswith("{") and text.rstrip().endswith("}"):
         return json_estimates(source, text, output)
     words = Grid.of(source, split_rows(source, text, " "))

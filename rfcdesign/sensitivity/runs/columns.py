@@ -1,0 +1,200 @@
+"""Which columns of a file of runs are inputs, which are outputs, and which are neither.
+
+A column that could be data is data. One that plainly numbers or names the runs is set aside, and
+where a column could be either, an error asks.
+"""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rfcdesign.core.errors import RfcError, abridged
+from rfcdesign.files import cells
+from rfcdesign.files.tables import Table
+
+# One name, or several in a list or joined by commas.
+Names = str | Sequence[str] | None
+
+_MOST_LEVELS = 50
+_RUNS_PER_LEVEL = 3
+_MOST_NUMBERED_LEVELS = 20  # a "case" may be one of a few load cases, but not one of more
+_RUN = r"run|row|case|job|sample|trial|design|point|dp|eval|experiment|sim|simulation|iteration"
+_NUMBER = r"#|id|no\.?|nr\.?|number|idx|index|name"
+_RUN_HEADING = re.compile(rf"(?:{_RUN})?[ _-]?(?:{_NUMBER})?|unnamed: 0", re.IGNORECASE)
+_REMARK_HEADING = re.compile(r"(?:remark|note|comment|message|warning)s?", re.IGNORECASE)
+_NUMBER_WITH_UNIT = re.compile(r"[$€£]?\s*[+-]?[0-9][0-9.,]*\s*(?:[^\W\d]|[°/²³$€£]){0,8}")
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The places of the inputs and of the outputs, and sentences on how they were chosen."""
+
+    inputs: list[int]
+    outputs: list[int]
+    notes: list[str]
+
+
+def column_names(table: Table) -> list[str]:
+    """The headings, with x1, x2, ... by place for the columns that have none."""
+    headings = table.names or ("",) * table.width
+    return [heading or f"x{place + 1}" for place, heading in enumerate(headings)]
+
+
+def split_names(given: Names) -> list[str]:
+    if isinstance(given, str):
+        return [name.strip() for name in given.split(",")]
+    return list(given or ())
+
+
+def choose_columns(table: Table, inputs: Names, output: Names) -> Choice:
+    """The columns that the user named, or else that headings mark with in: and out:.
+
+    Failing both, the last column of numbers is the output, and the rest of the data are inputs.
+    """
+    names = column_names(table)
+    all_outputs = output == "all" and table.find("all") is None
+    input_places = _named(table, inputs)
+    output_places = [] if all_outputs else _named(table, output)
+    if output is not None and not all_outputs and not output_places:
+        raise RfcError(f"output is {output!r}: name at least one column")
+    for place in set(input_places) & set(output_places):
+        raise RfcError(f"{names[place]!r} is both an input and the output: name it as only one")
+    marked_inputs, marked_outputs = _marked(table, "in:"), _marked(table, "out:")
+    if inputs is None:
+        input_places = [place for place in marked_inputs if place not in output_places]
+
+    notes = []
+    if not output_places:
+        candidates = marked_outputs or range(table.width)
+        output_places = [
+            place
+            for place in candidates
+            if place not in input_places and _may_be_output(table, place)
+        ]
+        if not output_places:
+            raise RfcError(f"{table.source} has no column of numbers left for the output: add one")
+        if all_outputs and not (input_places or marked_outputs):
+            raise RfcError("the outputs are 'all' the columns that are no inputs: name the inputs")
+        if not (all_outputs or marked_inputs or marked_outputs):
+            output_places = output_places[-1:]
+            last = names[output_places[0]]
+            notes.append(f"No output was named, so the last column of numbers, {last}, is used.")
+
+    others = [place for place in range(table.width) if place not in input_places + output_places]
+    if inputs is None and not input_places:
+        others = [place for place in others if place not in marked_outputs]
+        labels = [place for place in others if len(others) > 1 and _labels_runs(table, place)]
+        input_places = [place for place in others if place not in labels]
+        _check_doubtful_inputs(table, input_places)
+        if labels:
+            listed = abridged([names[place] for place in labels])
+            notes.append(f"Set aside as row numbers, names or remarks: {listed}.")
+    elif others and (inputs is None or all_outputs):
+        listed = abridged([names[place] for place in others])
+        notes.append(f"Set aside as neither input nor output: {listed}.")
+    if not input_places:
+        raise RfcError(f"{table.source} gives no input column: name at least one")
+    return Choice(input_places, output_places, notes)
+
+
+def has_few_levels(levels: int, runs: int) -> bool:
+    """Whether a column with so many different numbers is taken as discrete."""
+    return levels <= min(_MOST_LEVELS, runs / _RUNS_PER_LEVEL)
+
+
+def has_names(table: Table, place: int) -> bool:
+    """Whether a column is text, or has few levels of which one is a word: 304, 316 and Ti64."""
+    if table.is_text(place):
+        return True
+    if not np.isnan(table.numbers(place)).any():
+        return False
+    counts = Counter(table.cells(place))
+    recurring = [cell for cell, count in counts.items() if count > 1]
+    has_word = any(cells.is_words(cell) or cell.casefold() == "none" for cell in recurring)
+    return has_word and has_few_levels(len(counts), len(table))
+
+
+def names_runs(texts: Sequence[str]) -> bool:
+    """Whether a column of text has about as many values as rows, and so holds no categories."""
+    return len(set(texts)) > len(texts) / 2
+
+
+def _named(table: Table, given: Names) -> list[int]:
+    """The places of the columns that a user named. A heading may itself hold commas."""
+    names = column_names(table)
+
+    def place_of(name: str) -> int | None:
+        place = table.find(name)
+        return names.index(name) if place is None and name in names else place
+
+    joined = isinstance(given, str)
+    parts = given.split(",") if isinstance(given, str) else list(given or ())
+    longest = 1 + max(name.count(",") for name in names) if joined else 1
+    places = []
+    while parts:
+        for count in range(min(longest, len(parts)), 0, -1):
+            place = place_of(",".join(parts[:count]).strip())
+            if place is not None:
+                break
+        places.append(table.place(parts[0].strip()) if place is None else place)
+        parts = parts[count:]
+    return places
+
+
+def _marked(table: Table, mark: str) -> list[int]:
+    headings = enumerate(table.names or ())
+    return [place for place, heading in headings if heading.casefold().startswith(mark)]
+
+
+def _may_be_output(table: Table, place: int) -> bool:
+    has_numbers = not table.is_text(place) and not np.isnan(table.numbers(place)).all()
+    return has_numbers and not _labels_runs(table, place)
+
+
+def _labels_runs(table: Table, place: int) -> bool:
+    """Whether a column plainly numbers the runs, names them, or holds remarks on them."""
+    heading = table.names[place] if table.names else None
+    texts = list(filter(None, table.cells(place)))
+    if table.is_text(place):
+        if _holds_numbers_with_units(texts):
+            return False
+        if names_runs(texts) or _REMARK_HEADING.fullmatch(heading or ""):
+            return True
+    elif (table.numbers(place) % 1 > 0).any():
+        return False
+    if heading is None or not _RUN_HEADING.fullmatch(heading) or (heading == "" and place > 0):
+        return False
+    return len(set(texts)) > min(_MOST_NUMBERED_LEVELS, len(table) / _RUNS_PER_LEVEL)
+
+
+def _holds_numbers_with_units(texts: Sequence[str]) -> bool:
+    """Whether most cells are like "2.5 mm", and too varied to be the levels of a category."""
+    with_units = sum(bool(_NUMBER_WITH_UNIT.fullmatch(text)) for text in texts)
+    return 2 * with_units > len(texts) and names_runs(texts)
+
+
+def _check_doubtful_inputs(table: Table, places: Sequence[int]) -> None:
+    """Ask about a column that was not named as an input, and may or may not be one."""
+    names = column_names(table)
+
+    def option(chosen: Sequence[int]) -> str:
+        return f"`--inputs {shlex.quote(','.join(names[place] for place in chosen))}`"
+
+    for place in places if len(places) > 1 else ():
+        without = option([other for other in places if other != place])
+        values = table.numbers(place)
+        if values[0] in (0, 1) and (np.diff(values) == 1).all():
+            raise RfcError(
+                f"{names[place]} counts up by 1, so it may be an input or only number the runs: "
+                f"name the inputs, as {option(places)} or as {without}"
+            )
+        texts = list(filter(None, table.cells(place))) if table.is_text(place) else []
+        if _holds_numbers_with_units(texts):
+            raise RfcError(
+                f"{names[place]} holds numbers with text, such as {texts[0]!r}: move the unit to "
+                f"the heading, or leave the column out with {without}"
+            )
