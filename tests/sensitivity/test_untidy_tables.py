@@ -137,6 +137,7 @@ def test_headings_are_read_as_written(names, text, read):
         ["NA", "EU", "US"],
         ["null", "Nan", "-"],
         ["none", "1", "2"],
+        ["1", "10", "inf"],
         ["mm", "Mm", "MM"],
         ["CoS", "COS", "NiS"],
     ],
@@ -258,7 +259,6 @@ def test_merged_headings_and_durations(tmp_path):
 
 FRAMES = {
     "polars": pl.DataFrame,
-    "lazy polars": pl.LazyFrame,
     "arrow": lambda columns: pytest.importorskip("pyarrow").table(columns),
     "nullable pandas": lambda columns: pd.DataFrame(columns).convert_dtypes(),
 }

@@ -22,6 +22,7 @@ Names = str | Sequence[str] | None
 _MOST_LEVELS = 50
 _RUNS_PER_LEVEL = 3
 _MOST_NUMBERED_LEVELS = 20  # a "case" may be one of a few load cases, but not one of more
+_SETTINGS = ("none", "inf", "infinity")  # among a few numbers, each is a level and no gap
 _RUN = r"run|row|case|job|sample|trial|design|point|dp|eval|experiment|sim|simulation|iteration"
 _NUMBER = r"#|id|no\.?|nr\.?|number|idx|index|name"
 _RUN_HEADING = re.compile(rf"(?:{_RUN})?[ _-]?(?:{_NUMBER})?|unnamed: 0", re.IGNORECASE)
@@ -110,11 +111,14 @@ def has_names(table: Table, place: int) -> bool:
     """Whether a column is text, or has few levels of which one is a word: 304, 316 and Ti64."""
     if table.is_text(place):
         return True
-    if not np.isnan(table.numbers(place)).any():
+    unreadable = np.isnan(table.numbers(place))
+    if not unreadable.any():
         return False
     counts = Counter(table.cells(place))
-    recurring = [cell for cell, count in counts.items() if count > 1]
-    has_word = any(cells.is_words(cell) or cell.casefold() == "none" for cell in recurring)
+    recurring = [cell for cell, count in counts.items() if count > 1 and not cells.is_gap(cell)]
+    if unreadable.all():
+        return len(recurring) > 1
+    has_word = any(cells.is_words(cell) or cell.casefold() in _SETTINGS for cell in recurring)
     return has_word and has_few_levels(len(counts), len(table))
 
 
