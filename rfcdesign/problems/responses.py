@@ -132,5 +132,5 @@ class ResponseFunction(ABC):
 
     @property
     def integrality(self) -> NDArray[np.bool_]:
-        """Whether each variable takes whole numbers only (n,), as SciPy's optimisers take it."""
+        """Whether each variable takes every whole number in its bounds (n,), as SciPy means it."""
         return self.variables.integrality

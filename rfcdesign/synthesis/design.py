@@ -1,25 +1,28 @@
 """From a target to a problem."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from rfcdesign.components.component import Component
 from rfcdesign.components.fields.rugged import FieldsLike
-from rfcdesign.components.shape import Pinned, Recipe, random_point
-from rfcdesign.components.user_function import UserFunction
+from rfcdesign.components.shape import Recipe, random_point
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, UnreachableTarget, abridged, one_of, positive_number
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, label
 from rfcdesign.problems.problem import Problem
-from rfcdesign.synthesis import base_function, pipeline
+from rfcdesign.synthesis import pipeline
+from rfcdesign.synthesis.base_function import Base, checked_base, known_variances
 from rfcdesign.synthesis.landscape import LandscapeLike, as_landscape, plan_recipes
 from rfcdesign.synthesis.moments.exact import Moments, exact_moments, overlapping
 from rfcdesign.synthesis.moments.saltelli import NARROW, sampled_moments
-from rfcdesign.synthesis.pipeline import KnownMinimum, Measured
+from rfcdesign.synthesis.pipeline import KnownMinimum, Measured, Miss
 from rfcdesign.targets.target import Target, TargetLike, as_target
 from rfcdesign.variables.variables import Variables, VariablesLike, as_variables
 
@@ -88,28 +91,21 @@ def design(
     planted = one_of("optimum", optimum, ("natural", "planted")) == "planted"
     shapes = as_landscape(landscape, fields)
     shapes = [(shape.for_planting() if planted else shape, part) for shape, part in shapes]
-    recipes = plan_recipes(shapes, shares, inputs, seed)
     job = _Job(
-        inputs,
-        shares,
-        recipes,
-        one_of("method", method, ("auto", "saltelli", "exact")),
-        None if base is None else UserFunction(tuple(range(len(inputs))), base, inputs),
-        None if base_share is None else positive_number("base_share", base_share, most=1),
-        positive_number("tolerance", tolerance, most=1),
-        planted,
+        variables=inputs,
+        shares=shares,
+        recipes=plan_recipes(shapes, shares, inputs, seed),
+        method=one_of("method", method, ("auto", "saltelli", "exact")),
+        base=checked_base(base, base_share, inputs),
+        tolerance=positive_number("tolerance", tolerance, most=1),
+        planted=planted,
     )
     job.check(seed)
-    misses = []
-    for draw in range(_DRAWS):
-        measured, minimum = job.attempt(streams.derive(seed, "design", draw), draw)
-        misses.append((job.miss(measured.indices), draw, measured.indices))
-        if misses[-1][0] <= job.tolerance:
-            made = {"made_by": "design", "seed": seed, "method": method, "draw": draw}
-            made |= {"optimum": optimum} if planted else {}
-            return Problem(pipeline.define(measured, made, mean, variance, target, minimum))
-    miss, _, indices = min(misses)
-    raise UnreachableTarget(job.refusal(indices, miss))
+    measured, minimum, draw = pipeline.first_success(job.attempt, seed, "design")
+    provenance = {"made_by": "design", "seed": seed, "method": method, "draw": draw}
+    if planted:
+        provenance["optimum"] = optimum
+    return Problem(pipeline.define(measured, provenance, mean, variance, target, minimum))
 
 
 def target_and_variables(
@@ -120,28 +116,26 @@ def target_and_variables(
     asked = as_target(target, given.names if given else None, normalize, seed)
     inputs = given or asked.variables or as_variables(asked.names)
     named = {inputs.named(axes): share for axes, share in asked.on(inputs.columns).items()}
-    return Target(
-        named, names=inputs.names, notes=asked.notes, adjustments=asked.adjustments
-    ), inputs
+    target = Target(named, names=inputs.names, notes=asked.notes, adjustments=asked.adjustments)
+    return target, inputs
 
 
 @dataclass(frozen=True)
 class _Job:
+    """The checked arguments of `design`, and how one draw is made and judged."""
+
     variables: Variables
-    target: Mapping[Axes, float]
+    shares: Mapping[Axes, float]
     recipes: Sequence[Recipe]
     method: str
-    base: UserFunction | None
-    base_share: float | None
+    base: Base | None
     tolerance: float
     planted: bool
 
     def check(self, seed: int) -> None:
         """Refuse what no draw could make work."""
-        if self.base is None and self.base_share is not None:
-            raise RfcError("base_share is given without a base: give base, or leave both out")
-        for recipe in self.recipes if self.method == "saltelli" else ():
-            if recipe.leaks and len(recipe.axes) > NARROW:
+        for recipe in self.recipes:
+            if self.method == "saltelli" and recipe.leaks and len(recipe.axes) > NARROW:
                 raise RfcError(
                     f"sampling cannot split the raw field of "
                     f"{label(self.variables.named(recipe.axes))} among its subsets "
@@ -149,8 +143,6 @@ class _Job:
                 )
         if self.base is None:
             return
-        if not callable(self.base.function):
-            raise RfcError(f"base is {self.base.function!r:.60}: give a function of points")
         if self.method == "exact":
             raise RfcError("a base function has no exact moments: use method 'auto'")
         if self.planted or any(recipe.pinned for recipe in self.recipes):
@@ -158,46 +150,85 @@ class _Job:
                 "a planted optimum or a funnel cannot go with a base function, whose values are "
                 "not known: leave out base, or use optimum 'natural' and other shapes"
             )
-        base_function.check_base_fits(self.base, self.target, seed)
+        self.base.check_fits(self.shares, seed)
 
-    def attempt(self, seed: int, draw: int) -> tuple[Measured, KnownMinimum | None]:
-        """One draw of the components, with the best weights for it."""
-        variables, recipes, point = self.variables, list(self.recipes), self._lowest_point(seed)
-        components = pipeline.draw(recipes, seed, point if self.planted else None)
-        components += [self.base] if self.base else []
+    def attempt(
+        self, seed: int, misses: Sequence[Miss]
+    ) -> tuple[Measured, KnownMinimum | None, int] | Miss:
+        """One draw with the best weights for it, its minimum if that is known, and its number."""
+        point = self._lowest_point(seed)
+        components = pipeline.draw(self.recipes, seed, point if self.planted else None)
+        effort = 2 ** min(len(misses), 2)  # after a miss, sampling takes more points
+        if self.base:
+            measured = self._weighed_with_base(self.base, components, seed, effort)
+        else:
+            measured = self._weighed(components, seed, effort)
+        if (miss := self._miss(measured.indices)) > self.tolerance:
+            return Miss(_DRAWS, miss, partial(self._refusal, measured.indices, miss))
+        minimum = None if point is None else self._minimum(point, measured)
+        return measured, minimum, len(misses)
+
+    def _weighed(self, components: list[Component], seed: int, effort: int) -> Measured:
         exact, unfactored = exact_moments(components)
-        moments, pairs = replace(exact, listed=dict(exact.listed)), unfactored
+        moments = self._moments(components, exact, unfactored, seed, effort)
+        weights = pipeline.weigh(self.recipes, moments, self.shares)
+        if unfactored:
+            return self._estimated(components, weights, {}, seed)
+        # Sampled moments would flatter the weights that were fitted to them.
+        return pipeline.measure(self.variables, components, weights, exact, seed)
+
+    def _weighed_with_base(
+        self, base: Base, drawn: list[Component], seed: int, effort: int
+    ) -> Measured:
+        components = [*drawn, base.component]
+        exact, unfactored = exact_moments(components)
+        moments = self._moments(components, exact, unfactored, seed, effort)
+        base_variances = moments.listed[len(drawn), len(drawn)]
+        recipes = [*self.recipes, base.recipe(base_variances, self.shares, self.tolerance)]
+        weights = pipeline.weigh(recipes, moments, self.shares)
+        known = known_variances(exact, base_variances, weights)
+        return self._estimated(components, weights, known, seed)
+
+    def _moments(
+        self,
+        components: list[Component],
+        exact: Moments,
+        unfactored: list[tuple[int, int]],
+        seed: int,
+        effort: int,
+    ) -> Moments:
+        """The moments to fit the weights to. `method` says which of the exact ones are kept."""
+        kept, pairs = exact, unfactored
         if self.method == "saltelli":
             # Pinned components keep their proportions, which sampled variances would upset.
-            pinned = {k for k, recipe in enumerate(recipes) if recipe.pinned}
-            moments = Moments({p: own for p, own in exact.listed.items() if pinned.issuperset(p)})
-            pairs = [p for p in overlapping(components, False) if not pinned.issuperset(p)]
-        moments.listed |= sampled_moments(components, pairs, variables, seed, 2 ** min(draw, 2))
-        if self.base:
-            own = moments.listed[len(recipes), len(recipes)]
-            share = base_function.base_share(own, self.target, self.base_share, self.tolerance)
-            recipes.append(Pinned(self.base.axes, share, self.base))
-        weights = pipeline.weigh(recipes, moments, self.target)
-        if not unfactored:  # sampled moments would flatter the weights that were fitted to them
-            measured = pipeline.measure(variables, components, weights, exact, seed)
-        else:
-            known = base_function.known_variances(exact, moments, weights) if self.base else {}
-            sampled = [axes for axes in self.target if axes not in known]
-            measured = pipeline.measure(variables, components, weights, None, seed, sampled, known)
-            base_function.check_settled(measured.indices, self.target, self.tolerance)
-        if point is None:
-            return measured, None
-        drawn = list(zip(recipes, measured.terms, strict=True))
+            is_pinned = {k for k, recipe in enumerate(self.recipes) if recipe.pinned}.issuperset
+            kept = Moments({pair: exact.listed[pair] for pair in filter(is_pinned, exact.listed)})
+            pairs = [pair for pair in overlapping(components, False) if not is_pinned(pair)]
+        sampled = sampled_moments(components, pairs, self.variables, seed, effort)
+        return replace(kept, listed=kept.listed | sampled)
+
+    def _estimated(
+        self, components: list[Component], weights: Floats, known: dict[Axes, float], seed: int
+    ) -> Measured:
+        """The weighted sum with indices from fresh points, but for the `known` variances."""
+        unknown = [axes for axes in self.shares if axes not in known]
+        measured = pipeline.measure(self.variables, components, weights, None, seed, unknown, known)
+        _check_settled(measured.indices, self.shares, self.tolerance)
+        return measured
+
+    def _minimum(self, point: Floats, measured: Measured) -> KnownMinimum:
+        """A funnel's terms are least at `point` together, and each planted field alone."""
+        drawn = list(zip(self.recipes, measured.terms, strict=True))
         together = [term for recipe, term in drawn if recipe.minimum]
         each = [term for recipe, term in drawn if not recipe.minimum]
-        return measured, pipeline.known_minimum(point, together, each)
+        return pipeline.known_minimum(point, together, each)
 
     def _lowest_point(self, seed: int) -> Floats | None:
         """The coordinates of the optimum, if it is planted or all recipes know it."""
         if not (self.planted or all(recipe.minimum for recipe in self.recipes)):
             return None
         measures = self.variables.measures(range(len(self.variables)))
-        point = np.concatenate([own.quantile(np.full(1, 0.5)) for own in measures])
+        point = np.concatenate([measure.quantile(np.full(1, 0.5)) for measure in measures])
         active = sorted({axis for recipe in self.recipes for axis in recipe.axes})
         point[active] = random_point(measures, streams.derive(seed, "planted"))[active]
         minimum = next((recipe.minimum for recipe in self.recipes if recipe.minimum), {})
@@ -207,27 +238,28 @@ class _Job:
     def _errors(self, indices: Indices) -> dict[Axes, float]:
         """How far each resolved subset is from its target, beyond its sampling error."""
         errors = {}
-        for axes in indices.shares.keys() | self.target.keys():
-            if (share := indices.share(axes)) == share:
+        for axes in indices.shares.keys() | self.shares.keys():
+            if not math.isnan(share := indices.share(axes)):
                 low, high = indices.intervals.get(axes, (0.0, 0.0))
-                errors[axes] = max(abs(share - self.target.get(axes, 0.0)) - (high - low), 0.0)
+                errors[axes] = max(abs(share - self.shares.get(axes, 0.0)) - (high - low), 0.0)
         return errors
 
-    def miss(self, indices: Indices) -> float:
+    def _miss(self, indices: Indices) -> float:
         """The least tolerance that these indices meet."""
         errors = self._errors(indices)
-        outside = sum(error for axes, error in errors.items() if axes not in self.target)
+        outside = sum(error for axes, error in errors.items() if axes not in self.shares)
         if indices.complete:
-            outside += sum(s.sum() - sum(map(s.share, errors)) for s in indices.spreads)
-        inside = sum(errors.get(axes, 0.0) for axes in self.target)
+            for spread in indices.spreads:  # add what lies in subsets that are not listed
+                outside += spread.sum() - sum(map(spread.share, errors))
+        inside = sum(errors.get(axes, 0.0) for axes in self.shares)
         return max(*errors.values(), outside, (inside + outside) / 2 / _MISPLACED_FACTOR)
 
-    def refusal(self, indices: Indices, miss: float) -> str:
+    def _refusal(self, indices: Indices, miss: float) -> str:
         errors = self._errors(indices)
         worst = sorted(errors, key=lambda axes: (-errors[axes], axes))[:3]
-        found = [
+        examples = [
             f"{label(self.variables.named(axes))} has {indices.share(axes):.4g} "
-            f"for a target of {self.target.get(axes, 0):.4g}"
+            f"for a target of {self.shares.get(axes, 0):.4g}"
             for axes in worst
         ]
         if any(recipe.leaks for recipe in self.recipes):
@@ -240,6 +272,19 @@ class _Job:
         else:
             cause = "Sampled moments are too noisy for these fields: use method 'exact'"
         return (
-            f"the best of {_DRAWS} draws misses the target by {miss:.3g}: {abridged(found)}. "
+            f"the best of {_DRAWS} draws misses the target by {miss:.3g}: {abridged(examples)}. "
             f"{cause}, or raise tolerance from {self.tolerance:g}"
+        )
+
+
+def _check_settled(indices: Indices, target: Mapping[Axes, float], tolerance: float) -> None:
+    """Refuse estimates too uncertain to show whether the target was met."""
+    widths = {u: (high - low) / 2 for u, (low, high) in indices.intervals.items() if u in target}
+    worst = max(widths, key=widths.__getitem__)
+    if widths[worst] > 2 * tolerance:
+        subset = label(indices.names[axis] for axis in worst)
+        raise UnreachableTarget(
+            f"sampling leaves the share of {subset} uncertain "
+            f"by {widths[worst]:.2g}, as happens when a base has heavy tails: transform the base "
+            f"(by its logarithm, say), truncate its inputs, or raise tolerance from {tolerance:g}"
         )

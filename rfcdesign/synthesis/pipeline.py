@@ -2,16 +2,17 @@
 
     recipes -> `draw` -> components -> moments -> `weigh` -> `measure` -> `define` -> problem
 
-`design` and `represent` take every step. `compose` and `deceptive` have their weights already.
-`design_system` takes the steps for each response, and mixes the weights before it measures.
+`design` takes every step. `design_system` takes them for each response, and mixes the weights
+before it measures. Both repeat them in `first_success` until a draw meets what was asked.
+`compose` and `deceptive` have their weights already.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from rfcdesign.components.component import Component, Terms
 from rfcdesign.components.shape import Recipe
 from rfcdesign.core import progress, streams
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.errors import RfcError, finite_number
+from rfcdesign.core.errors import RfcError, UnreachableTarget, finite_number
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, subsets_of
 from rfcdesign.problems.definition import Definition
@@ -35,8 +36,10 @@ from rfcdesign.variables.variables import Variables
 PRECISION = 0.002  # of indices that have to be estimated
 BUDGET = 10_000_000
 
-_DRAWS = 12
+_REDRAWS = 12  # of one component
 _UNRELATED = 0.06  # a correlation between two shapes on one subset
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +65,36 @@ class KnownMinimum(NamedTuple):
     floor: float
 
 
+@dataclass(frozen=True)
+class Miss:
+    """A draw that did not meet what was asked.
+
+    Attributes:
+        draws: How many draws in all a miss of this kind is worth.
+        size: How far it was off, beside others of its kind.
+        refusal: Writes what the user is told if no draw does better.
+    """
+
+    draws: int
+    size: float
+    refusal: Callable[[], str]
+
+
+def first_success(
+    attempt: Callable[[int, Sequence[Miss]], _Result | Miss], seed: int, stream: str
+) -> _Result:
+    """The first result of `attempt` that is no miss. It gets a fresh seed and the misses so far."""
+    misses: list[Miss] = []
+    while True:
+        outcome = attempt(streams.derive(seed, stream, len(misses)), misses)
+        if not isinstance(outcome, Miss):
+            return outcome
+        misses.append(outcome)
+        nearest = min(misses, key=lambda miss: (-miss.draws, miss.size))
+        if len(misses) >= nearest.draws:
+            raise UnreachableTarget(nearest.refusal())
+
+
 def draw(recipes: Sequence[Recipe], seed: int, point: Floats | None = None) -> list[Component]:
     """A component for each recipe, planted on `point` if one is given.
 
@@ -72,23 +105,32 @@ def draw(recipes: Sequence[Recipe], seed: int, point: Floats | None = None) -> l
     earlier: dict[Axes, list[tuple[int, Component]]] = defaultdict(list)
     with progress.task("Drawing components", len(recipes)) as advance:
         for recipe in recipes:
-            tried, others = [], [own for rank, own in earlier[recipe.axes] if rank != recipe.rank]
-            for attempt in range(_DRAWS):
-                key = streams.derive(seed, "again", attempt) if attempt else seed
-                own = recipe.draw_beside(key, others) if point is None else recipe.plant(key, point)
-                tried.append((max((_overlap(own, o) for o in others), default=0.0), attempt, own))
-                if tried[-1][0] < _UNRELATED:
-                    break
-            components.append(min(tried)[2])
+            others = [other for rank, other in earlier[recipe.axes] if rank != recipe.rank]
+            components.append(_unrelated_draw(recipe, others, seed, point))
             earlier[recipe.axes].append((recipe.rank, components[-1]))
             advance(1)
     return components
 
 
+def _unrelated_draw(
+    recipe: Recipe, others: Sequence[Component], seed: int, point: Floats | None
+) -> Component:
+    """The first draw that is hardly correlated with `others`, or else the least correlated."""
+    tried = []
+    for attempt in range(_REDRAWS):
+        key = streams.derive(seed, "again", attempt) if attempt else seed
+        component = recipe.draw_beside(key, others) if point is None else recipe.plant(key, point)
+        overlap = max((_overlap(component, other) for other in others), default=0.0)
+        if overlap < _UNRELATED:
+            return component
+        tried.append((overlap, attempt, component))
+    return min(tried)[2]
+
+
 def _overlap(a: Component, b: Component) -> float:
     """The size of the correlation of two components. Cancelling counts as worse."""
-    moments, left = exact_moments([a, b])
-    if left:
+    moments, unfactored = exact_moments([a, b])
+    if unfactored:
         return 0.0
     correlation = moments.listed[0, 1].get(a.axes, 0.0) / math.sqrt(math.prod(moments.variances(2)))
     return max(correlation, -2 * correlation)
@@ -117,19 +159,19 @@ def measure(
     if exact is not None:
         return Measured(variables, components, weights, *exact.indices(weights, variables.names))
     if subsets is None:
-        low = (own.axes for own in components if len(own.axes) <= RESOLVED_ORDER)
+        low = (component.axes for component in components if len(component.axes) <= RESOLVED_ORDER)
         subsets = sorted({subset for axes in low for subset in subsets_of(axes)})
     function = Evaluator(variables, list(zip(weights.tolist(), components, strict=True))).values
     seed = streams.derive(seed, "realised")
-    found = estimate(function, variables, subsets, precision=PRECISION, budget=BUDGET, seed=seed)
+    sampled = estimate(function, variables, subsets, precision=PRECISION, budget=BUDGET, seed=seed)
     return Measured(
-        variables, components, weights, found.indices(known), found.mean, found.variance
+        variables, components, weights, sampled.indices(known), sampled.mean, sampled.variance
     )
 
 
 def known_minimum(point: Floats, together: Terms, each: Terms) -> KnownMinimum:
     """For terms whose sum is least at `point`, and terms that should each be least there."""
-    values = (weight * float(own.values(point[None, own.axes])[0]) for weight, own in together)
+    values = (weight * float(term.values(point[None, term.axes])[0]) for weight, term in together)
     return KnownMinimum(point, math.fsum([*values, least_sum(each)]))
 
 

@@ -11,7 +11,7 @@ from tests.rivals import check_claims
 
 ROOT = Path(__file__).parents[2]
 
-# Version 2. For (dimension, instance) = (5, 1) and (23, 2): the sum at the probes, and the minimum.
+# Version 3. For (dimension, instance) = (5, 1) and (23, 2): the sum at the probes, and the minimum.
 # A change here is a new suite: raise its version.
 PINNED = {
     "bowl": (-2.05249304628, -2.0024805034, -0.73718972406, -4.2901774489),
@@ -70,7 +70,7 @@ def test_the_values_are_frozen_and_need_no_iterative_solver(name, monkeypatch):
 
 def test_every_class_is_pinned_and_the_mixed_ones_come_only_by_name():
     default, mixed = rfc.suite(2), rfc.suite(4, classes="mixed-integer")
-    assert default.version == 2
+    assert default.version == 3
     assert [*default.classes, *mixed.classes] == list(PINNED)
     assert not any(problem.integrality.any() for problem in default)
     assert all(0 < problem.integrality.sum() < 4 for problem in mixed)

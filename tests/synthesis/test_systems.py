@@ -1,6 +1,8 @@
 """Correlated responses, constraints, fronts and noise."""
 
 import pickle
+import re
+from functools import reduce
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -100,6 +102,71 @@ def test_the_smoother_responses_keep_their_landscape():
     kinds = {name: {c.kind for c in system[name].definition.components} for name in TARGETS}
     assert kinds["mass"] == {"polynomial"}
     assert "field" not in kinds["noise"]
+
+
+TWO = {"a": {"x1": 0.6, "x2": 0.4}, "b": {"x1": 0.4, "x2": 0.6}}
+CHAINS = dict.fromkeys("ab", rfc.Target.chain(4, main=0.97))
+
+
+def assert_convex(problem):
+    """No midpoint of 20,000 random chords, long and short, lies above its chord."""
+    rng = np.random.default_rng(0)
+    start, far = rng.random((2, 20_000, problem.dimension))
+    end = start + (far - start) * rng.random((20_000, 1)) ** 2
+    assert (problem((start + end) / 2) <= (problem(start) + problem(end)) / 2 + 1e-12).all()
+
+
+@pytest.mark.parametrize(
+    ("targets", "correlation", "seed"),
+    [
+        (TWO, {"a,b": -0.6}, 6),
+        (TWO, {"a,b": -0.95}, 0),
+        (TWO, {"a,b": 0.9}, 1),
+        (CHAINS, {"a,b": -0.4}, 2),
+        (dict.fromkeys("abc", TARGETS["mass"]), {"a,b": -0.5, "a,c": 0, "b,c": 0.3}, 3),
+    ],
+)
+def test_correlated_funnels_are_convex(targets, correlation, seed):
+    system = rfc.design_system(targets, correlation=correlation, landscape="funnel", seed=seed)
+    lines, weights = zip(*quadrature_rules(system, 6), strict=True)
+    whole, scores = reduce(np.multiply.outer, weights), {}
+    for name, target in targets.items():
+        assert_convex(system[name])
+        scores[name] = on_grid(system[name], lines)
+        for axes, share in anova(scores[name], weights)[2].items():
+            asked = rfc.Target(target).indices[tuple(system.names[axis] for axis in axes)]
+            assert share == pytest.approx(asked, abs=1e-9)
+    for pair, asked in correlation.items():
+        first, second = (scores[name] for name in pair.split(","))
+        assert (first * second * whole).sum() == pytest.approx(asked, abs=1e-9)
+
+
+def test_funnels_stay_convex_when_a_third_response_ties_them():
+    system = rfc.design_system(
+        dict.fromkeys("abc", TARGETS["mass"]),
+        correlation={"a,c": 0.8, "b,c": -0.8},
+        landscape={"a": "funnel", "b": "funnel"},
+    )
+    assert system.correlation[2, :2] == pytest.approx([0.8, -0.8])
+    assert_convex(system["a"])
+    assert_convex(system["b"])
+
+
+def test_correlated_funnels_keep_their_condition():
+    system = rfc.design_system(TWO, correlation={"a,b": -0.3}, landscape=rfc.Funnel(condition=10))
+    for name in TWO:
+        lowest, step = system[name].optimum().x, 1e-5 * np.eye(2)
+        hessian = system[name].gradient(lowest + step) - system[name].gradient(lowest - step)
+        assert np.linalg.cond(hessian) == pytest.approx(10, rel=1e-2)
+
+
+def test_funnels_that_cannot_be_correlated_are_refused_with_a_range_that_they_can():
+    with pytest.raises(rfc.UnreachableTarget, match="convex funnels") as refusal:
+        rfc.design_system(CHAINS, correlation={"a,b": -0.99}, landscape="funnel")
+    for end in map(float, re.search(r"from (\S+) to (\S+):", str(refusal.value)).groups()):
+        system = rfc.design_system(CHAINS, correlation={"a,b": end}, landscape="funnel")
+        assert system.correlation[0, 1] == pytest.approx(end)
+        assert_convex(system["b"])
 
 
 @pytest.mark.parametrize("correlation", [1, -1, 0, 0.999])
@@ -245,11 +312,17 @@ def test_mistakes_are_named(arguments, message):
         rfc.design_system(**{"targets": TARGETS} | arguments)
 
 
-@pytest.mark.parametrize(("count", "wanted"), [(20, -0.6), (10, 0.8)])
-def test_binary_variables_reach_a_correlation_by_their_signs(count, wanted):
+@pytest.mark.parametrize(
+    ("count", "wanted", "landscape"),
+    [(20, -0.6, "rugged"), (10, 0.8, "rugged"), (5, -0.6, "funnel")],
+)
+def test_binary_variables_reach_a_correlation_by_their_signs(count, wanted, landscape):
     target, variables = rfc.Target.power_law(count, 0), [stats.bernoulli(0.5)] * count
     system = rfc.design_system(
-        {"a": target, "b": target}, correlation={"a,b": wanted}, variables=variables
+        {"a": target, "b": target},
+        correlation={"a,b": wanted},
+        variables=variables,
+        landscape=landscape,
     )
     steps = system(np.eye(count)) - system(np.zeros(count))
     assert steps[:, 0] @ steps[:, 1] / 4 == pytest.approx(wanted)

@@ -1,7 +1,8 @@
 """A convex bowl `d' H d + sum of quartic * d^4`, with d the offset from its minimum."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from rfcdesign.components.polynomials.bases import Legendre, Tabulated
 from rfcdesign.components.polynomials.polynomial import Polynomial
+from rfcdesign.components.shape import Pinned, Recipe
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.core.subsets import Axes
@@ -17,6 +19,9 @@ from rfcdesign.variables.measure import Measure
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)  # exact for the square of a quartic
 _NODES, _WEIGHTS = (_NODES + 1) / 2, _WEIGHTS / 2
 _PROJECTION = Legendre(4).at(_NODES).T * _WEIGHTS
+
+# A vector per subset. The inner product of two bowls' vectors is their covariance in that subset.
+Effects = dict[Axes, Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +44,15 @@ class Offset:
         if not measure.ordered:
             ranks = ranks[streams.permutation(seed, measure.levels)]
         return cls(measure, float(measure.nodes[level]), ranks - ranks[level])
+
+    def moved(self, minimum: float) -> Self:
+        """The offset from a minimum that may lie between the levels, or outside the range."""
+        middle = (self.values.min() + self.values.max()) / 2
+        return replace(self, minimum=minimum, values=self.values - middle + (0.5 - minimum))
+
+    def effect(self, factors: Floats) -> Floats:
+        """The sum of d, d^2 and d^4 with these factors, as one of a bowl's `Effects`."""
+        return np.asarray(factors @ self._powers * np.sqrt(self._weights))
 
     @cached_property
     def _weights(self) -> Floats:
@@ -103,6 +117,23 @@ class Bowl:
     @property
     def pair_variances(self) -> Floats:
         return np.asarray(4 * self.couplings**2 * self.covariances[self.pairs, 0, 0].prod(axis=1))
+
+    @property
+    def variance(self) -> float:
+        return math.fsum([*self.main_variances, *self.pair_variances])
+
+    def effects(self) -> Effects:
+        mains = zip(self.axes, self.offsets, self.factors, strict=True)
+        effects: Effects = {(axis,): offset.effect(factors) for axis, offset, factors in mains}
+        sizes = np.sign(self.couplings) * np.sqrt(self.pair_variances)
+        for (first, second), size in zip(self.pairs.tolist(), sizes[:, None], strict=True):
+            effects[self.axes[first], self.axes[second]] = size
+        return effects
+
+    def recipes(self, part: float) -> list[Recipe]:
+        """Its terms, scaled to hold this part of a problem's variance together."""
+        scale, lowest = part / self.variance, self.minimum
+        return [Pinned(term.axes, scale * share, term, lowest) for term, share in self.terms()]
 
     def terms(self) -> list[tuple[Polynomial, float]]:
         """One pure polynomial per subset, with its variance."""

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from rfcdesign.components.polynomials.bowl import Bowl, Offset
-from rfcdesign.components.shape import Drawn, Pinned, Recipe, Shape, random_point
+from rfcdesign.components.shape import Drawn, Recipe, Shape, random_point
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.core.errors import RfcError, UnreachableTarget, finite_number, whole_number
@@ -70,16 +70,12 @@ class Funnel(Shape):
                 "a funnel has groups in compose alone: in design, the target's pairs say which "
                 "variables it couples, so leave groups out"
             )
-        axes = tuple(u[0] for u, share in shares.items() if len(u) == 1 and share)
         largest = 0.0
-        for draw in range(_DRAWS if axes else 0):
-            key = streams.derive(seed, "funnel", draw)
-            bowl = _fill_main_effects(self._fitted(axes, shares, variables, key), shares)
-            held = math.fsum([*bowl.main_variances, *bowl.pair_variances])
-            if held >= part - _SLACK:
-                scale, lowest = part / held, bowl.minimum
-                return [Pinned(t.axes, scale * v, t, lowest) for t, v in bowl.terms()]
-            largest = max(largest, held)
+        for draw in range(_DRAWS if _main_axes(shares) else 0):
+            bowl = self.bowl(shares, variables, streams.derive(seed, "funnel", draw))
+            if bowl.variance >= part - _SLACK:
+                return bowl.recipes(part)
+            largest = max(largest, bowl.variance)
         raise UnreachableTarget(
             f"a funnel of condition {self.condition:g} holds at most "
             f"{math.floor(largest * 1000 + 1e-6) / 1000:g} of this target, not {part:g}: it has "
@@ -90,11 +86,25 @@ class Funnel(Shape):
     def for_planting(self) -> Shape:
         return _PlantedFunnel(self.condition, self.groups)
 
+    def bowl(
+        self,
+        shares: Mapping[Axes, float],
+        variables: Variables,
+        key: int,
+        minimum: Floats | None = None,
+    ) -> Bowl:
+        # Internal: a bowl that holds as much of the shares as it can. Its minimum is random, or
+        # at the given coordinates (n,).
+        axes = _main_axes(shares)
+        offsets = self._offsets(axes, variables, key, None)
+        if minimum is not None:
+            offsets = list(map(Offset.moved, offsets, minimum[list(axes)].tolist()))
+        return _fill_main_effects(self._fitted(axes, offsets, shares, key), shares)
+
     def _fitted(
-        self, axes: Axes, shares: Mapping[Axes, float], variables: Variables, key: int
+        self, axes: Axes, offsets: list[Offset], shares: Mapping[Axes, float], key: int
     ) -> Bowl:
         """A quadratic bowl of the condition, with as much of the target's pairs as fits."""
-        offsets = self._offsets(axes, variables, key, None)
         place = {axis: i for i, axis in enumerate(axes)}
         coupled = [
             u for u, share in shares.items() if len(u) == 2 and share and {*u} <= place.keys()
@@ -174,6 +184,10 @@ class _PlantedFunnel(Funnel):
     """Its minimum is a point that fields can be planted on."""
 
     _planted = True
+
+
+def _main_axes(shares: Mapping[Axes, float]) -> Axes:
+    return tuple(subset[0] for subset, share in shares.items() if len(subset) == 1 and share)
 
 
 def _singular_diagonal(

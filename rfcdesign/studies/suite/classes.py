@@ -7,7 +7,7 @@ from rfcdesign.studies.suite.mixed_integer import MIXED_INTEGER
 from rfcdesign.studies.suite.standard import STANDARD
 from rfcdesign.studies.suite.systems import SYSTEMS
 
-VERSION = 2
+VERSION = 3
 
 # Not every optimiser can run these, so they come only when a class or its feature is named.
 _ON_REQUEST = (*MIXED_INTEGER, *SYSTEMS)

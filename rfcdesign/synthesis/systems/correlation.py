@@ -1,6 +1,6 @@
 """Mixing the responses' terms within each subset, so that the responses are correlated as asked.
 
-Each response starts with a term of its own in each of its subsets, with a variance of 1. It may add
+Each response starts with one term in each of its subsets, with a variance of 1. It may add
 some of the terms of the responses before it, and is scaled back to 1, which keeps its indices. The
 first response thus stays as it was drawn, and one that comes before the rugged ones stays smooth.
 """
@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.core.errors import RfcError, UnreachableTarget, finite_number, unknown
@@ -80,7 +80,9 @@ def check_possible(wanted: Floats, shares: Mapping[str, Mapping[Axes, float]]) -
             )
     m = len(wanted)
     noise = np.cos(np.arange(m * m)).reshape(m, m) * 0.01  # off the saddle at the identity
-    anything = SubsetTerms(np.arange(m), np.ones(m), np.eye(m) + noise @ noise.T / m)
+    anything = SubsetTerms(
+        np.arange(m), np.ones(m), np.eye(m) + noise @ noise.T / m, np.zeros(m, bool)
+    )
     if mix([anything], wanted, 0.0)[1] > 1e-7:
         raise UnreachableTarget(
             "no responses can have these correlations together, because their matrix has a "
@@ -90,11 +92,15 @@ def check_possible(wanted: Floats, shares: Mapping[str, Mapping[Axes, float]]) -
 
 @dataclass(frozen=True, eq=False)
 class SubsetTerms:
-    """The responses that have a subset, their shares' roots, and their terms' correlations."""
+    """The responses that have a subset, their shares' roots, and their terms' correlations.
+
+    The terms that are `kept` stay as they are, but others may take them on.
+    """
 
     members: Ints
     roots: Floats
     gram: Floats
+    kept: NDArray[np.bool_]
 
 
 def mix(
@@ -114,28 +120,31 @@ def mix(
     by_size: dict[int, list[int]] = defaultdict(list)
     for number, subset in enumerate(subsets):
         by_size[len(subset.members)].append(number)
-    batches = [_Batch([subsets[k] for k in own], len(wanted), novelty) for own in by_size.values()]
+    groups = list(by_size.values())
+    batches = [_Batch([subsets[k] for k in group], len(wanted), novelty) for group in groups]
     cuts = np.cumsum([batch.free.sum() for batch in batches])
 
     def misses(z: Floats) -> Floats:
         reached = np.zeros(wanted.size)
-        for batch, own in zip(batches, np.split(z, cuts), strict=False):
-            reached += np.bincount(batch.places.ravel(), batch.move(own).ravel(), wanted.size)
+        for batch, steps in zip(batches, np.split(z, cuts), strict=False):
+            reached += np.bincount(batch.places.ravel(), batch.move(steps).ravel(), wanted.size)
         return np.nan_to_num(reached - wanted.ravel())
 
     def loss(z: Floats) -> tuple[float, Floats]:
         errors = misses(z)
-        return float(errors @ errors) / 4, np.concatenate([own.slopes(errors) for own in batches])
+        return float(errors @ errors) / 4, np.concatenate(
+            [batch.slopes(errors) for batch in batches]
+        )
 
     z = np.zeros(cuts[-1])
     if len(z) and np.abs(misses(z)).max() > MET / 100:
         options = {"maxiter": _STEPS, "ftol": 0, "gtol": 1e-19, "maxcor": 20}
         z = minimize(loss, z, jac=True, method="L-BFGS-B", options=options).x
     error = float(np.abs(misses(z)).max())
-    found: dict[int, Floats] = {}
-    for batch, own in zip(batches, by_size.values(), strict=True):
-        found |= dict(zip(own, batch.mixing, strict=True))
-    return [found[number] * own for number, own in enumerate(signs)], error
+    matrices: dict[int, Floats] = {}
+    for batch, group in zip(batches, groups, strict=True):
+        matrices |= dict(zip(group, batch.mixing, strict=True))
+    return [matrices[number] * sign for number, sign in enumerate(signs)], error
 
 
 def _signs(subsets: Sequence[SubsetTerms], wanted: Floats) -> list[Floats]:
@@ -143,17 +152,18 @@ def _signs(subsets: Sequence[SubsetTerms], wanted: Floats) -> list[Floats]:
 
     They are flipped one at a time, while that brings the correlations nearer.
     """
-    signs, errors = [np.ones(len(own.members)) for own in subsets], -wanted
-    parts = [np.outer(own.roots, own.roots) * own.gram for own in subsets]
-    for own, part in zip(subsets, parts, strict=True):
-        errors[np.ix_(own.members, own.members)] += part
-    fixed = [number for number, own in enumerate(subsets) if np.abs(own.gram).min() > 1 - MET]
+    signs, errors = [np.ones(len(subset.members)) for subset in subsets], -wanted
+    parts = [np.outer(subset.roots, subset.roots) * subset.gram for subset in subsets]
+    for subset, part in zip(subsets, parts, strict=True):
+        errors[np.ix_(subset.members, subset.members)] += part
+    fixed = [number for number, subset in enumerate(subsets) if np.abs(subset.gram).min() > 1 - MET]
     changed = True
     while changed:
         changed = False
         for number in fixed:
             members, sign = subsets[number].members, signs[number]
-            for k, j in enumerate(members):
+            for k in np.flatnonzero(~subsets[number].kept):
+                j = members[k]
                 flipped = errors[j, members] - 2 * sign[k] * sign * parts[number][k]
                 if np.nansum(errors[j, members] ** 2 - flipped**2) > MET**2:
                     errors[j, members] = errors[members, j] = flipped
@@ -165,15 +175,15 @@ class _Batch:
     """Subsets with equally many responses, as stacks of matrices."""
 
     def __init__(self, subsets: Sequence[SubsetTerms], count: int, novelty: float) -> None:
-        members, roots, self._gram = (
-            np.array([getattr(own, name) for own in subsets])
-            for name in ("members", "roots", "gram")
-        )
+        members = np.array([subset.members for subset in subsets])
+        roots = np.array([subset.roots for subset in subsets])
+        kept = np.array([subset.kept for subset in subsets])
+        self._gram = np.array([subset.gram for subset in subsets])
         self.places = members[:, :, None] * count + members[:, None]  # of each pair, flat
         self._weights = roots[:, :, None] * roots[:, None]
         self._whitening = _gram_schmidt(self._gram, novelty)
         on_offer = np.abs(self._whitening).sum(axis=2)[:, None, :] > 0
-        self.free = np.tri(members.shape[1], dtype=bool) & on_offer
+        self.free = np.tri(members.shape[1], dtype=bool) & on_offer & ~kept[:, :, None]
         self.free[:, 0] = False
 
     def move(self, z: Floats) -> Floats:
@@ -199,8 +209,10 @@ def _gram_schmidt(gram: Floats, novelty: float) -> Floats:
     """Row k is term k less what the rows above explain, at a variance of 1; 0 if little is new."""
     rows = np.zeros(gram.shape)
     for k in range(gram.shape[1]):
-        own = -np.einsum("sj,sji->si", np.einsum("sji,si->sj", rows, gram[:, k]), rows)
-        own[:, k] = 1.0
-        variance = np.einsum("si,sij,sj->s", own, gram, own)[:, None]
-        rows[:, k] = np.where(variance > novelty, own / np.sqrt(np.maximum(variance, 1e-300)), 0)
+        residual = -np.einsum("sj,sji->si", np.einsum("sji,si->sj", rows, gram[:, k]), rows)
+        residual[:, k] = 1.0
+        variance = np.einsum("si,sij,sj->s", residual, gram, residual)[:, None]
+        rows[:, k] = np.where(
+            variance > novelty, residual / np.sqrt(np.maximum(variance, 1e-300)), 0
+        )
     return rows

@@ -2,15 +2,15 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rfcdesign.core import progress, streams
 from rfcdesign.core.arrays import Floats, Ints
-from rfcdesign.core.errors import RfcError, unknown
+from rfcdesign.core.errors import RfcError, finite_number, unknown, whole_number
 from rfcdesign.core.subsets import clean_name
 from rfcdesign.problems.systems.definition import SystemDefinition, checked_limits
 from rfcdesign.problems.systems.evaluation import SystemEvaluator
@@ -20,8 +20,8 @@ from rfcdesign.problems.systems.lagrangian import Relaxation, conclude, relax
 ConstraintsLike = str | Iterable[str] | Mapping[str, Sequence[float | None]] | None
 Limits = dict[str, tuple[float, float]]
 
-LEAST_FEASIBLE = 1e-4
-
+_DEFAULT_FEASIBLE, _LEAST_FEASIBLE = 0.1, 1e-4
+_DEFAULT_ACTIVE = 2
 _HITS = 300  # feasible points in the sample that the limits are chosen on
 _CLOSE, _ENOUGH = 1.25, 1.6  # factors on the feasible share: to stop at, and to settle for
 _ROUNDS = 20
@@ -59,13 +59,40 @@ def checked_roles(
     )
     for name in set(minimised) & set(limited):
         raise RfcError(f"{name!r} is both an objective and a constraint: make it one of them")
-    given = (
-        zip(limited, constraints.values(), strict=True) if isinstance(constraints, Mapping) else ()
-    )
-    limits = {name: checked_limits(name, ends) for name, ends in given}
-    for name in (name for name in limits if limits[name] == (-math.inf, math.inf)):
-        raise RfcError(f"the limits of {name} leave everything: give a low or a high one")
+    limits = {}
+    if isinstance(constraints, Mapping):
+        for name, ends in zip(limited, constraints.values(), strict=True):
+            limits[name] = checked_limits(name, ends)
+            if limits[name] == (-math.inf, math.inf):
+                raise RfcError(f"the limits of {name} leave everything: give a low or a high one")
     return minimised, limited, limits
+
+
+class Choice(NamedTuple):
+    """Limits to choose for `constraints`: they leave about `feasible`, and `active` are met."""
+
+    constraints: Sequence[str]
+    feasible: float
+    active: int
+
+
+def checked_choice(
+    constraints: Sequence[str], feasible: float | None, active: int | None, dimension: int
+) -> Choice | None:
+    """For the constraints that came without limits; None if there are none."""
+    if not constraints:
+        if (feasible, active) != (None, None):
+            raise RfcError(
+                "feasible and active are for limits that are chosen here: give constraints as a "
+                "list of names, or leave them out"
+            )
+        return None
+    share = _DEFAULT_FEASIBLE if feasible is None else finite_number("feasible", feasible)
+    if not _LEAST_FEASIBLE <= share < 1:
+        raise RfcError(f"feasible is {feasible!r}: give from {_LEAST_FEASIBLE:g} to below 1")
+    if active is None:
+        active = min(_DEFAULT_ACTIVE, len(constraints), dimension)
+    return Choice(constraints, share, whole_number("active", active, 1, len(constraints)))
 
 
 def feasible_share(system: SystemDefinition, seed: int) -> float:
@@ -77,69 +104,89 @@ def feasible_share(system: SystemDefinition, seed: int) -> float:
     return hits / total if total else 1.0
 
 
-def choose_limits(
-    system: SystemDefinition, constraints: Sequence[str], feasible: float, active: int, seed: int
-) -> SystemDefinition | None:
-    """Upper limits that leave about `feasible`, with `active` of them met at the optimum.
+def choose_limits(system: SystemDefinition, choice: Choice, seed: int) -> SystemDefinition | None:
+    """The system with upper limits as `choice` asks, or None if this draw has none.
 
     The point at which `objective + multipliers . constraints` is least is the optimum under limits
-    that are its own values. The multipliers are moved until those limits leave the right share.
-    Several objectives are added up for this. None if this draw has no such multipliers.
+    that equal its values. The multipliers are moved until those limits leave the right share.
+    Several objectives are added up for this.
     """
-    names, deviations, evaluator = (
-        list(system.responses),
-        system.deviations,
-        SystemEvaluator(system),
-    )
-    columns = np.array([names.index(name) for name in constraints])
-    sample = evaluator.sample(max(2**14, round(_HITS / feasible)), streams.derive(seed, "limits"))
-    ladder = _Ladder(sample[:, columns])
+    names, evaluator = list(system.responses), SystemEvaluator(system)
+    columns = np.array([names.index(name) for name in choice.constraints])
+    size = max(2**14, round(_HITS / choice.feasible))
+    sample = evaluator.sample(size, streams.derive(seed, "limits"))
     if not system.objectives:
-        return _with_limits(
-            system, constraints, ladder.fill(np.full(len(columns), -np.inf), [], feasible)[0]
-        )
-    objective = np.isin(names, system.objectives) / deviations
-    objective /= objective.max() if len(system.objectives) == 1 else 1
-    scale = float(objective @ deviations)
-    free = relax(system, objective, scale, None)
-    lowest = evaluator.values(free.x[None])[0]
-    # The constraints that the free optimum violates most are the ones to make active.
-    chosen = np.argsort(-ladder.ranks(lowest[columns]), kind="stable")[:active]
-    depth = max(1.0, float(objective @ (sample.mean(axis=0) - lowest)) / scale)
-    sizes, steps, before = np.zeros(active), np.full(active, 1 / depth), np.zeros(active)
-    found, values = free, lowest
-    tried: list[tuple[float, int, Relaxation, Floats, Floats]] = []
+        no_floors = np.full(len(columns), -np.inf)
+        limits, _ = _Ladder(sample[:, columns]).fill(no_floors, [], choice.feasible)
+        return _with_limits(system, choice.constraints, limits)
+    objective = np.isin(names, system.objectives) / system.deviations
+    if len(system.objectives) == 1:
+        objective /= objective.max()  # so that the optimum's value is in the objective's units
+    candidates = _candidates(system, evaluator, objective, columns, sample, choice)
+    best = min(candidates, key=lambda candidate: candidate.miss, default=None)
+    if best is None or best.miss > _ENOUGH:
+        return None
+    system, relaxed = _with_limits(system, choice.constraints, best.limits), best.relaxation
+    if not _has_room(system, evaluator, relaxed.x, choice.active, seed):
+        return None
+    bound = relaxed.bound(relaxed.factors - objective, system.ends)
+    optimum = conclude(system, objective, relaxed.x, best.values, bound)
+    return replace(system, optimum=optimum if len(system.objectives) == 1 else None)
+
+
+class _Candidate(NamedTuple):
+    """Limits under which a relaxation's point, with these responses, is the optimum."""
+
+    miss: float  # the factor by which their feasible share is off
+    relaxation: Relaxation
+    values: Floats
+    limits: Floats
+
+
+def _candidates(
+    system: SystemDefinition,
+    evaluator: SystemEvaluator,
+    objective: Floats,
+    columns: Ints,
+    sample: Floats,
+    choice: Choice,
+) -> Iterator[_Candidate]:
+    """One for each round of multipliers on the constraints `columns`, until one is close."""
+    deviations, feasible = system.deviations, choice.feasible
+    ladder, scale = _Ladder(sample[:, columns]), float(objective @ deviations)
+    relaxed = relax(system, objective, scale, None)
+    values = unconstrained = evaluator.values(relaxed.x[None])[0]
+    # The constraints that are highest at the unconstrained optimum are the ones to make active.
+    chosen = np.argsort(-ladder.ranks(values[columns]), kind="stable")[: choice.active]
+    active = columns[chosen]
+    depth = max(1.0, float(objective @ (sample.mean(axis=0) - values)) / scale)
+    multipliers, last_excess = np.zeros((2, choice.active))
+    steps = np.full(choice.active, 1 / depth)
     with progress.task("Choosing the limits", _ROUNDS) as advance:
         for _ in range(_ROUNDS):
-            if sizes.all():
+            if multipliers.all():
                 floors = values[columns] + _SLACK * deviations[columns]
-                floors[chosen] = values[columns[chosen]]
+                floors[chosen] = values[active]
                 limits, share = ladder.fill(floors, chosen, feasible)
-                cut = (lowest[columns] > limits).any()
-                miss = max(share / feasible, feasible / max(share, 1e-300)) if cut else math.inf
-                tried.append((miss, len(tried), found, values, limits))
-                if miss <= _CLOSE:
-                    break
-            aims = ladder.aims(values[columns], chosen, sizes <= _LEAST_MULTIPLIER, feasible)
-            excess = (values[columns[chosen]] - aims) / deviations[columns[chosen]]
-            steps *= np.where(excess * before < 0, 0.5, np.where(before, 1.4, 1.0))
-            moved = np.maximum(sizes + steps * excess, _LEAST_MULTIPLIER)
-            if (moved == sizes).all():
-                break
-            sizes, before, factors = moved, excess, objective.copy()
-            factors[columns[chosen]] = sizes * scale / deviations[columns[chosen]]
-            found = relax(system, factors, scale, None if found.certified else _UNCERTIFIED_BUDGET)
-            values = evaluator.values(found.x[None])[0]
+                if share and (unconstrained[columns] > limits).any():
+                    miss = max(share / feasible, feasible / share)
+                    yield _Candidate(miss, relaxed, values, limits)
+                    if miss <= _CLOSE:
+                        return
+            aims = ladder.aims(values[columns], chosen, multipliers <= _LEAST_MULTIPLIER, feasible)
+            excess = (values[active] - aims) / deviations[active]
+            # A step shrinks after it overshoots its aim, and grows while it falls short.
+            steps *= np.select([excess * last_excess < 0, last_excess != 0], [0.5, 1.4], 1.0)
+            moved = np.maximum(multipliers + steps * excess, _LEAST_MULTIPLIER)
+            if (moved == multipliers).all():
+                return
+            multipliers, last_excess = moved, excess
+            factors = objective.copy()
+            factors[active] = multipliers * scale / deviations[active]
+            budget = None if relaxed.certified else _UNCERTIFIED_BUDGET
+            relaxed = relax(system, factors, scale, budget)
+            values = evaluator.values(relaxed.x[None])[0]
             advance(1)
-    if not tried or min(tried)[0] > _ENOUGH:
-        return None
-    _, _, found, values, limits = min(tried)
-    system = _with_limits(system, constraints, limits)
-    if not _has_room(system, evaluator, found.x, active, seed):
-        return None
-    bound = found.bound(found.factors - objective, system.ends)
-    best = conclude(system, objective, found.x, values, bound)
-    return replace(system, optimum=best if len(system.objectives) == 1 else None)
 
 
 def _has_room(
@@ -182,9 +229,9 @@ class _Ladder:
         """
 
         def limits(rung: int) -> Floats:
-            own = np.maximum(self._sorted[rung], floors)
-            own[fixed] = floors[fixed]
-            return np.asarray(own)
+            highs = np.maximum(self._sorted[rung], floors)
+            highs[fixed] = floors[fixed]
+            return np.asarray(highs)
 
         def left(rung: int) -> float:
             return float((self._sample <= limits(rung)).all(axis=1).mean())
