@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from rfcdesign.core.lazy import public_name
 
 if TYPE_CHECKING:
+    from rfcdesign import studies as studies
     from rfcdesign.components.fields.options import FieldOptions as FieldOptions
     from rfcdesign.components.polynomials.funnel import Funnel as Funnel
     from rfcdesign.components.smooth.smooth import Smooth as Smooth
@@ -72,7 +73,9 @@ if not TYPE_CHECKING:
             return import_module("importlib.metadata").version(__name__)
         if name == "plots":
             return import_module(f"{__name__}.reports.plots")
+        if name == "studies":
+            return import_module(f"{__name__}.studies")
         return public_name(__name__, _HOMES, name)
 
     def __dir__() -> list[str]:
-        return [*__all__, "plots"]
+        return [*__all__, "plots", "studies"]

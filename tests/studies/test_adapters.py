@@ -72,6 +72,51 @@ def test_ioh_does_not_confuse_two_problems_of_one_name(problem):
         to_ioh(problem, "a/b")
 
 
+def test_iohs_registry_serves_each_instance_and_dimension_of_a_name(tmp_path):
+    ioh = pytest.importorskip("ioh")
+    problems = {(k, n): rfc.suite(n).problem("bowl", k) for k in (1, 2, 7) for n in (2, 3)}
+    for (instance, _), problem in problems.items():
+        to_ioh(problem, "bowls", instance=instance)
+    for (instance, n), problem in problems.items():
+        built = ioh.get_problem("bowls", instance, n)
+        assert built([0.4] * n) == problem([0.4] * n)
+        assert built.optimum.y == problem.optimum().value
+    with pytest.raises(rfc.RfcError, match="no instance 3 at dimension 2"):
+        ioh.get_problem("bowls", 3, 2)
+
+    values = {}
+
+    def centre(function):
+        values[function.meta_data.instance] = function([0.5, 0.5])
+
+    number = ioh.get_problem_id("bowls", ioh.ProblemClass.REAL)
+    options = {"problem_class": ioh.ProblemClass.REAL, "zip_output": False}
+    ioh.Experiment(centre, [number], [1, 2, 7], [2], output_directory=str(tmp_path), **options)()
+    assert values == {k: problems[k, 2]([0.5, 0.5]) for k in (1, 2, 7)}
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        Case(lambda x: (x[:, 0], 0.9 - x[:, 0]), [(0, 1)], constraints=1, optimum=0.9),
+        Case(lambda x: np.where(x[:, 0] < 0.9, np.nan, x[:, 0]), [(0, 1)], optimum=0.9),
+        Case(lambda x: (x[:, 0], 2 - x[:, 0]), [(0, 1)], constraints=1),
+    ],
+    ids=["rarely feasible", "mostly failing", "never feasible"],
+)
+def test_iohinspector_finds_every_run_that_starts_without_a_value(case, tmp_path):
+    iohinspector = pytest.importorskip("iohinspector")
+    results = rfc.study(case, "random-search", budget=40, repeats=9, workers=0)
+    results.write_ioh(tmp_path)
+    manager = iohinspector.DataManager()
+    manager.add_folder(str(tmp_path))
+    data = manager.load(monotonic=False, include_meta_data=True).to_pandas()
+    assert data["data_id"].nunique() == 9
+    if case.optimum:
+        best = results.runs.groupby("repeat")["best"].first() - case.optimum
+        assert list(data.groupby("data_id")["raw_y"].min()) == pytest.approx(list(best))
+
+
 def test_ioh_takes_a_recorder_and_keeps_to_its_budget():
     pytest.importorskip("ioh")
     with Recorder(rfc.design({"x1": 1}), budget=3) as recorder:

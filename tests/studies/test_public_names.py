@@ -17,6 +17,6 @@ def test_an_unknown_name_is_refused():
         from rfcdesign.studies import Optimizer  # noqa: F401
 
 
-def test_the_package_alone_loads_no_library():
-    code = "import sys, rfcdesign.studies; sys.exit('numpy' in sys.modules)"
+def test_the_package_comes_with_a_plain_import_and_loads_no_library():
+    code = "import sys, rfcdesign; rfcdesign.studies; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

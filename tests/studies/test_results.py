@@ -11,7 +11,6 @@ from rfcdesign.studies.objectives.cases import Case
 from rfcdesign.studies.optimisers.optimiser import Optimiser
 from rfcdesign.studies.results.results import load_study
 
-STORED = Path(__file__).parent / "stored_v1"
 ODD_NAME = "=[bold]$\\bad$\x1b/../x"
 
 
@@ -80,15 +79,16 @@ def test_the_logs_load_in_iohinspector(results, tmp_path):
         results.write_ioh(tmp_path)
 
 
-def test_a_study_stored_in_format_1_always_loads():
-    """Never write this folder again: it stands for the results that users keep."""
-    stored = load_study(STORED)
-    expected = pd.read_csv(STORED / "runs.csv")
-    assert len(stored) == 4
-    assert stored.failed == 2
+@pytest.mark.parametrize(("folder", "runs", "failed"), [("stored_v1", 4, 2), ("stored_v2", 8, 4)])
+def test_a_study_stored_by_an_earlier_release_opens_whole(folder, runs, failed):
+    """Never write these folders again: they stand for the results that users keep."""
+    stored = load_study(Path(__file__).parent / folder)
+    expected = pd.read_csv(Path(__file__).parent / folder / "runs.csv")
+    assert (len(stored), stored.failed) == (runs, failed)
     for column in ("problem", "optimiser", "seed", "status", "success", "cost"):
         assert list(stored.runs[column]) == list(expected[column])
-    assert list(stored.runs["best"]) == pytest.approx(list(expected["best"]), rel=1e-14)
+    for column in ("best", "optimum"):
+        np.testing.assert_allclose(stored.runs[column], expected[column], rtol=1e-14)
 
 
 def test_a_folder_without_a_study_is_refused(tmp_path):

@@ -17,7 +17,6 @@ import rfcdesign as rfc
 from rfcdesign.core import progress
 from rfcdesign.problems.definition import Optimum
 from rfcdesign.studies import Case, Optimiser, Penalised, load_study
-from rfcdesign.studies.running import cluster as dask_cluster
 
 SETTINGS = {"budget": 300, "repeats": 2, "targets": [1, 0.1, 0.001]}
 BUILT_IN = [("ga", {"population": 20}), "de", "dual-annealing", "cma-es", "random-search"]
@@ -55,6 +54,13 @@ def here(problems):
     return rfc.study(problems, BUILT_IN, workers=0, **SETTINGS)
 
 
+@pytest.fixture
+def impatient():
+    pytest.importorskip("distributed")  # which sets its defaults
+    with pytest.importorskip("dask").config.set({"distributed.comm.timeouts.connect": "2s"}):
+        yield
+
+
 @contextmanager
 def cluster(**options):
     distributed = pytest.importorskip("distributed")
@@ -76,8 +82,7 @@ def test_local_processes_give_the_same_table(problems, here, workers):
 
 
 @pytest.mark.slow
-def test_dask_gives_the_same_table(problems, here, monkeypatch):
-    monkeypatch.setattr(dask_cluster, "_WINDOW", 3)
+def test_dask_gives_the_same_table(problems, here):
     with cluster(n_workers=1, threads_per_worker=2) as address:
         results = rfc.study(problems, BUILT_IN, scheduler=address, **SETTINGS)
     pd.testing.assert_frame_equal(results.runs, here.runs, check_exact=True)
@@ -120,11 +125,8 @@ def test_on_dask_crashes_and_hangs_leave_the_cluster_whole_and_threads_share_no_
 
 
 @pytest.mark.slow
-def test_a_scheduler_that_is_lost_midway_is_named_and_the_study_resumes(
-    problems, here, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(dask_cluster, "_CONNECT_SECONDS", 2)
-    monkeypatch.setattr(dask_cluster, "_WINDOW", 2)
+@pytest.mark.usefixtures("impatient")
+def test_a_scheduler_that_is_lost_midway_is_named_and_the_study_resumes(problems, here, tmp_path):
     with ExitStack() as running:
         address = running.enter_context(cluster(n_workers=1, threads_per_worker=1))
 
@@ -141,15 +143,28 @@ def test_a_scheduler_that_is_lost_midway_is_named_and_the_study_resumes(
 
 
 @pytest.mark.slow
-def test_an_unreachable_scheduler_is_named(problems, monkeypatch, tmp_path):
-    pytest.importorskip("distributed")
-    monkeypatch.setattr(dask_cluster, "_CONNECT_SECONDS", 0.2)
+@pytest.mark.usefixtures("impatient")
+def test_an_unreachable_scheduler_is_named(problems, tmp_path):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
         with pytest.raises(rfc.RfcError, match="cannot reach a Dask scheduler"):
             rfc.study(problems, "random", budget=5, scheduler=address, out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.slow
+def test_a_cluster_that_lacks_the_package_is_named():
+    def uninstall():
+        import sys
+
+        sys.modules["rfcdesign"] = None
+
+    with cluster(n_workers=1, threads_per_worker=1) as address:
+        with pytest.importorskip("distributed").Client(address) as client:
+            client.run(uninstall)
+        with pytest.raises(rfc.RfcError, match="lacks rfcdesign on tcp"):
+            rfc.study(line(), "random", budget=5, scheduler=address)
 
 
 def test_a_run_does_not_depend_on_the_others(problems, here):

@@ -27,7 +27,7 @@ def write_logs(runs: Sequence[Run], folder: Path, widest_target: float) -> None:
         scenarios = grouped.setdefault(optimiser.name, {}).setdefault(_function_name(problem), {})
         scenarios.setdefault(problem.dimension, []).append(run)
     ids = _function_ids([run.slot.problem for run in runs])
-    # The format cannot hold a run without a value. It gets one that is worse than all others.
+    # Until a run has a feasible value, it gets one that is worse than all others.
     firsts = [abs(steps[0][1]) for run in runs if (steps := _steps(run))]
     worst = 2 * max([1.0, *firsts, *(widest_target * run.slot.problem.scale for run in runs)])
     for number, (optimiser_name, functions) in enumerate(grouped.items(), 1):
@@ -42,8 +42,8 @@ def write_logs(runs: Sequence[Run], folder: Path, widest_target: float) -> None:
                 "algorithm": {"name": optimiser_name, "info": ""},
                 "attributes": ["evaluations", "raw_y"],
                 "scenarios": [
-                    _write_scenario(home, function, dimension, own, worst)
-                    for dimension, own in scenarios.items()
+                    _write_scenario(home, function, dimension, on_dimension, worst)
+                    for dimension, on_dimension in scenarios.items()
                 ],
             }
             _write_new(home / f"IOHprofiler_f{function}.json", json.dumps(content, indent=1))
@@ -100,12 +100,16 @@ def _write_scenario(
 ) -> dict[str, Any]:
     lines, listed = [], []
     for run in runs:
-        steps = _steps(run) or [(1, worst)]
+        steps = _steps(run)
+        if not steps or steps[0][0] > 1:  # iohinspector knows a new run by its evaluation 1
+            steps.insert(0, (1, worst))
         count, best = steps[-1]
         steps += [(run.spent, best)] if run.spent > count else []
         lines += ["evaluations raw_y", *(f"{number} {value!r}" for number, value in steps)]
-        found = {"evals": count, "y": best, "x": []}
-        listed.append({"instance": run.slot.problem.instance, "evals": steps[-1][0], "best": found})
+        best_row = {"evals": count, "y": best, "x": []}
+        listed.append(
+            {"instance": run.slot.problem.instance, "evals": steps[-1][0], "best": best_row}
+        )
     path = _data_path(function, dimension)
     _write_new(home / path, "\n".join(lines) + "\n")
     return {"dimension": dimension, "path": path, "runs": listed}

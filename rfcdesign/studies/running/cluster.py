@@ -9,15 +9,15 @@ import threading
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from importlib.util import find_spec
 from itertools import islice
 from typing import Any
 
-from rfcdesign.core.errors import RfcError
+from rfcdesign.core.errors import RfcError, abridged
 from rfcdesign.studies.extras import require
 from rfcdesign.studies.running.workers import Execute, Job, Lost, Result, Worker
 
 _WINDOW = 2000  # jobs on the scheduler at one time
-_CONNECT_SECONDS = 10
 _IDLE_SECONDS = 300  # after which a process ends that a lost client has left behind
 
 _workers: dict[str, dict[int, Worker]] = {}  # on a Dask worker: by client, then by thread
@@ -31,24 +31,39 @@ def cluster_workers(address: str) -> Iterator[Execute]:
     if not isinstance(address, str) or not address.strip():
         raise RfcError(f"scheduler is {address!r}: give an address such as tcp://host:8786")
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise RfcError(
             f"cannot reach a Dask scheduler at {address} ({error}): start one, or check the address"
         ) from error
     with client:
+        _require_package(client, address)
         try:
             yield lambda jobs: _execute(client, jobs)
         except Exception as error:
             if client.status == "running" and not isinstance(error, CancelledError):
                 raise
             raise RfcError(
-                f"the Dask scheduler at {address} was lost, or cancelled the runs: start it again; "
-                "a study that has a folder resumes from its finished runs"
+                f"the Dask scheduler at {address} was lost, or cancelled the runs: start it again. "
+                "Runs that were written to a folder are kept"
             ) from error
         finally:
             if client.status == "running":
                 client.run(_close_workers, client.id, on_error="ignore")
+
+
+def _require_package(client: Any, address: str) -> None:
+    """The scheduler unpickles the jobs too, so it needs rfcdesign as the workers do."""
+
+    def is_installed() -> bool:  # A local function travels by value, and needs no import.
+        return find_spec("rfcdesign") is not None
+
+    installed = {"the scheduler": client.run_on_scheduler(is_installed), **client.run(is_installed)}
+    if lacking := [place for place, has_it in installed.items() if not has_it]:
+        raise RfcError(
+            f"the Dask cluster at {address} lacks rfcdesign on {abridged(lacking)}: install it "
+            "for the scheduler and for every worker"
+        )
 
 
 def _execute(

@@ -8,7 +8,8 @@ from typing import Literal, TypeAlias
 
 from rfcdesign.core.errors import RfcError, abridged
 from rfcdesign.studies.optimisers.optimiser import without_address
-from rfcdesign.studies.running.schedule import PlannedRun, gather
+from rfcdesign.studies.running.executors import gather
+from rfcdesign.studies.running.schedule import PlannedRun
 from rfcdesign.studies.running.workers import Execute, Job
 from rfcdesign.studies.storage.folder import Store
 from rfcdesign.studies.storage.records import (

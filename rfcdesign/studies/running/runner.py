@@ -7,10 +7,11 @@ from itertools import groupby
 
 from rfcdesign.core.errors import RfcError
 from rfcdesign.studies.exports.ioh_logs import remove_logs
+from rfcdesign.studies.running.executors import gather
 from rfcdesign.studies.running.fingerprints import digest
 from rfcdesign.studies.running.jobs import RunJob, find_optimum, unreached_reference
 from rfcdesign.studies.running.resume import Changed, settle_stored_runs
-from rfcdesign.studies.running.schedule import PlannedRun, Schedule, gather
+from rfcdesign.studies.running.schedule import PlannedRun, Schedule
 from rfcdesign.studies.running.workers import Execute, Job, Lost
 from rfcdesign.studies.storage.folder import IOH, Store
 from rfcdesign.studies.storage.records import (

@@ -2,8 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rfcdesign.core import progress, streams
+from rfcdesign.core import streams
 from rfcdesign.studies.objectives.cases import Case
 from rfcdesign.studies.objectives.scales import robust_deviation, units_of
 from rfcdesign.studies.optimisers.methods import METHODS
@@ -23,7 +22,6 @@ from rfcdesign.studies.running.jobs import RunJob
 from rfcdesign.studies.running.parcels import copy_optimiser, pack
 from rfcdesign.studies.running.sampling import check_values
 from rfcdesign.studies.running.time_limit import TimeLimit
-from rfcdesign.studies.running.workers import Execute, Job, Lost, Result
 from rfcdesign.studies.storage.records import Manifest, OptimiserRecord, ProblemRecord, Slot
 
 
@@ -152,21 +150,6 @@ class Schedule:
             return PackedOptimiser(record, _code(fingerprint), partial(copy_optimiser, optimiser))
         unpack = pack(optimiser, f"the optimiser {optimiser.name}")
         return PackedOptimiser(record, _code(fingerprint), unpack)
-
-
-def gather(
-    description: str, jobs: Mapping[str, Job[Result]], execute: Execute
-) -> Iterator[tuple[str, Result | Lost]]:
-    """Each job's key and result as it ends, with the progress announced."""
-    if not jobs:
-        return
-    # In the order of the keys, slow and quick jobs mix, and the time left can be foretold.
-    keys = sorted(jobs)
-    finished = execute([jobs[key] for key in keys])
-    with progress.task(description, len(keys)) as advance, closing(finished):
-        for number, result in finished:
-            yield keys[number], result
-            advance(1)
 
 
 def _code(fingerprint: Fingerprint) -> str:

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from typing import Literal, TypedDict, Unpack, get_args
 
-from rfcdesign.core.errors import RfcError, one_of, unknown, whole_number
+from rfcdesign.core.errors import RfcError, one_of, unknown
 from rfcdesign.core.progress import shown
 from rfcdesign.files.access import PathLike
 from rfcdesign.studies.objectives.cases import Problems, as_cases
@@ -14,14 +14,11 @@ from rfcdesign.studies.planning.plan import Plan
 from rfcdesign.studies.planning.settings import Settings, as_settings
 from rfcdesign.studies.planning.study_file import read_study
 from rfcdesign.studies.results.results import Results, table_files
-from rfcdesign.studies.running.cluster import cluster_workers
+from rfcdesign.studies.running.executors import start_workers
 from rfcdesign.studies.running.resume import Changed
 from rfcdesign.studies.running.runner import carry_out
 from rfcdesign.studies.running.schedule import Schedule
-from rfcdesign.studies.running.workers import Execute, in_this_process, local_workers
 from rfcdesign.studies.storage.folder import Store, open_for_writing
-
-_MOST_WORKERS = 1024
 
 
 class SettingKeywords(TypedDict, total=False):
@@ -102,7 +99,7 @@ def run_plan(
     """Run a study and write its tables. Inside the context, its folder is still locked."""
     one_of("value of changed", changed, get_args(Changed))
     with ExitStack() as locked:
-        with _start_workers(workers, scheduler) as execute:
+        with start_workers(workers, scheduler) as execute:
             schedule = Schedule(plan, in_process=workers == 0)
             store = locked.enter_context(open_for_writing(out))
             reused = carry_out(schedule, store, execute, changed)
@@ -115,14 +112,3 @@ def run_plan(
                         "the study again for its tables"
                     )
         yield results, store
-
-
-def _start_workers(workers: int | None, scheduler: str | None) -> AbstractContextManager[Execute]:
-    from joblib import cpu_count
-
-    if scheduler is not None:
-        if workers is not None:
-            raise RfcError("both workers and scheduler are given: a cluster has its own workers")
-        return cluster_workers(scheduler)
-    count = cpu_count() if workers is None else whole_number("workers", workers, 0, _MOST_WORKERS)
-    return local_workers(count) if count else nullcontext(in_this_process)

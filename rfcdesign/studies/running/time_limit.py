@@ -11,13 +11,11 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
 
 from rfcdesign.studies.objectives.recorder import Recorder
+from rfcdesign.studies.running.workers import announce_deadline
 
 IDLE_SECONDS = 3600.0
-
-_parent: Connection | None = None
 
 
 class TimeIsUp(BaseException):
@@ -40,12 +38,6 @@ class TimeLimit:
         return f"it {what} {self.seconds:g} s: if it is only slow, give a larger time_limit"
 
 
-def report_to(parent: Connection) -> None:
-    """In a worker: where to send the seconds that its run has left."""
-    global _parent
-    _parent = parent
-
-
 def call_within(limit: TimeLimit, recorder: Recorder, run: Callable[[], None]) -> None:
     """Call `run`. Raises `TimeIsUp` if it passes the limit, even if it swallows that."""
     ended, expired = threading.Event(), threading.Event()
@@ -61,7 +53,7 @@ def call_within(limit: TimeLimit, recorder: Recorder, run: Callable[[], None]) -
         while not ended.wait(min(limit.seconds / 10, 1.0)):
             if limit.since_last_evaluation and recorder.evaluations > seen:
                 seen, deadline = recorder.evaluations, time.monotonic() + limit.seconds
-                _report(limit.seconds)
+                announce_deadline(limit.seconds)
             # After a forked process has failed, the optimiser may wait for it for ever.
             if time.monotonic() > deadline or recorder.forked:
                 expired.set()
@@ -74,8 +66,8 @@ def call_within(limit: TimeLimit, recorder: Recorder, run: Callable[[], None]) -
         if can_interrupt:
             previous = signal.signal(signal.SIGUSR2, interrupt)
             cleanup.callback(signal.signal, signal.SIGUSR2, previous or signal.SIG_DFL)
-        _report(limit.seconds)
-        cleanup.callback(_report, math.inf)
+        announce_deadline(limit.seconds)
+        cleanup.callback(announce_deadline, math.inf)
         watcher.start()
         cleanup.callback(watcher.join)
         cleanup.callback(ended.set)
@@ -85,8 +77,3 @@ def call_within(limit: TimeLimit, recorder: Recorder, run: Callable[[], None]) -
             ended.set()
     if expired.is_set():
         raise TimeIsUp
-
-
-def _report(seconds_left: float) -> None:
-    if _parent is not None:
-        _parent.send(seconds_left)

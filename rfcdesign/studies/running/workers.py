@@ -16,10 +16,16 @@ from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from rfcdesign.studies.running import time_limit
+_ONE_THREAD = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "NUMBA_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+}
+_GRACE_SECONDS = 3.0  # for a job to end by itself after its time is up
 
-_ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
-_GRACE_SECONDS = 3.0  # for a run to end by itself after its time is up
+_parent: Connection | None = None  # in a worker: where it announces deadlines
 
 Result = TypeVar("Result")
 
@@ -42,6 +48,12 @@ class Execute(Protocol):
     def __call__(
         self, jobs: Sequence[Job[Result]], /
     ) -> Generator[tuple[int, Result | Lost], None, None]: ...
+
+
+def announce_deadline(seconds_left: float) -> None:
+    """From a job: have its worker killed if it is still running then. Infinity cancels that."""
+    if _parent is not None:
+        _parent.send(seconds_left)
 
 
 def in_this_process(jobs: Sequence[Job[Result]]) -> Generator[tuple[int, Result], None, None]:
@@ -137,10 +149,11 @@ class Worker:
 
 def _start_worker(parent: int, seconds_left: Connection) -> None:
     """Leave Ctrl-C and standard output to the parent, and do not outlive it."""
+    global _parent
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
-    time_limit.report_to(seconds_left)
+    _parent = seconds_left
 
     def watch() -> None:
         while os.getppid() == parent:
