@@ -1,5 +1,6 @@
 """`rfcdesign plot`."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,6 +12,9 @@ from rfcdesign.core.errors import RfcError, abridged
 from rfcdesign.files import outputs
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from rfcdesign.sensitivity.report import MultiReport, Report
     from rfcdesign.variables.variables import Variables
 
 
@@ -28,6 +32,7 @@ class Kind(StrEnum):
     PREDICTIONS = "predictions"
     FRONT = "front"
     CORRELATIONS = "correlations"
+    TOTAL_INDICES = "total-indices"
 
 
 _OF_FUNCTIONS = (Kind.SLICE, Kind.SURFACE)
@@ -38,7 +43,9 @@ _OF_REPORTS = (
     Kind.CONVERGENCE,
     Kind.MAIN_EFFECTS,
     Kind.PREDICTIONS,
+    Kind.TOTAL_INDICES,
 )
+_OF_SEVERAL = (Kind.FRONT, Kind.CORRELATIONS, Kind.TOTAL_INDICES)
 
 
 def plot(
@@ -58,7 +65,8 @@ def plot(
             help="indices, subsets, interactions or orders; of a problem also slice or surface; "
             "of a report also comparison, deviations or convergence; "
             "of a report on runs also main-effects or predictions; "
-            "of a system also front; of a system or a report on several outputs also correlations. "
+            "of a report on several outputs also total-indices or correlations; "
+            "of a system also front or correlations. "
             "Default: slice with --along or --at, comparison with a verdict, or else indices; "
             "for a system, slice with one objective, front with two, or else correlations.",
         ),
@@ -83,51 +91,90 @@ def plot(
     allow_import: shared.AllowImport = False,
 ) -> None:
     """Draw a saved problem, system or report."""
-    from rfcdesign.core.subsets import names_in
-    from rfcdesign.problems.systems.system import System
-    from rfcdesign.reports import figures, plots
+    from rfcdesign.reports import figures
     from rfcdesign.reports.json_file import read_report
-    from rfcdesign.sensitivity.report import MultiReport
 
     figures.picture_format(out)
-    report, sliced = read_report(source), bool(along or at)
-    subject: Any = shared.load_problem(source, base, allow_import) if report is None else report
-    is_system = isinstance(subject, System)
-    if is_system and not (kind or sliced):
-        by_objectives = {1: Kind.SLICE, 2: Kind.FRONT}
-        kind = (
-            Kind.SLICE if output else by_objectives.get(len(subject.objectives), Kind.CORRELATIONS)
-        )
-    kind = kind or (Kind.SLICE if sliced else None)
-    whole = kind in (Kind.FRONT, Kind.CORRELATIONS) or (is_system and kind in _OF_FUNCTIONS)
-    if report is None and kind in _OF_REPORTS:
+    if kind is None and (along or at):
+        kind = Kind.SLICE
+    if kind not in _OF_FUNCTIONS and (at or (along and kind not in _ALONG)):
+        raise RfcError(f"--along and --at do not apply to {kind}: use --kind slice or surface")
+    report = read_report(source)
+    subject: Any
+    if report is None:
+        problem = shared.load_problem(source, base, allow_import)
+        subject, kind = _of_problem(source, problem, kind, output)
+    else:
+        subject, kind = _of_report(source, report, kind, output)
+    outputs.check_outputs((out, outputs.PICTURE), force=force)
+    figures.save_figure(figures.figure_of(_draw(subject, kind, along, at, output)), out)
+
+
+def _of_problem(
+    source: Path, problem: Any, kind: Kind | None, output: str | None
+) -> tuple[Any, Kind]:
+    """The problem, system or response to draw, and the kind of plot."""
+    if kind in _OF_REPORTS:
         raise RfcError(
-            f"{source} is a {'system' if is_system else 'problem'}, and {kind} needs estimates: "
+            f"{source} is no report, and {kind} needs estimates: "
             f"run rfcdesign verify {source} --report report.json, and plot report.json"
         )
-    if isinstance(subject, System | MultiReport) and not whole:
-        if output is None:
-            names = subject.responses if isinstance(subject, System) else subject.names
-            raise RfcError(
-                f"{source} has several outputs: choose one of {abridged(names)} with --output"
-            )
-        subject = subject[output]
-    elif output and not whole and not (report and output == subject.settings.get("output")):
-        raise RfcError(f"{source} has one output, which is not {output!r}: leave out --output")
-    kind = kind or (Kind.COMPARISON if report and subject.checks else Kind.INDICES)
-    if sliced and kind not in _OF_FUNCTIONS and (at or kind not in _ALONG):
-        raise RfcError(f"--along and --at do not apply to {kind}: use --kind slice or surface")
-    if report and kind in (*_OF_FUNCTIONS, Kind.FRONT):
+    if not problem.value_shape:
+        _refuse_other_output(source, output, "")
+        return problem, kind or Kind.INDICES
+    if kind is None:
+        by_objectives = {1: Kind.SLICE, 2: Kind.FRONT}
+        usual = by_objectives.get(len(problem.objectives), Kind.CORRELATIONS)
+        kind = Kind.SLICE if output else usual
+    if kind in (*_OF_FUNCTIONS, *_OF_SEVERAL):
+        return problem, kind
+    return problem[_chosen_output(source, output, problem.responses)], kind
+
+
+def _of_report(
+    source: Path, report: "Report | MultiReport", kind: Kind | None, output: str | None
+) -> tuple["Report | MultiReport", Kind]:
+    """The report or the part of it to draw, and the kind of plot."""
+    if kind in (*_OF_FUNCTIONS, Kind.FRONT):
         raise RfcError(f"{source} is a report, and a {kind} needs the function: give the problem")
-    outputs.check_outputs((out, outputs.PICTURE), force=force)
-    name = kind.value.replace("-", "_")
-    options: dict[str, Any] = {_ALONG[kind]: along} if kind in _ALONG else {}
-    if kind in _OF_FUNCTIONS:
-        held = _held(at, subject.definition.variables) if at else None
-        options = {"along": along, "at": held, "response": output}
-        count = len(names_in(along, subject.names)) if along else subject.dimension
-        name = name if kind is Kind.SURFACE else "slice_1d" if count == 1 else "slice_2d"
-    figures.save_figure(figures.figure_of(getattr(plots, name)(subject, **options)), out)
+    if kind in _OF_SEVERAL:
+        return report, kind
+    every = report.outputs
+    if every.lone:
+        _refuse_other_output(source, output, every.lone.output)
+    chosen = every.lone or every[_chosen_output(source, output, every.names)]
+    return chosen, kind or (Kind.COMPARISON if chosen.checks else Kind.INDICES)
+
+
+def _chosen_output(source: Path, output: str | None, names: Sequence[str]) -> str:
+    if output is None:
+        raise RfcError(
+            f"{source} has several outputs: choose one of {abridged(names)} with --output"
+        )
+    return output
+
+
+def _refuse_other_output(source: Path, output: str | None, name: str) -> None:
+    if output and output != name:
+        raise RfcError(f"{source} has one output, which is not {output!r}: leave out --output")
+
+
+def _draw(
+    subject: Any, kind: Kind, along: str | None, at: list[str] | None, output: str | None
+) -> "Axes":
+    from rfcdesign.core.subsets import names_in
+    from rfcdesign.reports import plots
+
+    if kind not in _OF_FUNCTIONS:
+        options = {_ALONG[kind]: along} if kind in _ALONG else {}
+        drawn: Axes = getattr(plots, kind.value.replace("-", "_"))(subject, **options)
+        return drawn
+    held = _held(at, subject.definition.variables) if at else None
+    if kind is Kind.SURFACE:
+        return plots.surface(subject, along, at=held, response=output)
+    count = len(names_in(along, subject.names)) if along else subject.dimension
+    draw_slice = plots.slice_1d if count == 1 else plots.slice_2d
+    return draw_slice(subject, along, at=held, response=output)
 
 
 def _held(entries: list[str], variables: "Variables") -> dict[str, float | str]:

@@ -21,7 +21,7 @@ _REDRAW_SECONDS = 0.5  # work that ends sooner shows nothing
 _LOG_SECONDS = 15.0  # between lines, where standard error is a file
 
 _listener: ContextVar[Listener | None] = ContextVar("progress", default=None)
-_thread = threading.local()  # its `line` is that of the outermost task in progress
+_thread = threading.local()  # its `tasks` are those in progress, from the outermost
 
 
 def task(description: str, total: float) -> AbstractContextManager[Advance]:
@@ -65,59 +65,62 @@ def _ignore(description: str, total: float) -> AbstractContextManager[Advance]:
 
 @contextmanager
 def _show(description: str, total: float) -> Iterator[Advance]:
-    """Only the outermost task has a line, so that the figure on it never falls.
-
-    A task within it that has the same description does part of its units. Any other is taken for
-    the work behind its next unit.
-    """
-    line: _Line | None = getattr(_thread, "line", None)
-    if line is not None:
-        yield line.advance if description == line.description else line.next_unit(total)
-        return
-    _thread.line = line = _Line(description, total)
+    """Only the outermost task has a line, so that the figure on it never starts again."""
+    open_tasks: list[_Task] = vars(_thread).setdefault("tasks", [])
+    line, depth = _Line(description), len(open_tasks)
+    if open_tasks:
+        open_tasks.append(open_tasks[-1].part(description, total))
+    else:
+        open_tasks.append(_Task(description, total, line.show))
     try:
-        yield line.advance
+        yield open_tasks[-1].advance
     finally:
-        _thread.line = None
+        del open_tasks[depth:]
         line.erase()
 
 
-class _Line:
-    """The share of a task that is done, and the time left."""
+class _Task:
+    """Counts units of work, and reports the share that is done, which never falls."""
 
-    def __init__(self, description: str, total: float) -> None:
-        self.description = description
-        self._total = total
-        self._units = 0.0  # those finished
-        self._share = 0.0  # the most that was reached, with any part of the next unit
-        self._started = self._written = time.monotonic()
-        self._on_screen = _is_screen()
-        self._length = 0
+    def __init__(self, description: str, total: float, report: Callable[[float], None]) -> None:
+        self._description, self._total, self._report = description, total, report
+        self._units = self._share = 0.0
 
     def advance(self, units: float) -> None:
         self._units += units
         self._reach(self._units)
 
-    def next_unit(self, steps: float) -> Advance:
-        """The function by which a task of so many steps fills the next unit."""
-        start, done = self._units, 0.0
+    def part(self, description: str, total: float) -> "_Task":
+        """A task within this one. Under the same description it counts the same units.
 
-        def advance(more: float) -> None:
-            nonlocal done
-            done += more
-            self._reach(start + (done / steps if done < steps else 1))
-
-        return advance
+        Under another, it is taken for the work behind this task's next unit.
+        """
+        if description == self._description:
+            return self
+        return _Task(description, total, lambda share: self._reach(self._units + share))
 
     def _reach(self, units: float) -> None:
         self._share = max(self._share, units / self._total if units < self._total else 1)
+        self._report(self._share)
+
+
+class _Line:
+    """The share of a task that is done, and the time left."""
+
+    def __init__(self, description: str) -> None:
+        self._description = visible(description)
+        self._started = self._written = time.monotonic()
+        self._on_screen = _is_screen()
+        self._length = 0
+
+    def show(self, share: float) -> None:
         now = time.monotonic()
         if now - self._written < (_REDRAW_SECONDS if self._on_screen else _LOG_SECONDS):
             return
         self._written = now
-        text = f"{visible(self.description)}: {self._share:.0%}"
-        if self._share:
-            text += f", about {_duration((now - self._started) * (1 / self._share - 1))} left"
+        text = f"{self._description}: {share:.0%}"
+        if share:
+            text += f", about {_duration((now - self._started) * (1 / share - 1))} left"
         if self._on_screen:
             text = text.ljust(self._length)[: shutil.get_terminal_size().columns - 1]
             self._length = len(text)

@@ -1,7 +1,11 @@
 """Numbers and lists as text, the same in tables, sentences and plots."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 UNRESOLVED = "n/a"
 DECIMALS = 3  # of a share
@@ -27,22 +31,30 @@ def _supported_decimals(low: float, high: float, most: int) -> int:
     return max(1, min(most, -math.floor(math.log10(half / 3))))
 
 
-def estimate(value: float, low: float, high: float, *, most: int = DECIMALS) -> str:
-    """An estimate and its interval, which is left out if it is too narrow to show in the decimals.
+def estimates(values: ArrayLike, intervals: ArrayLike, most: int = DECIMALS) -> list[str]:
+    """A column of estimates (N,) with their intervals (N, 2), all written in the same way.
 
-    An interval that is centred on the estimate is given as a half-width, and any other by its ends.
+    The intervals are left out if none would show in the decimals. They are given as half-widths if
+    all are centred on their estimates, and otherwise by their ends.
     """
-    if math.isnan(value):
-        return UNRESOLVED
-    decimals = _supported_decimals(low, high, most)
-    shown, rounding = share(value, decimals), 0.5 * 10.0**-decimals
-    below, above = value - low, high - value
-    reach = max(below, above)
-    if reach < rounding:
-        return shown
-    if abs(above - below) < rounding:
-        return f"{shown} ±{share(reach, decimals)}"
-    return f"{shown} [{share(low, decimals)}, {share(high, decimals)}]"
+    centres = np.asarray(values, dtype=float)
+    low, high = np.asarray(intervals, dtype=float).reshape(-1, 2).T
+    decimals = [_supported_decimals(*ends, most) for ends in zip(low, high, strict=True)]
+    rounding = 0.5 * 0.1 ** np.array(decimals)
+    below, above = centres - low, high - centres
+    reach = np.maximum(below, above)
+    if not (reach >= rounding).any():
+        pattern = "{value}"
+    elif not (abs(above - below) >= rounding).any():
+        pattern = "{value} ±{reach}"
+    else:
+        pattern = "{value} [{low}, {high}]"
+    cells = []
+    for row, places in enumerate(decimals):
+        numbers = {"value": centres[row], "reach": reach[row], "low": low[row], "high": high[row]}
+        cell = pattern.format(**{name: share(number, places) for name, number in numbers.items()})
+        cells.append(UNRESOLVED if math.isnan(centres[row]) else cell)
+    return cells
 
 
 def rough_share(value: float, low: float, high: float) -> str:
@@ -67,3 +79,24 @@ def listed(items: Sequence[str], most: int = 8) -> str:
     if len(items) > most:
         shown.append(f"{len(items) - most:,} more")
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def by_kind(sentences: Mapping[str, Sequence[str]]) -> list[dict[str, str]]:
+    """Gather the sentences of several outputs that differ only in their figures or output's name.
+
+    For each kind, this gives the sentence of each output that has one.
+    """
+    kinds: dict[str, dict[str, str]] = {}
+    for output, its_sentences in sentences.items():
+        for sentence in its_sentences:
+            without_name = re.sub(rf"(?<!\w){re.escape(output)}(?!\w)", "", sentence)
+            kind = re.sub(r"(?<!\w)-?\d[\d,.]*(e[-+]?\d+)?", "", without_name)
+            kinds.setdefault(kind, {}).setdefault(output, sentence)
+    return list(kinds.values())
+
+
+def gathered(kind: Mapping[str, str]) -> str:
+    """One sentence of a kind, after the outputs that it concerns."""
+    first, sentence = next(iter(kind.items()))
+    example = f" (as for {first})" if len(set(kind.values())) > 1 else ""
+    return f"{listed(list(kind), most=5)}{example}: {sentence}"

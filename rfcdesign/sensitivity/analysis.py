@@ -8,7 +8,7 @@ from typing import Literal, cast
 
 import numpy as np
 
-from rfcdesign.core import streams
+from rfcdesign.core import progress, streams
 from rfcdesign.core.errors import (
     RfcError,
     finite_number,
@@ -28,7 +28,7 @@ from rfcdesign.sensitivity.groups import Groups, GroupsLike, as_groups
 from rfcdesign.sensitivity.report import Report
 from rfcdesign.sensitivity.sampling import estimation, verification
 from rfcdesign.sensitivity.sampling.interactions import Search
-from rfcdesign.sensitivity.sampling.replicates import own_indices
+from rfcdesign.sensitivity.sampling.replicates import SAMPLING, own_indices
 from rfcdesign.targets.target import Target, TargetLike, as_target
 from rfcdesign.variables.variables import Variables, VariablesLike, as_variables
 
@@ -123,12 +123,15 @@ def analyze(
         least = route.least_budget(len(inputs), len(grouped))
         budget, notes = _prepare(box, function, inputs, budget, least, seed)
         called, left = function if box.vectorized else box, budget - box.evaluations
-        if claimed is None:
-            report = estimation.estimate_indices(
-                called, inputs, grouped, interactions, precision, left, seed
-            )
-        else:
-            report = _verify(called, inputs, claimed, grouped, interactions, tolerance, left, seed)
+        with progress.task(SAMPLING, left):
+            if claimed is None:
+                report = estimation.estimate_indices(
+                    called, inputs, grouped, interactions, precision, left, seed
+                )
+            else:
+                report = _verify(
+                    called, inputs, claimed, grouped, interactions, tolerance, left, seed
+                )
         notes += wanted.notes if wanted else ()
         _check_resolution(report)
         settings = {**report.settings, "interactions": str(interactions)}

@@ -115,7 +115,7 @@ def test_bad_input_is_one_line_and_harms_no_file(run, saved, text, arguments, st
 def test_long_work_shows_progress_on_standard_error(run, saved, monkeypatch):
     monkeypatch.setattr(progress, "_LOG_SECONDS", 0)
     done = run("verify", saved, "--json")
-    assert "Sampling: 100%" in done.err
+    assert "Sampling (may end early): " in done.err
     assert json.loads(done.out)["verdict"] == "pass"
 
 

@@ -99,3 +99,11 @@ def test_what_does_not_apply_to_a_system_is_named(run, system, line, message):
     result = run(*line.split())
     assert (result.status, result.out) == (2, "")
     assert message in result.err
+
+
+def test_verify_prints_a_summary_or_one_response_in_full(run, system):
+    system.save("s.json")
+    line = ("verify", "s.json", "--budget", "1e5")
+    assert "Inputs by importance" not in run(*line).out
+    assert "Inputs by importance" in run(*line, "--output", "mass").out
+    assert "did you mean 'mass'" in run(*line, "--output", "mas").err

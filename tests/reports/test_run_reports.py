@@ -1,6 +1,7 @@
 """Reports on runs: several outputs in each format, and the pictures of a fit."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -91,3 +92,28 @@ def test_the_pictures_show_the_reports_data_also_from_a_file(report, tmp_path):
 def test_bad_points_for_a_prediction(report, points, message):
     with pytest.raises(rfc.RfcError, match=message):
         report["mass"].fit.predict(points)
+
+
+def test_twenty_outputs_print_a_summary_and_the_page_lists_them(report, tmp_path):
+    names = [f"y{k}" for k in range(20)]
+    many = rfc.MultiReport(dict.fromkeys(names, report["<u>drag"]), np.eye(20))
+    rows = [line.split() for line in str(many).splitlines()]
+    assert len(rows) < 60
+    assert ["output", "Q2", "gap", "<b>"] in rows
+    assert [row[2:] for row in rows if len(row) == 4 and row[0] in names and "and" not in row] == [
+        ["1.00", "0.00"]
+    ] * 20
+    report.save(tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert re.findall(r'href="#(.*?)"', page) == re.findall(r'<section id="(.*?)"', page) != []
+
+
+def test_the_heat_map_has_each_outputs_totals(report):
+    ax = rfc.plots.total_indices(report)
+    assert [tick.get_text() for tick in ax.get_xticklabels()] == ["gap", "<b>"]
+    wanted = [report[name].indices.total for name in report]
+    np.testing.assert_allclose(ax.images[0].get_array(), wanted, atol=1e-12)
+
+
+def test_the_summary_names_an_output_with_failed_runs(report):
+    assert re.search(r"^- mass: .*\b1\b", str(report), re.MULTILINE)

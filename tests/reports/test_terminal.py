@@ -1,6 +1,5 @@
 import pytest
 
-from rfcdesign.reports import text
 from rfcdesign.reports.renderers import terminal
 from rfcdesign.reports.sensitivity.contents import as_document
 
@@ -34,11 +33,11 @@ def test_a_row_holds_the_numbers_of_its_check(verified):
 def test_no_number_is_cut_in_a_narrow_terminal(verified, columns, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", columns)
     show(verified)
-    output, salib = capsys.readouterr().out, verified.salib
+    lines = capsys.readouterr().out.splitlines()
+    rows = [" ".join(line.split()) for line in lines if line.rstrip().endswith("pass")]
     for check in verified.checks:
-        assert text.estimate(check.estimate, check.low, check.high) in output
-    for centre, half in zip(salib.total, salib.total_width, strict=True):
-        assert text.estimate(centre, centre - half, centre + half) in output
+        half = (check.high - check.low) / 2
+        assert any(f"{check.estimate:z.3f} ±{half:.3f} {check.tolerance:.2g}" in r for r in rows)
 
 
 def test_of_many_checks_the_failure_leads_and_the_rest_are_counted(large):

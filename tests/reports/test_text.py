@@ -23,7 +23,8 @@ from rfcdesign.reports import plots, text
     ],
 )
 def test_an_estimate_has_three_decimals_or_as_few_as_its_interval_supports(numbers, shown):
-    assert text.estimate(*numbers) == shown
+    value, *interval = numbers
+    assert text.estimates([value], [interval]) == [shown]
 
 
 @settings(derandomize=True, database=None)
@@ -31,7 +32,7 @@ def test_an_estimate_has_three_decimals_or_as_few_as_its_interval_supports(numbe
 def test_the_printed_interval_is_the_interval(value, width, skew):
     half = 10**width
     low, high = value - half, value + skew * half
-    shown = text.estimate(value, low, high)
+    (shown,) = text.estimates([value], [(low, high)])
     centre, *rest = map(float, re.findall(r"-?\d[\d.]*", shown))
     ends = [centre - rest[0], centre + rest[0]] if "±" in shown else rest or [centre, centre]
     assert ends == pytest.approx([low, high], abs=max(0.002, (high - low) / 3))
@@ -56,3 +57,16 @@ def test_a_failure_by_salib_alone_says_so(verified):
     outcome, reason, *_ = str(replace(verified, verdict="fail")).splitlines()
     assert outcome == "FAIL"
     assert "SALib" in reason
+
+
+def test_a_column_writes_all_its_intervals_in_one_way():
+    cells = text.estimates([0.5, 0.0], [(0.49, 0.51), (0.0, 0.02)])
+    assert cells == ["0.500 [0.490, 0.510]", "0.000 [0.000, 0.020]"]
+
+
+def test_sentences_that_differ_only_in_figures_are_gathered():
+    notes = {f"y{k}": [f"{k + 1} runs of y{k} failed, where x1 > -0.{k}e-3."] for k in range(69)}
+    notes["y3"].append("1 runs of y3 failed, where x2 > 0.")
+    many, one = map(text.gathered, text.by_kind(notes))
+    assert many.startswith("y0, y1, y2, y3, y4 and 64 more (as for y0): 1 runs of y0")
+    assert one == "y3: 1 runs of y3 failed, where x2 > 0."

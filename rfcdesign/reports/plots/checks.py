@@ -62,7 +62,7 @@ def comparison(report: Report, *, ax: Axes | None = None) -> Axes:
     _estimates(ax, shown, np.zeros(len(shown)), np.ones(len(shown)))
     part = f"{len(shown)} checks shown; " if len(shown) < len(checks) else ""
     title = f"share of variance\n({part}{_intervals(checks)}){caveat(report)}"
-    ax.set_xlabel(title, fontsize="small")
+    ax.set_xlabel(title)
     ax.use_sticky_edges = False
     legend(ax)
     return ax
@@ -100,7 +100,7 @@ def deviations(report: Report, *, ax: Axes | None = None) -> Axes:
         ax.set_xscale("symlog", linthresh=1)
         ax.xaxis.set_major_formatter("{x:g}")
     ax.set_xlim(-reach, reach)
-    ax.set_xlabel(f"(estimate - target) / tolerance\n({_intervals(checks)})", fontsize="small")
+    ax.set_xlabel(f"(estimate - target) / tolerance\n({_intervals(checks)})")
     legend(ax)
     return ax
 

@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
@@ -11,6 +10,7 @@ from rfcdesign.core.errors import RfcError, abridged
 from rfcdesign.core.subsets import Subset
 from rfcdesign.reports import colours
 from rfcdesign.reports.figures import axes_for, figure_of, plain
+from rfcdesign.reports.importance import NEGLIGIBLE, by_importance
 from rfcdesign.sensitivity.report import MainEffect, MultiReport, Report
 
 _MOST_PANELS = 9
@@ -24,7 +24,8 @@ def main_effects(report: Report, *, along: Subset | None = None, ax: Axes | None
 
     Args:
         report: A report on runs, from `analyze_runs` or `analyze(method="chaos")`.
-        along: The variables to show. By default, up to nine with the largest first-order indices.
+        along: The variables to show. By default, up to nine with the largest first-order indices,
+            without those that are negligible.
         ax: Axes to draw one variable on. By default, new ones on a figure of their own.
 
     Returns:
@@ -40,7 +41,9 @@ def main_effects(report: Report, *, along: Subset | None = None, ax: Axes | None
     curves = {curve.name: curve for curve in _of_runs(report).main_effects}
     if not curves:
         raise RfcError("the fit explains too little for main effects: plot its predictions instead")
-    leading = np.argsort(-report.indices.first, kind="stable")[: _MOST_PANELS if ax is None else 1]
+    first = report.indices.first
+    leading = [axis for axis in by_importance(first) if first[axis] >= NEGLIGIBLE * first.max()]
+    del leading[_MOST_PANELS if ax is None else 1 :]
     names = report.variables.named(leading if along is None else report.variables.axes(along))
     if ax is not None and len(names) > 1:
         raise RfcError("one ax shows one variable: name only one in along, or leave ax out")
@@ -57,7 +60,10 @@ def main_effects(report: Report, *, along: Subset | None = None, ax: Axes | None
     for k, (panel, name) in enumerate(zip(panels, names, strict=True)):
         _draw_curve(panel, curves[name], report)
         panel.tick_params(labelleft=k % across == 0)
-        panel.set_ylabel("" if k % across else f"mean {_output(report)}")
+    if down == 1:
+        panels[0].set_ylabel(f"mean {_output(report)}")
+    else:
+        figure_of(panels[0]).supylabel(f"mean {_output(report)}", fontsize="medium")
     return panels[0]
 
 

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.spreads import Spread
-from rfcdesign.reports import colours
+from rfcdesign.reports import colours, text
 from rfcdesign.reports.figures import axes_for, extra_room, plain
 from rfcdesign.reports.plots.shares import Source, caveat, indices_of
 
@@ -122,9 +122,9 @@ def interactions(source: Source, *, ax: Axes | None = None) -> Axes:
     ax.set_xticks(ticks, names, fontsize=font, rotation=0 if upright else 90, usetex=False)
     ax.set_yticks(ticks, names, fontsize=font, usetex=False)
     for (row, column), value in np.ndenumerate(joint if n <= _MOST_NUMBERS else []):
-        if abs(value) > 1e-14:
+        if round(value, text.DECIMALS) > 0:
             ink = "white" if value > 0.4 * top else colours.INK
-            number = f"{value:.3f}" if abs(value) >= 5e-4 else f"{value:.0e}"
+            number = text.share(value)
             ax.text(column, row, number, color=ink, ha="center", va="center", fontsize="small")
     if not joint.any():
         ax.text(0.5, 0.5, "no interactions", transform=ax.transAxes, ha="center", va="center")
@@ -133,7 +133,7 @@ def interactions(source: Source, *, ax: Axes | None = None) -> Axes:
         meaning = f"blocks of {size} variables; main effects left out"
     if n < len(whole.names):
         meaning += f"\n(no interaction is listed for the other {len(whole.names) - n:,} variables)"
-    ax.set_xlabel(meaning + caveat(source), fontsize="small")
+    ax.set_xlabel(meaning + caveat(source))
     title = f"share of the {'' if shown.complete else 'estimated '}subsets that hold both"
     ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.04, 1)), label=title)
     if np.isnan(joint).any():

@@ -47,15 +47,21 @@ class _Grid:
             return
         if not self.discrete.ordered or len(self.values) <= _MOST_TICKS:
             names = [plain(name) for name in self.discrete.labels or map(level_name, self.values)]
-            longest, flat = max(map(len, names)), axis.axes.name != "3d"
-            if not flat:  # there the axis label does not give way to the ticks
-                axis.labelpad += 1.5 * longest
-            slanted = flat and axis is axis.axes.xaxis and len(names) * longest > 36
-            style: dict[str, Any] = {"rotation": 30, "ha": "right"} if slanted else {}
-            size = "xx-small" if len(names) > 20 else "medium" if flat else "small"
-            axis.set_ticks(self.values, names, usetex=False, fontsize=size, **style)
+            self._name_levels(axis, names)
         elif not (self.values % 1).any():
             axis.set_major_locator(MaxNLocator(6, integer=True))
+
+    def _name_levels(self, axis: Axis, names: list[str]) -> None:
+        longest = max(map(len, names))
+        style: dict[str, Any] = {"fontsize": "medium"}
+        if axis.axes.name == "3d":
+            axis.labelpad += 1.5 * longest  # in 3-D the axis label does not give way to the ticks
+            style["fontsize"] = "small"
+        elif axis is axis.axes.xaxis and len(names) * longest > 36:
+            style |= {"rotation": 30, "ha": "right"}
+        if len(names) > 20:
+            style["fontsize"] = "x-small"
+        axis.set_ticks(self.values, names, usetex=False, **style)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,10 +145,10 @@ def _default_axes(function: Function, count: int) -> list[int]:
     """The variables to show: a problem's strongest interaction, or else its largest totals."""
     if not isinstance(function, Problem):
         return list(range(count))
-    found = function.indices
-    joint = [axes for axes, share in found.shares.items() if len(axes) >= count > 1 and share > 0]
-    among = max(joint, key=found.share, default=range(len(found.names)))
-    total = found.total.round(12)
+    indices = function.indices
+    joint = [axes for axes, share in indices.shares.items() if len(axes) >= count > 1 and share > 0]
+    among = max(joint, key=indices.share, default=range(len(indices.names)))
+    total = indices.total.round(12)
     return sorted(sorted(among, key=lambda axis: -total[axis])[:count])
 
 
@@ -164,8 +170,9 @@ def _section(
     best = system.optimum() if len(system.objectives) == 1 else None
     through = best.x if best and best.feasible else None
     title = "optimum" if best and best.certified else "best point found"
-    given = "the given point" if at is not None else "" if through is None else f"the {title}"
-    at = through if at is None else at
+    given = "" if at is None else "the given point"
+    if at is None and through is not None:
+        given, at = f"the {title}", through
     section = _plain_section(system[name], along, count, variables, at, points, given, name)
     parts = _points(section.grids, section.axes, section.anchor)
     violation = np.concatenate([system.violation(x) for x in parts])
@@ -265,7 +272,8 @@ def slice_1d(
     ax = axes_for(ax, height=3.2)
     if not {"c", "color"} & line.keys():
         line["color"] = colours.SERIES[len(ax.lines) % len(colours.SERIES)]
-    (grid,), style = section.grids, dict[str, Any]()
+    (grid,) = section.grids
+    style: dict[str, Any] = {}
     if grid.discrete:  # a line between categories would suggest an order
         style = {"marker": "o" if len(grid.values) <= 50 else "."}
         style["linestyle"] = ":" if grid.discrete.ordered else "none"

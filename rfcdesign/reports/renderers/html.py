@@ -2,10 +2,8 @@
 
 import base64
 import warnings
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import groupby
 
 import jinja2
 import matplotlib
@@ -13,10 +11,10 @@ import matplotlib
 from rfcdesign.core import progress
 from rfcdesign.core.errors import visible
 from rfcdesign.reports import colours
-from rfcdesign.reports.document import Block, Document, Picture, Table, filled
+from rfcdesign.reports.document import Document, Picture, Table, filled
 from rfcdesign.reports.figures import rendered
 
-_PIXELS_PER_INCH = 86  # two figures of the usual width fit side by side on a laptop
+_PIXELS_PER_INCH = 96  # as CSS defines it
 
 
 def as_page(document: Document) -> str:
@@ -55,12 +53,6 @@ def _image(picture: Picture) -> dict[str, str | int]:
     return {"source": f"data:image/svg+xml;base64,{content}", "width": width}
 
 
-def _by_kind(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
-    """Neighbours of one kind together, so that pictures can share a row."""
-    runs = groupby(filled(blocks), key=lambda block: type(block).__name__)
-    return [(kind, list(run)) for kind, run in runs]
-
-
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -71,5 +63,9 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"colours": colours, "by_kind": _by_kind}
+    environment.globals |= {
+        "colours": colours,
+        "filled": filled,
+        "kind": lambda block: type(block).__name__,
+    }
     return environment

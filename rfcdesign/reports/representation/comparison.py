@@ -138,7 +138,7 @@ class Comparison(SideBySide[Representation, Problem]):
         rows = [[visible(name)] for name in own.names]
         for values, ends, exact in kinds:
             for row, value, (low, high), share in zip(rows, values, ends, exact, strict=True):
-                row += [text.estimate(value, low, high), text.share(share)]
+                row += [*text.estimates([value], [low, high]), text.share(share)]
         caption = "Estimates with 95% intervals, beside the first instance's own indices."
         caption += f" The {most} largest of {len(rows)} are shown." if len(rows) > most else ""
         header = ["variable", "first-order", "instance 1", "total", "instance 1"]

@@ -14,6 +14,7 @@ from rfcdesign.sensitivity.report import MultiReport, Report
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_MOST_EXCEPTIONS = 10
 _FURTHER_PICTURES = 2  # of each of several outputs, beside its leading one
 
 
@@ -38,9 +39,13 @@ def _summary(report: MultiReport) -> Document:
     remarks = _remarks(outputs)
     said = {sentence for block in remarks for sentence in block.sentences}
     parts = [_part(name, output, said) for name, output in report.reports.items()]
-    hint = "For one output in full, use --output NAME or report[NAME]. The HTML report has all."
-    if noted := [name for name in report if {*report[name].notes} - said]:
-        hint += f" There are further notes on {text.listed(noted)}."
+    hint = "For one output in full, use --output NAME or report[NAME]. The HTML has every one."
+    # A kind of note that every output has is routine. One that sets a few apart belongs here.
+    kinds = text.by_kind({name: report[name].notes for name in report})
+    exceptions = [text.gathered(kind) for kind in kinds if len(kind) < len(report)]
+    remarks.append(Remarks("Notes on some outputs", exceptions[:_MOST_EXCEPTIONS]))
+    if len(exceptions) > _MOST_EXCEPTIONS:
+        hint += f" It also has {len(exceptions) - _MOST_EXCEPTIONS:,} more notes of this kind."
 
     tone: Tone
     body: list[Block]
@@ -65,11 +70,12 @@ def _part(name: str, output: Report, said: set[str]) -> Document:
         replace(block, sentences=[sentence for sentence in block.sentences if sentence not in said])
         for block in _remarks([output])
     ]
+    pictures = _pictures(output)
     trouble = output.verdict or output.doubt.lower()
     return Document(
         f"{name}: {trouble}" if trouble else name,
         sentences.answer(output),
-        [*_pictures(output)[: 1 + _FURTHER_PICTURES], *_tables(output), *remarks],
+        [*pictures[:1], *_tables(output), *pictures[1 : 1 + _FURTHER_PICTURES], *remarks],
         _tone(output),
     )
 

@@ -94,10 +94,10 @@ def outputs_answer(report: MultiReport) -> list[str]:
     )
     sentences = []
     if leading:
-        (first, count), *others = leading.most_common()
+        (first, count), *others = leading.most_common(_NAMED_INPUTS)
         counts = [f"{first} for {text.counted(count, 'output')}"]
         counts += [f"{name} for {count:,}" for name, count in others]
-        sentences.append(f"The input that matters most is {text.listed(counts, most=4)}.")
+        sentences.append(f"The input that matters most is {text.listed(counts)}.")
     if doubtful:
         sentences.append(f"Do not trust the indices of {text.listed(doubtful)}.")
     for cause in dict.fromkeys(report.refused.values()):

@@ -6,6 +6,7 @@ from itertools import combinations, groupby
 
 import numpy as np
 
+from rfcdesign.core.arrays import Floats
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import label
 from rfcdesign.reports import text
@@ -17,7 +18,8 @@ from rfcdesign.variables.variables import Variables
 
 MOST_ROWS = 200  # JSON and CSV have them all
 
-_MATRIX_WIDTH = 60  # characters that a terminal has for the inputs' columns
+_MOST_PAIRS = 10  # of outputs; a picture has all their correlations
+_ROOM = 50  # characters that a terminal has left in a row of the table of outputs
 _METHODS = {
     "sampling": "sampling of the function as a black box",
     "chaos": "an emulator fitted to the runs",
@@ -31,11 +33,12 @@ def checks_table(checks: Sequence[Check], title: str = "Checks", remark: str = "
     # A joint check on a system's values has a tolerance near rounding error, and is no share.
     tolerances = [check.tolerance for check in shown if check.kind != "values"]
     decimals = text.decimals_for(min(tolerances, default=1))
+    intervals = [(check.low, check.high) for check in shown]
     columns = {
         "check": [check.label for check in shown],
         "target": [text.share(check.target, decimals) for check in shown],
         "realised": [text.share(check.realised, decimals) for check in shown],
-        "estimate": [text.estimate(c.estimate, c.low, c.high, most=decimals) for c in shown],
+        "estimate": text.estimates([check.estimate for check in shown], intervals, decimals),
         "tolerance": [f"{check.tolerance:.2g}" for check in shown],
         "verdict": [str(check.verdict) for check in shown],
     }
@@ -48,18 +51,17 @@ def checks_table(checks: Sequence[Check], title: str = "Checks", remark: str = "
 
 def indices_table(indices: Indices, title: str, noun: str, caption: str) -> Table:
     """Total and first-order indices of inputs or groups, from the most important down."""
-    total, first = indices.total, indices.first
-    total_ends, first_ends = indices.total_interval, indices.first_interval
+    total = indices.total
     shown = [axis for axis in by_importance(total)[:MOST_ROWS] if not math.isnan(total[axis])]
     decimals = text.decimals_for(total.max())
-    rows = [
-        (
-            indices.names[axis],
-            text.estimate(total[axis], *total_ends[axis], most=decimals),
-            text.estimate(first[axis], *first_ends[axis], most=decimals),
+    rows = list(
+        zip(
+            [indices.names[axis] for axis in shown],
+            text.estimates(total[shown], indices.total_interval[shown], decimals),
+            text.estimates(indices.first[shown], indices.first_interval[shown], decimals),
+            strict=True,
         )
-        for axis in shown
-    ]
+    )
     bars = (total[shown].clip(0) / (total.max() or 1)).tolist()
     header = [noun, "total", "first-order"]
     return Table(title, header, rows, caption, bars=bars, left_out=len(total) - len(shown))
@@ -67,8 +69,8 @@ def indices_table(indices: Indices, title: str, noun: str, caption: str) -> Tabl
 
 def importance_table(indices: Indices) -> Table:
     caption = (
-        "Shares of the variance, with 95% intervals where these reach the last decimal. "
-        "First-order is an input's effect alone, and total includes its interactions."
+        "First-order is the share of the variance that an input holds alone, and total includes "
+        "its interactions. Intervals are 95%, and left out where they would not show."
     )
     return indices_table(indices, "Inputs by importance", "input", caption)
 
@@ -86,11 +88,13 @@ def interactions_table(report: Report) -> Table:
     indices = report.indices
     checked = {report.variables.axes(c.subset) for c in report.checks if c.kind == "subset"}
     notable, others = interactions(indices, skipped=checked)
-    decimals = text.decimals_for(indices.total.max())
-    rows = [
-        (label(names), text.estimate(indices[names], *indices.interval(names), most=decimals))
-        for names in map(report.variables.named, notable[:MOST_ROWS])
-    ]
+    subsets = [report.variables.named(axes) for axes in notable[:MOST_ROWS]]
+    shares = text.estimates(
+        [indices[names] for names in subsets],
+        [indices.interval(names) for names in subsets],
+        text.decimals_for(indices.total.max()),
+    )
+    rows = list(zip(map(label, subsets), shares, strict=True))
     header, left_out = ["subset", "share"], len(notable) - len(rows)
     if report.checks or len(indices.names) == 1:
         return Table("Other interactions found", header, rows, left_out=left_out)
@@ -106,22 +110,21 @@ def interactions_table(report: Report) -> Table:
         sums.append(("unexplained (1 - Q2)", text.share(1 - report.fit.q2)))
     else:
         caption = "Unexplained is 1 less the sum of all estimated shares."
-        sums.append(("unexplained", text.estimate(indices.remainder, *indices.remainder_interval)))
+        (remainder,) = text.estimates([indices.remainder], [indices.remainder_interval])
+        sums.append(("unexplained", remainder))
     return Table("Interactions", header, rows, caption, sums, brief_rows=10, left_out=left_out)
 
 
 def salib_table(salib: OutsideCheck, indices: Indices) -> Table:
-    def estimate(centre: float, half_width: float) -> str:
-        return text.estimate(centre, centre - half_width, centre + half_width)
+    order = by_importance(indices.total)
 
-    rows = [
-        (
-            indices.names[axis],
-            estimate(salib.total[axis], salib.total_width[axis]),
-            estimate(salib.first[axis], salib.first_width[axis]),
-        )
-        for axis in by_importance(indices.total)
-    ]
+    def column(centres: Floats, half_widths: Floats) -> list[str]:
+        intervals = np.column_stack([centres - half_widths, centres + half_widths])
+        return text.estimates(centres[order], intervals[order])
+
+    names = [indices.names[axis] for axis in order]
+    totals, firsts = column(salib.total, salib.total_width), column(salib.first, salib.first_width)
+    rows = list(zip(names, totals, firsts, strict=True))
     caption = f"From {salib.evaluations:,} evaluations of its own, with its 95% intervals."
     return Table("SALib's second opinion", ["input", "total", "first-order"], rows, caption)
 
@@ -148,7 +151,7 @@ def outputs_table(report: MultiReport) -> Table:
     inputs, totals = report.total_indices()
     order = by_importance(np.nan_to_num(totals).sum(axis=0))
     header = [inputs[axis] for axis in order]
-    if sum(max(len(name), len("0.00")) + 2 for name in header) <= _MATRIX_WIDTH:
+    if sum(max(len(name), len("0.00")) + 2 for name in header) <= _ROOM:
         cells = [[text.share(total, 2) for total in row] for row in totals[:, order]]
     else:
         header = ["largest total indices"]
@@ -164,7 +167,9 @@ def outputs_table(report: MultiReport) -> Table:
 def _leaders_cell(report: Report) -> str:
     if report.doubt:
         return report.doubt.lower()
-    return ", ".join(f"{name} {total}" for name, total in leaders(report.indices).items())
+    entries = [f"{name} {total}" for name, total in leaders(report.indices).items()]
+    cell = ", ".join(entries)
+    return cell if len(cell) <= _ROOM else ", ".join(entries[:2])
 
 
 def correlations_table(report: MultiReport) -> Table:
@@ -173,7 +178,7 @@ def correlations_table(report: MultiReport) -> Table:
     pairs = sorted(combinations(range(len(names)), 2), key=lambda pair: -strength[pair])
     rows = [
         (f"{names[j]} and {names[k]}", text.share(report.correlation[j, k]))
-        for j, k in pairs[:MOST_ROWS]
+        for j, k in pairs[:_MOST_PAIRS]
     ]
     header, caption = ["outputs", "correlation"], "Pearson's, over the runs."
     left_out = len(pairs) - len(rows)

@@ -21,6 +21,7 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.functions import Function, checked_values
 from rfcdesign.core.subsets import Axes, graded, subsets_of
 from rfcdesign.sensitivity.sampling.contrasts import Contrast, Contrasts, swaps
+from rfcdesign.sensitivity.sampling.replicates import SAMPLING
 from rfcdesign.sensitivity.sampling.sequences import Stream, power_of_two
 from rfcdesign.sensitivity.sampling.statistics import RESOLVED_ORDER
 from rfcdesign.variables.variables import Variables
@@ -91,7 +92,7 @@ def find_interactions(
     least = threshold(n)
     pending = [(-math.inf, _Branch((axis,), 0, n)) for axis in range(n - 1)]
     found: dict[Axes, tuple[float, float]] = {}
-    with progress.task("Searching for interactions", budget - spent) as advance:
+    with progress.task(SAMPLING, budget - spent) as advance:
         while wave := list(_next_wave(pending, (budget - spent) // (2 * rows))):
             plan = Contrasts(branch.contrast for branch in wave)
             spent += 2 * rows * len(plan.swaps)

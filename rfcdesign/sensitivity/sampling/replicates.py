@@ -40,6 +40,8 @@ class Schedule(NamedTuple):
 
 
 DOUBLING = Schedule()
+# Every round of sampling is part of one task of this name, whose total is the budget.
+SAMPLING = "Sampling (may end early)"
 
 
 def own_indices(function: object, variables: Variables) -> Indices | None:
@@ -117,7 +119,7 @@ class Estimator(ABC):
 
     def _add(self, statistics: Sequence[Quantity], rows: int) -> bool:
         """Add `rows` (a power of two) to each replicate; whether there is a variance to share."""
-        with progress.task("Sampling", self.cost(statistics, rows)) as self._advance:
+        with progress.task(SAMPLING, self.cost(statistics, rows)) as self._advance:
             self._sample(statistics, rows)
         return bool(self._moments()[1].mean() > _LEAST_VARIANCE)
 
@@ -147,7 +149,7 @@ class Estimator(ABC):
         if count <= 0 or self._screened.count:
             return False
         block = max(_SCREENED_BLOCK // n, 256)
-        with progress.task("Looking for rare values", count) as self._advance:
+        with progress.task(SAMPLING, count) as self._advance:
             for done in range(0, count, block):
                 u = self._generator.random((min(block, count - done), n)).clip(2.0**-53)
                 self._values(self.variables.from_unit(u), self._screened)

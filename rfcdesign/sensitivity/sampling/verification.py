@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import overload
 
+from rfcdesign.core import progress
 from rfcdesign.core.errors import RfcError, positive_number, whole_number
 from rfcdesign.core.functions import Function
 from rfcdesign.core.indices import Indices
@@ -23,7 +24,7 @@ from rfcdesign.sensitivity.sampling.estimators import (
     prefers_walsh,
 )
 from rfcdesign.sensitivity.sampling.high_order import Brackets
-from rfcdesign.sensitivity.sampling.replicates import Schedule, own_indices
+from rfcdesign.sensitivity.sampling.replicates import SAMPLING, Schedule, own_indices
 from rfcdesign.sensitivity.sampling.salib_check import MOST_VARIABLES, salib_check, salib_rows
 from rfcdesign.sensitivity.sampling.statistics import (
     Quantity,
@@ -112,11 +113,13 @@ def verify(
                 "a system has a target for each response: leave out target, or check one "
                 "response against it, as in verify(system[name], target=...)"
             )
-        reports = {
-            name: verify(problem[name], tolerance=tolerance, budget=budget, seed=seed)
-            for name in problem.responses
-        }
-        return verify_jointly(problem, reports, float(tolerance), int(budget), checked_seed(seed))
+        reports = {}
+        with progress.task("Verifying", len(problem.responses) + 1) as advance:
+            for name in problem.responses:
+                reports[name] = verify(problem[name], tolerance=tolerance, budget=budget, seed=seed)
+                advance(1)
+            seed = checked_seed(seed)
+            return verify_jointly(problem, reports, float(tolerance), int(budget), seed)
     if not isinstance(problem, Problem):
         raise RfcError(
             f"verify was given a {type(problem).__name__}: give a Problem or a System; "
@@ -128,7 +131,9 @@ def verify(
         claimed = as_claimed(given, variables)
     tolerance = positive_number("tolerance", tolerance, most=0.5)
     budget = whole_number("budget", budget, least=least_budget(len(variables), 0))
-    return verify_function(problem, variables, claimed, tolerance, budget, checked_seed(seed), {})
+    seed = checked_seed(seed)
+    with progress.task(SAMPLING, budget):
+        return verify_function(problem, variables, claimed, tolerance, budget, seed, {})
 
 
 def least_budget(n: int, groups: int) -> int:

@@ -107,7 +107,8 @@ def _series(table: pd.DataFrame) -> list[tuple[str, str, pd.DataFrame]]:
     panels = []
     for (name, parameter), rows in table.groupby(["problem", "parameter"], sort=False):
         if rows["value"].nunique() < 2:
-            panels += [(name, "dimension", rows)] if rows["dimension"].nunique() > 1 else []
+            if rows["dimension"].nunique() > 1:
+                panels.append((name, "dimension", rows))
         elif rows.groupby("value", sort=False)["dimension"].nunique().max() == 1:
             panels.append((name, "value", rows))
         elif parameter:
