@@ -122,5 +122,5 @@ class JoinedBasis(_Combined):
     def local(self, u: Floats) -> tuple[Ints, Any]:
         numbers, values = zip(*(member.local(u) for member in self.members), strict=True)
         starts = np.cumsum([0, *(member.size for member in self.members[:-1])])
-        moved = [own + start for own, start in zip(numbers, starts, strict=True)]
+        moved = [block + start for block, start in zip(numbers, starts, strict=True)]
         return np.concatenate(moved, axis=1), np.concatenate(values, axis=1)

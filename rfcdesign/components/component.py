@@ -113,13 +113,16 @@ class Sum:
     """
 
     checks = False
-    work = 0  # per point, in values along one axis; 0 keeps it out of threads
+    work = 0  # the cost of a point, in values along one axis; with 0, no threads are started
 
     def __init__(self, terms: Terms, variables: Variables) -> None:
         self.terms, self.variables = terms, variables
 
     def point(self) -> Callable[[Floats, complex], complex]:
-        """If it `checks`: what adds the sum at one point (n,) to a total, or gives NaN."""
+        """A function that adds the sum at one point (n,) to a total. Only if the sum `checks`.
+
+        It gives NaN for a point that is not valid.
+        """
         raise NotImplementedError
 
     def fill(self, x: Floats, parts: Floats) -> bool:
@@ -131,17 +134,18 @@ class Sum:
 
     def add(self, x: Floats, total: Totals) -> bool:
         """Add the sum to `total` (N,)."""
-        self.fill(x, parts := np.empty((len(self.terms), len(x))))
+        parts = np.empty((len(self.terms), len(x)))
+        self.fill(x, parts)
         for row, (weight, _) in zip(parts, self.terms, strict=True):
             add_values(total, float(weight), row)
         return True
 
     def add_gradient(self, x: Floats, gradient: Floats) -> bool:
         """Add the sum's gradient to `gradient` (N, n)."""
-        u, own = self.variables.coordinates(x), np.zeros(x.shape)
+        u, by_coordinate = self.variables.coordinates(x), np.zeros(x.shape)
         for weight, term in self.terms:
-            own[:, term.axes] += weight * term.gradient(u[:, term.axes])
-        gradient += own * self.variables.density(x)
+            by_coordinate[:, term.axes] += weight * term.gradient(u[:, term.axes])
+        gradient += by_coordinate * self.variables.density(x)
         return True
 
     def values(self, x: Floats) -> Floats:

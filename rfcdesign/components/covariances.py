@@ -33,7 +33,7 @@ def covariances(
     if a.rows is None and b.rows is None:
         terms = _between_tables(a, b, pure)
     elif pure or len(axes) <= LISTED_ORDER or a.rows is None or b.rows is None:
-        terms = _by_products(*((b, a) if a.rows is None else (a, b)), pure)
+        terms = _by_products(b, a, pure) if a.rows is None else _by_products(a, b, pure)
     else:
         return {}, _spreads(a, b, axes)
     members = [(True,) * len(axes)] if pure else product((False, True), repeat=len(axes))
@@ -42,23 +42,28 @@ def covariances(
 
 
 def _integrals(a: Factored, b: Factored, pure: bool) -> list[tuple[Any, ...]]:
-    """Per axis, each of a's products against b's basis: through the means, and centred."""
-    found = []
-    for own, other, rows in zip(a.bases, b.bases, a.columns, strict=True):
-        gram = own.gram(other)[rows]
+    """Per axis, the integrals of a's functions times b's, in two parts.
+
+    The product of their means counts for subsets without the axis, and the rest for those with
+    it. If `pure`, the first part is zero and is left out.
+    """
+    integrals = []
+    for basis, other, rows in zip(a.bases, b.bases, a.columns, strict=True):
+        gram = basis.gram(other)[rows]
         gram = gram if isinstance(gram, np.ndarray) else gram.toarray()
-        means = 0.0 if pure else np.outer(own.means[rows], other.means)
-        found.append((gram,) if pure else (means, gram - means))
-    return found
+        means = 0.0 if pure else np.outer(basis.means[rows], other.means)
+        integrals.append((gram,) if pure else (means, gram - means))
+    return integrals
 
 
 def _by_products(a: Factored, b: Factored, pure: bool) -> list[float]:
+    """The covariance for each subset, from the listed products of `a`."""
     choices = product(*_integrals(a, b, pure))
     return [float((a.coefficients @ b.contract(tables)).real) for tables in choices]
 
 
 def _spreads(a: Factored, b: Factored, axes: Axes) -> list[Spread]:
-    """One for each pair of products that is not lost in rounding."""
+    """A spread for each pair of products that is not lost in rounding."""
     scales = np.outer(a.coefficients, b.coefficients)
     integrals = list(zip(_integrals(a, b, False), b.columns, strict=True))
     outside, inside = (np.stack([t[i][:, rows] for t, rows in integrals], -1) for i in (0, 1))
@@ -68,6 +73,11 @@ def _spreads(a: Factored, b: Factored, axes: Axes) -> list[Spread]:
 
 
 def _between_tables(a: Factored, b: Factored, pure: bool) -> list[float]:
+    """The covariance for each subset, where both have a coefficient for every product.
+
+    Axis by axis, the table with the larger basis is integrated against the smaller one. Their
+    entries can then be multiplied one by one.
+    """
     left, right, pairs = a.coefficients, b.coefficients, list(zip(a.bases, b.bases, strict=True))
     for s, t in pairs:
         if s.size <= t.size:

@@ -63,18 +63,18 @@ class Factored:
 
     def on_grid(self, points: Sequence[Floats]) -> Floats:
         """The values at every combination of one of the coordinates `points` per axis."""
-        tables = [basis.at(own) for basis, own in zip(self.bases, points, strict=True)]
+        tables = [basis.at(u) for basis, u in zip(self.bases, points, strict=True)]
         if self.rows is None:
             values = self.coefficients
             for table in tables:
                 values = values.reshape(table.shape[1], -1).T @ table.T
         else:
             values = self.coefficients[None]
-            *first, last = (table[:, own] for table, own in zip(tables, self.rows.T, strict=True))
+            *first, last = (table[:, rows] for table, rows in zip(tables, self.rows.T, strict=True))
             for table in first:
                 values = (values[:, None] * table).reshape(-1, table.shape[1])
             values = (values @ last.T).real
-        return np.asarray(values).reshape([len(own) for own in points])
+        return np.asarray(values).reshape([len(u) for u in points])
 
     def contract(self, tables: Sequence[Any]) -> Any:
         """The sums (N,) in which a row of `tables[d]` (N, size) stands for the basis of axis d."""
@@ -85,8 +85,8 @@ class Factored:
     def _contract(self, tables: Sequence[Any]) -> Any:
         if self.rows is not None:
             products = tables[0][:, self.rows[:, 0]]
-            for table, own in zip(tables[1:], self.rows.T[1:], strict=True):
-                products = products * table[:, own]
+            for table, rows in zip(tables[1:], self.rows.T[1:], strict=True):
+                products = products * table[:, rows]
             return products @ self.coefficients
         rest = tables[0] @ self.coefficients.reshape(tables[0].shape[1], -1)
         for table in tables[1:]:

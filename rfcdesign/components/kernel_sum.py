@@ -10,18 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rfcdesign.components.component import Component, Sum, Terms, Totals
-from rfcdesign.components.kernels.driver import MANY_POINTS, ONE_POINT
+from rfcdesign.components.kernels.driver import COUNT, MANY_POINTS, ONE_POINT
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.compiled import entry_point
 from rfcdesign.variables.marginals import Formula, Marginal
 from rfcdesign.variables.variables import Variables, as_variables
 
 _NO_TOTALS, _NO_ROWS = np.empty(0, complex), np.empty((0, 0))
-_UNIT = 0.0, 1.0, *Formula("linear", 0.0, 1.0).numbers, 1.0
 
 
 class KernelSum(Sum):
-    """Writes the head of the program (see `driver`) before a kind's `own` part, and runs it.
+    """Writes the head of the program (see `driver`) before a kind's `body`, and runs it.
 
     `kernels` are the kind's compiled calls of `one_point` and `many_points`. They need `rows` of
     work space in all, and loop over `count` entries, by default one per term.
@@ -32,7 +31,7 @@ class KernelSum(Sum):
         terms: Terms,
         variables: Variables,
         kernels: tuple[Callable[..., complex], Callable[..., bool]],
-        own: Sequence[ArrayLike],
+        body: Sequence[ArrayLike],
         rows: int = 0,
         count: int = 0,
     ) -> None:
@@ -40,9 +39,10 @@ class KernelSum(Sum):
         marginals = variables.marginals
         reach = math.fsum(abs(w) * max(map(abs, term.value_range() or ())) for w, term in terms)
         head: list[float] = [len(marginals), rows or len(marginals), count or len(terms)]
+        # Sums start from an offset far above their size, which `driver.add` needs to be exact.
         head += [math.ldexp(12, math.frexp(reach)[1])]
         head += [number for marginal in marginals for number in _packed(marginal)]
-        self._program = np.concatenate([head, *own], dtype=float)
+        self._program = np.concatenate([head, *body], dtype=float)
         self._kernels = kernels
         self._without_formula = [d for d, m in enumerate(marginals) if m.formula is None]
         self._curved = [d for d, m in enumerate(marginals) if _slope(m) is None]
@@ -66,16 +66,18 @@ class KernelSum(Sum):
         return self._run(x, total, _NO_ROWS, _NO_ROWS)
 
     def add_gradient(self, x: Floats, gradient: Floats) -> bool:
-        own = np.zeros(x.shape) if self._curved else gradient
-        if not self._run(x, _NO_TOTALS, own, _NO_ROWS):
+        by_coordinate = np.zeros(x.shape) if self._curved else gradient
+        if not self._run(x, _NO_TOTALS, by_coordinate, _NO_ROWS):
             return False
         if self._curved:
-            own[:, self._curved] *= self.variables.density(x, self._curved)[:, self._curved]
-            gradient += own
+            by_coordinate[:, self._curved] *= self.variables.density(x, self._curved)[
+                :, self._curved
+            ]
+            gradient += by_coordinate
         return True
 
     def fill(self, x: Floats, parts: Floats) -> bool:
-        if self._program[2] != len(parts):  # its entries are not its components
+        if self._program[COUNT] != len(parts):  # a component takes several entries, as a basin does
             return super().fill(x, parts)
         return self._run(x, _NO_TOTALS, _NO_ROWS, parts)
 
@@ -89,11 +91,15 @@ def _slope(marginal: Marginal) -> float | None:
 
 
 def _packed(marginal: Marginal) -> tuple[float, ...]:
-    """A variable without a formula reaches the kernel as its coordinate."""
-    slope, (low, high), largest = _slope(marginal), marginal.bounds, sys.float_info.max
-    formula = marginal.formula
-    ends = (max(low, -largest), min(high, largest), *formula.numbers) if formula else _UNIT[:-1]
-    return *ends, 1.0 if slope is None else slope
+    """A variable's part of the program's head: its bounds, its formula and its slope.
+
+    A variable without a formula is mapped in Python, and so reaches the kernel on [0, 1]. A slope
+    that is not constant is given as 1, and applied in Python afterwards.
+    """
+    low, high = marginal.bounds if marginal.formula else (0.0, 1.0)
+    formula = marginal.formula or Formula("linear", 0.0, 1.0)
+    largest, slope = sys.float_info.max, _slope(marginal)
+    return max(low, -largest), min(high, largest), *formula.numbers, 1.0 if slope is None else slope
 
 
 class CompiledComponent(Component):

@@ -18,12 +18,12 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.subsets import Axes
 from rfcdesign.variables.measure import Measure
 
-_MOST_LISTED = 2**11  # products, or functions of one axis, if a factor lists its own
+_MOST_LISTED = 2**11  # products, or functions along one axis, in a factored form with `rows`
 
 
 @dataclass(frozen=True)
 class Product(Component):
-    """The factors' own axes are places in `axes`."""
+    """Each factor's axes are places in the product's `axes`, and not columns of the problem."""
 
     kind = "product"
 
@@ -33,7 +33,7 @@ class Product(Component):
     @classmethod
     def of(cls, factors: Sequence[Component]) -> Self:
         axes = tuple(sorted({axis for factor in factors for axis in factor.axes}))
-        return cls(axes, tuple(own.on(tuple(map(axes.index, own.axes))) for own in factors))
+        return cls(axes, tuple(part.on(tuple(map(axes.index, part.axes))) for part in factors))
 
     @property
     def pure(self) -> bool:
@@ -44,13 +44,14 @@ class Product(Component):
         return reduce(np.multiply, (factor.values(u[:, factor.axes]) for factor in self.factors))
 
     def gradient(self, u: Floats) -> Floats:
-        values, total = [own.values(u[:, own.axes]) for own in self.factors], np.zeros(u.shape)
+        values, total = [part.values(u[:, part.axes]) for part in self.factors], np.zeros(u.shape)
         for i, factor in enumerate(self.factors):
             others = math.prod(values[:i] + values[i + 1 :], start=np.ones(len(u)))
             total[:, factor.axes] += others[:, None] * factor.gradient(u[:, factor.axes])
         return total
 
     def factored(self) -> Factored | None:
+        """The factors' forms multiplied out; None if one has none, or the result is too large."""
         forms = [
             form for factor in self.factors if (form := factor.factored()) and not form.scatter
         ]
@@ -99,19 +100,23 @@ class Product(Component):
         for factor in self.factors:
             for place, profile in zip(factor.axes, factor.profiles() or (), strict=True):
                 along[place].append(profile)
-        return tuple(Multiplied(tuple(own)) if len(own) > 1 else own[0] for own in along)
+        return tuple(
+            Multiplied(tuple(profiles)) if len(profiles) > 1 else profiles[0] for profiles in along
+        )
 
     def saved(self) -> dict[str, Any]:
-        """A factor without a kind is a field."""
-        kinds = ({} if own.kind == "field" else {"kind": own.kind} for own in self.factors)
-        pairs = zip(kinds, self.factors, strict=True)
-        return {"factors": [kind | {"places": list(f.axes)} | f.saved() for kind, f in pairs]}
+        """A field is saved without its kind, which is the default."""
+        entries = []
+        for factor in self.factors:
+            kind = {} if factor.kind == "field" else {"kind": factor.kind}
+            entries.append(kind | {"places": list(factor.axes)} | factor.saved())
+        return {"factors": entries}
 
     @classmethod
     def restored(cls, axes: Axes, saved: Mapping[str, Any], measures: Sequence[Measure]) -> Self:
         factors = []
-        for own in saved["factors"]:
-            places = tuple(map(int, own["places"]))
-            kind = KINDS[own.get("kind", "field")]
-            factors.append(kind.restored(places, own, [measures[place] for place in places]))
+        for entry in saved["factors"]:
+            places = tuple(map(int, entry["places"]))
+            kind = KINDS[entry.get("kind", "field")]
+            factors.append(kind.restored(places, entry, [measures[place] for place in places]))
         return cls(axes, tuple(factors))

@@ -16,7 +16,9 @@ from rfcdesign.core.subsets import Axes
 from rfcdesign.variables.measure import Measure
 from rfcdesign.variables.variables import Variables
 
-HEAVIEST = 0.47  # share of an axis that the lowest cell of a pure interaction may have
+# The largest share of an axis that a planted cell may hold. A pure interaction averages to zero
+# along each axis, so with half of it or more, the cell cannot be lower than all others.
+HEAVIEST = 0.47
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Given(Recipe):
 
 @dataclass(frozen=True)
 class Pinned(Given):
-    """One that keeps exactly its share. `lowest` is its `minimum`."""
+    """A drawn component that keeps exactly its share. `lowest` is where it is least, if known."""
 
     lowest: Mapping[int, float] | None = None
 
@@ -99,10 +101,9 @@ class Drawn:
 
 
 def random_point(measures: Sequence[Measure], key: int, planted: bool = True) -> Floats:
-    """Coordinates for a minimum.
+    """Random coordinates for a minimum.
 
-    One that fields are `planted` on avoids a level with half of an axis's probability or more. A
-    pure interaction cannot be lower at such a level than at all others.
+    If fields will be `planted` on it, it avoids levels whose probability is above `HEAVIEST`.
     """
     point = streams.uniforms(key, len(measures))
     for axis, measure in enumerate(measures):
@@ -133,7 +134,7 @@ class Shape(ABC):
     def compose(
         self, axes: Axes, variables: Variables, seed: int, shared_seed: int, point: Floats | None
     ) -> Drawn:
-        """What a `Field` of this shape is, if given a `point` planted there.
+        """The components of a `Field` of this shape, with their minimum at `point` if it is given.
 
         `shared_seed` is the same for all fields of a composition.
         """

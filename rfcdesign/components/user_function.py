@@ -26,8 +26,8 @@ class UserFunction(Component):
     @classmethod
     def summed(cls, terms: Terms, variables: Variables) -> Sum:
         """A problem's own points reach the function as they are, and not by way of coordinates."""
-        own = all(isinstance(term, cls) and term.variables is variables for _, term in terms)
-        return (_DirectSum if own else Sum)(terms, variables)
+        direct = all(isinstance(term, cls) and term.variables is variables for _, term in terms)
+        return (_DirectSum if direct else Sum)(terms, variables)
 
     def values(self, u: Floats) -> Floats:
         return checked_values(self.function, self.variables.points_at(u), self.variables.names)

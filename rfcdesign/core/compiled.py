@@ -41,15 +41,17 @@ def brief(function: _Function) -> _Function:
     return compiled(function, nogil=False)
 
 
-def _sources(module: dict[str, Any], found: dict[str, object]) -> dict[str, object]:
+def _sources(module: dict[str, Any], sources: dict[str, object]) -> dict[str, object]:
     """A module's text and numbers, and those of each module whose Numba functions it imports."""
     constants = [item for item in module.items() if isinstance(item[1], int | float | np.number)]
-    found[module["__name__"]] = Path(module["__file__"]).read_bytes(), constants
+    sources[module["__name__"]] = Path(module["__file__"]).read_bytes(), constants
     for value in list(module.values()):
-        home = value.__module__ if type(value).__module__.startswith("numba.") else ""
-        if home and not home.startswith("numba.") and home not in found:
-            _sources(vars(sys.modules[home]), found)
-    return found
+        if not type(value).__module__.startswith("numba."):
+            continue
+        home = value.__module__
+        if home and not home.startswith("numba.") and home not in sources:
+            _sources(vars(sys.modules[home]), sources)
+    return sources
 
 
 @cache

@@ -37,7 +37,10 @@ def real_array(result: Any) -> Any:
 def checked_values(
     function: Callable[[Floats], Any], x: Floats, names: Sequence[str], may_fail: bool = False
 ) -> Floats:
-    """One value per row, finite unless it `may_fail`. It gets a copy, and its exceptions pass."""
+    """A function's value at each row of `x`, which must be finite unless it `may_fail`.
+
+    The function gets a copy of the points, and its exceptions reach the caller unchanged.
+    """
     values: Floats = real_array(function(x.copy()))
     if values.shape not in ((len(x),), (len(x), 1)):
         raise RfcError(
@@ -57,10 +60,10 @@ def checked_values(
 def reference_to(function: object) -> str | None:
     """The `module:name` by which another process could import a function, if there is one."""
     module, name = getattr(function, "__module__", ""), getattr(function, "__qualname__", "")
-    found: object = sys.modules.get(module) if module != "__main__" else None
+    imported: object = sys.modules.get(module) if module != "__main__" else None
     for part in name.split("."):
-        found = getattr(found, part, None)
-    return f"{module}:{name}" if found is function else None
+        imported = getattr(imported, part, None)
+    return f"{module}:{name}" if imported is function else None
 
 
 def import_function(reference: str) -> Callable[..., Any]:

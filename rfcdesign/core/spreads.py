@@ -29,6 +29,7 @@ class Spread:
         return {axis: place for place, axis in enumerate(self.axes)}
 
     def _choose(self, subset: Axes, chosen: Floats) -> float:
+        """The product with the factors `chosen` within the subset, and `outside` elsewhere."""
         places = [self._places[axis] for axis in subset if axis in self._places]
         factors = self.outside.copy()
         factors[places] = chosen[places]

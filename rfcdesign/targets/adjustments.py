@@ -43,7 +43,8 @@ def summary(adjustments: Sequence[Adjustment]) -> tuple[str, ...]:
     count = "1 estimate was" if len(adjustments) == 1 else f"{len(adjustments)} estimates were"
     zeroed = sum(moved.used == 0 for moved in adjustments)
     moves = abridged(list(map(str, adjustments)), 3)
-    notes = [f"{count} moved to reach a target{f', {zeroed} to 0' if zeroed else ''}: {moves}."]
+    to_zero = f", {zeroed} to 0" if zeroed else ""
+    notes = [f"{count} moved to reach a target{to_zero}: {moves}."]
     far = [a for a in adjustments if a.width is not None and abs(a.used - a.given) > a.width]
     if far:
         notes.append(

@@ -91,9 +91,12 @@ class Discrete(Marginal):
             places = folded | places
         labels = [level_name(cell) for cell in cells]
         for label in dict.fromkeys(labels):
-            plain = label.casefold().removesuffix(".0")  # a whole number, written as a float
-            if places.setdefault(label, places.get(label.casefold(), places.get(plain, -1))) < 0:
+            # A name may differ in letter case, or be a whole number that was written as a float.
+            spellings = label, label.casefold(), label.casefold().removesuffix(".0")
+            matches = [places[spelling] for spelling in spellings if spelling in places]
+            if not matches:
                 raise unknown("level", label, self.labels)
+            places[label] = matches[0]
         return np.array([places[label] for label in labels], dtype=float)
 
     @property
@@ -154,7 +157,7 @@ def numeric(values: object, probabilities: object = None) -> Discrete:
     """Listed numbers, in any order."""
     levels = [finite_number("a value", value) for value in _levels("values", values, MAX_LEVELS)]
     _check_distinct(levels)
-    pairs = sorted(zip(levels, _chances(probabilities, len(levels)), strict=True))
+    pairs = sorted(zip(levels, _probabilities(probabilities, len(levels)), strict=True))
     return Discrete(*map(tuple, zip(*pairs, strict=True)))
 
 
@@ -165,7 +168,7 @@ def categorical(levels: object, probabilities: object = None) -> Discrete:
         raise RfcError("a level has no name: name each")
     _check_distinct(labels)
     places = tuple(map(float, range(len(labels))))
-    return Discrete(places, _chances(probabilities, len(labels)), labels)
+    return Discrete(places, _probabilities(probabilities, len(labels)), labels)
 
 
 def _levels(what: str, given: object, most: int) -> list[Any]:
@@ -184,7 +187,7 @@ def _check_distinct(levels: Iterable[object]) -> None:
         seen.add(level)
 
 
-def _chances(given: object, count: int) -> tuple[float, ...]:
+def _probabilities(given: object, count: int) -> tuple[float, ...]:
     if given is None:
         return (1 / count,) * count
     if not isinstance(given, list | tuple | np.ndarray) or len(given) != count:

@@ -300,16 +300,20 @@ def _chaospy_family(given: Any, low: float, high: float) -> Marginal | None:
     name = type(given).__name__
     if name not in _CHAOSPY:
         return None
-    p = _chaospy_parameters(given)
+    parameters = _chaospy_parameters(given)
     if name == "TruncNormal":
         return checked(
-            families.TruncatedNormal, mean=p["mu"], sd=p["sigma"], low=p["a"], high=p["b"]
+            families.TruncatedNormal,
+            mean=parameters["mu"],
+            sd=parameters["sigma"],
+            low=parameters["a"],
+            high=parameters["b"],
         )
     if name == "LogUniform":  # its arguments are the logarithms of the bounds
         return checked(families.LogUniform, low=low, high=high) if low > 0 else None
     bounded = _CHAOSPY[name] in ("uniform", "triang", "beta")
-    place = (low, high - low) if bounded else (p["shift"], p["scale"])
-    shapes = [p[key] for key in "ab" if key in p and name != "Exponential"]
+    place = (low, high - low) if bounded else (parameters["shift"], parameters["scale"])
+    shapes = [parameters[key] for key in "ab" if key in parameters and name != "Exponential"]
     return _standard(_CHAOSPY[name], shapes, *place)
 
 

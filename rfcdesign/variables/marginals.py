@@ -11,11 +11,15 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number
 from rfcdesign.variables.measure import CONTINUOUS, Measure
 
+# The first two are affine: "linear" for a uniform variable, and "whole" for an integer one.
 FORMULAS = ("linear", "whole", "normal", "lognormal", "loguniform", "triangle", "weibull", "gumbel")
 
 
 class Formula(NamedTuple):
-    """A coordinate as one of `FORMULAS` of `(x - location) / scale`, which kernels can compute."""
+    """A coordinate as one of `FORMULAS` of `(x - location) / scale`, which kernels can compute.
+
+    `first` and `second` are shape parameters. `formulas.coordinate` says what each one means.
+    """
 
     name: str
     location: float

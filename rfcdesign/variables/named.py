@@ -78,7 +78,7 @@ def _parameters(
 
 
 def checked(family: type[Family], **given: Any) -> Family:
-    """A member of `family`, once its parameters are found valid."""
+    """A member of `family`, if its parameters are valid."""
     open_ends = {"low": -math.inf, "high": math.inf} if family is TruncatedNormal else {}
     values = {}
     for key, value in given.items():

@@ -87,7 +87,8 @@ def checked_table(probabilities: object, values: object) -> QuantileTable:
     p, v = columns
     if len(p) != len(v):
         raise RfcError(f"there are {len(p)} probabilities and {len(v)} values: give them in pairs")
-    if p[0] < 0 or p[-1] > 1 or np.diff(p).min() < 0 or p[0] == p[1] > 0 or p[-2] == p[-1] < 1:
+    has_flat_tail = p[0] == p[1] > 0 or p[-2] == p[-1] < 1  # a tail needs a density to go on with
+    if p[0] < 0 or p[-1] > 1 or np.diff(p).min() < 0 or has_flat_tail:
         raise RfcError("the probabilities are out of order: let them rise within [0, 1]")
     if v[-1] - v[0] == math.inf or np.diff(v).min() <= 0:
         raise RfcError("the values repeat or fall: let them rise, as for a continuous distribution")
@@ -127,6 +128,7 @@ def tabulated(
     rising = np.clip(np.maximum.accumulate(p), 0, 1)
     if np.abs(rising - p).max() > _ACCURACY:
         raise _inaccurate("its CDF falls or leaves [0, 1]")
+    # Flat stretches at an unbounded end are cut off, since its tail needs a density above 0.
     first = int(np.searchsorted(rising, rising[0], side="right")) - 1 if rising[0] else 0
     last = int(np.searchsorted(rising, rising[-1])) + 1 if rising[-1] < 1 else len(v)
     return checked_table(rising[first:last], v[first:last])

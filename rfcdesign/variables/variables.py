@@ -92,9 +92,9 @@ class Variables:
     def nearest(self, x: Floats) -> Floats:
         """A copy of the points (n,) or (N, n), with each discrete variable at its nearest level."""
         rounded = np.array(x, dtype=float)
-        for marginal, own in self._alike:
+        for marginal, columns in self._alike:
             if isinstance(marginal, Discrete):
-                rounded[..., own] = marginal.nearest(rounded[..., own])
+                rounded[..., columns] = marginal.nearest(rounded[..., columns])
         return rounded
 
     def encode(self, column: int, cells: Iterable[Any]) -> Floats:
@@ -155,23 +155,26 @@ class Variables:
 
     @cached_property
     def _alike(self) -> list[tuple[Marginal, Any]]:
-        """Each distinct marginal with its columns: a slice if they are neighbours."""
-        found: dict[Marginal, list[int]] = {}
+        """Each distinct marginal, with the index that selects its columns."""
+        columns_of: dict[Marginal, list[int]] = {}
         for column, marginal in enumerate(self.marginals):
-            found.setdefault(marginal, []).append(column)
-        return [
-            (marginal, slice(own[0], own[-1] + 1) if own[-1] - own[0] < len(own) else np.array(own))
-            for marginal, own in found.items()
-        ]
+            columns_of.setdefault(marginal, []).append(column)
+        return [(marginal, _as_index(columns)) for marginal, columns in columns_of.items()]
 
     def _by_marginal(self, method: str, x: Floats, columns: Sequence[int] | None = None) -> Floats:
-        """Equal marginals share one call."""
+        """`x` with a method of each column's marginal applied. Equal marginals share one call."""
         out = np.array(x, dtype=float, order="C")
         wanted = None if columns is None else {self.marginals[column] for column in columns}
-        for marginal, own in self._alike:
+        for marginal, places in self._alike:
             if wanted is None or marginal in wanted:
-                out[:, own] = getattr(marginal, method)(out[:, own])
+                out[:, places] = getattr(marginal, method)(out[:, places])
         return out
+
+
+def _as_index(columns: list[int]) -> Any:
+    """A slice if the rising columns are neighbours, since that selects them without a copy."""
+    are_neighbours = columns[-1] - columns[0] < len(columns)
+    return slice(columns[0], columns[-1] + 1) if are_neighbours else np.array(columns)
 
 
 def _flags(values: Iterable[bool]) -> NDArray[np.bool_]:
@@ -198,11 +201,8 @@ def default_names(mentioned: Iterable[str]) -> tuple[str, ...]:
     known = set(names)
     for name in names:
         _refuse_if_a_subset(name, known)
-    digits = [name[1:] for name in names]
-    if all(n[0] == "x" for n in names) and all(
-        d.isascii() and d.isdigit() and d[0] != "0" and len(d) < 18 for d in digits
-    ):
-        return numbered(int(digits[-1]))
+    if all(re.fullmatch(r"x[1-9][0-9]{0,16}", name) for name in names):
+        return numbered(int(names[-1][1:]))
     return tuple(names)
 
 
@@ -212,7 +212,8 @@ def _refuse_if_a_subset(name: str, names: set[str]) -> None:
     numbered_only = all(re.fullmatch(r"[xX][0-9]+", part) for part in parts)
     joined = len(parts) > 1 and (numbered_only or all(part in names for part in parts))
     marked = len(parts) > 1 and re.search(r"[:;*]", name) and any(p in names for p in parts)
-    if joined or marked or sum(map(name.count, "([{")) != sum(map(name.count, ")]}")):
+    unbalanced = sum(map(name.count, "([{")) != sum(map(name.count, ")]}"))
+    if joined or marked or unbalanced:
         raise RfcError(
             f"{name!r} looks like part of an interaction: write that with commas alone, as in "
             "'x1,x3' or, if it is one variable, list the variables"
@@ -233,13 +234,15 @@ def as_variables(given: Any) -> Variables:
     """Variables from any form that users hold them in.
 
     A count or a list of names gives inputs on [0, 1]. A mapping gives each name its bounds or
-    distribution; a list of those, or a joint chaospy distribution, is named x1..xn. A SALib
-    problem and the path of a SALib parameter file are read as SALib reads them.
+    distribution; a list of those, or a joint chaospy distribution, is named x1..xn. OpenTURNS and
+    UQTestFuns bring names. A SALib problem or parameter file is read as SALib reads it.
     """
     if isinstance(given, Variables):
         return given
     if isinstance(given, Mapping):
-        return _from_pairs(*from_problem(given) if is_problem(given) else (list(given.items()), ()))
+        if is_problem(given):
+            return _from_pairs(*from_problem(given))
+        return _from_pairs(list(given.items()))
     if isinstance(given, os.PathLike) or (isinstance(given, str) and _is_path(given)):
         return _from_pairs(*read_parameters(given))
     if isinstance(given, str | bytes | set | frozenset):

@@ -42,9 +42,9 @@ class Basin(CompiledComponent):
         for weight, basin in cast(Sequence[tuple[float, Basin]], terms):
             gate = basin.needle.layout()._replace(axes=basin.axes, gated=len(basin.trend))
             fields.append((-weight * basin.bottom, gate))
-            for own, field in basin.trend:
+            for trend_weight, field in basin.trend:
                 columns = tuple(basin.axes[place] for place in field.axes)
-                fields.append((weight * own, field.layout()._replace(axes=columns)))
+                fields.append((weight * trend_weight, field.layout()._replace(axes=columns)))
         return field_sum(terms, fields, variables)
 
     @property
@@ -62,21 +62,21 @@ class Basin(CompiledComponent):
     def factored(self) -> Factored | None:
         """Each axis has the needle's window, alone and times each cell of the trend."""
         windows, order = self.needle.factored().bases, len(self.axes)
-        ones = (Grid(1, measure=own.measure) for own in windows)
+        ones = (Grid(1, measure=window.measure) for window in windows)
         along: list[list[Basis]] = [[Cells(g, 0.0, np.zeros(1, int), np.ones(1))] for g in ones]
         coefficients, rows = [np.full(1, self.bottom)], [np.zeros((1, order), np.int64)]
         for weight, field in self.trend:
             if (form := field.factored()).scatter:
                 return None
             form = form.listed()
-            own, touches = np.zeros((len(form.coefficients), order), np.int64), True
+            products, touches = np.zeros((len(form.coefficients), order), np.int64), True
             for place, basis, cells in zip(field.axes, form.bases, form.columns, strict=True):
-                own[:, place] = cells + sum(earlier.size for earlier in along[place])
+                products[:, place] = cells + sum(earlier.size for earlier in along[place])
                 along[place].append(basis)
                 touches &= ProductBasis((windows[place], basis)).means[cells] != 0
             coefficients.append(-weight * form.coefficients[touches])
-            rows.append(own[touches])
-        joined = (JoinedBasis(tuple(own)) for own in along)
+            rows.append(products[touches])
+        joined = (JoinedBasis(tuple(members)) for members in along)
         bases = tuple(map(ProductBasis, zip(windows, joined, strict=True)))
         return Factored(bases, np.concatenate(coefficients), np.concatenate(rows))
 
@@ -86,10 +86,12 @@ class Basin(CompiledComponent):
 
     @classmethod
     def restored(cls, axes: Axes, saved: Mapping[str, Any], measures: Sequence[Measure]) -> Self:
-        def field(places: Sequence[int], own: Mapping[str, Any]) -> RandomField:
+        def field(places: Sequence[int], entry: Mapping[str, Any]) -> RandomField:
             places = tuple(range(len(axes))[int(place)] for place in places)
-            return RandomField.restored(places, own, [measures[place] for place in places])
+            return RandomField.restored(places, entry, [measures[place] for place in places])
 
-        trend = tuple((float(own["weight"]), field(own["places"], own)) for own in saved["trend"])
+        trend = tuple(
+            (float(part["weight"]), field(part["places"], part)) for part in saved["trend"]
+        )
         bottom = finite_number("bottom", saved["bottom"])
         return cls(axes, field(range(len(axes)), saved["needle"]), trend, bottom)

@@ -83,9 +83,9 @@ class RandomField(CompiledComponent):
         return field_sum(terms, fields, variables)
 
     def on(self, axes: Axes) -> Self:
-        """What it has cached of its cells goes with it."""
+        """The same field on other columns. It keeps its cached tables, which are slow to build."""
         moved = super().on(axes)
-        vars(moved).update({key: own for key, own in vars(self).items() if key != "axes"})
+        vars(moved).update({key: value for key, value in vars(self).items() if key != "axes"})
         return moved
 
     def value_range(self) -> tuple[float, float]:
@@ -114,11 +114,11 @@ class RandomField(CompiledComponent):
         Cells with `slots` share the word `slot // 2`, and an odd slot flips the sign.
         """
         codes = [stream & ~np.uint64(1) for stream in self._words("cells")]
-        for axis, own in enumerate(slots):
-            codes[axis] = codes[axis][own // 2] | (own % 2).astype(np.uint64)
+        for axis, slot in enumerate(slots):
+            codes[axis] = codes[axis][slot // 2] | (slot % 2).astype(np.uint64)
         for axis, cell in enumerate(self.planted):
             codes[axis] = codes[axis] ^ codes[axis][cell]
-        return [self._rolled(own, axis) for axis, own in enumerate(codes)]
+        return [self._rolled(words, axis) for axis, words in enumerate(codes)]
 
     def _rolled(self, cells: Any, axis: int) -> Any:
         return np.roll(cells, -self.roll[axis]) if self.roll else cells
@@ -131,7 +131,7 @@ class RandomField(CompiledComponent):
 
     def _basis(self, labels: Sequence[Ints], factors: Sequence[Floats]) -> tuple[Cells, ...]:
         along = zip(self.grids, labels, factors, strict=True)
-        return tuple(Cells(grid, self.exponent, own, sizes) for grid, own, sizes in along)
+        return tuple(Cells(grid, self.exponent, label, sizes) for grid, label, sizes in along)
 
     def _expected(self, values: ValueSet, bases: Sequence[Cells], mean: float) -> Factored:
         """The moments of independent `values` on too many products of `bases` to sum."""
@@ -169,7 +169,7 @@ class RandomField(CompiledComponent):
         zeros = [0] * len(axes)
         bends, cell = saved.get("bend", zeros), saved.get("cell", zeros)
         lists = saved["resolution"], saved["shift"], bends, cell, saved["roll"] or zeros
-        _require(all(len(own) == len(axes) for own in lists))
+        _require(all(len(entries) == len(axes) for entries in lists))
         grids = tuple(
             Grid(
                 whole_number("resolution", r, 1, MAX_RESOLUTION),

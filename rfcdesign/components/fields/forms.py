@@ -21,7 +21,7 @@ from rfcdesign.core.errors import RfcError, finite_number
 TABULATED_CELLS = 2**14  # up to here a raw field has a table; a centred one always has
 SUMMED_ORDER = 14  # up to here a raw field's 2^order subsets are listed
 _SUMMED_WORK = 2**23
-_LEAD = 0.02  # of a planted cell over all others, as a share of the table's range
+_LEAD = 0.02  # how far a planted cell lies below all others, as a share of the table's range
 _ROUNDING = 1e-9
 
 
@@ -42,9 +42,8 @@ def _centre(table: Floats, field: RandomField) -> Floats:
     before = 1
     for grid in field.grids:
         shaped, masses = table.reshape(before, grid.cells, -1), cell_masses(grid, field.exponent)[0]
-        table = (
-            shaped - (shaped * (masses / (masses.sum() or 1.0))[:, None]).sum(1, keepdims=True)
-        ).ravel()
+        weights = masses / (masses.sum() or 1.0)
+        table = (shaped - (shaped * weights[:, None]).sum(1, keepdims=True)).ravel()
         before *= grid.cells
     return table
 
@@ -65,7 +64,11 @@ def _rolled_to(field: RandomField, table: Floats, cell: Sequence[int]) -> tuple[
 
 
 def _check_slight(field: RandomField, planted: float) -> None:
-    """Moments taken in expectation leave out the planted cell, so their error must cover it."""
+    """Refuse to plant a value that would noticeably change the moments of a large field.
+
+    Such a field's moments are taken in expectation, which ignores the planted cell. The cell's
+    share of the variance must therefore be within their sampling error.
+    """
     values = field.value_set
     # The error is sqrt(kurtosis / cells), and the cell's share its square / variance / cells.
     if planted**2 * field.factored().error > values.kurtosis * values.variance:
@@ -152,7 +155,11 @@ class CentredField(RandomField):
         return float(self.table.min()), float(self.table.max())
 
     def lowest_at(self, cell: tuple[int, ...]) -> Self:
-        """Lowering a cell lowers it more than any other, if it has under half of each axis."""
+        """The field with its least raw value rolled to `cell`, and lowered until that is lowest.
+
+        Centring spreads a change of one cell over the others. But if the cell holds less than
+        half of each axis, it falls further than any other, so some depth is enough.
+        """
         raw = tabulate(self.value_set, self._codes())
         rolled = replace(self, roll=_rolled_to(self, raw, cell))
         at, table = np.ravel_multi_index(cell, self.shape), rolled.table
@@ -191,30 +198,32 @@ class PairedField(RandomField):
         """Each cell's slot before rolling and its factor's size, axis after axis (2, cells)."""
         words, ease = self._words("pairs"), min(1.0, 4 / len(self.axes))
         if self.grids[0].wraps:
-            slots = np.concatenate([np.argsort(own, kind="stable") for own in words])
+            slots = np.concatenate([np.argsort(axis_words, kind="stable") for axis_words in words])
             return np.array([slots, np.ones(len(slots))])
         planted = self.planted or [-1] * len(self.axes)
-        found = (
-            pair_cells(grid.resolution, cell_masses(grid, self.exponent)[0], own, cell, ease)
-            for grid, own, cell in zip(self.grids, words, planted, strict=True)
+        paired = (
+            pair_cells(grid.resolution, cell_masses(grid, self.exponent)[0], axis_words, cell, ease)
+            for grid, axis_words, cell in zip(self.grids, words, planted, strict=True)
         )
-        return np.concatenate(list(found), axis=1)
+        return np.concatenate(list(paired), axis=1)
 
     def layout(self) -> Layout:
         slots, factors = self._by_axis(self._pairs[0].astype(int)), self._by_axis(self._pairs[1])
         return self._hashed_layout(self.value_set.centred(), self._codes(slots), factors)
 
     def factored(self) -> Factored:
-        slots, values = self._by_axis(self._pairs[0].astype(int)), self.value_set.centred()
-        codes, sizes = self._codes(slots), self._by_axis(self._pairs[1])
-        slots = [self._rolled(own, axis) for axis, own in enumerate(slots)]
-        signed = [np.where(own & 1, -size, size) for own, size in zip(slots, sizes, strict=True)]
-        bases = self._basis([own >> 1 for own in slots], signed)
+        values = self.value_set.centred()
+        unrolled, sizes = self._by_axis(self._pairs[0].astype(int)), self._by_axis(self._pairs[1])
+        codes = self._codes(unrolled)
+        slots = [self._rolled(slot, axis) for axis, slot in enumerate(unrolled)]
+        # The two slots of a pair form one function, which is negative in the odd slot.
+        signed = [np.where(slot & 1, -size, size) for slot, size in zip(slots, sizes, strict=True)]
+        bases = self._basis([slot >> 1 for slot in slots], signed)
         if math.prod(basis.size for basis in bases) > SUMMED_CELLS:
             return self._expected(values, bases, 0.0)
         by_slot = [np.empty(2 * basis.size, np.uint64) for basis in bases]
-        for table, own, code in zip(by_slot, slots, codes, strict=True):
-            table[own] = code
+        for table, slot, code in zip(by_slot, slots, codes, strict=True):
+            table[slot] = code
         return Factored(bases, tabulate(values, [table[::2] for table in by_slot]))
 
     def _cell_range(self) -> tuple[float, float]:
@@ -229,9 +238,12 @@ class PairedField(RandomField):
     def has_variance(self) -> bool:
         masses = (cell_masses(grid, self.exponent)[1] for grid in self.grids)
         pairs = zip(self._by_axis(self._pairs[1]), masses, strict=True)
-        weighty = all(own**2 @ squares > 1e-30 for own, squares in pairs)
-        if not (weighty and self.value_set.variance and self.value_set.family == "finite"):
-            return bool(weighty and self.value_set.variance)
+        weighty = all(factors**2 @ squares > 1e-30 for factors, squares in pairs)
+        if not (weighty and self.value_set.variance):
+            return False
+        if self.value_set.family != "finite":
+            return True
+        # With few values to choose from, every cell may have drawn the mean.
         form = self.factored()
         return bool(form.coefficients.any() or form.scatter)
 
@@ -256,7 +268,7 @@ class Needle(RandomField):
     @property
     def support(self) -> float:
         along = zip(self.grids, self._indicators(), strict=True)
-        return math.prod(float(cell_masses(grid, 0.0)[0] @ own) for grid, own in along)
+        return math.prod(float(cell_masses(grid, 0.0)[0] @ indicator) for grid, indicator in along)
 
     def _cell_range(self) -> tuple[float, float]:
         return -1.0, 0.0

@@ -33,14 +33,14 @@ def field_sum(terms: Terms, fields: Sequence[tuple[float, Layout]], variables: V
     start = sum(kernel.PER_FIELD + kernel.PER_AXIS * len(field.axes) for _, field in fields)
     entries, data, at = np.empty(start), [], 0
     for weight, field in fields:
-        own = [weight, field.exponent, len(field.axes), field.source, start, field.set_size]
-        own.append(field.gated)
+        entry = [weight, field.exponent, len(field.axes), field.source, start, field.set_size]
+        entry.append(field.gated)
         start += len(field.data)
         for axis, grid in zip(field.axes, field.grids, strict=True):
-            own += [axis, *grid.numbers, grid.cells, grid.beyond, start]
+            entry += [axis, *grid.numbers, grid.cells, grid.beyond, start]
             start += 2 * grid.cells if field.codes else 0
-        entries[at : at + len(own)] = own
-        at += len(own)
+        entries[at : at + len(entry)] = entry
+        at += len(entry)
         data.append(field.data)
         if field.codes:
             cells = np.concatenate(field.codes).view(float), np.concatenate(field.factors)

@@ -47,11 +47,12 @@ class Rugged(Shape):
         self, shares: Mapping[Axes, float], part: float, variables: Variables, seed: int
     ) -> list[Recipe]:
         chosen = self._options(shares, variables)
-        highest = max([self.lattice_order, *(len(u) for u, own in chosen.items() if own.lattice)])
+        on_lattice = [axes for axes in chosen if chosen[axes].lattice]
+        highest = max([self.lattice_order, *map(len, on_lattice)])
         recipes: list[FieldRecipe] = []
         for axes, options in chosen.items():
             names, order = variables.named(axes), len(axes)
-            suited = highest if options.lattice else order
+            suited = highest if options.lattice else order  # the order that the defaults suit
             exponent = min(1.0, 4 / suited) if options.exponent is None else options.exponent
             if exponent * order > _MOST_DECAY:
                 raise RfcError(
@@ -76,12 +77,7 @@ class Rugged(Shape):
                         self.shared,
                     )
                 )
-        sizes, largest = [recipe.stored for recipe in recipes], TABULATED_CELLS
-        while largest > 2**10 and sum(size for size in sizes if size <= largest) > _TABLES:
-            largest //= 4
-        return [
-            r if largest == r.largest_table else replace(r, largest_table=largest) for r in recipes
-        ]
+        return _with_tables_limited(recipes)
 
     def _options(self, subsets: Iterable[Axes], variables: Variables) -> dict[Axes, FieldOptions]:
         given = self.fields
@@ -107,7 +103,18 @@ class Rugged(Shape):
         return chosen
 
 
+def _with_tables_limited(recipes: Sequence["FieldRecipe"]) -> list[Recipe]:
+    """The recipes, with the largest table lowered until all tables together are within bounds."""
+    sizes, largest = [recipe.stored for recipe in recipes], TABULATED_CELLS
+    while largest > 2**10 and sum(size for size in sizes if size <= largest) > _TABLES:
+        largest //= 4
+    if largest == TABULATED_CELLS:
+        return list(recipes)
+    return [replace(recipe, largest_table=largest) for recipe in recipes]
+
+
 def _along(names: Sequence[str], given: Any, default: Any) -> tuple[Any, ...]:
+    """An option for each variable, from one value for all or a mapping by name."""
     if isinstance(given, Mapping):
         return tuple(given.get(name, default) for name in names)
     return (default if given is None else given,) * len(names)
@@ -151,11 +158,8 @@ class FieldRecipe(Recipe):
     @property
     def stored(self) -> int:
         cells = math.prod(r + 1 for r in self.resolution)
-        return (
-            cells
-            if cells <= (self.largest_table if self._pure else TABULATED_CELLS)
-            else 2 * sum(self.resolution)
-        )
+        largest_table = self.largest_table if self._pure else TABULATED_CELLS
+        return cells if cells <= largest_table else 2 * sum(self.resolution)
 
     def draw(self, seed: int) -> RandomField:
         return self._drawn(seed, None)
@@ -175,7 +179,7 @@ class FieldRecipe(Recipe):
         return self._drawn(seed, point[list(self.axes)].tolist())
 
     def _drawn(self, seed: int, point: Sequence[float] | None) -> RandomField:
-        """A draw that leaves the field without variance is redrawn."""
+        """A field, planted at `point` if that is given. One without variance is drawn again."""
         for attempt in range(_REDRAWS if self._values.variance else 1):
             key = streams.derive(seed, "field", self.layer, attempt, *self.axes)
             common = streams.derive(self.lattice_seed, self.layer, attempt, *self.axes)
@@ -199,18 +203,20 @@ class FieldRecipe(Recipe):
     def _grids(self, key: int) -> tuple[Grid, ...]:
         if self.options.lattice:
             keys = (streams.derive(self.lattice_seed, "lattice", axis) for axis in self.axes)
-            draws = [streams.uniforms(own, 2).tolist() for own in keys]
+            draws = [streams.uniforms(axis_key, 2).tolist() for axis_key in keys]
         else:
-            own = streams.derive(key, "grid")
-            draws = streams.uniforms(own, 2 * len(self.axes)).reshape(-1, 2).tolist()
+            grid_key = streams.derive(key, "grid")
+            draws = streams.uniforms(grid_key, 2 * len(self.axes)).reshape(-1, 2).tolist()
         shifts = _along(self.variables.named(self.axes), self.options.shift, None)
         grids = []
         for r, measure, given, (shift, side) in zip(
             self.resolution, self.variables.measures(self.axes), shifts, draws, strict=True
         ):
-            if measure.levels == r or given is not None:
-                grids.append(Grid(r, 0.0 if measure.levels == r else given, 0.0, measure))
-            else:  # a bend from a third of the most up to it, to either side
+            if measure.levels == r:  # a cell for each level
+                grids.append(Grid(r, 0.0, 0.0, measure))
+            elif given is not None:
+                grids.append(Grid(r, given, 0.0, measure))
+            else:  # the bend goes to either side, by a third of `most_bend` up to all of it
                 bend = self.most_bend * (2 * (2 * side - 1) + math.copysign(1, side - 0.5)) / 3
                 grids.append(Grid(r, min(max(shift, LEAST_SHIFT), 1 - LEAST_SHIFT), bend, measure))
         return tuple(grids)
@@ -220,21 +226,22 @@ class FieldRecipe(Recipe):
     ) -> tuple[tuple[Grid, ...], tuple[int, ...]]:
         """Grids with a cell centred on the point, and that cell.
 
-        A pure interaction is as low in the far corner as in a cell that holds half of each axis,
-        so such an axis is cut finer. Paired cells must be even for one of them to be the lowest.
+        A paired field gets even cells, since only then can a chosen cell be made its lowest.
         """
-        found = [self._centred(grid, u) for grid, u in zip(grids, point, strict=True)]
-        if self._form([grid for grid, _ in found]) is PairedField:
-            found = [
+        centred = [self._centred(grid, u) for grid, u in zip(grids, point, strict=True)]
+        if self._form([grid for grid, _ in centred]) is PairedField:
+            centred = [
                 self._centred(replace(g, bend=0.0), u) for g, u in zip(grids, point, strict=True)
             ]
-        return tuple(grid for grid, _ in found), tuple(cell for _, cell in found)
+        return tuple(grid for grid, _ in centred), tuple(cell for _, cell in centred)
 
     def _centred(self, grid: Grid, u: float) -> tuple[Grid, int]:
+        """The grid with a cell centred on `u`. It is cut finer while that cell is too heavy."""
         grid, cell = grid.centred_on(u)
         masses, levels = cell_masses(grid, self.exponent)[0], grid.measure.levels
         light = masses[cell] <= HEAVIEST * masses.sum()
         if light or not self._pure or len(self.axes) == 1 or grid.resolution == levels:
             return grid, cell
         finer = _cells(grid.resolution * 3 // 2, grid.measure)
-        return self._centred(Grid(finer, 0.0, grid.bend * (finer != levels), grid.measure), u)
+        bend = 0.0 if finer == levels else grid.bend
+        return self._centred(Grid(finer, 0.0, bend, grid.measure), u)

@@ -54,7 +54,7 @@ class ValueSet:
         return self.numbers[0], self.numbers[-1]
 
     def centred(self) -> "ValueSet":
-        """The set less its mean, mirrored if need be so that its least value is its largest."""
+        """The set less its mean, mirrored if need be so that its low end is the further out."""
         if self.family == "normal":
             return ValueSet("normal", (0.0, self.numbers[1]))
         numbers = tuple(number - self.mean for number in self.numbers)

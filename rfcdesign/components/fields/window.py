@@ -36,7 +36,7 @@ def cell_masses(grid: Grid, exponent: float) -> Floats:
         if grid.cells > grid.resolution:
             return masses
         cells = grid.cell(np.arange(grid.resolution + 1))
-    return np.array([np.bincount(cells, own, grid.cells) for own in masses])
+    return np.array([np.bincount(cells, row, grid.cells) for row in masses])
 
 
 @compiled
@@ -173,7 +173,9 @@ class Window(Profile):
 def _variation(
     low: Floats, high: Floats, p: float, r: int, end: float, b: float, a: float, c: float
 ) -> Floats:
-    """With s = sin(pi t)^2, the second derivative of c^p in t is
+    """The peak, swing and bend (3, pieces) of c^p on the pieces [low, high].
+
+    With s = sin(pi t)^2, the second derivative of c^p in t is
 
         c''(0) p c^(p-1) exp(-2s) (1 - 6s + 4s^2 + (p-1) 4s(1-s) / expm1(2s))
 
@@ -195,7 +197,8 @@ def _variation(
             (1 - p) * 4 * s1 * (1 - s1) * (1 + e1) / e1,
         )
         bracket = max(max(q0, q1) + max(r0, r1), -dip - min(r0, r1))
-        power = 1.0 if p == 1.0 else (c1 if p > 1 else c0) ** (p - 1)
+        steepest = c1 if p > 1 else c0  # the end at which c^(p-1) is largest
+        power = 1.0 if p == 1.0 else steepest ** (p - 1)
         curvature = _EDGE_CURVATURE * p * power * (1 + e0) * bracket
         # How far t strays from a straight line in u, by rounding and by the grid's bend.
         stray = 2.0**-50 * (r + 1) + abs(b) * (high[i] - low[i]) ** 2 / 4

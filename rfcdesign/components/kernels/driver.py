@@ -6,10 +6,11 @@ A kernel reads one flat array of doubles, its program, which `KernelSum` writes:
     per variable: the bounds, the five numbers of its formula, and the slope of its coordinate;
     then whatever the kind of component needs.
 
-A kind supplies one inlined function `terms(own, count, block)`. It computes each of `count`
-components from `own`, its part of the program, and hands the values to `add`. It is compiled
+A kind supplies one inlined function `terms(body, count, block)`. It computes each of `count`
+components from `body`, its part of the program, and hands the values to `add`. It is compiled
 twice: for blocks of points, with loops that vectorise, and for one point, with the loops gone.
 Both use the same exactly rounded operations, so a value does not depend on its batch.
+In the kernels, `for i in range(size if wanted else 0)` is a loop that runs only if it is wanted.
 
 Sums are exact to about 100 bits, and are passed on as complex numbers: the real part is the
 rounded sum and the imaginary part the rest. With plain sums, rounding would look like an
@@ -37,9 +38,11 @@ from rfcdesign.components.kernels.intrinsics import (
 )
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.compiled import compiled, inlined, pasted
-from rfcdesign.variables.formulas import coordinate
+from rfcdesign.variables.formulas import WHOLE, coordinate, is_affine
 
-_HEAD, _PER_VARIABLE = 4, 8
+# Places in the head of the program, and in each variable's part of it.
+_VARIABLES, _ROWS, COUNT, _OFFSET, _HEAD = range(5)
+_LOW, _HIGH, _FORMULA, _LOCATION, _SCALE, _FIRST, _SECOND, _SLOPE, _PER_VARIABLE = range(9)
 _WORK = 2**21  # doubles of work space; a program with many rows takes smaller blocks
 
 
@@ -106,21 +109,18 @@ def add_values(total: Any, weight: float, values: Floats) -> None:
 @inlined
 def _to_coordinates(variable: Pointer, row: Pointer, size: int) -> bool:
     """Map a variable's values in place. False if one is outside its bounds or between levels."""
-    low, high, name, location, scale = (
-        variable[0],
-        variable[1],
-        variable[2],
-        variable[3],
-        variable[4],
-    )
+    low, high, formula = variable[_LOW], variable[_HIGH], variable[_FORMULA]
+    location, scale = variable[_LOCATION], variable[_SCALE]
     inside = True
     for i in range(size):
         inside &= (low <= row[i]) & (row[i] <= high)
-    for i in range(size if name == 1.0 else 0):
+    for i in range(size if formula == WHOLE else 0):
         inside &= row[i] == np.floor(row[i])
-    if name > 1.0:
+    if not is_affine(formula):
         for i in range(size):
-            row[i] = coordinate(row[i], name, location, scale, variable[5], variable[6])
+            row[i] = coordinate(
+                row[i], formula, location, scale, variable[_FIRST], variable[_SECOND]
+            )
     elif location != 0.0 or scale != 1.0:
         for i in range(size):
             row[i] = (row[i] - location) / scale
@@ -131,19 +131,19 @@ def _to_coordinates(variable: Pointer, row: Pointer, size: int) -> bool:
 def one_point(terms: Body, program: Floats, x: Floats, carry: complex) -> complex:
     """`carry` plus the sum at the point (n,); NaN if the point is not valid."""
     head, n = pointer(program), len(x)
-    if n != head[0]:
+    if n != head[_VARIABLES]:
         return complex(math.nan)
-    space = np.empty(int(head[1])) if head[1] > STACK else program
-    work, high, low = pointer(space) if head[1] > STACK else stack(), scratch(), scratch()
+    space = np.empty(int(head[_ROWS])) if head[_ROWS] > STACK else program
+    work, high, low = pointer(space) if head[_ROWS] > STACK else stack(), scratch(), scratch()
     for d in range(n):
         work[d] = x[d]
         if not _to_coordinates(moved(head, _HEAD + _PER_VARIABLE * d), moved(work, d), 1):
             return complex(math.nan)
-    high[0], low[0] = head[3], 0.0
+    high[0], low[0] = head[_OFFSET], 0.0
     block = Block(1, 1, work, False, work, high, low, 0, work)
-    terms(moved(head, _HEAD + _PER_VARIABLE * n), int(head[2]), block)
+    terms(moved(head, _HEAD + _PER_VARIABLE * n), int(head[COUNT]), block)
     release(space)
-    return carried(carry, high[0] - head[3], low[0])
+    return carried(carry, high[0] - head[_OFFSET], low[0])
 
 
 @pasted
@@ -155,7 +155,7 @@ def many_points(
     False if one of the points (N, n) is not valid.
     """
     head, n = pointer(program), x.shape[1]
-    rows, differentiate = int(head[1]), gradient.size > 0
+    rows, differentiate = int(head[_ROWS]), gradient.size > 0
     step = max(1, min(BLOCK, len(x), _WORK // rows))
     stride = step + 8 * (step > 8)  # so that a point's numbers do not compete for one cache set
     space = np.empty(rows * stride * (2 if differentiate else 1))
@@ -172,15 +172,15 @@ def many_points(
         for i in range(n * stride if differentiate else 0):
             slopes[i] = 0.0
         for i in range(size):
-            high[i], low[i] = head[3], 0.0
+            high[i], low[i] = head[_OFFSET], 0.0
         out = moved(pointer(parts), first if apart else 0)
         block = Block(size, stride, work, differentiate, slopes, high, low, apart, out)
-        terms(moved(head, _HEAD + _PER_VARIABLE * n), int(head[2]), block)
+        terms(moved(head, _HEAD + _PER_VARIABLE * n), int(head[COUNT]), block)
         for i in range(size if len(total) else 0):
             at = np.uint64(first + i)
-            total[at] = carried(total[at], high[i] - head[3], low[i])
+            total[at] = carried(total[at], high[i] - head[_OFFSET], low[i])
         for d in range(n if differentiate else 0):
-            slope = head[_HEAD + _PER_VARIABLE * (d + 1) - 1]
+            slope = head[_HEAD + _PER_VARIABLE * d + _SLOPE]
             for i in range(size):
                 gradient[np.uint64(first + i), np.uint64(d)] += slope * slopes[d * stride + i]
     release(space)

@@ -88,7 +88,7 @@ class Tabulated(Basis):
         """From level to level, by the differences of the table."""
         scaled, count = self.array / np.maximum(self.peaks, 1e-300)[:, None], self.levels.levels
         steps = (np.abs(np.diff(scaled, k)).max(axis=1, initial=0) * count**k for k in (1, 2))
-        return Curved(*(float(shares @ own) for own in steps))
+        return Curved(*(float(shares @ step) for step in steps))
 
 
 @dataclass(frozen=True)

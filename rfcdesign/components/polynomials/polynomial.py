@@ -43,8 +43,9 @@ class Polynomial(CompiledComponent):
 
     @cached_property
     def _bases(self) -> tuple[Legendre | Tabulated, ...]:
-        highest, tables = np.max(self.degrees, axis=0).tolist(), self.tables
-        return tuple((tables and tables[d]) or Legendre(top) for d, top in enumerate(highest))
+        highest = np.max(self.degrees, axis=0).tolist()
+        tables = self.tables or (None,) * len(highest)
+        return tuple(table or Legendre(top) for table, top in zip(tables, highest, strict=True))
 
     def factored(self) -> Factored:
         return Factored(self._bases, np.array(self.coefficients), np.array(self.degrees) - 1)
@@ -53,7 +54,7 @@ class Polynomial(CompiledComponent):
     def _peaks(self) -> Floats:
         """The largest size of each product, with its coefficient."""
         along = zip(self._bases, np.transpose(self.degrees), strict=True)
-        peaks = np.prod([basis.peaks[own - 1] for basis, own in along], axis=0)
+        peaks = np.prod([basis.peaks[degrees - 1] for basis, degrees in along], axis=0)
         return np.asarray(np.abs(self.coefficients) * peaks)
 
     def value_range(self) -> tuple[float, float]:
@@ -68,7 +69,8 @@ class Polynomial(CompiledComponent):
         shares = self._peaks / (self.value_range()[1] or 1.0)
         along = zip(self._bases, np.transpose(self.degrees), strict=True)
         return tuple(
-            b.profile(np.bincount(own - 1, shares, b.size).astype(float)) for b, own in along
+            b.profile(np.bincount(degrees - 1, shares, b.size).astype(float))
+            for b, degrees in along
         )
 
     @classmethod
@@ -79,40 +81,42 @@ class Polynomial(CompiledComponent):
         for _, term in polynomials:
             for key, basis in zip(term._keys, term._bases, strict=True):
                 sizes[key] = max(sizes.get(key, 0), basis.size)
-        own: list[ArrayLike] = [[len(sizes)]]
+        body: list[ArrayLike] = [[len(sizes)]]
         first, rows = {}, len(variables)
         for (axis, table), size in sizes.items():
-            own.append([axis, rows, size, table.measure.levels if table else 0])
-            own.append(table.array.ravel() if table else kernel.recurrence(size))
+            body.append([axis, rows, size, table.measure.levels if table else 0])
+            body.append(table.array.ravel() if table else kernel.recurrence(size))
             first[axis, table], rows = rows, rows + size
         for weight, term in polynomials:
             places = np.array(term.degrees) - 1 + [first[key] for key in term._keys]
-            own.append([weight, len(term.axes), len(term.degrees), *term.axes])
-            own.append(np.column_stack([term.coefficients, places]).ravel())
+            body.append([weight, len(term.axes), len(term.degrees), *term.axes])
+            body.append(np.column_stack([term.coefficients, places]).ravel())
         kernels = kernel.one_polynomial_point, kernel.many_polynomial_points
-        return KernelSum(terms, variables, kernels, own, rows)
+        return KernelSum(terms, variables, kernels, body, rows)
 
     @property
     def _keys(self) -> list[tuple[int, Tabulated | None]]:
         return list(zip(self.axes, self.tables or [None] * len(self.axes), strict=True))
 
     def saved(self) -> dict[str, Any]:
-        tables = {"tables": [own and own.table for own in self.tables]} if self.tables else {}
+        tables = {"tables": [table and table.table for table in self.tables]} if self.tables else {}
         return {"degrees": self.degrees, "coefficients": self.coefficients} | tables
 
     @classmethod
     def restored(cls, axes: Axes, saved: Mapping[str, Any], measures: Sequence[Measure]) -> Self:
         tables = tuple(
-            Tabulated(measure, tuple(tuple(map(float, row)) for row in own)) if own else None
-            for measure, own in zip(measures, saved.get("tables", ()), strict=False)
+            Tabulated(measure, tuple(tuple(map(float, row)) for row in rows)) if rows else None
+            for measure, rows in zip(measures, saved.get("tables", ()), strict=False)
         )
-        highest = [own.size if own else MAX_DEGREE for own in tables or [None] * len(axes)]
+        per_axis = tables or (None,) * len(axes)
+        highest = [table.size if table else MAX_DEGREE for table in per_axis]
         degrees = tuple(
             tuple(whole_number("a degree", k, 1, top) for k, top in zip(row, highest, strict=True))
             for row in saved["degrees"]
         )
         coefficients = tuple(finite_number("a coefficient", c) for c in saved["coefficients"])
-        widths = [own.array.shape[1] if own else 0 for own in tables or [None] * len(axes)]
-        if widths != [own.levels for own in measures] or not 0 < len(degrees) == len(coefficients):
+        widths = [table.array.shape[1] if table else 0 for table in per_axis]
+        levels = [measure.levels for measure in measures]
+        if widths != levels or not 0 < len(degrees) == len(coefficients):
             raise RfcError("a polynomial's degrees do not fit its variables and coefficients")
         return cls(axes, degrees, coefficients, tables)

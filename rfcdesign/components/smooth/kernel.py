@@ -15,6 +15,10 @@ from rfcdesign.components.kernels.intrinsics import Pointer, fma, moved, scratch
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.compiled import brief, compiled, inlined
 
+# Places in a series' entry, and in a field's.
+_COLUMN, _FIRST_ROW, _LENGTH, _STEP, _MEANS = range(5)
+_WEIGHT, _ORDER, _WAVES, _COLUMNS = range(4)
+
 
 @inlined
 def _fill(series: Pointer, block: Block) -> None:
@@ -22,19 +26,20 @@ def _fill(series: Pointer, block: Block) -> None:
 
     Each is the one before times the square of the first, so only the first needs a sine.
     """
-    size, stride, step = block.size, block.stride, series[3]
-    u, first = moved(block.work, int(series[0]) * stride), int(series[1]) * stride
+    size, stride, step = block.size, block.stride, series[_STEP]
+    u, first = moved(block.work, int(series[_COLUMN]) * stride), int(series[_FIRST_ROW]) * stride
     real, imaginary, cosine, sine = scratch(), scratch(), scratch(), scratch()
     for i in range(size):
         turn = (u[i] - 0.5) * (step * (0.5 / math.pi))
         c, s = sin_pi(0.5 - abs(turn)), sin_pi(turn)
         real[i], imaginary[i], cosine[i], sine[i] = c, s, fma(-2.0 * s, s, 1.0), 2.0 * s * c
-    for j in range(int(series[2])):
+    for j in range(int(series[_LENGTH])):
         at, frequency = first + 2 * j * stride, (j + 0.5) * step
         for i in range(size if block.differentiate else 0):
             block.slopes[at + i] = -frequency * imaginary[i]
             block.slopes[at + stride + i] = frequency * real[i]
-        row, mean_real, mean_imaginary = moved(block.work, at), series[4 + 2 * j], series[5 + 2 * j]
+        row = moved(block.work, at)
+        mean_real, mean_imaginary = series[_MEANS + 2 * j], series[_MEANS + 2 * j + 1]
         for i in range(size):
             c, s = real[i], imaginary[i]
             row[i], row[stride + i] = c - mean_real, s - mean_imaginary
@@ -52,12 +57,12 @@ def _sum(entry: Pointer, block: Block, derived: int, value: Pointer) -> None:
 
     Every wave has the sign 1 on its first axis. Orders 1 and 2 take one pass over the block.
     """
-    order, size, stride = int(entry[1]), block.size, block.stride
+    order, size, stride = int(entry[_ORDER]), block.size, block.stride
     real, imaginary = scratch(), scratch()
     for i in range(size):
         value[i] = 0.0
-    for k in range(int(entry[2])):
-        wave = moved(entry, 3 + order + k * (2 * order + 2))
+    for k in range(int(entry[_WAVES])):
+        wave = moved(entry, _COLUMNS + order + k * (2 * order + 2))
         a, b, first = wave[0], wave[1], _row(wave, 0, derived, block)
         if order == 1:
             for i in range(size):
@@ -74,30 +79,30 @@ def _sum(entry: Pointer, block: Block, derived: int, value: Pointer) -> None:
             c, s = first[i], first[stride + i]
             real[i], imaginary[i] = fma(a, c, -b * s), fma(a, s, b * c)
         for d in range(1, order - 1):
-            row, own = _row(wave, d, derived, block), wave[3 + 2 * d]
+            row, row_sign = _row(wave, d, derived, block), wave[3 + 2 * d]
             for i in range(size):
-                c, s, p, q = row[i], own * row[stride + i], real[i], imaginary[i]
+                c, s, p, q = row[i], row_sign * row[stride + i], real[i], imaginary[i]
                 real[i], imaginary[i] = fma(p, c, -q * s), fma(p, s, q * c)
         for i in range(size):
             value[i] += fma(real[i], last[i], imaginary[i] * (sign * last[stride + i]))
 
 
 @inlined
-def _terms(own: Pointer, count: int, block: Block) -> None:
-    entry, value = moved(own, 1), scratch()
-    for _ in range(int(own[0])):
+def _terms(body: Pointer, count: int, block: Block) -> None:
+    entry, value = moved(body, 1), scratch()
+    for _ in range(int(body[0])):
         _fill(entry, block)
-        entry = moved(entry, 4 + 2 * int(entry[2]))
+        entry = moved(entry, _MEANS + 2 * int(entry[_LENGTH]))
     for number in range(count):
-        order = int(entry[1])
+        order = int(entry[_ORDER])
         _sum(entry, block, -1, value)
-        add(block, number, entry[0], value)
+        add(block, number, entry[_WEIGHT], value)
         for d in range(order if block.differentiate else 0):
             _sum(entry, block, d, value)
-            slopes = moved(block.slopes, int(entry[3 + d]) * block.stride)
+            slopes = moved(block.slopes, int(entry[_COLUMNS + d]) * block.stride)
             for i in range(block.size):
-                slopes[i] += entry[0] * value[i]
-        entry = moved(entry, 3 + order + int(entry[2]) * (2 * order + 2))
+                slopes[i] += entry[_WEIGHT] * value[i]
+        entry = moved(entry, _COLUMNS + order + int(entry[_WAVES]) * (2 * order + 2))
 
 
 @brief

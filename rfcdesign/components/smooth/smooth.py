@@ -20,8 +20,8 @@ from rfcdesign.core.subsets import Axes
 from rfcdesign.variables.measure import Measure
 from rfcdesign.variables.variables import Variables
 
-_FREEDOM = 5  # the spectrum is Student's distribution with these degrees of freedom, over length
-_STEP, _REACH = 0.8, 6.0  # between frequencies, and the highest one, times the length
+_FREEDOM = 5  # degrees of freedom of Student's distribution, which is the Matérn 5/2 spectrum
+_STEP, _REACH = 0.8, 6.0  # the step between frequencies and the highest one, in 1 / length
 _WAVES_PER_LENGTH, _LEAST_WAVES = 8, 16
 _CANDIDATES = 16  # per wave
 _LEAST_APART = 0.01  # of a field's variance, that must be left once other shapes are taken out
@@ -87,7 +87,7 @@ class _WavesRecipe(Recipe):
     @property
     def _count(self) -> int:
         """The number of waves. Levels without an order need enough to be independent."""
-        levels = [2 * own.levels for own in self.measures if not own.ordered]
+        levels = [2 * measure.levels for measure in self.measures if not measure.ordered]
         return max(_LEAST_WAVES, math.ceil(_WAVES_PER_LENGTH / self._length), *levels)
 
     @property
@@ -111,9 +111,11 @@ class _WavesRecipe(Recipe):
         return self._scaled(self._field(numbers, sizes * normals))
 
     def draw_beside(self, seed: int, others: Sequence[Component]) -> Waves:
-        """Of fields with the same waves and other coefficients, one sum is uncorrelated with all.
+        """A field that is uncorrelated with the `others`.
 
-        A monotone field is no such sum, and few levels may leave no room for one.
+        With one more draw than there are others, some blend of the draws is uncorrelated with all
+        of them. A plain draw is used for a monotone field, which a blend would not keep monotone,
+        and where a variable has so few levels that the blend has almost no variance left.
         """
         forms = [form for other in others if (form := other.factored()) and not form.scatter]
         if not forms or self._is_monotone:
@@ -121,13 +123,14 @@ class _WavesRecipe(Recipe):
         key = streams.derive(seed, "waves beside", len(others), *self.axes)
         numbers, sizes = self._waves(key, self._bases)
         normals = _complex_normals(streams.derive(key, "sizes"), len(sizes) * (len(forms) + 1))
-        draws = [self._field(numbers, sizes * own) for own in normals.reshape(-1, len(sizes))]
-        overlaps = [[self._covariance(own, form) for own in draws] for form in forms]
+        draws = [self._field(numbers, sizes * row) for row in normals.reshape(-1, len(sizes))]
+        overlaps = [[self._covariance(draw, form) for draw in draws] for form in forms]
         blend = np.linalg.svd(overlaps)[2][-1]
         blend *= np.sign(blend[np.abs(blend).argmax()])
-        summed = blend @ np.array([own.coefficients for own in draws])
+        summed = blend @ np.array([draw.coefficients for draw in draws])
         field = replace(draws[0], coefficients=tuple(summed.tolist()))
-        left, whole = (self._covariance(own, own.factored()) for own in (field, draws[0]))
+        left = self._covariance(field, field.factored())
+        whole = self._covariance(draws[0], draws[0].factored())
         return self._scaled(field) if left > _LEAST_APART * whole else self.draw(seed)
 
     @property
@@ -139,13 +142,16 @@ class _WavesRecipe(Recipe):
         return self.shape.monotone and len(self.axes) == 1 and self.measures[0].ordered
 
     def _field(self, numbers: Ints, coefficients: Any) -> Waves:
-        """Waves that are the same, or each other's mirror image, become one."""
+        """The field of these waves. Those that are equal, or mirror images, are merged."""
         flipped = numbers[:, 0] < 0
         numbers = np.where(flipped[:, None], ~numbers, numbers)
         distinct, places = np.unique(numbers, axis=0, return_inverse=True)
         merged = np.zeros(len(distinct), complex)
         np.add.at(merged, places.ravel(), np.where(flipped, coefficients.conj(), coefficients))
-        steps, rows = tuple(own.step for own in self._bases), tuple(map(tuple, distinct.tolist()))
+        steps, rows = (
+            tuple(basis.step for basis in self._bases),
+            tuple(map(tuple, distinct.tolist())),
+        )
         return Waves(self.axes, self.measures, steps, rows, tuple(merged.tolist()))
 
     def _covariance(self, field: Waves, other: Factored) -> float:
@@ -157,7 +163,11 @@ class _WavesRecipe(Recipe):
         return replace(field, coefficients=tuple((np.array(field.coefficients) / size).tolist()))
 
     def _waves(self, key: int, bases: list[Harmonics]) -> tuple[Ints, Any]:
-        """Waves picked by how much of a wave lies in the subset, and sizes for equal variance."""
+        """Random waves, as their numbers (count, order) and their sizes (count,).
+
+        Candidates come from the spectrum. Each is picked in proportion to the share of its variance
+        that lies in the subset itself, and is sized so that all add the same variance.
+        """
         order, count = len(bases), self._count
         z = _normals(streams.derive(key, "spectrum"), _CANDIDATES * count, order + _FREEDOM)
         z = z[:, :order] / np.sqrt((z[:, order:] ** 2).mean(axis=1, keepdims=True))
@@ -169,9 +179,11 @@ class _WavesRecipe(Recipe):
         white = streams.uniforms(streams.derive(key, "levels"), z.size).reshape(z.shape)
         numbers, log_variances = np.empty(z.shape, np.int64), np.zeros(len(z))
         for d, basis in enumerate(bases):
-            ordered = basis.measure.ordered
-            own = frequencies[:, d] / basis.step if ordered else (2 * white[:, d] - 1) * basis.count
-            numbers[:, d] = np.floor(own).clip(-basis.count, basis.count - 1)
+            if basis.measure.ordered:
+                multiples = frequencies[:, d] / basis.step
+            else:  # categories are unrelated, so all frequencies are equally likely
+                multiples = (2 * white[:, d] - 1) * basis.count
+            numbers[:, d] = np.floor(multiples).clip(-basis.count, basis.count - 1)
             variances = 1 - np.abs(basis.centres[numbers[:, d] + basis.count]) ** 2
             log_variances += np.log(np.maximum(variances, 1e-12))
         chances = np.cumsum(np.exp(log_variances - log_variances.max()))

@@ -79,10 +79,10 @@ class Harmonics(Basis):
         return np.zeros(self.size)
 
     def gram(self, other: Basis) -> Any:
-        return self._own_gram if other == self else super().gram(other)
+        return self._gram_with_itself if other == self else super().gram(other)
 
     @cached_property
-    def _own_gram(self) -> Any:
+    def _gram_with_itself(self) -> Any:
         """By quadrature: `m(w + w') - m(w) m(w')` would cancel for long waves."""
         return super().gram(self)
 
@@ -127,7 +127,9 @@ class Waves(CompiledComponent):
     @cached_property
     def _peaks(self) -> tuple[Floats, Floats]:
         """A bound on the size of each wave (K,), and of each of its factors (order, K)."""
-        factors = np.array([b.peaks[own] for b, own in zip(self._bases, self._rows.T, strict=True)])
+        factors = np.array(
+            [b.peaks[rows] for b, rows in zip(self._bases, self._rows.T, strict=True)]
+        )
         return np.abs(self.coefficients) * factors.prod(axis=0), factors
 
     def value_range(self) -> tuple[float, float]:
@@ -138,7 +140,7 @@ class Waves(CompiledComponent):
     def rounding(self) -> float:
         """A long wave's factor is a small difference of numbers near 1."""
         pairs = zip(self._bases, self._peaks[1], strict=True)
-        return super().rounding + sum(8 * basis.count + 8 / own.min() for basis, own in pairs)
+        return super().rounding + sum(8 * basis.count + 8 / peaks.min() for basis, peaks in pairs)
 
     def profiles(self) -> tuple[Curved, ...]:
         sizes, factors = self._peaks
@@ -154,20 +156,20 @@ class Waves(CompiledComponent):
             for axis, basis in zip(field.axes, field._bases, strict=True):
                 if basis.count > longest.setdefault((axis, basis.step), basis).count:
                     longest[axis, basis.step] = basis
-        own: list[ArrayLike] = [[len(longest)]]
+        body: list[ArrayLike] = [[len(longest)]]
         first, rows = {}, len(variables)
         for (axis, step), basis in longest.items():
-            own += [[axis, rows, basis.count, step], basis.centres[basis.count :].view(float)]
+            body += [[axis, rows, basis.count, step], basis.centres[basis.count :].view(float)]
             first[axis, step], rows = rows, rows + basis.size
         for weight, field in fields:
             numbers = np.array(field.numbers)
             starts = [first[key] for key in zip(field.axes, field.steps, strict=True)]
             places = np.dstack([starts + 2 * np.maximum(numbers, ~numbers), np.sign(numbers + 0.5)])
             parts = np.array(field.coefficients).view(float).reshape(-1, 2)
-            own.append([weight, len(field.axes), len(numbers), *field.axes])
-            own.append(np.column_stack([parts, places.reshape(len(numbers), -1)]).ravel())
+            body.append([weight, len(field.axes), len(numbers), *field.axes])
+            body.append(np.column_stack([parts, places.reshape(len(numbers), -1)]).ravel())
         kernels = kernel.one_smooth_point, kernel.many_smooth_points
-        return KernelSum(terms, variables, kernels, own, rows)
+        return KernelSum(terms, variables, kernels, body, rows)
 
     def saved(self) -> dict[str, Any]:
         parts = [(c.real, c.imag) for c in self.coefficients]

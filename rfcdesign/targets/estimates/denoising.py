@@ -25,7 +25,7 @@ _REFUSE_WIDTH = 0.5
 _REFUSE_MOVE = 0.25  # beyond the width
 _WIDTH_RANGE = 1e7  # the widest over the narrowest that the solver resolves
 _ASSUMED_WIDTH = 0.01  # of an index near 1, in a table without widths
-_MANY = 100  # estimates of one order: so many show how large their noise is
+_MANY = 100  # estimates of one order, above which their scatter shows the size of the noise
 _MOST_OPEN = 0.1  # of the variance, in a table without total indices
 _SLIVER = 1e-6  # of a variable's total index
 _RESAMPLE = "run the analysis again with more samples"
@@ -76,18 +76,23 @@ def _check_usable(given: Estimates) -> None:
             f"every index in {given.source} is {'NaN' if np.isnan(values).all() else '0 or NaN'}: "
             "the analysis failed; look for NaN, infinite or constant model outputs, and rerun it"
         )
-    needed = {"first-order": {u[0]: e for u, e in given.shares.items() if len(u) == 1}}
-    for kind, found in (needed | {"total": given.totals}).items() if given.totals else ():
-        absent = [x for i, x in enumerate(given.names) if i not in found or math.isnan(found[i][0])]
-        if absent:
-            raise RfcError(
-                f"{given.source} has no {kind} index for {abridged(absent)}: "
-                "give each variable a first-order and a total index"
-            )
+    if given.totals:
+        first = {axes[0]: estimate for axes, estimate in given.shares.items() if len(axes) == 1}
+        _check_all_listed(given, "first-order", first)
+        _check_all_listed(given, "total", given.totals)
     for _, axes, (value, width, _) in _each(given):
         if math.isnan(value) or width < 0:
             fault = "a negative width" if width < 0 else "no value"
             raise RfcError(f"{given.source} has {fault} for {_label(given, axes)}: correct it")
+
+
+def _check_all_listed(given: Estimates, kind: str, estimates: Mapping[int, Estimate]) -> None:
+    listed = {axis for axis, estimate in estimates.items() if not math.isnan(estimate.value)}
+    if absent := [name for axis, name in enumerate(given.names) if axis not in listed]:
+        raise RfcError(
+            f"{given.source} has no {kind} index for {abridged(absent)}: "
+            "give each variable a first-order and a total index"
+        )
 
 
 def _convergence(given: Estimates) -> list[str]:
@@ -167,7 +172,7 @@ def _noise(shares: Mapping[Axes, Estimate], totals: Mapping[int, Estimate]) -> s
         alike = {u: e for u, e in shares.items() if len(u) == order and not math.isnan(e.offset)}
         if len(alike) > _MANY:
             size = -min(e.value for e in alike.values())
-            # Of so many intervals some miss 0 by chance, as far on one side as on the other.
+            # Among many intervals, some miss 0 by chance. Those below 0 show by how far.
             score = max(1, -min((e.value + e.offset) / e.width for e in alike.values()))
             noise |= {
                 u
@@ -182,11 +187,13 @@ def _excludes(estimate: Estimate, index: float) -> bool:
     return abs(index - estimate.value - estimate.offset) > estimate.width * (1 + 1e-6)
 
 
-def _left(fit: Projection, shares: Mapping[Axes, Estimate], totals: Mapping[int, Estimate]) -> int:
-    """The number of intervals that a fit leaves."""
+def _intervals_missed(
+    fit: Projection, shares: Mapping[Axes, Estimate], totals: Mapping[int, Estimate]
+) -> int:
+    """The number of estimates whose intervals do not hold the fitted index."""
     reached = variable_sums(fit.shares, len(fit.extra)) + fit.extra
-    left = sum(_excludes(e, fit.shares.get(axes, 0.0)) for axes, e in shares.items())
-    return left + sum(_excludes(e, reached[axis]) for axis, e in totals.items())
+    missed = sum(_excludes(e, fit.shares.get(axes, 0.0)) for axes, e in shares.items())
+    return missed + sum(_excludes(e, reached[axis]) for axis, e in totals.items())
 
 
 def _project(
@@ -195,9 +202,9 @@ def _project(
     """The least-squares projection, held inside the intervals if that keeps more of them."""
     fit = project(n, shares, totals, orders)
     beyond_reach = sum(e.value + e.offset + e.width < 0 for e in shares.values())
-    if fit and (left := _left(fit, shares, totals)) > beyond_reach:
+    if fit and (missed := _intervals_missed(fit, shares, totals)) > beyond_reach:
         inside = project(n, shares, totals, orders, keep_intervals=True)
-        return inside if inside and _left(inside, shares, totals) < left else fit
+        return inside if inside and _intervals_missed(inside, shares, totals) < missed else fit
     return fit
 
 
@@ -207,10 +214,9 @@ def _as_given(
     """The estimates themselves, if a function has them."""
     values = {axes: estimate.value for axes, estimate in shares.items()}
     rest = 1 - math.fsum(values.values())
-    extra = (
-        np.array([e.value for e in totals.values()]) - variable_sums(values, n) if totals else None
-    )
-    extra = np.zeros(n) if extra is None else extra
+    extra = np.zeros(n)
+    if totals:
+        extra = np.array([e.value for e in totals.values()]) - variable_sums(values, n)
     fits = (
         interactions_exist(extra, rest, orders.stop - 1)
         and extra.sum() >= orders.start * rest - SLACK
@@ -227,7 +233,8 @@ def _sparse_fit(
 ) -> Projection:
     """The projection with noise held at 0, unless the other estimates need it to be more.
 
-    They do for many small main effects, each lost in noise, whose totals are well known.
+    They need that where many small main effects are each lost in noise, but their totals are well
+    known. Subsets are then freed in stages, until the fit is about as good as with all of them.
     """
     zeroed = dict(shares)
     for axes, (value, width, offset) in shares.items():
@@ -236,6 +243,8 @@ def _sparse_fit(
     best = _project(n, zeroed, totals, orders)
     if best is None:
         raise RfcError("no indices near these estimates were found: check them, or raise max_order")
+    if len(shares) <= _MANY:
+        return best
     pairs = [u for u in shares if u not in signal and len(u) > 1]
     pairs.sort(key=lambda u: -shares[u].value / shares[u].width)
     mains: list[Axes] = [u for u in shares if u not in signal and len(u) == 1]
@@ -243,11 +252,13 @@ def _sparse_fit(
     # Free pairs could absorb the chance error of every total, which costs about 1/4 each.
     allowed = best.cost + 1 + (n / 4 if pairs else 0)
     stages: list[list[Axes]] = [[], mains, *(mains + pairs[:count] for count in counts)]
-    for freed in stages if len(shares) > _MANY else ():
+    for freed in stages:
         kept = {u: zeroed[u] for u in (*signal, *freed)}
         if 0 < len(kept) < len(shares) and (fit := _project(n, kept, totals, orders)):
             held = sum((e.value / e.width) ** 2 for u, e in zeroed.items() if u not in kept)
-            inside = _left(fit, zeroed, totals) <= _left(best, zeroed, totals)
+            inside = _intervals_missed(fit, zeroed, totals) <= _intervals_missed(
+                best, zeroed, totals
+            )
             if inside and fit.cost + held <= allowed:
                 return fit
     return best

@@ -153,13 +153,13 @@ def _draw_subsets(n: int, order: int, wanted: int, key: int) -> list[Axes]:
     if math.comb(n, order) <= 2 * wanted:
         every = list(combinations(range(n), order))
         return [every[i] for i in permutation(key, len(every))[:wanted]]
-    found: dict[Axes, None] = {}
+    subsets: dict[Axes, None] = {}
     batches = (words(derive(key, batch), wanted * order) for batch in count())
     rows = (row for batch in batches for row in batch.reshape(wanted, order).tolist())
-    while len(found) < wanted:
+    while len(subsets) < wanted:
         chosen: set[int] = set()
         for top, word in enumerate(next(rows), n - order):  # Floyd's sampling
             pick = word % (top + 1)
             chosen.add(top if pick in chosen else pick)
-        found[tuple(sorted(chosen))] = None
-    return list(found)
+        subsets[tuple(sorted(chosen))] = None
+    return list(subsets)

@@ -1,4 +1,4 @@
-"""Interactions that meet the total indices, when some subsets are already spoken for."""
+"""Interactions that meet the total indices, when some subsets have a wanted or a fixed share."""
 
 import heapq
 import math
@@ -132,8 +132,8 @@ def _price_columns(
         base = duals[-1] - _ORDER_COST * (order / highest) ** 2
         gainful = _above(duals[:-1], order, _CLOSE_ENOUGH - base)
         new = (u for u, surplus in gainful if surplus > cost(u) and u not in present)
-        if found := list(islice(new, len(duals))):
-            return found
+        if columns := list(islice(new, len(duals))):
+            return columns
     return []
 
 
@@ -147,8 +147,7 @@ def _above(values: Floats, order: int, least: float) -> Iterator[tuple[Axes, flo
         shortfall, places = heapq.heappop(heap)
         yield tuple(sorted(ranking[list(places)].tolist())), -shortfall
         for i, (place, above) in enumerate(zip(places, (*places[1:], len(ranked)), strict=True)):
-            if place + 1 < above and (
-                (moved := (*places[:i], place + 1, *places[i + 1 :])) not in seen
-            ):
+            moved = (*places[:i], place + 1, *places[i + 1 :]) if place + 1 < above else None
+            if moved and moved not in seen:
                 seen.add(moved)
                 heapq.heappush(heap, (shortfall + ranked[place] - ranked[place + 1], moved))

@@ -46,9 +46,10 @@ def given_pairs(second: Any, names: Sequence[str]) -> dict[Axes, float]:
             f"the second-order matrix has both {upper[i]:g} and {lower[i]:g} for "
             f"{names[rows[i]]},{names[others[i]]}: fill one triangle, or both alike"
         )
+    # Zeros in the lower triangle only fill the matrix up, unless the upper one is empty.
     values = np.where(np.isnan(upper) & ((lower != 0) | np.isnan(upper).all()), lower, upper)
-    found = zip(rows.tolist(), others.tolist(), values.tolist(), strict=True)
-    return {(i, j): value for i, j, value in found if not math.isnan(value)}
+    entries = zip(rows.tolist(), others.tolist(), values.tolist(), strict=True)
+    return {(i, j): value for i, j, value in entries if not math.isnan(value)}
 
 
 def float_array(given: Any) -> Floats:

@@ -1,4 +1,8 @@
-"""Targets from exact first-order and total indices."""
+"""Targets from exact first-order and total indices.
+
+`extra[i]` is variable i's total index less its first-order index, and `rest` is the share that
+all interactions hold together.
+"""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -58,21 +62,23 @@ def from_totals(
     given = {} if second is None else given_pairs(second, names)
     given = {axes: value for axes, value in given.items() if axes not in fixed}
     wanted = _fit_pairs(given, fixed, extra, rest, highest)
-    found = arrange_interactions(extra, rest, highest, key, wanted, fixed)
-    if forced := [label(names[i] for i in u) for u in fixed if found.get(u, 0) > SLACK]:
+    interactions = arrange_interactions(extra, rest, highest, key, wanted, fixed)
+    if forced := [label(names[i] for i in u) for u in fixed if interactions.get(u, 0) > SLACK]:
         raise RfcError(
             f"these totals need more than the pinned share in {abridged(forced)}: "
             "raise it, pin fewer subsets, or allow a higher order"
         )
     moved = largest_first(
         [
-            Adjustment("interaction", tuple(names[i] for i in u), value, found.get(u, 0.0), None)
+            Adjustment(
+                "interaction", tuple(names[i] for i in u), value, interactions.get(u, 0.0), None
+            )
             for u, value in given.items()
-            if abs(found.get(u, 0.0) - value) > 1e-9
+            if abs(interactions.get(u, 0.0) - value) > 1e-9
         ]
     )
-    assumed = (ASSUMED,) if any(u not in given for u in found) else ()
-    shares = {(i,): share for i, share in enumerate(main.tolist())} | found | fixed
+    assumed = (ASSUMED,) if any(u not in given for u in interactions) else ()
+    shares = {(i,): share for i, share in enumerate(main.tolist())} | interactions | fixed
     return Decomposition(names, shares, (*summary(moved), *assumed), moved)
 
 
