@@ -109,7 +109,7 @@ def _check(path: Path, kind: OutputKind, *, inputs: list[Path], force: bool, opt
     if not path.exists():
         return
     for source in (*inputs, *_imported_files()):
-        if Path(source).exists() and path.samefile(source):
+        if source.exists() and path.samefile(source):
             raise RfcError(f"{path} is an input, and would be overwritten: choose another name")
     if force or path.stat().st_size == 0 or kind.matches(path):
         return
@@ -117,10 +117,10 @@ def _check(path: Path, kind: OutputKind, *, inputs: list[Path], force: bool, opt
     raise RfcError(f"{path} exists{mismatch}: choose another name, or add {option} to overwrite it")
 
 
-def _imported_files() -> list[str]:
+def _imported_files() -> list[Path]:
     # Asking a lazy module for an attribute could import it, so its dictionary is read instead.
     files = [getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()]]
-    return [file for file in files if isinstance(file, str)]
+    return [Path(file) for file in files if isinstance(file, str)]
 
 
 def check_new_folder(folder: PathLike) -> None:

@@ -18,6 +18,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import dropwhile
 from typing import Any
 
+import numpy as np
+
+from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number, one_of
 from rfcdesign.core.subsets import Axes
 from rfcdesign.files import cells
@@ -78,6 +81,7 @@ def read_parameters(path: PathLike) -> tuple[list[tuple[str, Marginal]], NamedGr
     grid = split_text(str(path), "".join(map(_without_comment, lines_of(read_table_text(path)))))
     variables: list[tuple[str, Marginal]] = []
     groups = []
+    earlier_bounds: list[Floats] = []
     for line, row in grid.rows.items():
         row = tuple(dropwhile(lambda cell: not cell, row))
         if grid.separator == "\t" and not (len(row) > 2 and all(map(cells.is_number, row[1:3]))):
@@ -89,7 +93,10 @@ def read_parameters(path: PathLike) -> tuple[list[tuple[str, Marginal]], NamedGr
         bounds = grid.numbers(row[1:3], [line, line])
         if not all(map(cells.is_number, row[1:3])):
             raise _bad_line(row, grid.source, line)
-        name, group, dist = cells.text(row[0]), *(*row[3:], "", "")[:2]
+        name, _, _, group, dist = map(cells.text, (*row, "", "")[:5])
+        if name.casefold() in ("total", "sum") and _is_sum(bounds, earlier_bounds):
+            raise grid.error(line, f"{name!r} adds up the rows above, and is no input: delete it")
+        earlier_bounds.append(bounds)
         if not dist and (group.casefold() in _DISTS or cells.is_number(group)):
             raise grid.error(
                 line, f"{group!r} stands in the place of a group: write 'name low high NA dist'"
@@ -106,14 +113,19 @@ def read_parameters(path: PathLike) -> tuple[list[tuple[str, Marginal]], NamedGr
 
 def _without_comment(line: str) -> str:
     """A # starts a comment at the start of a line or after the bounds, and not in `pipe #1`."""
+    if line.startswith("```"):  # a code fence that was copied with the text
+        return "\n"
     for mark in _COMMENT.finditer(line):
         before = re.findall(r"[^\s,;\"]+", line[: mark.start()])
-        bounded = (
-            sum(map(cells.is_number, before[1:])) >= 2 and not line[mark.end() :][:1].isdigit()
-        )
-        if bounded or not before:
+        after_bounds = sum(map(cells.is_number, before[1:])) >= 2
+        starts_number = line[mark.end() :][:1].isdigit()
+        if not before or (after_bounds and not starts_number):
             return line[: mark.start()] + "\n"
     return line
+
+
+def _is_sum(bounds: Floats, earlier: list[Floats]) -> bool:
+    return len(earlier) > 1 and bool(np.allclose(bounds, np.sum(earlier, axis=0), 1e-3, 0))
 
 
 def _bad_line(row: Row, source: str, line: int) -> RfcError:

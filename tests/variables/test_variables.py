@@ -60,6 +60,20 @@ def test_a_parameter_file_brings_its_groups(tmp_path):
     assert as_variables(tmp_path / "p.txt").groups == (("g", (0, 2)), ("h", (1,)))
 
 
+def test_a_parameter_file_may_be_fenced_and_spell_an_accent_in_two_ways(tmp_path):
+    text = "```text\na 0 1 é\nb 0 1 h\nc 0 1 e\u0301\n```\n"
+    (tmp_path / "p.txt").write_bytes(text.encode())
+    assert as_variables(tmp_path / "p.txt").groups == (("é", (0, 2)), ("h", (1,)))
+
+
+def test_a_row_of_sums_is_no_variable_but_a_variable_may_be_called_total(tmp_path):
+    (tmp_path / "p.txt").write_text("a,0.5,2\nb,-1,3\nTotal,-0.5,5\n")
+    with pytest.raises(RfcError, match="line 3: 'Total' adds up the rows above"):
+        as_variables(tmp_path / "p.txt")
+    (tmp_path / "p.txt").write_text("a,0.5,2\nb,-1,3\ntotal,0,9\n")
+    assert as_variables(tmp_path / "p.txt").names == ("a", "b", "total")
+
+
 def test_variables_may_have_salibs_keys_as_names():
     assert as_variables({"names": (0, 1), "bounds": (2, 3)}).names == ("names", "bounds")
 

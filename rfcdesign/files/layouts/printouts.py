@@ -109,7 +109,7 @@ def _uqlab(words: Grid) -> Grid:
 def _markdown(words: Grid) -> Grid:
     """Tables drawn with `|`, as OpenTURNS prints them. It starts an output with `Marginal: 0`."""
     lines = {line: " ".join(row) for line, row in words.rows.items()}
-    rules = {line for line, text in lines.items() if _MARKDOWN_RULE.fullmatch(text)}
+    rules = {line for line, text in lines.items() if _MARKDOWN_RULE.match(text)}
     rows = []
     for line, text in lines.items():
         if text.startswith("|") and line not in rules:

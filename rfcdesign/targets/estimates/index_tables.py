@@ -29,8 +29,8 @@ def table_estimates(source: str, sheets: Mapping[str, Grid], output: str | None)
         entries = _entries(source, {"": arrangements.from_bare_list(first)}, output, unused)
     if not entries:
         raise RfcError(
-            f"{source} has no header that names its indices: put one above them, "
-            "such as 'name,S1,ST' or 'subset,share'"
+            f"{source} has no header that names its indices, or no rows below it: put a header "
+            "above the rows, such as 'name,S1,ST' or 'subset,share'"
         )
     entries = _without_groups(entries, unused)
     totalled = {e.label for e in entries if e.kind == "total" and not math.isnan(e.estimate.value)}

@@ -8,6 +8,7 @@ import numpy as np
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
+from rfcdesign.core.subsets import Axes
 from rfcdesign.targets.estimates.estimates import Estimates, chosen_output, unmeasured
 from rfcdesign.targets.estimates.headings import other_method, refuse_other_method
 from rfcdesign.targets.structures.pairs import float_array, given_pairs
@@ -35,7 +36,9 @@ def scipy_estimates(result: Any, output: str | None, names: Iterable[str] | None
     known = numbered(count) if names is None else checked_names(names)
     if len(known) != count:
         raise RfcError(f"{source} has {count} variables, not {len(known)}: give one name for each")
-    shares = {(axis,): unmeasured(value) for axis, value in enumerate(first[row].tolist())}
+    shares: dict[Axes, Estimate] = {
+        (axis,): unmeasured(value) for axis, value in enumerate(first[row].tolist())
+    }
     return Estimates(source, known, shares, dict(enumerate(map(unmeasured, total[row].tolist()))))
 
 
