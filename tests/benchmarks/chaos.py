@@ -8,7 +8,7 @@ from scipy.stats import qmc
 from uqtestfuns import WingWeight
 
 from rfcdesign.sensitivity.runs.analysis import analyze_runs
-from rfcdesign.sensitivity.runs.dependence import dependent_columns
+from rfcdesign.sensitivity.runs.dependence import DependenceTest
 from tests.sensitivity.test_chaos import BOX, ISHIGAMI, WING, both, ishigami, sobol_g
 
 WING_BOX = np.array([marginal.parameters for marginal in WingWeight().prob_input.marginals])
@@ -40,4 +40,5 @@ if __name__ == "__main__":
     q2 = [analyze_runs(table[:, 1:], table[:, 0]).fit.q2 for table in noise]
     print(f"noise, 50 x 10: largest Q2 of 40 tables {max(q2):.2f}")
     cubes = (qmc.LatinHypercube(10, rng=seed).random(50) for seed in range(1000))
-    print(f"hypercubes, 50 x 10: {sum(bool(dependent_columns(x)) for x in cubes)} of 1000 refused")
+    refused = sum(DependenceTest(x).links().any() for x in cubes)
+    print(f"hypercubes, 50 x 10: {refused} of 1000 refused")

@@ -33,14 +33,14 @@ def test_a_file_with_minus_one_is_refused_until_that_is_declared():
 @pytest.mark.parametrize(
     ("y", "where", "code"),
     [
-        *((LINE, where, code) for where in (SCATTERED, CLUSTERED) for code in (-1, 0, 9999, 1e30)),
+        *((LINE, where, code) for where in (SCATTERED, CLUSTERED) for code in (-1, 9999, 1e30)),
         *((900 + LINE, ONE, code) for code in (-1, 0, 9999, -999.9, 1e30, np.finfo(float).max)),
-        *((LINE + 0.2, ONE, code) for code in (-1, 0)),
+        *((LINE + 1, where, 0) for where in (ONE, SCATTERED, CLUSTERED)),
+        (LINE + 0.2, ONE, -1),
+        (np.where(A > 0.5, 5, -6) + B, SCATTERED, 0),
         *((LINE, CLUSTERED, code) for code in (-32768, 12345, -123.45)),
         (1 + 2 * C, C < 0.2, 0),
         (1000 * LINE, CLUSTERED, -888),
-        (LINE - 1.5, SCATTERED, 0),
-        (LINE - 1.5, CLUSTERED, -1),
         (np.sin(300 * A), SCATTERED, 9999),
         (np.round(2 * A), SCATTERED, 9999),
     ],
@@ -53,7 +53,7 @@ def test_a_code_is_noticed(y, where, code):
 
 
 @pytest.mark.parametrize("row", [0, 1])
-def test_one_code_is_noticed_among_more_runs_than_are_fitted(row):
+def test_one_code_is_noticed_among_many_runs(row):
     x = np.random.default_rng(1).random((1500, 2))
     with pytest.raises(rfc.RfcError, match="exactly -1 in 1 of"):
         prepare_runs(x, np.where(np.arange(1500) == row, -1, 2 * x[:, 0] + x[:, 1]))
@@ -65,7 +65,7 @@ def test_two_codes_do_not_hide_each_other():
 
 
 def test_declaring_one_code_does_not_hide_another():
-    y = np.select([ONE, CLUSTERED], [9999, 0], LINE)
+    y = np.select([ONE, CLUSTERED], [9999, 0], LINE + 1)
     with pytest.raises(rfc.RfcError, match=r"exactly 0 in .*failed=\[9999, 0\]"):
         prepare_runs(X, y, failed=9999)
     assert len(prepare_runs(X, y, failed=[9999, 0]).y) == 120 - (ONE | CLUSTERED).sum()
@@ -91,6 +91,49 @@ def test_declaring_one_code_does_not_hide_another():
 )
 def test_an_honest_output_is_taken_whole(y):
     assert len(prepare_runs(X, y).y) == 120
+
+
+@pytest.mark.parametrize(
+    ("function", "first_order"),
+    [
+        (lambda switch, u: 1 + switch * u, [3 / 5, 1 / 5]),
+        (lambda switch, u: 100 - 30 * switch * u, [3 / 5, 1 / 5]),
+        (lambda switch, u: -1 + switch * (u - 0.5), [0, 1 / 2]),
+    ],
+)
+def test_a_repeated_value_that_no_gap_parts_from_the_others_is_a_result(function, first_order):
+    switch = np.arange(120) % 2
+    report = rfc.analyze_runs(
+        {"switch": switch, "u": B}, function(switch, B), variables={"u": (0, 1)}
+    )
+    assert report.indices.first == pytest.approx(first_order, abs=1e-3)
+
+
+@pytest.mark.parametrize(("y", "code"), [(LINE, 0), (LINE - 1.5, 0), (LINE - 1.5, -1)])
+def test_a_repeated_round_value_among_the_others_gets_a_note(y, code):
+    coded = np.where(SCATTERED, code, y)
+    note = prepare_runs(X, coded).notes[0]
+    assert f"13 runs in which the output is exactly {code} " in note
+    assert f"failed=[{code}]" in note
+    assert "exactly" not in " ".join(prepare_runs(X, coded, failed=[]).notes)
+
+
+def test_an_output_is_analysed_as_if_it_came_alone():
+    mesh = np.where(np.arange(120) % 3, "coarse", "fine")
+    frame = pd.DataFrame({"a": A, "b": B, "mesh": mesh})
+    outputs = {
+        "whole": LINE,
+        "cut": np.where(A > 0.6, np.nan, LINE),
+        "coarse": np.where(mesh == "fine", np.nan, LINE),
+    }
+    together = rfc.analyze_runs(frame, outputs | {"lost": np.full(120, np.nan)})
+    for name, y in outputs.items():
+        alone = rfc.analyze_runs(frame, {name: y})
+        assert together[name].variables == alone.variables
+        assert together[name].indices.total == pytest.approx(alone.indices.total)
+        assert together[name].notes == alone.notes
+    assert together["cut"].variables.bounds[0, 1] <= 0.6
+    assert "no finite number" in together.refused["lost"]
 
 
 def test_an_output_that_an_input_switches_off_is_honest():

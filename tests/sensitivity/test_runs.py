@@ -83,7 +83,7 @@ STAR = np.vstack([np.outer(np.arange(-4, 5), axis) for axis in np.eye(2)])
         (X, Y, [(0, 0.5), (0, 1)], "x1 is 0.637 in row 0, outside"),
         (X, Y, [(0, 2), (0, 1)], "extrapolated"),
         (STAR, STAR.sum(axis=1), None, "one input at a time"),
-        (np.c_[X, X[:, 0] * 2], Y, None, r"x3 \(on x1\).*X\[:, \[0, 1\]\].*allow_dependent=True"),
+        (np.c_[X, X[:, 0] * 2], Y, None, r"x3 \(on x1\).*only x1, x2,.*allow_dependent=True"),
     ],
 )
 def test_refusals(x, y, variables, message):

@@ -56,7 +56,7 @@ def test_other_tables_are_not_taken_for_one():
     x = np.random.default_rng(0).random((300, 3))
     grid = np.reshape(np.meshgrid(np.arange(24), [0, 1], [0, 1]), (3, -1)).T
     for points in (x, x.round(2), np.repeat(x, 4, axis=0), grid):
-        assert prepare_table(points, points.sum(axis=1)).saltelli is None
+        assert prepare_table(points, points.sum(axis=1)).runs().direct is None
 
 
 @pytest.mark.parametrize(("points", "levels"), [(60, 2), (60, 4), (30, 5)])

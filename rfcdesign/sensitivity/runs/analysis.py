@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -19,12 +18,7 @@ from rfcdesign.sensitivity.report import Check, MultiReport, Predictions, Report
 from rfcdesign.sensitivity.runs.estimates import RunEstimates
 from rfcdesign.sensitivity.runs.failures import FailureCodes
 from rfcdesign.sensitivity.runs.intervals import IndexSum
-from rfcdesign.sensitivity.runs.preparation import (
-    Runs,
-    RunTable,
-    UnusableOutputError,
-    prepare_table,
-)
+from rfcdesign.sensitivity.runs.preparation import Runs, UnusableOutputError, prepare_table
 from rfcdesign.sensitivity.runs.tables import TableLike
 from rfcdesign.sensitivity.verdict import decide, overall
 from rfcdesign.targets.target import Target, TargetLike, as_target
@@ -83,10 +77,7 @@ def analyze_runs(
         [0.5, 0.5]
     """
     seed, tolerance = checked_seed(seed), positive_number("tolerance", tolerance, most=0.5)
-    prepare = partial(
-        prepare_table, X, y, variables=variables, failed=failed, allow_dependent=allow_dependent
-    )
-    table = prepare()
+    table = prepare_table(X, y, variables=variables, failed=failed, allow_dependent=allow_dependent)
     settings: dict[str, float | str] = {"folds": FOLDS, "allow_dependent": str(allow_dependent)}
     if table.codes is not None:
         settings["failed"] = ",".join(f"{code:.15g}" for code in table.codes) or "none"
@@ -100,7 +91,7 @@ def analyze_runs(
     with task("Analysing outputs", len(table.outputs)) as advance:
         for place, name in enumerate(map(str, table.outputs)):
             try:
-                runs = _own_runs(table, place, prepare)
+                runs = table.runs(place)
                 own = as_groups(groups, runs.variables)
                 reports[name] = _report(runs, own, None, tolerance, seed, settings)
                 places.append(place)
@@ -111,17 +102,6 @@ def analyze_runs(
         name, cause = next(iter(refused.items()))
         raise RfcError(f"none of the outputs can be analysed; for {name}, {cause}")
     return MultiReport(reports, frozen(_correlation(table.y[:, places])), refused)
-
-
-def _own_runs(table: RunTable, place: int, prepare: Callable[..., RunTable]) -> Runs:
-    """An output's runs as if it came alone, so that its fit is not taken to where it failed."""
-    if np.isfinite(table.y[:, place]).all():
-        return table.runs(place)
-    try:
-        alone = prepare(only=place)
-    except RfcError as error:
-        raise UnusableOutputError(*error.args) from None
-    return alone.runs()
 
 
 def _correlation(y: Floats) -> Floats:

@@ -37,6 +37,7 @@ class Choice:
     inputs: list[int]
     outputs: list[int]
     notes: list[str]
+    output_guessed: bool  # the last column was taken, since nothing named an output
 
 
 def column_names(table: Table) -> list[str]:
@@ -68,7 +69,7 @@ def choose_columns(table: Table, inputs: Names, output: Names) -> Choice:
     if inputs is None:
         input_places = [place for place in marked_inputs if place not in output_places]
 
-    notes = []
+    notes, output_guessed = [], False
     if not output_places:
         candidates = marked_outputs or range(table.width)
         output_places = [
@@ -81,7 +82,7 @@ def choose_columns(table: Table, inputs: Names, output: Names) -> Choice:
         if all_outputs and not (input_places or marked_outputs):
             raise RfcError("the outputs are 'all' the columns that are no inputs: name the inputs")
         if not (all_outputs or marked_inputs or marked_outputs):
-            output_places = output_places[-1:]
+            output_places, output_guessed = output_places[-1:], True
             last = names[output_places[0]]
             notes.append(f"No output was named, so the last column of numbers, {last}, is used.")
 
@@ -99,7 +100,7 @@ def choose_columns(table: Table, inputs: Names, output: Names) -> Choice:
         notes.append(f"Set aside as neither input nor output: {listed}.")
     if not input_places:
         raise RfcError(f"{table.source} gives no input column: name at least one")
-    return Choice(input_places, output_places, notes)
+    return Choice(input_places, output_places, notes, output_guessed)
 
 
 def has_few_levels(levels: int, runs: int) -> bool:

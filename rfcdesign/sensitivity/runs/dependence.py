@@ -1,137 +1,168 @@
-"""Whether the input columns of a table of runs were drawn independently."""
+"""Whether the input columns of a table of runs were drawn independently, and which are linked.
 
-import math
-import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass
+There is one test: the F test of how well a column is predicted from others.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 
 from rfcdesign.core.arrays import Floats, Ints
-from rfcdesign.core.errors import abridged
-from rfcdesign.sensitivity.runs.cleaning import LEAST_RUNS
-from rfcdesign.sensitivity.runs.tables import numbers_runs
 
-_LEVEL = 0.001  # of each test, over all the columns together
-STRENGTH = 0.3  # Cramer's V, or the multiple correlation
-_SALTELLI_STRENGTH = 0.9  # a short Sobol' sequence has columns that follow each other closely
-_LEAST_CROSSED = 16  # points
-_RANK_BINS = 5
-_MOST_LEVELS = 8  # a column with no more levels than this gets a bin for each, given enough runs
+# The chance that a table of independent inputs shows the following in any pair of its columns:
+_NOTED = 0.01  # a relation that is worth a note
+_STRONG_LINK = 1e-3  # a strong relation that counts as a link
+_WEAK_LINK = 1e-5  # a weaker correlation that counts as one
+_STRONG = 0.5  # the correlation above which a relation is strong
+_NEARLY_EXACT = 0.99
+_WAYS = 4  # of predicting a column, which share those chances
+_UNIFORM_KURTOSIS = 1.8  # the largest fourth moment that ranks without ties can have
+_RIDGE = 1e-9  # lets a correlation matrix be inverted although one column repeats another
+_LEAST_CROSSED_POINTS = 16
 
 
-@dataclass(frozen=True)
-class Dependence:
-    """The dependent columns with their partners, and a choice of columns without them.
+class _Relations(NamedTuple):
+    """One way to predict columns, with an entry (n, n) for each pair."""
 
-    Both are empty for runs that move one input at a time.
+    strength: Floats  # the correlation of a column with its prediction
+    chance: Floats  # the p-value, with Bonferroni's correction for the whole table
+    is_curved: bool
+
+
+class _Moments:
+    """Of the columns of `scores`, which have mean 0 and variance 1."""
+
+    def __init__(self, scores: Floats) -> None:
+        self.correlation = scores.T @ scores / len(scores)
+        # Two long tails or rare levels that meet in a few runs correlate, but only those few runs
+        # are evidence. This is the share of the runs that counts for each pair.
+        fourth_moments = (scores**2).T @ scores**2 / len(scores)
+        self.evidence = 1 / np.maximum(fourth_moments / _UNIFORM_KURTOSIS, 1)
+
+
+class DependenceTest:
+    """The relations between the columns of distinct runs `x` (N, n).
+
+    A column's ranks are predicted from those of one other column, of all the others, and from a
+    parabola in one other. For the columns in `categorical`, the means of the categories take the
+    parabola's place. Its values are also predicted from all the others', which shows fractions
+    that add up to 1. A relation weaker than `least_strength`, which may differ by pair, is
+    never a link.
     """
 
-    dropped: dict[int, tuple[int, ...]]
-    free: list[int]
+    def __init__(
+        self, x: Floats, categorical: Collection[int] = (), least_strength: float | Floats = 0.0
+    ) -> None:
+        self._columns = range(x.shape[1])
+        self._least_strength = np.broadcast_to(least_strength, (x.shape[1], x.shape[1]))
+        self._runs = int(crossed_points(x)[1].max()) + 1
+        ranks = _standardised(np.column_stack([_ranks(column) for column in x.T]))
+        self._ranks, self._values = _Moments(ranks), _Moments(_standardised(x))
+        curves = (_curves(column, axis in categorical) for axis, column in enumerate(ranks.T))
+        projections = [basis.T @ ranks for basis in curves]
+        self._curve_terms = np.array([[max(len(projection), 1)] for projection in projections])
+        self._curved = np.sqrt([(projection**2).sum(axis=0) / len(x) for projection in projections])
 
-    def explain(
-        self, names: Sequence[str], named: bool, command: tuple[str, str, str] | None
-    ) -> tuple[str, str]:
-        """The cause and the remedy. For a file, `command` holds subcommand, path and outputs."""
-        overrule = "--allow-dependent" if command else "allow_dependent=True"
-        overrule = f"or overrule this with {overrule}"
-        if not self.dropped:
-            return (
-                "the runs move one input at a time, so they cannot show interactions",
-                f"vary the inputs together, as in a Latin hypercube, {overrule}",
-            )
-        ties = [
-            f"{names[i]} (on {abridged([names[j] for j in partners])})"
-            for i, partners in self.dropped.items()
-        ]
-        chosen = [names[i] for i in self.free]
-        way = f"X[{chosen}]" if named else f"X[:, {self.free}]"
-        if command:
-            options = ["--inputs", ",".join(chosen), "--output", command[2]]
-            way = f"`{shlex.join(['rfcdesign', *command[:2], *options])}` with your other options"
-        return (
-            "Sobol indices are not defined for dependent inputs, and these depend on others: "
-            f"{abridged(ties, 12)}",
-            f"choose independent columns, as in {way}, {overrule}",
-        )
+    def links(self, columns: Sequence[int] | None = None) -> np.ndarray:
+        """Which pairs are dependent, of all columns or only these; a symmetric matrix of bools.
+
+        Its connected components are the blocks of inputs that are independent of each other.
+        """
+        columns = self._columns if columns is None else columns
+        least_strength = self._least_strength[np.ix_(columns, columns)]
+        linked = np.zeros(least_strength.shape, bool)
+        for strength, chance, is_curved in self._relations(columns):
+            # Sobol' points trace faint curves in some pairs, so a curve counts only if strong.
+            weak_level = 0 if is_curved else _WEAK_LINK
+            level = np.where(strength > _STRONG, _STRONG_LINK, weak_level)
+            linked |= (chance < level) & (strength >= least_strength)
+        return linked | linked.T
+
+    def related_pairs(self) -> list[tuple[int, int, float]]:
+        """Each pair with a significant relation, and its strength. The strongest come first."""
+        relations = self._relations(self._columns)
+        significant = np.max([way.strength * (way.chance < _NOTED) for way in relations], axis=0)
+        significant = np.triu(np.maximum(significant, significant.T))
+        pairs = [(i, j, float(significant[i, j])) for i, j in np.argwhere(significant).tolist()]
+        return sorted(pairs, key=lambda pair: -pair[2])
+
+    def _relations(self, columns: Sequence[int]) -> list[_Relations]:
+        pairs, n = np.ix_(columns, columns), len(columns)
+        others = max(n - 1, 1)
+
+        def f_test(
+            correlation: Floats, moments: _Moments, terms: int | Ints, tests: float
+        ) -> tuple[Floats, Floats]:
+            strength = np.abs(correlation).clip(0, 1) * ~np.eye(n, dtype=bool)
+            freedom = moments.evidence[pairs] * (self._runs - terms - 1)
+            chance = special.betainc(np.maximum(freedom, 1) / 2, terms / 2, 1 - strength**2)
+            return strength, np.where(freedom >= 1, chance, 1) * tests * _WAYS
+
+        ranks, values = self._ranks, self._values
+        plain = f_test(ranks.correlation[pairs], ranks, 1, tests=n * others / 2)
+        multiple = _multiple_correlations(ranks.correlation[pairs], self._runs)
+        by_ranks = f_test(multiple, ranks, others, tests=n)
+        # Values with long tails correlate by chance more often than the F test allows.
+        multiple = _multiple_correlations(values.correlation[pairs], self._runs)
+        by_values = f_test(multiple * (multiple > _NEARLY_EXACT), values, others, tests=n)
+        curved = f_test(self._curved[pairs], ranks, self._curve_terms[list(columns)], n * others)
+        straight = [_Relations(*way, is_curved=False) for way in (plain, by_ranks, by_values)]
+        return [*straight, _Relations(*curved, is_curved=True)]
 
 
-def find_dependence(x: Floats, planned: Floats, saltelli: bool) -> Dependence | None:
-    """What is wrong with distinct runs `x` (N, n), if anything. `planned` has failed runs too."""
-    if one_at_a_time(x):
-        return Dependence({}, [])
-    if saltelli and len(x) < 2 * x.shape[1] + LEAST_RUNS:
-        return None
-    strength = _SALTELLI_STRENGTH if saltelli else STRENGTH
-    if not (dropped := dependent_columns(x, strength)):
-        return None
-    # Failures that cluster leave a hole in a design of independent inputs. A note says where.
-    planned = np.unique(planned, axis=0)
-    if not saltelli and len(planned) > len(x) and not dependent_columns(planned):
-        return None
-    return Dependence(dropped, likely_inputs(x, strength))
+def _multiple_correlations(correlation: Floats, runs: int) -> Floats:
+    """Row i has the correlation of column i with its regression on all the others.
+
+    It stands at the predictors that count, and the rest of the row is 0. A predictor counts if its
+    partial correlation with column i is the largest, or lies three standard errors from 0.
+    """
+    identity = np.eye(len(correlation))
+    precision = np.linalg.inv(correlation + _RIDGE * identity)
+    diagonal = precision.diagonal()
+    multiple = np.sqrt(np.maximum(1 - 1 / diagonal, 0))
+    partial = np.abs(precision) / np.sqrt(np.outer(diagonal, diagonal)) * (1 - identity)
+    is_clear = partial**2 * (runs - len(correlation)) > 3**2 * (1 - partial**2)
+    counts = is_clear | (partial == partial.max(axis=1, keepdims=True))
+    return np.asarray(multiple[:, None] * counts)
+
+
+def _ranks(column: Floats) -> Floats:
+    """Equal values share their mean rank."""
+    _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
+    return np.asarray((np.cumsum(counts) - counts / 2)[level])
+
+
+def _standardised(x: Floats) -> Floats:
+    """Each column with mean 0 and variance 1. A constant one gives zeros."""
+    spans = np.ptp(x, axis=0)
+    unit = (x - x.min(axis=0)) / np.where(spans, spans, 1)  # whose squares cannot overflow
+    return np.asarray((unit - unit.mean(axis=0)) / np.where(spans, unit.std(axis=0), 1))
+
+
+def _curves(ranks: Floats, categorical: bool) -> Floats:
+    """An orthonormal basis of the parabolas in a column, or of all functions of its categories."""
+    terms = ranks[:, None] == np.unique(ranks) if categorical else np.c_[ranks, ranks**2]
+    return np.asarray(linalg.orth(terms - terms.mean(axis=0), rcond=1e-9))
 
 
 def crossed_points(x: Floats) -> tuple[Ints, Ints]:
-    """The columns of points that were each run at several levels of the others, if there are any.
+    """Look for points that were each run at several levels of other inputs.
 
-    With them comes each row's point, counted from 0. Otherwise every row is a point of its own.
+    An example is every geometry in every material. The result holds the columns of such points,
+    and each row's point, counted from 0. Without them, every row counts as a separate point.
     """
-    distinct = np.array([len(np.unique(column)) for column in x.T])
-    fine, most = np.flatnonzero(distinct >= 0.8 * distinct.max()), distinct.max()
-    if len(fine) > 1 and _LEAST_CROSSED <= most <= 0.75 * len(x):
-        points, which = np.unique(x[:, fine], axis=0, return_inverse=True)
-        if len(points) <= min(1.25 * most, 0.75 * len(x)):
-            return fine, which.ravel()
-    return fine[:0], np.arange(len(x))
-
-
-def dependent_columns(x: Floats, strength: float = STRENGTH) -> dict[int, tuple[int, ...]]:
-    """The columns to drop, each with the earlier ones that it depends on.
-
-    What is left passes both tests. A dependence must be significant and strong: the first
-    keeps small designs, whose columns correlate by chance, and the second keeps large ones.
-    """
-    runs, n = int(crossed_points(x)[1].max()) + 1, x.shape[1]
-    paired = _associated(x, runs, strength)
-    # On ranks, because two long tails correlate by chance far more often than the test allows.
-    correlation = np.atleast_2d(np.corrcoef([_ranks(column) for column in x.T]))
-    kept: list[int] = []
-    dropped = {}
-    for column in range(n):
-        partners = [other for other in kept if paired[column, other]]
-        partners = partners or _predictors(correlation, column, kept, runs, strength)
-        if partners:
-            dropped[column] = tuple(partners)
-        else:
-            kept.append(column)
-    return dropped
-
-
-def likely_inputs(x: Floats, strength: float = STRENGTH) -> list[int]:
-    """Independent columns to suggest as the inputs, without run numbers and other outputs.
-
-    Columns that look designed, by being evenly spread or at a few levels, are preferred. Any
-    other column beside a dependent one that does not look designed is taken for an output too.
-    """
-    n = x.shape[1]
-    designed = np.array([_looks_designed(column) for column in x.T])
-    order = np.argsort(~designed, kind="stable")
-    dropped = order[list(dependent_columns(x[:, order], strength))]
-    outputs = np.isin(np.arange(n), dropped) & ~designed
-    for i in [*range(1, n), *range(n - 2, -1, -1)] if designed.any() else ():
-        outputs[i] = not designed[i] and outputs[max(i - 1, 0) : i + 2].any()
-    numbering = list(map(numbers_runs, x.T))
-    independent = [i for i in range(n) if i not in dropped]
-    return [i for i in independent if not outputs[i] and not numbering[i]] or independent
-
-
-def _looks_designed(column: Floats) -> bool:
-    levels = np.unique(column)
-    evenly = (levels - levels[0]) / np.ptp(levels) - np.linspace(0, 1, len(levels))
-    return len(levels) <= len(column) / 10 or np.abs(evenly).max() * math.sqrt(len(levels)) < 1.5
+    value_counts = np.array([len(np.unique(column)) for column in x.T])
+    most_values = value_counts.max()
+    continuous = np.flatnonzero(value_counts >= 0.8 * most_values)
+    values_recur = _LEAST_CROSSED_POINTS <= most_values <= 0.75 * len(x)
+    if len(continuous) > 1 and values_recur:
+        points, point_of_row = np.unique(x[:, continuous], axis=0, return_inverse=True)
+        recur_together = len(points) <= min(1.25 * most_values, 0.75 * len(x))
+        if recur_together:
+            return continuous, point_of_row.ravel()
+    return continuous[:0], np.arange(len(x))
 
 
 def one_at_a_time(x: Floats) -> bool:
@@ -141,44 +172,3 @@ def one_at_a_time(x: Floats) -> bool:
         levels, counts = np.unique(column, return_counts=True)
         moved += column != levels[counts.argmax()]
     return x.shape[1] > 1 and bool(moved.max() <= 1)
-
-
-def _ranks(column: Floats) -> Floats:
-    """In (0, 1), and equal for equal values."""
-    _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
-    return np.asarray((np.cumsum(counts) - counts / 2)[level] / len(column))
-
-
-def _associated(x: Floats, runs: int, strength: float) -> Floats:
-    """Per pair of columns, a chi-square test on bins of ranks. The rows are worth `runs` runs."""
-    rows, n = x.shape
-    bins = int(np.clip(math.sqrt(runs / 5), 2, _MOST_LEVELS))
-    member = np.zeros((rows, n, bins))
-    for i, column in enumerate(x.T):
-        levels, places = np.unique(column, return_inverse=True)
-        if len(levels) > bins:
-            places = (_ranks(column) * min(bins, _RANK_BINS)).astype(int)
-        member[np.arange(rows), i, places] = 1
-    sizes = member.sum(axis=0)
-    scaled = (member / np.sqrt(np.maximum(sizes, 1))).reshape(rows, -1)
-    phi2 = np.maximum(((scaled.T @ scaled) ** 2).reshape(n, bins, n, bins).sum(axis=(1, 3)) - 1, 0)
-    freedom = np.maximum((sizes > 0).sum(axis=1) - 1, 1)
-    p = special.chdtrc(np.outer(freedom, freedom), runs * phi2)
-    strong = phi2 / np.minimum.outer(freedom, freedom) > strength**2
-    return np.asarray(strong & (p * math.comb(n, 2) < _LEVEL))
-
-
-def _predictors(
-    correlation: Floats, column: int, others: list[int], runs: int, strength: float
-) -> list[int]:
-    """Those of `others` that predict a column together, as in fractions that add up to 1."""
-    if not 0 < len(others) < runs - 1:
-        return []
-    direct = correlation[others, column]
-    slopes = np.linalg.solve(correlation[np.ix_(others, others)], direct)
-    left, freedom = max(0.0, 1 - float(slopes @ direct)), runs - len(others) - 1
-    p = special.betainc(freedom / 2, len(others) / 2, min(left, 1.0))  # the F test
-    if p * len(correlation) >= _LEVEL or 1 - left * (runs - 1) / freedom <= strength**2:
-        return []
-    sizes = np.abs(slopes)
-    return [other for other, size in zip(others, sizes, strict=True) if size > sizes.max() / 4]

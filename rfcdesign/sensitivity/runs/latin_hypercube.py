@@ -9,7 +9,8 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, whole_number
 from rfcdesign.sensitivity.black_box import TRIAL_POINTS, BlackBox
 from rfcdesign.sensitivity.runs.cleaning import LEAST_RUNS
-from rfcdesign.sensitivity.runs.dependence import dependent_columns
+from rfcdesign.sensitivity.runs.dependence import DependenceTest
+from rfcdesign.sensitivity.runs.distributions import categorical_axes
 from rfcdesign.sensitivity.runs.tables import MAX_CELLS, MAX_INPUTS, MAX_RUNS
 from rfcdesign.variables.discrete import Discrete
 from rfcdesign.variables.variables import Variables
@@ -30,8 +31,10 @@ def designed_runs(
     budget = whole_number("the budget of the chaos route", budget, least, most)
     _check_levels(variables, budget)
     engine = qmc.LatinHypercube(n, rng=streams.generator(seed, "chaos design"))
-    while dependent_columns(x := variables.from_unit(engine.random(budget))):
-        pass  # by chance, about once in a thousand designs
+    x = variables.from_unit(engine.random(budget))
+    # Up to one design in a thousand looks dependent by chance, and would be refused once run.
+    while DependenceTest(x, categorical_axes(variables)).links().any():
+        x = variables.from_unit(engine.random(budget))
     values = [box.start(x)]
     x = x[: budget - box.evaluations + len(values[0])]
     size = max(len(x) // 20, TRIAL_POINTS + 1) if box.vectorized else 1

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,14 +11,26 @@ import numpy as np
 from rfcdesign.core.arrays import Floats, Ints, frozen
 from rfcdesign.core.errors import RfcError
 from rfcdesign.emulator.polynomials import category_ranks
+from rfcdesign.files.tables import Table
 from rfcdesign.sensitivity.runs import cleaning, dependence, distributions, failures, tables
+from rfcdesign.sensitivity.runs.dependent_inputs import Command, check_independence
 from rfcdesign.sensitivity.runs.failures import FailureCodes
-from rfcdesign.sensitivity.runs.saltelli import DirectShares, SaltelliDesign, find_design
+from rfcdesign.sensitivity.runs.inputs import (
+    InputColumns,
+    Inputs,
+    Plan,
+    describe_inputs,
+    find_plan,
+    has_every_combination,
+    read_inputs,
+)
+from rfcdesign.sensitivity.runs.saltelli import DirectShares, SaltelliDesign
 from rfcdesign.sensitivity.runs.tables import TableLike
 from rfcdesign.variables.variables import Variables, VariablesLike, checked_names
 
 _FITTED_SALTELLI_RUNS = 5000  # the direct estimators use all of a larger design
-_FITTED_SALTELLI_BLOCKS = 10  # at the least
+_LEAST_FITTED_BLOCKS = 10
+_LARGEST_OUTPUT = 1e150  # the square of a much larger one overflows
 
 
 class UnusableOutputError(RfcError):
@@ -45,93 +57,112 @@ class Runs:
 
 @dataclass(frozen=True, eq=False)
 class RunTable:
-    """The rows with complete inputs and at least one output. All outputs share `variables`."""
+    """The rows with complete inputs and at least one output."""
 
-    variables: Variables
-    x: Floats  # shape (N, n)
+    inputs: Inputs
     y: Floats  # shape (N, m), with NaN for a failed run
     outputs: tuple[str | None, ...]  # None for the only one, if it has no name
-    row_names: Sequence[str]
-    rows: int  # given
-    samples: Mapping[int, Floats]
-    saltelli: SaltelliDesign | None
+    columns: InputColumns  # as they were read, with every row
+    plan: Plan
     dependent: bool
     codes: tuple[float, ...] | None  # the numbers that stand for a failed run, if the user said
     from_file: bool
-    notes: tuple[str, ...]
+    notes: tuple[str, ...]  # on the table as a whole
     output_notes: tuple[tuple[str, ...], ...]
 
-    def runs(self, place: int = 0) -> Runs:
-        """The runs of one output, merged and sorted."""
-        done, notes = np.isfinite(self.y[:, place]), [*self.output_notes[place]]
-        y = self.y[done, place]
-        if not done.any():
-            raise UnusableOutputError(
-                "the output holds no finite number: choose a column of results"
+    @property
+    def variables(self) -> Variables:
+        return self.inputs.variables
+
+    @property
+    def x(self) -> Floats:
+        """Shape (N, n)."""
+        return self.inputs.x
+
+    def runs(self, place: int = 0, *, shared_variables: bool = False) -> Runs:
+        """The runs of one output, merged and sorted, as if the table had no other output.
+
+        Ranges and levels that the user did not state come from the runs where this output did
+        not fail, so that its fit is not taken to where it did. With `shared_variables` they are
+        the table's, as they must be for outputs that are to form one system.
+        """
+        try:
+            inputs, y = self.inputs, self.y[:, place]
+            if not shared_variables and np.isnan(y).any():
+                inputs = self._inputs_at(inputs.rows[np.isfinite(y)])
+                y = y[np.isfinite(y)]
+            return self._runs(place, inputs, y)
+        except RfcError as error:
+            raise UnusableOutputError(*error.args) from None
+
+    def _inputs_at(self, rows: Ints) -> Inputs:
+        done = np.isin(np.arange(len(self.columns.table)), rows)
+        columns, rows, notes = self.columns.usable_part(done)
+        notes = list(dict.fromkeys([*self.inputs.cleaning_notes, *notes]))
+        return describe_inputs(columns, rows, self.plan, notes)
+
+    def _runs(self, place: int, inputs: Inputs, y: Floats) -> Runs:
+        """The runs of the output at `place`, which has the values `y` at `inputs`."""
+        variables, saltelli, done = inputs.variables, inputs.saltelli, np.isfinite(y)
+        _check_varies(y[done])
+        notes = [*self.output_notes[place], *self._check_codes(place, inputs, y)]
+        self._check_magnitude(inputs, y)
+        fitted = done
+        if saltelli:
+            fitted = done & _fitted_part(saltelli)
+            notes.append(
+                f"The runs form a Saltelli design of {len(saltelli.ends):,} base rows. The runs "
+                "of a base row stay in one fold of the cross-validation."
             )
-        if cleaning.is_constant(y):
-            raise UnusableOutputError(
-                f"the output is {y[0]:g} at every design, so it has no variance to share: "
-                "choose another output"
+        x = inputs.x[fitted]
+        distributions.check_categories(variables, x)
+        kept, means = _merge(variables, x, y[fitted], notes)
+        given_rows = len(self.columns.table)
+        cleaning.check_count(len(kept), given_rows, len(variables))
+        if cleaning.is_constant(means):
+            raise RfcError(
+                "repeats of a design differ, but their means do not: choose another output"
             )
-        self._check_codes(place, done, failures.detached_codes(y))
-        if np.abs(y).max() > 1e150:
-            row = self.row_names[int(np.nanargmax(np.abs(self.y[:, place])))]
-            raise UnusableOutputError(
+        if saltelli:
+            blocks = np.unique(saltelli.blocks[fitted][kept], return_inverse=True)[1]
+        else:
+            blocks = dependence.crossed_points(x[kept])[1]
+        return Runs(
+            variables=variables,
+            x=frozen(x[kept]),
+            y=frozen(means),
+            blocks=blocks,
+            samples=inputs.samples,
+            direct=DirectShares(saltelli, inputs.x, y) if saltelli else None,
+            output=self.outputs[place],
+            rows=given_rows,
+            left_out=given_rows - int(done.sum()),
+            merged=len(x) - len(kept),
+            dependent=self.dependent,
+            notes=(*notes, *self.notes, *inputs.cleaning_notes, *inputs.distribution_notes),
+        )
+
+    def _check_codes(self, place: int, inputs: Inputs, y: Floats) -> list[str]:
+        """Refuse values that seem to stand for failed runs, and note one that might."""
+        if self.codes == ():
+            return []
+        done = np.isfinite(y)
+        question = failures.Question(
+            self.outputs[place] or "the output", self.codes or (), self.from_file
+        )
+        if suspects := failures.likely_codes(inputs.x[done], y[done]):
+            rows = inputs.rows[np.isin(y, suspects)].tolist()
+            raise question.refusal(suspects, [self.columns.table.row_name(row) for row in rows])
+        return question.notes(y[done])
+
+    def _check_magnitude(self, inputs: Inputs, y: Floats) -> None:
+        largest = int(np.nanargmax(np.abs(y)))
+        if abs(y[largest]) > _LARGEST_OUTPUT:
+            row = self.columns.table.row_name(int(inputs.rows[largest]))
+            raise RfcError(
                 f"the output passes 1e150 in {row}, so its variance would overflow: "
                 "rescale it, or leave the cell empty if the run failed"
             )
-        blocks, direct, fitted = None, None, done
-        if design := self.saltelli:
-            direct = DirectShares(design, self.x, self.y[:, place])
-            most = _FITTED_SALTELLI_RUNS // np.bincount(design.blocks).max()
-            fitted = done & (design.blocks < max(most, _FITTED_SALTELLI_BLOCKS))
-            blocks = design.blocks[fitted]
-            notes.append(
-                f"The runs form a Saltelli design of {len(design.ends):,} base rows. The runs of a "
-                "base row stay in one fold of the cross-validation."
-            )
-        x, y = self.x[fitted], self.y[fitted, place]
-        try:
-            distributions.check_categories(self.variables, x)
-            kept, means = _merge(self.variables, x, y, notes)
-            cleaning.check_count(len(kept), self.rows, len(self.variables))
-            if cleaning.is_constant(means):
-                raise RfcError(
-                    "repeats of a design differ, but their means do not: choose another output"
-                )
-        except RfcError as error:
-            raise UnusableOutputError(*error.args) from None
-        if self.codes != ():
-            self._check_codes(place, done, failures.jumping_codes(self.variables, x[kept], means))
-        numbers = (
-            dependence.crossed_points(x[kept])[1]
-            if blocks is None
-            else np.unique(blocks[kept], return_inverse=True)[1]
-        )
-        return Runs(
-            self.variables,
-            frozen(x[kept]),
-            frozen(means),
-            numbers,
-            self.samples,
-            direct,
-            self.outputs[place],
-            self.rows,
-            self.rows - int(done.sum()),
-            len(x) - len(kept),
-            self.dependent,
-            (*notes, *self.notes),
-        )
-
-    def _check_codes(self, place: int, done: np.ndarray, codes: list[float]) -> None:
-        y = self.y[:, place]
-        if 0 in codes and failures.switched_off(self.x[done], y[done]):
-            codes.remove(0)
-        if codes and self.codes != ():
-            rows = [self.row_names[row] for row in np.flatnonzero(np.isin(y, codes)).tolist()]
-            output = self.outputs[place] or "the output"
-            raise failures.refuse_codes(codes, self.codes or (), rows, output, self.from_file)
 
 
 def prepare_table(
@@ -142,109 +173,84 @@ def prepare_table(
     failed: FailureCodes = None,
     allow_dependent: bool = False,
     command: str = "analyze",
-    only: int | None = None,
 ) -> RunTable:
-    """Clean a table of runs, for all its outputs or `only` the one at that place.
+    """Read and clean a table of runs, once for all its outputs.
 
     `command` is the subcommand that an error message should suggest.
     """
-    inputs, results = tables.as_tables(X, Y)
-    source, codes = getattr(X, "attrs", {}).get("source"), failures.as_codes(failed)
-    notes = list(getattr(X, "attrs", {}).get("notes", ())) if source else []
-    names, stated, groups = distributions.match_variables(inputs, variables)
-    unordered = [dtype == "category" for dtype in map(str, np.atleast_1d(getattr(X, "dtypes", [])))]
-    columns = {
-        name: distributions.read_column(
-            inputs, place, stated.get(name), any(unordered[place : place + 1])
-        )
-        for place, name in enumerate(names)
-    }
-    outputs: tuple[str | None, ...] = results.names or (None,)
-    if results.width > 1:
-        outputs = checked_names(results.names or [f"y{k + 1}" for k in range(results.width)])
-    y = np.column_stack([results.numbers(place) for place in range(results.width)])
-    y[np.isin(y, codes or ())] = np.nan
-    is_run = np.ones(len(y), bool)
-    if cleaning.ends_in_totals([*(c for c in columns.values() if c.dtype != object), *y.T]):
-        is_run[-1] = False
-        notes.append(
-            f"The last row ({inputs.row_name(len(y) - 1)}) holds the columns' sums, and is no run."
-        )
-    if only is not None:
-        y, outputs = y[:, [only]], outputs[only : only + 1]
+    input_table, output_table = tables.as_tables(X, Y)
+    file_details = getattr(X, "attrs", {})  # which read_runs leaves on its frame
+    path = file_details.get("source")
+    codes = failures.as_codes(failed)
+    all_columns = read_inputs(input_table, getattr(X, "dtypes", []), variables)
+    outputs, y = _read_outputs(output_table, codes)
+    is_run, totals_notes = _without_totals(all_columns, y)
     output_notes = tuple(
-        cleaning.failure_notes(columns, np.isnan(one), is_run, inputs) for one in y.T
-    )
-    columns, rows = cleaning.usable_part(
-        columns, is_run & np.isfinite(y).any(axis=1), inputs, notes
+        cleaning.failure_notes(all_columns.by_name, np.isnan(output), is_run, input_table)
+        for output in y.T
     )
 
-    encoded = [distributions.encode(name, c[rows], stated.get(name)) for name, c in columns.items()]
-    names, x = tuple(columns), np.column_stack([values for values, _ in encoded])
-    # Failed runs leave gaps, so the design is looked for among all that were planned.
-    planned, numbers = cleaning.as_planned(columns, is_run)
-    design = whole.among(numbers, rows) if (whole := find_design(planned)) else None
-    tables.check_size(len(x), len(names), saltelli=design is not None)
-    draws = design.ends.ravel() if design else np.arange(len(x))
-    crossed, points = dependence.crossed_points(x[draws])
-    once = draws[np.unique(points, return_index=True)[1]]
-    row_names = [inputs.row_name(row) for row in rows.tolist()]
-    marginals = []
-    for axis, (name, (values, marginal)) in enumerate(zip(names, encoded, strict=True)):
-        if name in stated:
-            marginal = stated[name]
-            x[:, axis] = distributions.fit_to_marginal(
-                name, marginal, values, row_names.__getitem__
-            )
-        else:
-            sample = values[once if axis in crossed else draws]
-            marginal = distributions.infer_marginal(name, values, sample, marginal)
-        marginals.append(marginal)
-    members = {g: tuple(i for i, name in enumerate(names) if name in groups[g]) for g in groups}
-    described = Variables(names, tuple(marginals), tuple(g for g in members.items() if g[1]))
-    distinct = x[np.sort(np.unique(x, axis=0, return_index=True)[1])]
-    cleaning.check_count(
-        len(x) if _has_every_combination(described, len(distinct)) else len(distinct),
-        len(y),
-        len(names),
-    )
+    columns, rows, cleaning_notes = all_columns.usable_part(is_run & np.isfinite(y).any(axis=1))
+    plan = find_plan(columns, is_run)
+    inputs = describe_inputs(columns, rows, plan, cleaning_notes)
 
-    tested = x[draws] if design else distinct
-    cause = None
-    if found := dependence.find_dependence(tested, planned, saltelli=design is not None):
-        words = None if source is None else (command, source, ",".join(map(str, outputs)))
-        cause = found.explain(names, inputs.names is not None, words)
-        if not allow_dependent:
-            raise RfcError("; ".join(cause))
-        notes.append(
-            f"{cause[0][0].upper()}{cause[0][1:]}. The indices describe the fit under independent "
-            "inputs, partly where no run lies, and another fit could give others."
-        )
-    samples = [
-        x[once, i] if i in crossed else tested[:, i] if m.levels is None else x[draws, i]
-        for i, m in enumerate(marginals)
-    ]
-    notes += distributions.distribution_notes(described, samples, stated)
+    command_line, file_notes = None, ()
+    if path:
+        guessed_output = y[:, 0] if file_details.get("output_guessed") else None
+        command_line = Command(command, path, list(map(str, outputs)), guessed_output)
+        file_notes = file_details.get("notes", ())
+    dependent, dependence_notes = check_independence(columns, plan, allow_dependent, command_line)
     return RunTable(
-        described,
-        frozen(x),
-        frozen(y[rows]),
-        outputs,
-        row_names,
-        len(y),
-        {axis: samples[axis] for axis, name in enumerate(names) if name not in stated},
-        design,
-        bool(cause),
-        codes,
-        source is not None,
-        tuple(notes),
-        output_notes,
+        inputs=inputs,
+        y=frozen(y[rows]),
+        outputs=outputs,
+        columns=columns,
+        plan=plan,
+        dependent=dependent,
+        codes=codes,
+        from_file=bool(path),
+        notes=(*file_notes, *totals_notes, *dependence_notes),
+        output_notes=output_notes,
     )
 
 
-def _has_every_combination(variables: Variables, designs: int) -> bool:
-    levels = [math.inf if m.levels is None else float(len(m.levels)) for m in variables.marginals]
-    return math.prod(levels) == designs
+def _read_outputs(
+    table: Table, codes: tuple[float, ...] | None
+) -> tuple[tuple[str | None, ...], Floats]:
+    """The outputs' names, and their values (N, m) with NaN for each failed run."""
+    names: tuple[str | None, ...] = table.names or (None,)
+    if table.width > 1:
+        names = checked_names(table.names or [f"y{k + 1}" for k in range(table.width)])
+    y = np.column_stack([table.numbers(place) for place in range(table.width)])
+    y[np.isin(y, codes or ())] = np.nan
+    return names, y
+
+
+def _without_totals(columns: InputColumns, y: Floats) -> tuple[np.ndarray, list[str]]:
+    """Which rows are runs, and a note if the last one holds the columns' sums instead."""
+    is_run = np.ones(len(y), bool)
+    numeric = [column for column in columns.by_name.values() if column.dtype != object]
+    if not cleaning.ends_in_totals([*numeric, *y.T]):
+        return is_run, []
+    is_run[-1] = False
+    last_row = columns.table.row_name(len(y) - 1)
+    return is_run, [f"The last row ({last_row}) holds the columns' sums, and is no run."]
+
+
+def _check_varies(y: Floats) -> None:
+    if not len(y):
+        raise RfcError("the output holds no finite number: choose a column of results")
+    if cleaning.is_constant(y):
+        raise RfcError(
+            f"the output is {y[0]:g} at every design, so it has no variance to share: "
+            "choose another output"
+        )
+
+
+def _fitted_part(saltelli: SaltelliDesign) -> np.ndarray:
+    """Which rows of a Saltelli design are fitted: its first blocks, whole."""
+    blocks = _FITTED_SALTELLI_RUNS // np.bincount(saltelli.blocks).max()
+    return np.asarray(saltelli.blocks < max(blocks, _LEAST_FITTED_BLOCKS))
 
 
 def _merge(variables: Variables, x: Floats, y: Floats, notes: list[str]) -> tuple[Ints, Floats]:
@@ -256,17 +262,19 @@ def _merge(variables: Variables, x: Floats, y: Floats, notes: list[str]) -> tupl
     keys = x.copy()
     for axis in distributions.categorical_axes(variables):
         keys[:, axis] = category_ranks(x[:, axis], y)[x[:, axis].astype(int)]
-    _, first, which = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-    which = which.ravel()
-    if _has_every_combination(variables, len(first)):
-        order = np.lexsort([y, which])
+    _, first_rows, design_of_row = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    design_of_row = design_of_row.ravel()
+    designs = len(first_rows)
+    if has_every_combination(variables, designs):
+        order = np.lexsort([y, design_of_row])
         return order, y[order]
-    offsets = y - y[first][which]
-    means = y[first] + np.bincount(which, offsets) / np.bincount(which)
-    if len(first) < len(x):
+    # Averaging the offsets from a design's first output keeps equal outputs exactly as they are.
+    offsets = y - y[first_rows][design_of_row]
+    means = y[first_rows] + np.bincount(design_of_row, offsets) / np.bincount(design_of_row)
+    if designs < len(x):
         outcome = "their outputs agree"
         if offsets.any():
-            scatter = math.sqrt(np.sum((y - means[which]) ** 2) / (len(x) - len(first)))
+            scatter = math.sqrt(np.sum((y - means[design_of_row]) ** 2) / (len(x) - designs))
             outcome = f"their outputs, with a standard deviation of {scatter:.3g}, were averaged"
-        notes.append(f"Merged {len(x)} rows into {len(first)} distinct designs; {outcome}.")
-    return first, means
+        notes.append(f"Merged {len(x)} rows into {designs} distinct designs; {outcome}.")
+    return first_rows, means

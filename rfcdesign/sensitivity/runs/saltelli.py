@@ -28,13 +28,21 @@ class SaltelliDesign:
 
     blocks: Ints  # shape (N,)
     ends: Ints  # shape (base rows, 2)
+    planned_blocks: int  # with those that have lost some or all of their runs
 
-    def among(self, numbers: Ints, kept: Ints) -> "SaltelliDesign | None":
-        """What is left if, of the rows with these rising `numbers`, only the `kept` ones count."""
-        ends = numbers[self.ends]
+    def among(self, rows: Ints, kept: Ints) -> "SaltelliDesign | None":
+        """What is left if, of the design's rows with these rising numbers, only some are `kept`."""
+        ends = rows[self.ends]
         ends = np.searchsorted(kept, ends[np.isin(ends, kept).all(axis=1)])
-        blocks = np.unique(self.blocks[np.isin(numbers, kept)], return_inverse=True)[1]
-        return SaltelliDesign(blocks, ends) if len(ends) > 1 else None
+        blocks = np.unique(self.blocks[np.isin(rows, kept)], return_inverse=True)[1]
+        return SaltelliDesign(blocks, ends, self.planned_blocks) if len(ends) > 1 else None
+
+    def inseparable(self, x: Floats) -> np.ndarray:
+        """For each pair of columns, whether one never changes within a block without the other."""
+        first_rows = np.unique(self.blocks, return_index=True)[1]
+        changed = (x != x[first_rows[self.blocks]]).astype(np.float32)
+        never_alone = changed.T @ (1 - changed) == 0
+        return np.asarray(never_alone | never_alone.T)
 
 
 def find_design(x: Floats) -> SaltelliDesign | None:
@@ -42,9 +50,10 @@ def find_design(x: Floats) -> SaltelliDesign | None:
 
     Some rows may be missing. Any order of them will do, unless values recur between blocks.
     """
-    distinct = np.array([len(np.unique(column)) for column in x.T])
-    continuous = distinct >= 0.8 * distinct.max()
-    if continuous.sum() < 2 or not 2 * _LEAST_BLOCKS <= distinct.max() <= 0.75 * len(x):
+    value_counts = np.array([len(np.unique(column)) for column in x.T])
+    continuous = value_counts >= 0.8 * value_counts.max()
+    values_recur = 2 * _LEAST_BLOCKS <= value_counts.max() <= 0.75 * len(x)
+    if continuous.sum() < 2 or not values_recur:
         return None
     for blocks in _possible_blocks(x, continuous):
         members = _rows_by_block(blocks)
@@ -53,31 +62,44 @@ def find_design(x: Floats) -> SaltelliDesign | None:
         if all(_two_valued(x[rows]) for rows in members):
             ends = [rows[pair] for rows in members if (pair := _ends(x[rows], continuous))]
             if len(ends) >= max(_LEAST_BLOCKS, len(members) / 2):
-                return SaltelliDesign(blocks, np.array(ends))
+                return SaltelliDesign(blocks, np.array(ends), len(members))
     return None
 
 
 def _possible_blocks(x: Floats, continuous: np.ndarray) -> Iterator[Ints]:
-    """Rows that share values; then consecutive rows, as SALib has them, or stacked matrices."""
-    runs, n = x.shape
-    sources = [
-        first[which]
-        for column in x.T[continuous]
-        for _, first, which in [np.unique(column, return_index=True, return_inverse=True)]
-    ]
-    links = np.tile(np.arange(runs), len(sources)), np.concatenate(sources)
-    graph = sparse.coo_array((np.ones(len(links[0]), bool), links), shape=(runs, runs))
-    yield sparse.csgraph.connected_components(graph, directed=False)[1]
-    for size in (size for size in range(2 * n + 2, 3, -1) if runs % size == 0):
-        for blocks in (np.arange(runs) // size, np.arange(runs) % (runs // size)):
+    """Each way in which the rows might form blocks, as the number of every row's block."""
+    yield _blocks_by_shared_values(x[:, continuous])
+    runs, largest_block = len(x), 2 * x.shape[1] + 2
+    for size in range(largest_block, 3, -1):
+        if runs % size:
+            continue
+        consecutive = np.arange(runs) // size  # as SALib has them
+        stacked = np.arange(runs) % (runs // size)  # one matrix under another
+        for blocks in (consecutive, stacked):
             if all(_two_valued(x[blocks == block]) for block in range(_LEAST_BLOCKS)):
                 yield blocks
-    # Where rows are missing, a block ends before the row that gives an input its third value.
-    blocks, start = np.zeros(runs, np.int64), 0
-    for row in range(runs):
-        if row - start == 2 * n + 2 or not _two_valued(x[start : row + 1]):
-            blocks[row], start = 1, row
-    yield blocks.cumsum()
+    yield _consecutive_blocks_with_gaps(x, largest_block)
+
+
+def _blocks_by_shared_values(x: Floats) -> Ints:
+    """Rows belong together if a chain of equal values links them."""
+    runs, first_with_value = len(x), []
+    for column in x.T:
+        _, first_rows, value_of_row = np.unique(column, return_index=True, return_inverse=True)
+        first_with_value.append(first_rows[value_of_row])
+    links = np.tile(np.arange(runs), x.shape[1]), np.concatenate(first_with_value)
+    graph = sparse.coo_array((np.ones(x.size, bool), links), shape=(runs, runs))
+    return np.asarray(sparse.csgraph.connected_components(graph, directed=False)[1])
+
+
+def _consecutive_blocks_with_gaps(x: Floats, largest_block: int) -> Ints:
+    """Where rows are missing, a block ends before the row that gives an input its third value."""
+    starts_block, start = np.zeros(len(x), np.int64), 0
+    for row in range(len(x)):
+        if row - start == largest_block or not _two_valued(x[start : row + 1]):
+            starts_block[row] = 1
+            start = row
+    return starts_block.cumsum()
 
 
 def _rows_by_block(blocks: Ints) -> list[Ints]:
@@ -105,12 +127,15 @@ def _ends(block: Floats, continuous: np.ndarray) -> list[int] | None:
 class DirectShares:
     """The estimators of Saltelli (2010) and Jansen (1999), from points `x` and outputs `y`.
 
-    A failed run has NaN in `y`. Each estimate uses the base rows that have the runs it needs.
+    A failed run has NaN in `y`. Each estimate uses the base rows that have the runs it needs. Runs
+    seldom fail at random, so its interval allows for any result in the other base rows. If those
+    are the majority, there is no estimate.
     """
 
     def __init__(self, design: SaltelliDesign, x: Floats, y: Floats) -> None:
         ends = design.ends[np.isfinite(y[design.ends]).all(axis=1)]
         self.base_rows, self._dimension = len(ends), x.shape[1]
+        self._planned_blocks = design.planned_blocks
         self.draws = x[design.ends.ravel()]  # the independent points
         self.mean, self.variance = float(np.nanmean(y)), float(np.nanvar(y))
         if len(ends):
@@ -120,13 +145,14 @@ class DirectShares:
         self._apart = x[ends[:, 0]] != x[ends[:, 1]]
         members = _rows_by_block(design.blocks)
         # Per base row, the outputs by which inputs were taken from B.
-        self._outputs = [
-            dict(zip(map(bytes, np.packbits(x[rows] != x[a], axis=1)), standard[rows], strict=True))
-            for a in ends[:, 0]
-            for rows in [members[design.blocks[a]]]
-        ]
-        sizes = np.array([len(members[block]) for block in design.blocks[ends[:, 0]]])
-        points = np.array(list(map(len, self._outputs)))
+        self._outputs: list[dict[bytes, float]] = []
+        block_sizes = []
+        for a in ends[:, 0]:
+            rows = members[design.blocks[a]]
+            keys = map(bytes, np.packbits(x[rows] != x[a], axis=1))
+            self._outputs.append(dict(zip(keys, standard[rows], strict=True)))
+            block_sizes.append(len(rows))
+        sizes, points = np.array(block_sizes), np.array(list(map(len, self._outputs)))
         self._fullest = (sizes == sizes.max(initial=0)) | (points == points.max(initial=0))
         self._mixes: dict[tuple[Axes, bool], Floats] = {}
 
@@ -145,7 +171,8 @@ class DirectShares:
         parts = np.sum([sign * self._parts(statistic) for sign, statistic in wanted.terms], axis=0)
         known = np.isfinite(parts)
         count = int(known.sum())
-        if count < max(_LEAST_BLOCKS, self.base_rows / 2) or not self._variances[known].any():
+        lost = 1 - count / self._planned_blocks
+        if count < _LEAST_BLOCKS or lost > 0.5 or not self._variances[known].any():
             return math.nan, 0.0, 1.0
         parts, variances = parts[known], self._variances[known]
         ratio = float(parts.sum() / variances.sum())
@@ -154,10 +181,13 @@ class DirectShares:
         z = -special.stdtrit(count - 1, level / 2)
         margin = z * rest.std() * math.sqrt(count - 1) * (1 + z * _SKEW_ALLOWANCE / count**0.5 / 2)
         margin *= _ALIASING
-        # A mean of squares is skewed: a low estimate comes with a low standard error.
-        above = ratio * math.expm1(min(margin / ratio, 50)) if parts.min() >= 0 < ratio else margin
+        above = margin
+        if ratio > 0 and parts.min() >= 0:
+            # A mean of squares is skewed: a low estimate comes with a low standard error.
+            above = ratio * math.expm1(min(margin / ratio, 50))
         share = wanted.constant + ratio
-        return share, share - margin, share + above
+        # In the base rows that were lost, the share could be anything from 0 to 1.
+        return share, (1 - lost) * (share - margin), (1 - lost) * (share + above) + lost
 
     def _parts(self, statistic: Statistic) -> Floats:
         """Per base row, an estimate of the statistic's variance; NaN where it has none."""
@@ -182,14 +212,16 @@ class DirectShares:
         if (axes, from_b) not in self._mixes:
             taken = np.isin(np.arange(self._dimension), axes) == from_b
             keys = map(bytes, np.packbits(self._apart & taken, axis=1))
-            found = [known.get(key) for known, key in zip(self._outputs, keys, strict=True)]
+            mixed = [block.get(key) for block, key in zip(self._outputs, keys, strict=True)]
             # Equal levels in A and B make a mix turn up by chance, in rows that are not typical.
             # A mix that belongs to the design is in every block that has lost no run.
-            planned = all(found[row] is not None for row in np.flatnonzero(self._fullest))
-            self._mixes[axes, from_b] = np.array(found if planned else [None] * len(found), float)
+            if any(mixed[row] is None for row in np.flatnonzero(self._fullest)):
+                mixed = [None] * len(mixed)
+            self._mixes[axes, from_b] = np.array(mixed, float)
         return self._mixes[axes, from_b]
 
 
 def _either(one: Floats, other: Floats) -> Floats:
     """The mean of two estimates, or the one that exists."""
-    return np.where(np.isnan(one), other, np.where(np.isnan(other), one, (one + other) / 2))
+    mean = (one + other) / 2
+    return np.where(np.isnan(mean), np.fmax(one, other), mean)

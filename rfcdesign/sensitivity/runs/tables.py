@@ -79,6 +79,7 @@ def read_runs(
 
     x = frame(choice.inputs, [input_column(place) for place in choice.inputs])
     x.attrs = {"source": str(path), "notes": (*table.notes, *choice.notes)}
+    x.attrs["output_guessed"] = choice.output_guessed
     y = frame(choice.outputs, [table.numbers(place) for place in choice.outputs])
     return x, y if len(choice.outputs) > 1 else y.iloc[:, 0]
 

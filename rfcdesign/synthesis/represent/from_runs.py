@@ -161,7 +161,8 @@ def _represent_system(
     with progress.task("Fitting the outputs", len(names)) as advance:
         for place, name in enumerate(names):
             try:
-                outputs[name] = fit(replace(table.runs(place), output=name), limits.get(name, ()))
+                runs = table.runs(place, shared_variables=True)
+                outputs[name] = fit(replace(runs, output=name), limits.get(name, ()))
             except UnusableOutputError as error:
                 causes.append(f"for {name}, {error}")
                 left_out[name] = _left_out(

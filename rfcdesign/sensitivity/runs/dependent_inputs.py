@@ -1,0 +1,158 @@
+"""What the user is told about dependent inputs, with a choice of columns that would work."""
+
+import math
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.errors import RfcError, abridged
+from rfcdesign.sensitivity.runs.dependence import DependenceTest, one_at_a_time
+from rfcdesign.sensitivity.runs.inputs import InputColumns, Plan
+from rfcdesign.sensitivity.runs.tables import numbers_runs
+
+# The first rows of a Sobol' sequence have columns that follow each other closely. So in a Saltelli
+# design with few base rows, a column is dependent only if it all but repeats another, and the
+# design never changes it without that other one.
+_FEW_BASE_ROWS_PER_INPUT = 20
+_NEARLY_EQUAL = 0.9
+_EVEN_SPREAD = 1.5  # Kolmogorov's statistic; a uniform sample exceeds it once in 50
+
+
+@dataclass(frozen=True)
+class Command:
+    """The command that reads a file of runs, so that a message can suggest another."""
+
+    subcommand: str
+    path: str
+    outputs: Sequence[str]
+    guessed_output: Floats | None  # the output's column, if the user did not name it
+
+    def line(self, inputs: Sequence[str], outputs: Sequence[str]) -> str:
+        words = ["rfcdesign", self.subcommand, self.path]
+        words += ["--inputs", ",".join(inputs), "--output", ",".join(outputs)]
+        if self.subcommand == "represent":
+            words += ["--out", f"{Path(self.path).stem}-instances"]
+        return shlex.join(words)
+
+
+def check_independence(
+    columns: InputColumns, plan: Plan, allowed: bool, command: Command | None
+) -> tuple[bool, list[str]]:
+    """Whether the inputs are dependent, and notes. That is an error unless it is `allowed`.
+
+    The failed runs count too: where they cluster, they leave a hole in an independent design.
+    """
+    names = list(columns.by_name)
+    test = _test(columns, plan, plan.x[plan.draws])
+    if one_at_a_time(plan.x[plan.draws]):
+        cause = "the runs move one input at a time, so they cannot show interactions"
+        remedy = "vary the inputs together, as in a Latin hypercube"
+    elif test.links().any():
+        ties = [
+            f"{names[column]} (on {abridged([names[partner] for partner in partners])})"
+            for column, partners in _dependent_columns(test, range(len(names))).items()
+        ]
+        cause = (
+            "Sobol indices are not defined for dependent inputs, and these depend on others: "
+            f"{abridged(ties, 12)}"
+        )
+        remedy = f"choose independent columns, {_suggestion(columns, plan, command)}"
+    else:
+        return False, _relation_notes(test, names)
+    if not allowed:
+        option = "--allow-dependent" if command else "allow_dependent=True"
+        raise RfcError(f"{cause}; {remedy}, or overrule this with {option}")
+    return True, [
+        f"{cause[0].upper()}{cause[1:]}. The indices describe the fit under independent inputs, "
+        "partly where no run lies, and another fit could give others."
+    ]
+
+
+def _test(columns: InputColumns, plan: Plan, x: Floats) -> DependenceTest:
+    few_base_rows = _FEW_BASE_ROWS_PER_INPUT * len(columns.by_name)
+    if plan.saltelli is None or len(plan.saltelli.ends) >= few_base_rows:
+        return DependenceTest(x, columns.categorical)
+    least_strength = np.where(plan.saltelli.inseparable(plan.x), _NEARLY_EQUAL, np.inf)
+    return DependenceTest(x, columns.categorical, least_strength)
+
+
+def _relation_notes(test: DependenceTest, names: Sequence[str]) -> list[str]:
+    pairs = [f"{names[i]} and {names[j]} ({size:.2f})" for i, j, size in test.related_pairs()]
+    if not pairs:
+        return []
+    return [
+        f"In these runs, some inputs correlate more than is usual by chance: {abridged(pairs, 3)}. "
+        "A design of independent inputs can do that, and the indices take them as independent. "
+        "If they are related in reality, the indices do not apply."
+    ]
+
+
+def _dependent_columns(test: DependenceTest, order: Sequence[int]) -> dict[int, list[int]]:
+    """The columns to drop so that the rest pass the test, each with those that it is linked to.
+
+    Columns that come early in `order` are kept by preference.
+    """
+    kept: list[int] = []
+    dropped = {}
+    for column in order:
+        kept.append(column)
+        while (links := test.links(kept)).any():
+            last = int(np.flatnonzero(links.any(axis=1))[-1])
+            dropped[kept[last]] = [kept[place] for place in np.flatnonzero(links[last])]
+            del kept[last]
+    return dropped
+
+
+def _suggestion(columns: InputColumns, plan: Plan, command: Command | None) -> str:
+    """Independent columns to go on with: for a file, a whole command."""
+    names, x = list(columns.by_name), plan.x[plan.draws]
+    if command and command.guessed_output is not None and not plan.saltelli:
+        # The last column was taken for the output, but it may be an input that drives the others.
+        with_last = np.column_stack([x, command.guessed_output[plan.rows[plan.draws]]])
+        with_last = with_last[np.isfinite(with_last[:, -1])]
+        test = _test(columns, plan, with_last)
+        inputs, last = _likely_inputs(test, with_last), len(names)
+        others = [i for i in range(last) if i not in (*inputs, *columns.categorical)]
+        outputs = [names[i] for i in others if not numbers_runs(x[:, i])]
+        if last in inputs and test.links()[last].any() and outputs:
+            every_name = [*names, *command.outputs]
+            line = command.line([every_name[i] for i in inputs], outputs)
+            return f"as in `{line}` with your other options"
+    chosen = [names[i] for i in _likely_inputs(_test(columns, plan, x), x)]
+    if command:
+        return f"as in `{command.line(chosen, command.outputs)}` with your other options"
+    return f"such as only {', '.join(chosen)}"
+
+
+def _likely_inputs(test: DependenceTest, x: Floats) -> list[int]:
+    """Independent columns, without those that seem to be run numbers or further outputs.
+
+    Columns that look designed are preferred. Outputs tend to stand side by side, so a stretch of
+    other columns is left out whole if one of them is dependent.
+    """
+    columns = range(x.shape[1])
+    designed = np.array([_looks_designed(column) for column in x.T])
+    dropped = _dependent_columns(test, sorted(columns, key=lambda column: not designed[column]))
+    independent = [column for column in columns if column not in dropped]
+    stretch = ndimage.label(~designed)[0]
+    of_outputs = {stretch[column] for column in dropped if not designed[column]}
+    likely = [
+        column
+        for column in independent
+        if stretch[column] not in of_outputs and not numbers_runs(x[:, column])
+    ]
+    return likely or independent
+
+
+def _looks_designed(column: Floats) -> bool:
+    """Whether a column has a few levels, or is evenly spread over its range."""
+    levels = np.unique(column)
+    if len(levels) <= max(len(column) / 10, 2):
+        return True
+    unevenness = (levels - levels[0]) / np.ptp(levels) - np.linspace(0, 1, len(levels))
+    return bool(np.abs(unevenness).max() * math.sqrt(len(levels)) < _EVEN_SPREAD)
