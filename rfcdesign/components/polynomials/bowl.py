@@ -70,7 +70,7 @@ class Offset:
 
     @cached_property
     def covariance(self) -> Floats:
-        """Of d, d^2 and d^4, shape (3, 3)."""
+        """The covariance matrix (3, 3) of d, d^2 and d^4."""
         return np.asarray((self._powers[:, None] * self._powers * self._weights).sum(axis=2))
 
     @cached_property
@@ -78,7 +78,7 @@ class Offset:
         return Tabulated.of(self.measure, self._powers) if self.measure.levels else None
 
     def coefficients(self, factors: Floats) -> Floats:
-        """Those, in a polynomial, of d, d^2 and d^4 with these factors."""
+        """The coefficients of the `Polynomial` that sums d, d^2 and d^4 with these factors."""
         if self.table:
             return factors
         return np.asarray((_PROJECTION * (factors[:, None] * self._powers).sum(axis=0)).sum(axis=1))
@@ -97,18 +97,22 @@ class Bowl:
 
     @property
     def minimum(self) -> dict[int, float]:
-        return {axis: own.minimum for axis, own in zip(self.axes, self.offsets, strict=True)}
+        return {axis: offset.minimum for axis, offset in zip(self.axes, self.offsets, strict=True)}
 
     @cached_property
     def factors(self) -> Floats:
-        """Of d, d^2 and d^4 in each main effect (m, 3). A pair adds d times its partner's mean."""
-        means, linear = np.array([own.mean for own in self.offsets]), np.zeros(len(self.axes))
+        """The factors (m, 3) of d, d^2 and d^4 in each main effect.
+
+        The linear ones come from the pairs: averaged over one partner, a pair leaves the other's
+        d times that partner's mean.
+        """
+        means, linear = np.array([offset.mean for offset in self.offsets]), np.zeros(len(self.axes))
         np.add.at(linear, self.pairs, 2 * self.couplings[:, None] * means[self.pairs[:, ::-1]])
         return np.column_stack([linear, self.diagonal, self.quartics])
 
     @cached_property
     def covariances(self) -> Floats:
-        return np.array([own.covariance for own in self.offsets])
+        return np.array([offset.covariance for offset in self.offsets])
 
     @property
     def main_variances(self) -> Floats:
@@ -137,19 +141,22 @@ class Bowl:
 
     def terms(self) -> list[tuple[Polynomial, float]]:
         """One pure polynomial per subset, with its variance."""
-        found = []
+        terms = []
         for place, variance in enumerate(self.main_variances.tolist()):
-            own = self.offsets[place]
-            coefficients = own.coefficients(self.factors[place])
-            coefficients = coefficients[: None if self.quartics[place] else 2].tolist()
+            offset = self.offsets[place]
+            coefficients = offset.coefficients(self.factors[place])
+            if not self.quartics[place]:
+                coefficients = coefficients[:2]
             degrees = tuple((k + 1,) for k in range(len(coefficients)))
-            tables = (own.table,) if own.table else ()
-            main = Polynomial((self.axes[place],), degrees, tuple(coefficients), tables)
-            found.append((main, variance))
+            tables = (offset.table,) if offset.table else ()
+            main = Polynomial((self.axes[place],), degrees, tuple(coefficients.tolist()), tables)
+            terms.append((main, variance))
         rows = zip(self.pairs.tolist(), self.couplings, self.pair_variances.tolist(), strict=True)
         for places, coupling, variance in rows:
             both = [self.offsets[place].table for place in places]
+            # On a continuous axis, the centred d is the first Legendre polynomial over root 12.
             coefficient = 2 * float(coupling) * 12.0 ** (-both.count(None) / 2)
-            axes, tables = tuple(self.axes[p] for p in places), tuple(both) if any(both) else ()
-            found.append((Polynomial(axes, ((1, 1),), (coefficient,), tables), variance))
-        return [(term, variance) for term, variance in found if variance > 0]
+            axes = tuple(self.axes[place] for place in places)
+            tables = tuple(both) if any(both) else ()
+            terms.append((Polynomial(axes, ((1, 1),), (coefficient,), tables), variance))
+        return [(term, variance) for term, variance in terms if variance > 0]

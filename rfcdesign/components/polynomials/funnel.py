@@ -110,9 +110,10 @@ class Funnel(Shape):
             u for u, share in shares.items() if len(u) == 2 and share and {*u} <= place.keys()
         ]
         pairs = np.array([[place[axis] for axis in u] for u in coupled], np.int64).reshape(-1, 2)
-        spread = np.array([own.covariance.diagonal() for own in offsets])
+        spread = np.array([offset.covariance.diagonal() for offset in offsets])
         mains = np.array([shares[axis,] for axis in axes])
-        # The diagonal that would alone fill each main effect. No convex bowl couples two more.
+        # `steepest` is the diagonal that would alone fill each main effect. A convex bowl's
+        # coupling is at most the geometric mean of its two diagonal entries.
         steepest = np.sqrt(mains / np.maximum(spread[:, 1], spread[:, 0] / 100))
         wanted = np.sqrt([shares[u] for u in coupled] / spread[pairs, 0].prod(axis=1)) / 2
         signs = np.sign(streams.uniforms(streams.derive(key, "signs"), len(pairs)) - 0.5)
@@ -130,7 +131,7 @@ class Funnel(Shape):
     ) -> Drawn:
         """A variance of 1, with eigenvalues in geometric steps and in a random order."""
         groups = self._places(axes, variables)
-        if sum(math.comb(len(own), 2) for own in groups) > MAX_SUBSETS:
+        if sum(math.comb(len(group), 2) for group in groups) > MAX_SUBSETS:
             raise RfcError(
                 f"the funnel would couple more than {MAX_SUBSETS:,} pairs: give it smaller groups"
             )
@@ -138,12 +139,12 @@ class Funnel(Shape):
         diagonal = np.geomspace(1, self.condition, len(axes))[ranks]
         pairs: list[tuple[int, int]] = []
         couplings: list[float] = []
-        for own in groups if self.condition > 1 else ():
-            turn = _rotation(streams.derive(seed, "rotation", own[0]), len(own))
-            block = (turn * diagonal[own]) @ turn.T
-            diagonal[own] = block.diagonal()
-            pairs += combinations(own, 2)
-            couplings += block[np.triu_indices(len(own), 1)].tolist()
+        for group in groups if self.condition > 1 else ():
+            turn = _rotation(streams.derive(seed, "rotation", group[0]), len(group))
+            block = (turn * diagonal[group]) @ turn.T
+            diagonal[group] = block.diagonal()
+            pairs += combinations(group, 2)
+            couplings += block[np.triu_indices(len(group), 1)].tolist()
         offsets, places = self._offsets(axes, variables, seed, point), np.array(pairs, np.int64)
         bowl = Bowl(
             axes, offsets, diagonal, places.reshape(-1, 2), np.array(couplings), 0 * diagonal
@@ -170,7 +171,7 @@ class Funnel(Shape):
     def _offsets(
         self, axes: Axes, variables: Variables, key: int, point: Floats | None
     ) -> list[Offset]:
-        """From a minimum at `point`, or at random and not close to a bound."""
+        """The offsets from a minimum at `point`, or at a random place not close to a bound."""
         offsets, measures = [], variables.measures(axes)
         draws = random_point(measures, streams.derive(key, "minimum"), self._planted).tolist()
         for axis, measure, u in zip(axes, measures, draws, strict=True):
@@ -193,9 +194,10 @@ def _main_axes(shares: Mapping[Axes, float]) -> Axes:
 def _singular_diagonal(
     steepest: Floats, pairs: Ints, couplings: Floats, condition: float
 ) -> tuple[Floats, float]:
-    """A diagonal that gives each group of coupled variables a flat valley; the top eigenvalue.
+    """A diagonal that makes the Hessian just convex, and the Hessian's largest eigenvalue.
 
-    The variables without a partner take geometric steps up to that, the steepest last.
+    Each group of coupled variables gets a least eigenvalue of 0. The variables without a partner
+    get entries that rise to the largest eigenvalue, in the order of `steepest`.
     """
     diagonal, top = np.zeros(len(steepest)), 0.0
     groups = connected(len(steepest), list(map(tuple, pairs.tolist())))
@@ -209,9 +211,9 @@ def _singular_diagonal(
                 f"{MAX_FUNNEL_GROUP:,}: use another shape, or smaller groups"
             )
         if len(group) > 1:
-            own, root = owner[pairs[:, 0]] == number, np.sqrt(steepest[group])
+            in_group, root = owner[pairs[:, 0]] == number, np.sqrt(steepest[group])
             block = np.zeros((len(group), len(group)))
-            block[*group.searchsorted(pairs[own]).T] = couplings[own]
+            block[*group.searchsorted(pairs[in_group]).T] = couplings[in_group]
             block += block.T
             diagonal[group] = -np.linalg.eigvalsh(block / np.outer(root, root))[0] * root**2
             top = max(top, float(np.linalg.eigvalsh(block + np.diag(diagonal[group]))[-1]))
