@@ -15,8 +15,8 @@ from rfcdesign.components.factored import Factored
 from rfcdesign.components.kernels.driver import add_values
 from rfcdesign.components.profiles import Profile
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.caches import uncached
 from rfcdesign.core.errors import RfcError
+from rfcdesign.core.lazy import uncached
 from rfcdesign.core.subsets import Axes
 from rfcdesign.variables.measure import Measure
 from rfcdesign.variables.variables import Variables

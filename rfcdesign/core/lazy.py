@@ -1,8 +1,10 @@
-"""Public names that are imported on first use."""
+"""What is made on first use: public names, and cached properties."""
 
 import sys
 from collections.abc import Mapping
+from functools import cached_property
 from importlib import import_module
+from typing import Any
 
 
 def public_name(package: str, homes: Mapping[str, str], name: str) -> object:
@@ -12,3 +14,9 @@ def public_name(package: str, homes: Mapping[str, str], name: str) -> object:
     value = getattr(import_module(f"{package}.{homes[name]}"), name)
     setattr(sys.modules[package], name, value)
     return value
+
+
+def uncached(kind: type, state: dict[str, Any]) -> dict[str, Any]:
+    """An object's state without its cached properties, which a pickle need not hold."""
+    cached = {name for name in state if isinstance(getattr(kind, name, None), cached_property)}
+    return {name: value for name, value in state.items() if name not in cached}

@@ -9,8 +9,8 @@ import numpy as np
 from rfcdesign.components.component import Component
 from rfcdesign.components.factored import Factored
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.caches import uncached
 from rfcdesign.core.errors import RfcError
+from rfcdesign.core.lazy import uncached
 from rfcdesign.core.subsets import Axes
 from rfcdesign.problems.definition import Definition
 from rfcdesign.problems.evaluation import Evaluator

@@ -10,8 +10,8 @@ import numpy as np
 
 from rfcdesign.components.component import Component, Terms
 from rfcdesign.core.arrays import Floats, frozen
-from rfcdesign.core.caches import uncached
 from rfcdesign.core.indices import Indices
+from rfcdesign.core.lazy import uncached
 from rfcdesign.targets.target import Target
 from rfcdesign.variables.variables import Variables
 

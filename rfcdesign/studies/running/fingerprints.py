@@ -22,7 +22,7 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-from rfcdesign.core.caches import uncached
+from rfcdesign.core.lazy import uncached
 from rfcdesign.problems.noise import Noisy
 from rfcdesign.problems.problem import Problem
 from rfcdesign.problems.systems.system import System

@@ -14,7 +14,7 @@ from rfcdesign.components.polynomials.bases import Tabulated
 from rfcdesign.components.polynomials.polynomial import Polynomial
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats, Ints
-from rfcdesign.core.caches import uncached
+from rfcdesign.core.lazy import uncached
 from rfcdesign.core.limits import MAX_DEGREE
 from rfcdesign.core.subsets import Axes
 from rfcdesign.emulator.expansion import Expansion
