@@ -74,7 +74,7 @@ def analyze(
     path = Path(source)
     is_function = not path.exists() and ":" in source.removeprefix(path.drive)
     is_problem = not is_function and path.suffix.casefold() == ".json"
-    calling = shared.given(
+    function_options = shared.given(
         budget=budget,
         precision=precision,
         method=method and method.casefold(),
@@ -92,8 +92,9 @@ def analyze(
             allow_dependent=allow_dependent or None,
         )
     else:
-        chaos = calling.get("method") == "chaos"
-        _refuse("a function or a problem", **calling | ({"method": None} if chaos else {}))
+        if function_options.get("method") == "chaos":  # as a table is analysed anyway
+            del function_options["method"]
+        _refuse("a function or a problem", **function_options)
     options: dict[str, Any] = {
         "target": shared.load_target(target),
         "tolerance": tolerance,
@@ -117,23 +118,29 @@ def analyze(
             )
             if isinstance(function, System):
                 raise RfcError(f"{source} is a system: for its indices use rfcdesign verify")
-            result: Report | MultiReport = analysis.analyze(function, given, **options, **calling)
+            result: Report | MultiReport = analysis.analyze(
+                function, given, **options, **function_options
+            )
     else:
         from rfcdesign.sensitivity.runs.analysis import analyze_runs
         from rfcdesign.sensitivity.runs.tables import read_runs
 
-        if path.suffix.casefold() in (".py", ".toml"):
-            remedy = f"{path.stem}:FUNCTION" if path.suffix == ".py" else "the problem it designs"
-            raise RfcError(f"{source} is not a problem or a table of runs: give {remedy}")
-        if not path.exists():
-            raise RfcError(
-                f"there is no file {source}: check the path, or write a function as MODULE:FUNCTION"
-            )
+        _check_is_table(path)
         x, y = read_runs(path, inputs, output)
         given = _variables(variables, bounds, x.shape[1])
         options |= {"failed": shared.parse_codes(failed), "allow_dependent": allow_dependent}
         result = analyze_runs(x, y, variables=given, **options)
     shared.present(result, {"source": source, "target": target, "inputs": inputs}, as_json, report)
+
+
+def _check_is_table(path: Path) -> None:
+    remedies = {".py": f"{path.stem}:FUNCTION", ".toml": "the problem it designs"}
+    if remedy := remedies.get(path.suffix.casefold()):
+        raise RfcError(f"{path} is not a problem or a table of runs: give {remedy}")
+    if not path.exists():
+        raise RfcError(
+            f"there is no file {path}: check the path, or write a function as MODULE:FUNCTION"
+        )
 
 
 def _groups(entries: list[str]) -> dict[str, str]:
@@ -163,7 +170,7 @@ def _variables(variables: str | None, bounds: list[str] | None, count: int | Non
             )
         return given if bounds else len(given)
     if bounds:
-        raise RfcError(f"{variables} has bounds of its own: give it or --bounds, not both")
+        raise RfcError(f"{variables} already holds bounds: give it or --bounds, not both")
     if not Path(variables).exists():
         raise RfcError(
             f"--variables is {variables!r}, and there is no such file: give a number or a SALib "

@@ -35,13 +35,15 @@ def evaluate(
     loaded = shared.load_problem(problem, base, allow_import)
     outputs.check_outputs((out, outputs.VALUES), force=force, inputs=[points])
     variables = loaded.definition.variables
-    named = [i for i, marginal in enumerate(variables.marginals) if getattr(marginal, "labels", ())]
-    x, notes = read_points(points, loaded.names, {i: partial(variables.encode, i) for i in named})
+    categorical = [axis for axis, m in enumerate(variables.marginals) if not m.measure.ordered]
+    encoders = {axis: partial(variables.encode, axis) for axis in categorical}
+    x, notes = read_points(points, loaded.names, encoders)
     for note in notes:
         say(note)
     try:
-        for i in {*variables.discrete.nonzero()[0].tolist()} - {*named}:
-            variables.encode(i, x[:, i])  # refuses a number that is no level
+        for axis in variables.discrete.nonzero()[0].tolist():
+            if axis not in categorical:
+                variables.encode(axis, x[:, axis])  # refuses a number that is no level
         with users_code():
             values = loaded(x)
     except RfcError as error:
@@ -49,13 +51,14 @@ def evaluate(
     header, rows = ["value"], values.reshape(len(x), -1).tolist()
     content: dict[str, Any] = {"values": values.tolist()}
     if isinstance(loaded, System):
-        header, violation = list(loaded.responses), loaded.violation_of(values).tolist()
-        content |= {"responses": loaded.responses, "violation": violation}
+        header = list(loaded.responses)
+        violations = loaded.violation_of(values).tolist()
+        content |= {"responses": loaded.responses, "violation": violations}
         if loaded.limits:
             header.append("violation")
-            while header[-1] in loaded.responses:
+            while header[-1] in loaded.responses:  # a response may have that name
                 header[-1] += "_"
-            rows = [[*row, past] for row, past in zip(rows, violation, strict=True)]
+            rows = [[*row, violation] for row, violation in zip(rows, violations, strict=True)]
     if out:
         outputs.write_output(out, csv_text(header, rows), outputs.VALUES)
     if as_json:

@@ -51,6 +51,16 @@ def is_words(cell: str) -> bool:
     return not is_number(cell) and not is_missing(cell)
 
 
+def is_damaged_number(cell: str) -> bool:
+    """Whether a cell holds a number that cannot be read, as (94.7), <0.01 and 2.5 mm do.
+
+    A message such as "error 137" does not, nor does an overflow such as 1e999 or 1.#INF.
+    """
+    if not is_words(cell) or _PLAIN.fullmatch(cell) or "#" in cell:
+        return False
+    return not cell[0].isalpha() and any(map(str.isdigit, cell))
+
+
 def doubtful_mark(cell: str) -> str | None:
     """The mark in a cell such as 1,234, which may set off decimals or thousands."""
     match = _TWO_READINGS.fullmatch(cell)

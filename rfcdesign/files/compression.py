@@ -23,8 +23,8 @@ def _open_zip(content: IO[bytes]) -> IO[bytes]:
 def decompress(source: str, content: bytes) -> bytes:
     """What a compressed file holds, within the size limit, or else the content as it is."""
     openers = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open, b"PK\x03\x04": _open_zip}
-    opener = next((found for start, found in openers.items() if content.startswith(start)), None)
-    opener = bz2.open if content[:3] + content[4:10] == b"BZh1AY&SY" else opener
+    openers |= {b"BZh%d1AY&SY" % block_size: bz2.open for block_size in range(1, 10)}
+    opener = next((openers[start] for start in openers if content.startswith(start)), None)
     if opener is None:
         return content
     try:

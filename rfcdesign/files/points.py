@@ -42,9 +42,9 @@ def _plain_points(path: PathLike, names: Sequence[str]) -> tuple[Floats, tuple[s
     body = islice(lines_of(text), head.lines[0] - 1, None)
     delimiter = None if head.grid.spaced else head.grid.separator
     values = np.loadtxt(body, delimiter=delimiter, comments=None, ndmin=2)
-    if head.notes or values.shape[1] != head.width or not np.isfinite(values).all():
+    if values.shape[1] != head.width or not np.isfinite(values).all():
         raise ValueError("the table needs the full reader")
-    return np.ascontiguousarray(values[:, _places(head, names)]), ()
+    return np.ascontiguousarray(values[:, _places(head, names)]), head.notes
 
 
 def _places(table: Table, names: Sequence[str]) -> list[int]:

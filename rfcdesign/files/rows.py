@@ -13,48 +13,53 @@ from rfcdesign.files.grids import Grid, Row
 from rfcdesign.files.headers import Shape, as_headings, has_number, is_comment, is_units
 
 _MARK = re.compile(r"#+\s*")
+_DATA_OR_COMMENT = "this row may be data or a comment: delete the row, or the # before it"
+_OTHER_HEADER = (
+    "this looks like the header of another table: give it the names of the first header, or move "
+    "that table to another file"
+)
 
 
 def data_rows(
     grid: Grid, shape: Shape, header: Row | None, above: int, expected: Collection[str]
 ) -> dict[int, Row]:
-    """The rows of data below the line `above`, by line, with their cells in the header's order."""
+    """The rows of data below the line `above`, by line, with their cells in the header's order.
+
+    `expected` holds the names, in lower case, of columns that are known to be data.
+    """
     below = {line: row for line, row in grid.rows.items() if line > above}
     if grid.spaced:
         below = {line: _with_mark_joined(row, shape) for line, row in below.items()}
     first_cells = Counter(row[0] for row in below.values())
-    all_marked = all(_is_marked(row) for row in below.values() if has_number(row))
     first_is_expected = header is not None and header[0].casefold() in expected
-    order: list[int] | None = None  # the places of the header's columns under a later header
+    all_marked = all(_is_marked(row) for row in below.values() if has_number(row))
+    order = None  # the places of the header's columns under a later header
     rows: dict[int, Row] = {}
     for line, row in below.items():
-        if header and not _starts_as_data(row, shape):
-            headings = as_headings(row, grid, shape.width)
-            if places := _places_in(headings, header):
-                order = None if places == sorted(places) else places
+        has_first_number = _starts_as_data(row, shape)
+        if header and not has_first_number:
+            places = _places_in(as_headings(row, grid, shape.width), header)
+            if places:
+                order = places
                 continue
+        may_be_level = first_is_expected or first_cells[row[0]] > 1
         if _is_marked(row):
             if _is_commented_out(row, shape, first_cells):
                 continue
-            if first_cells[row[0]] == 1 and not (all_marked or first_is_expected):
-                raise grid.error(
-                    line,
-                    f"the row of {row[0]!r} may be data or a comment: delete the row, or its #",
-                )
-        elif shape.numeric and not _holds_data(row, shape):
-            if is_units(row) or _is_remark(row, shape):
+            if not may_be_level and not all_marked:
+                raise grid.error(line, _DATA_OR_COMMENT)
+        elif not has_first_number and not _could_be_data(row, shape, may_be_level):
+            if is_units(row) or _is_remark(row, shape) or (not rows and set(row) <= {"-", ""}):
                 continue
             if rows and _is_other_header(row, shape):
-                raise grid.error(
-                    line,
-                    "this looks like the header of another table: give it the names of the "
-                    "first header, or move that table to another file",
-                )
-        if order:
-            padded = row + ("",) * (len(order) - len(row))
-            row = (*(padded[place] for place in order), *row[len(order) :])
-        rows[line] = row
+                raise grid.error(line, _OTHER_HEADER)
+        rows[line] = _reordered(row, order) if order else row
     return rows
+
+
+def _reordered(row: Row, order: list[int]) -> Row:
+    padded = row + ("",) * (len(order) - len(row))
+    return (*(padded[place] for place in order), *row[len(order) :])
 
 
 def _starts_as_data(row: Row, shape: Shape) -> bool:
@@ -63,10 +68,17 @@ def _starts_as_data(row: Row, shape: Shape) -> bool:
     return place < len(row) and cells.is_number(row[place])
 
 
-def _holds_data(row: Row, shape: Shape) -> bool:
-    """Whether a row has a number. The 1 in a row of units stands for no unit."""
-    numbers = (cell for cell in row if cell != "1" and cells.is_number(cell))
-    return any(numbers) or (has_number(row) and shape.fits(row))
+def _could_be_data(row: Row, shape: Shape, may_be_level: bool) -> bool:
+    """Whether a row has a number, or has words only where the rows of data have them.
+
+    A lone word counts only if it `may_be_level`. The 1 in a row of units stands for no unit.
+    """
+    if not shape.numeric or shape.fits(row):
+        return True
+    if any(cell != "1" and cells.is_number(cell) for cell in row):
+        return True
+    words = {place for place, cell in enumerate(row) if cells.is_words(cell)}
+    return bool(words) and words <= shape.worded and (len(words) > 1 or may_be_level)
 
 
 def _is_marked(row: Row) -> bool:
@@ -85,8 +97,9 @@ def _is_commented_out(row: Row, shape: Shape, first_cells: Collection[str]) -> b
     unmarked = _MARK.sub("", row[0], count=1)
     if not unmarked or unmarked in first_cells or 0 in shape.numeric:
         return True
-    numbers = [place for place in shape.numeric if place < len(row) and cells.is_number(row[place])]
-    return not numbers if shape.numeric else len(row) != shape.width and is_comment(row)
+    if not shape.numeric:
+        return is_comment(row) and len(row) != shape.width
+    return not any(cells.is_number(row[place]) for place in shape.numeric if place < len(row))
 
 
 def _places_in(headings: Row, header: Row) -> list[int] | None:

@@ -86,6 +86,19 @@ class Table:
             return np.where(np.isfinite(values), values, np.nan)
         return self.grid.numbers(content, self.lines)
 
+    def check_numbers(self, place: int) -> None:
+        """Refuse a number that cannot be read, so that its row is not lost as if it had a gap."""
+        content = self.columns[place]
+        if isinstance(content, np.ndarray):
+            return
+        for row in np.flatnonzero(np.isnan(self.numbers(place))).tolist():
+            if cells.is_damaged_number(content[row]):
+                raise self.grid.error(
+                    self.lines[row],
+                    f"{content[row]!r} is not a plain number: write it as in -94.7, or empty the "
+                    "cell if it has no value",
+                )
+
     def is_text(self, column: str | int) -> bool:
         """Whether a column holds more different words than different numbers.
 

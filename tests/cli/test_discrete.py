@@ -69,3 +69,15 @@ def test_plot_holds_a_level_by_name(run, problem):
     assert run(*line, "material=carbon fibre").status == 0
     assert "material = carbon fibre" in Path("a.svg").read_text(encoding="utf-8")
     assert "did you mean 'steel'" in run(*line, "material=stel").err
+
+
+@pytest.mark.parametrize("rows", [["# 4,0.5", "M4,0.25"], ["M4,0.25", "# 4,0.5"], ["# 4,0.5"]])
+def test_evaluate_keeps_a_level_that_looks_like_a_comment(run, tmp_path, rows):
+    screw = {"distribution": "categorical", "levels": ["# 4", "M4"]}
+    problem = rfc.design({"screw": 0.6, "gap": 0.4}, variables={"screw": screw, "gap": (0, 1)})
+    problem.save("screws.json")
+    (tmp_path / "points.csv").write_text("\n".join(["screw,gap", "# checked", *rows]))
+    result = run("evaluate", "screws.json", "points.csv")
+    points = {"# 4,0.5": [0, 0.5], "M4,0.25": [1, 0.25]}
+    assert list(map(float, result.out.split()[1:])) == [problem(points[row]) for row in rows]
+    assert "line 2" in result.err

@@ -86,6 +86,7 @@ SAME_RUNS = {
     + "# "
     + csv(BOTTOM[["gap", "rib", "sag"]], sep=" "),
     "units with a 1": under_header("1,kg/m3,N·m"),
+    "units that are all dashes": under_header("-,-,-"),
     "units in brackets": under_header("[-],[furlong],[°C]"),
     "units, one of them unknown": under_header("pieces,mm,kN"),
     "a run commented out": csv(TOP) + "#2,0.5,99\n# 4,0.5,99\n" + csv(BOTTOM, header=False),
@@ -176,6 +177,13 @@ def test_the_levels_of_a_file_with_rounding_errors():
     assert report.fit.predict(x) == pytest.approx(y.to_numpy(), rel=1e-3)
 
 
+def test_a_failed_run_is_kept_as_one_whatever_it_says(read):
+    _, y = read(csv() + "2,0.5,error 137\n2,0.6,-1.#IND\n2,0.7,1e999\nfailed,failed,failed")
+    assert (len(y), y.count()) == (40, 36)
+    _, y = read("alloy,coat,sag\n" + "tin,zinc,1\nsteel,paint,2\n" * 3 + "oak,wax,\n")
+    assert (len(y), y.count()) == (7, 6)
+
+
 def test_an_output_is_numeric_where_most_runs_failed(read):
     _, y = read(csv(RUNS.assign(sag=RUNS.sag.where(RUNS.index % 3 == 0, "failed"))))
     assert (y.name, y.count()) == ("sag", 12)
@@ -211,6 +219,9 @@ def test_a_few_numbered_cases_are_an_input(read):
         (csv(with_column(0, "coat", ["zinc", ""] * 18)), "may be a switch or a constant"),
         (csv(RUNS.assign(gap=RUNS.gap.astype(str) + " mm")), "move the unit to the heading"),
         (csv(TOP) + csv(BOTTOM, header=["a", "b", "c"]), "line 20: .*header of another table"),
+        (csv() + "2,(0.5),3", r"line 38: '\(0.5\)' is not a plain number"),
+        (csv() + "2,0.5,<0.01", "line 38: '<0.01' is not a plain number"),
+        (csv(RUNS.assign(mass=np.nan)), "holds no finite number"),
         (under_header("ribs,clearance,deflection"), "line 2: .*may be the header"),
         (csv(with_column(0, "job", ["a", "# b", *(f"j{k}" for k in range(34))])), "or a comment"),
     ],

@@ -74,11 +74,11 @@ def _check_flag(name: str, column: np.ndarray, filled: np.ndarray, done: np.ndar
 def _check_gaps(
     columns: Mapping[str, np.ndarray], done: np.ndarray, complete: np.ndarray, gappy: str
 ) -> None:
-    """Refuse gaps that cost most rows, or a whole level: the rest would be another problem."""
+    """Refuse gaps that cost half the rows, or a whole level: the rest is another problem."""
     lost = done & ~complete
     cause = f"gaps in {gappy} cost {lost.sum()} of {done.sum()} rows"
     remedy = "fill them in, with 0 or none where nothing applies, or leave out those inputs"
-    if lost.sum() > complete.sum():
+    if lost.sum() >= complete.sum():
         raise RfcError(f"{cause}: {remedy}")
     for name, column in columns.items() if lost.any() else ():
         counts = Counter(column[done & distributions.is_filled(column)].tolist())

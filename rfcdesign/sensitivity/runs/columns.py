@@ -7,7 +7,7 @@ where a column could be either, an error asks.
 import re
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,14 +30,21 @@ _REMARK_HEADING = re.compile(r"(?:remark|note|comment|message|warning)s?", re.IG
 _NUMBER_WITH_UNIT = re.compile(r"[$€£]?\s*[+-]?[0-9][0-9.,]*\s*(?:[^\W\d]|[°/²³$€£]){0,8}")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Choice:
     """The places of the inputs and of the outputs, and sentences on how they were chosen."""
 
     inputs: list[int]
     outputs: list[int]
     notes: list[str]
-    output_guessed: bool  # the last column was taken, since nothing named an output
+    output_guessed: bool = False  # the last column was taken, since nothing named an output
+
+    def unused(self, places: Iterable[int]) -> list[int]:
+        return [place for place in places if place not in self.inputs + self.outputs]
+
+    def set_aside(self, kind: str, names: Sequence[str]) -> None:
+        if names:
+            self.notes.append(f"Set aside as {kind}: {abridged(names)}.")
 
 
 def column_names(table: Table) -> list[str]:
@@ -59,48 +66,49 @@ def choose_columns(table: Table, inputs: Names, output: Names) -> Choice:
     """
     names = column_names(table)
     all_outputs = output == "all" and table.find("all") is None
-    input_places = _named(table, inputs)
-    output_places = [] if all_outputs else _named(table, output)
-    if output is not None and not all_outputs and not output_places:
+    choice = Choice(_named(table, inputs), [] if all_outputs else _named(table, output), [])
+    if inputs is not None and not choice.inputs:
+        raise RfcError(f"inputs is {inputs!r}: name at least one column")
+    if output is not None and not all_outputs and not choice.outputs:
         raise RfcError(f"output is {output!r}: name at least one column")
-    for place in set(input_places) & set(output_places):
+    for place in set(choice.inputs) & set(choice.outputs):
         raise RfcError(f"{names[place]!r} is both an input and the output: name it as only one")
-    marked_inputs, marked_outputs = _marked(table, "in:"), _marked(table, "out:")
-    if inputs is None:
-        input_places = [place for place in marked_inputs if place not in output_places]
+    if not choice.inputs:
+        choice.inputs += choice.unused(_marked(table, "in:"))
+    if not choice.outputs:
+        _choose_outputs(table, choice, all_outputs)
+    if not choice.inputs:
+        _choose_inputs(table, choice)
+    elif inputs is None or all_outputs:
+        unused = choice.unused(range(table.width))
+        choice.set_aside("neither input nor output", [names[place] for place in unused])
+    return choice
 
-    notes, output_guessed = [], False
-    if not output_places:
-        candidates = marked_outputs or range(table.width)
-        output_places = [
-            place
-            for place in candidates
-            if place not in input_places and _may_be_output(table, place)
-        ]
-        if not output_places:
-            raise RfcError(f"{table.source} has no column of numbers left for the output: add one")
-        if all_outputs and not (input_places or marked_outputs):
-            raise RfcError("the outputs are 'all' the columns that are no inputs: name the inputs")
-        if not (all_outputs or marked_inputs or marked_outputs):
-            output_places, output_guessed = output_places[-1:], True
-            last = names[output_places[0]]
-            notes.append(f"No output was named, so the last column of numbers, {last}, is used.")
 
-    others = [place for place in range(table.width) if place not in input_places + output_places]
-    if inputs is None and not input_places:
-        others = [place for place in others if place not in marked_outputs]
-        labels = [place for place in others if len(others) > 1 and _labels_runs(table, place)]
-        input_places = [place for place in others if place not in labels]
-        _check_doubtful_inputs(table, input_places)
-        if labels:
-            listed = abridged([names[place] for place in labels])
-            notes.append(f"Set aside as row numbers, names or remarks: {listed}.")
-    elif others and (inputs is None or all_outputs):
-        listed = abridged([names[place] for place in others])
-        notes.append(f"Set aside as neither input nor output: {listed}.")
-    if not input_places:
+def _choose_outputs(table: Table, choice: Choice, all_outputs: bool) -> None:
+    marked = _marked(table, "out:")
+    if all_outputs and not (choice.inputs or marked):
+        raise RfcError("the outputs are 'all' the columns that are no inputs: name the inputs")
+    candidates = choice.unused(marked or range(table.width))
+    choice.outputs = [place for place in candidates if _may_be_output(table, place)]
+    if not choice.outputs:
+        raise RfcError(f"{table.source} has no column of numbers left for the output: add one")
+    if not (all_outputs or marked or _marked(table, "in:")):
+        choice.outputs = choice.outputs[-1:]
+        choice.output_guessed = True
+        last = column_names(table)[choice.outputs[0]]
+        choice.notes.append(f"No output was named, so the last column of numbers, {last}, is used.")
+
+
+def _choose_inputs(table: Table, choice: Choice) -> None:
+    names, marked_outputs = column_names(table), _marked(table, "out:")
+    others = [place for place in choice.unused(range(table.width)) if place not in marked_outputs]
+    labels = [place for place in others if len(others) > 1 and _labels_runs(table, place)]
+    choice.inputs = [place for place in others if place not in labels]
+    if not choice.inputs:
         raise RfcError(f"{table.source} gives no input column: name at least one")
-    return Choice(input_places, output_places, notes, output_guessed)
+    _check_doubtful_inputs(table, choice.inputs)
+    choice.set_aside("row numbers, names or remarks", [names[place] for place in labels])
 
 
 def has_few_levels(levels: int, runs: int) -> bool:
@@ -156,15 +164,19 @@ def _marked(table: Table, mark: str) -> list[int]:
 
 
 def _may_be_output(table: Table, place: int) -> bool:
-    has_numbers = not table.is_text(place) and not np.isnan(table.numbers(place)).all()
-    return has_numbers and not _labels_runs(table, place)
+    """Whether a column holds results, or by its heading would if all runs had not failed."""
+    if np.isnan(table.numbers(place)).all():
+        heading = table.names[place] if table.names else ""
+        if not heading or _REMARK_HEADING.fullmatch(heading) or has_names(table, place):
+            return False
+    return not table.is_text(place) and not _labels_runs(table, place)
 
 
 def _labels_runs(table: Table, place: int) -> bool:
     """Whether a column plainly numbers the runs, names them, or holds remarks on them."""
     heading = table.names[place] if table.names else None
-    texts = list(filter(None, table.cells(place)))
     if table.is_text(place):
+        texts = list(filter(None, table.cells(place)))
         if _holds_numbers_with_units(texts):
             return False
         if names_runs(texts) or _REMARK_HEADING.fullmatch(heading or ""):
@@ -173,7 +185,7 @@ def _labels_runs(table: Table, place: int) -> bool:
         return False
     if heading is None or not _RUN_HEADING.fullmatch(heading) or (heading == "" and place > 0):
         return False
-    return len(set(texts)) > min(_MOST_NUMBERED_LEVELS, len(table) / _RUNS_PER_LEVEL)
+    return len(set(table.cells(place))) > min(_MOST_NUMBERED_LEVELS, len(table) / _RUNS_PER_LEVEL)
 
 
 def _holds_numbers_with_units(texts: Sequence[str]) -> bool:

@@ -74,13 +74,17 @@ def read_runs(
         by_name = zip(checked_names(names[place] for place in places), columns, strict=True)
         return pd.DataFrame(dict(by_name), index=pd.Index(table.lines, name="line"))
 
+    def numbers(place: int) -> Floats:
+        table.check_numbers(place)
+        return table.numbers(place)
+
     def input_column(place: int) -> Any:
-        return table.cells(place) if has_names(table, place) else table.numbers(place)
+        return table.cells(place) if has_names(table, place) else numbers(place)
 
     x = frame(choice.inputs, [input_column(place) for place in choice.inputs])
     x.attrs = {"source": str(path), "notes": (*table.notes, *choice.notes)}
     x.attrs["output_guessed"] = choice.output_guessed
-    y = frame(choice.outputs, [table.numbers(place) for place in choice.outputs])
+    y = frame(choice.outputs, [numbers(place) for place in choice.outputs])
     return x, y if len(choice.outputs) > 1 else y.iloc[:, 0]
 
 
@@ -130,6 +134,8 @@ def as_tables(inputs: TableLike, outputs: TableLike) -> tuple[Table, Table]:
     if not 1 <= y.width <= MAX_OUTPUTS:
         raise RfcError(f"y has {y.width:,} columns: give from 1 to {MAX_OUTPUTS} outputs")
     check_size(*shape, saltelli=True)
+    for place in range(y.width):
+        y.check_numbers(place)
     labels = [t.index for t in (inputs, outputs) if isinstance(t, pd.DataFrame | pd.Series)]
     if len(labels) == 2 and not labels[0].equals(labels[1]):
         raise RfcError(
