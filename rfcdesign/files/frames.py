@@ -54,7 +54,9 @@ def frame_table(given: object, source: str) -> Table:
     columns = [_content(column) for _, column in frame.items()]
     named = any(isinstance(name, str) for name in frame.columns)
     grid = Grid(source, {}, unit="line" if frame.index.name == "line" else "row")
-    return Table(grid, tuple(map(str, frame.columns)) if named else None, columns, frame.index)
+    names = tuple(map(str, frame.columns)) if named else None
+    categorical = {place for place, dtype in enumerate(frame.dtypes) if dtype == "category"}
+    return Table(grid, names, columns, frame.index, categorical=categorical)
 
 
 def _as_frame(given: Any) -> "pd.DataFrame | None":

@@ -65,17 +65,22 @@ def _reordered(row: Row, order: list[int]) -> Row:
 def _starts_as_data(row: Row, shape: Shape) -> bool:
     """A quick test that nearly every row of data passes: its first number is in its place."""
     place = min(shape.numeric, default=len(row))
-    return place < len(row) and cells.is_number(row[place])
+    return place < len(row) and _is_measured(row[place])
+
+
+def _is_measured(cell: str) -> bool:
+    """Whether a cell is a number that no row of units would hold. There, 1 stands for no unit."""
+    return cell != "1" and cells.is_number(cell)
 
 
 def _could_be_data(row: Row, shape: Shape, may_be_level: bool) -> bool:
     """Whether a row has a number, or has words only where the rows of data have them.
 
-    A lone word counts only if it `may_be_level`. The 1 in a row of units stands for no unit.
+    A lone word counts only if it `may_be_level`.
     """
     if not shape.numeric or shape.fits(row):
         return True
-    if any(cell != "1" and cells.is_number(cell) for cell in row):
+    if any(map(_is_measured, row)):
         return True
     words = {place for place, cell in enumerate(row) if cells.is_words(cell)}
     return bool(words) and words <= shape.worded and (len(words) > 1 or may_be_level)

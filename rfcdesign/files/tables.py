@@ -30,6 +30,7 @@ class Table:
     columns: Sequence[Sequence[str] | np.ndarray]  # an array holds numbers, or truth values
     lines: Sequence[int]
     notes: tuple[str, ...] = ()  # sentences on the rows that were set aside
+    categorical: Collection[int] = ()  # the places of a data frame's columns of that type
 
     def __len__(self) -> int:
         return len(self.lines)

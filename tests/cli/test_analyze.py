@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -142,3 +144,12 @@ def test_bad_input(run, arguments, message):
     result = run("analyze", *arguments.split())
     assert (result.status, result.out) == (2, "")
     assert message in result.err
+
+
+def test_a_suggested_command_runs_whatever_the_headings_hold(run):
+    x = np.random.default_rng(0).random((60, 2))
+    header = '"gap, inner [mm]",-tilt\'s $a,"twice, gap","force, N"'
+    table = np.c_[x, 2 * x[:, 0], x @ [1, 2]]
+    np.savetxt("my runs.csv", table, delimiter=",", header=header, comments="")
+    (command,) = re.findall("`(.*?)`", run("analyze", "my runs.csv").err)
+    assert first(run(*shlex.split(command)[1:], "--json")) == pytest.approx([0.2, 0.8], abs=0.03)

@@ -149,6 +149,12 @@ def test_a_cell_that_could_be_a_level_is_one(levels, separator, read):
     assert (sorted(runs.variables.marginals[0].labels), len(runs.y)) == (sorted(levels), 36)
 
 
+def test_a_word_in_another_letter_case_is_the_same_level_with_a_note():
+    runs = prepare_runs(RUNS[["gap"]].assign(alloy=["tin", "oak", "tin", "TIN"] * 9), RUNS.sag)
+    assert runs.variables.marginals[1].labels == ("oak", "tin")
+    assert "TIN as tin" in " ".join(runs.notes)
+
+
 def test_a_run_of_a_known_level_can_be_commented_out(read):
     x, _ = read(csv(RUNS.assign(rib=["M4", "M5"] * 18)) + "# M4,0.5,99\n# M4,0.6,99\n")
     assert len(x) == 36

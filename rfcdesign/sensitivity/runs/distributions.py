@@ -65,13 +65,10 @@ def match_variables(
     return names, dict(zip(columns, given.marginals, strict=True)), groups
 
 
-def read_column(table: Table, place: int, stated: Marginal | None, unordered: bool) -> np.ndarray:
-    """A column of floats with NaN for a gap, or of categories' names with "" for a gap.
-
-    `unordered` says that a data frame holds the column as categories.
-    """
+def read_column(table: Table, place: int, stated: Marginal | None) -> np.ndarray:
+    """A column of floats with NaN for a gap, or of categories' names with "" for a gap."""
     if stated is None:
-        if not unordered and not has_names(table, place):
+        if place not in table.categorical and not has_names(table, place):
             table.check_numbers(place)
             return _without_rounding(table.numbers(place))
         names = _in_one_spelling(list(map(level_name, table.cells(place))))
@@ -103,6 +100,18 @@ def _in_one_spelling(names: Sequence[str]) -> list[str]:
         is_word = ordinary_case and _WORD.search(name) is not None
         spellings[name] = commonest.setdefault(name.casefold(), name) if is_word else name
     return [spellings[name] for name in names]
+
+
+def spelling_notes(table: Table, columns: Mapping[str, np.ndarray]) -> list[str]:
+    """Sentences on the levels that `read_column` respelled, given all the columns that it read."""
+    changes: dict[str, str] = {}
+    for place, column in enumerate(columns.values()):
+        if column.dtype == object:
+            changes |= dict(zip(table.cells(place), column, strict=True))
+    merged = [
+        f"{cell} as {name}" for cell, name in changes.items() if name and level_name(cell) != name
+    ]
+    return [f"Read in another letter case: {abridged(merged)}."] if merged else []
 
 
 def _with_gaps(names: Sequence[str], levels: Collection[str]) -> np.ndarray:

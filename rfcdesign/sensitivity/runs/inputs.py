@@ -68,13 +68,10 @@ class Inputs:
     distribution_notes: Sequence[str]
 
 
-def read_inputs(table: Table, dtypes: object, variables: VariablesLike | None) -> InputColumns:
-    """The columns of `table`. `dtypes` are those of the data frame that it came from, if any."""
+def read_inputs(table: Table, variables: VariablesLike | None) -> InputColumns:
     names, stated, groups = distributions.match_variables(table, variables)
-    dtype_names = map(str, np.atleast_1d(np.asarray(dtypes)))
-    unordered = {place for place, dtype in enumerate(dtype_names) if dtype == "category"}
     by_name = {
-        name: distributions.read_column(table, place, stated.get(name), place in unordered)
+        name: distributions.read_column(table, place, stated.get(name))
         for place, name in enumerate(names)
     }
     return InputColumns(table, by_name, stated, groups)

@@ -182,7 +182,8 @@ def prepare_table(
     file_details = getattr(X, "attrs", {})  # which read_runs leaves on its frame
     path = file_details.get("source")
     codes = failures.as_codes(failed)
-    all_columns = read_inputs(input_table, getattr(X, "dtypes", []), variables)
+    all_columns = read_inputs(input_table, variables)
+    spelling_notes = distributions.spelling_notes(input_table, all_columns.by_name)
     outputs, y = _read_outputs(output_table, codes)
     is_run, totals_notes = _without_totals(all_columns, y)
     output_notes = tuple(
@@ -209,7 +210,7 @@ def prepare_table(
         dependent=dependent,
         codes=codes,
         from_file=bool(path),
-        notes=(*file_notes, *totals_notes, *dependence_notes),
+        notes=(*file_notes, *spelling_notes, *totals_notes, *dependence_notes),
         output_notes=output_notes,
     )
 
