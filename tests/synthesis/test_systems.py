@@ -228,6 +228,25 @@ def test_given_limits_get_a_good_point_and_a_valid_bound(seed):
     assert -np.inf < best.lower_bound <= best.value <= rival + 1e-6
 
 
+@pytest.mark.parametrize(
+    ("target", "limits", "options"),
+    [
+        (rfc.Target.chain(4, seed=7), {"b": (None, -0.5), "c": (-0.2, 0.2)}, {"seed": 7}),
+        (rfc.Target.chain(3, seed=1), {"b": (0.5, 0.52), "c": (None, 0)}, {"seed": 21}),
+        (TARGETS["noise"], {"b": (None, -1), "c": (1, None)}, {"seed": 22, "variables": MIXED}),
+    ],
+)
+def test_a_million_random_points_do_not_beat_the_optimum_under_given_limits(
+    target, limits, options
+):
+    system = rfc.design_system(
+        dict.fromkeys("abc", target), correlation={"a,b": -0.5}, constraints=limits, **options
+    )
+    best, values = system.optimum(), system.sample(10**6)[1]
+    assert system.violation(best.x) == 0
+    assert best.lower_bound <= best.value <= values[system.violation_of(values) == 0, 0].min()
+
+
 def test_given_limits_on_convex_responses_are_certified():
     targets = dict.fromkeys("fg", TARGETS["mass"])
     system = rfc.design_system(targets, landscape="funnel", constraints={"g": (None, -1)})

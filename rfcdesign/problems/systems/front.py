@@ -5,7 +5,7 @@ that no point enters. The points found give the lower end, and the half-spaces t
 """
 
 import heapq
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -55,52 +55,73 @@ def find_front(archive: Archive, points: int, budget: int | None) -> Front:
     """From `points` weighted sums, each within `budget`, and a search between their minima."""
     system = archive.system
     columns = [list(system.responses).index(name) for name in system.objectives]
-    deviations, count = system.deviations[columns], len(columns)
-    solved: list[tuple[Floats, ConstrainedOptimum]] = []
+    deviations = system.deviations[columns]
+    sums = _weighted_sums(archive, columns, points, budget)
+    corners = np.array([optimum.values[columns] for _, optimum in sums[: len(columns)]])
+    ideal, worst = corners.min(axis=0), corners.max(axis=0)
+    reference = worst + _BEYOND * np.maximum(worst - ideal, deviations)
+
+    archive.evolve(lambda: _spread(archive, columns), _GENERATIONS)
+    kept = _spread(archive, columns)
+    proved = [optimum for factors, optimum in sums if optimum.certified and factors.all()]
+    x = np.array([*(optimum.x for optimum in proved), *archive.x[kept]])
+    values = np.array([*(optimum.values for optimum in proved), *archive.values[kept]])[:, columns]
+    certified = np.arange(len(x)) < len(proved)
+    # A point that is better by less than the certificates' gap does not displace a certified one.
+    best = _nondominated(values - 1e-8 * deviations * certified[:, None])
+
+    volume = _area if len(columns) == 2 else hypervolume
+    floors = [(factors, optimum.lower_bound) for factors, optimum in sums]
+    return Front(
+        x=frozen(x[best]),
+        values=frozen(values[best]),
+        certified=certified[best],
+        ideal=frozen(np.minimum(ideal, values.min(axis=0))),
+        reference=frozen(reference),
+        hypervolume=(
+            volume(values[best], reference),
+            _upper_volume(floors, values[best], reference),
+        ),
+    )
+
+
+def _weighted_sums(
+    archive: Archive, columns: list[int], points: int, budget: int | None
+) -> list[tuple[Floats, ConstrainedOptimum]]:
+    """Factors on the objectives, each with its sum's minimum. The first take one objective each."""
+    system, count = archive.system, len(columns)
+    deviations = system.deviations[columns]
+    sums: list[tuple[Floats, ConstrainedOptimum]] = []
     with progress.task("Finding the front", points) as advance:
 
         def solve(weights: Floats) -> Floats:
             """The standardised objectives at the minimum of their sum with these weights."""
             objective = np.zeros(len(system.responses))
             objective[columns] = factors = weights / weights.sum() / deviations
-            own = Archive(system, archive.evaluator, archive.x, archive.values)
-            found = find_constrained_optimum(own, objective, budget)
-            if not found.feasible:
+            # The search thins the archive that it is given, so it gets a copy.
+            optimum = find_constrained_optimum(replace(archive), objective, budget, points)
+            if not optimum.feasible:
                 raise RfcError(
                     "no feasible point was found, so there is no front: widen the limits"
                 )
-            solved.append((factors, found))
-            archive.add(found.x[None])
+            sums.append((factors, optimum))
+            archive.add(optimum.x[None])
             advance(1)
-            return np.asarray(found.values[columns] / deviations)
+            return np.asarray(optimum.values[columns] / deviations)
 
-        corners = np.array([solve(own) for own in np.eye(count)]) * deviations
-        ends = [solve(np.maximum(own, _LEAST_WEIGHT)) for own in np.eye(count)]
+        for weights in np.eye(count):
+            solve(weights)
+        ends = [solve(weights) for weights in np.maximum(np.eye(count), _LEAST_WEIGHT)]
         gaps = [(0.0, 0, ends[0], ends[1])] if count == 2 else []
-        while gaps and len(solved) < points:  # the widest gap first, at right angles to its chord
+        while gaps and len(sums) < points:  # the widest gap first, at right angles to its chord
             _, _, left, right = heapq.heappop(gaps)
             weights = np.abs(right - left)[::-1]
             if weights.min() > 1e-6 and weights @ (left - (new := solve(weights))) > 1e-9:
                 for k, (a, b) in enumerate([(left, new), (new, right)]):
-                    heapq.heappush(gaps, (-np.abs(a - b).prod(), 2 * len(solved) + k, a, b))
-        while count > 2 and len(solved) < points:
-            solve(-np.log(streams.uniforms(streams.derive(len(solved), "weights"), count)))
-    ideal, worst = corners.min(axis=0), corners.max(axis=0)
-    reference = worst + _BEYOND * np.maximum(worst - ideal, deviations)
-    archive.evolve(lambda: _spread(archive, columns), _GENERATIONS)
-    kept = _spread(archive, columns)
-    proved = [found for factors, found in solved if found.certified and factors.all()]
-    x = np.array([*(found.x for found in proved), *archive.x[kept]])
-    values = np.array([*(found.values for found in proved), *archive.values[kept]])[:, columns]
-    # A point that is better by less than the certificates' gap does not displace a certified one.
-    lead = 1e-8 * deviations * (np.arange(len(x)) < len(proved))[:, None]
-    best = _nondominated(values - lead)
-    floors = [(factors, found.lower_bound) for factors, found in solved]
-    volume = _area if count == 2 else hypervolume
-    volumes = volume(values[best], reference), _upper_volume(floors, values[best], reference)
-    ideal = np.minimum(ideal, values.min(axis=0))
-    arrays = frozen(x[best]), frozen(values[best]), best < len(proved)
-    return Front(*arrays, frozen(ideal), frozen(reference), volumes)
+                    heapq.heappush(gaps, (-np.abs(a - b).prod(), 2 * len(sums) + k, a, b))
+        while count > 2 and len(sums) < points:  # at random, evenly over the simplex
+            solve(-np.log(streams.uniforms(streams.derive(len(sums), "weights"), count)))
+    return sums
 
 
 def _nondominated(values: Floats) -> Ints:
@@ -158,7 +179,7 @@ def _upper_volume(floors: list[tuple[Floats, float]], values: Floats, reference:
         return float(sides.prod())
     # In units of the box, measured back from the reference point.
     planes = [np.r_[f * sides, floor - f @ reference] for f, floor in floors if floor > -np.inf]
-    planes += [np.r_[-own, 0.0] for own in np.eye(count)]
+    planes += [np.r_[-axis, 0.0] for axis in np.eye(count)]
     within = (reference - values) / sides
     corners = HalfspaceIntersection(np.array(planes), within[within.min(axis=1).argmax()] / 2)
     return float(

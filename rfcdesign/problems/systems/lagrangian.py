@@ -41,20 +41,22 @@ def relax(
 ) -> Relaxation:
     """Minimise `factors @ responses`, to within 1e-9 times `scale`."""
     weights, constants, allowance = np.zeros(len(system.components)), [], 0.0
-    for factor, own, places in zip(factors, system.responses.values(), system.places, strict=True):
+    for factor, response, places in zip(
+        factors, system.responses.values(), system.places, strict=True
+    ):
         if factor:
-            weights[places] += factor * np.array(own.weights)
-            constants.append(factor * own.constant)
-            allowance += abs(factor) * rounding(own.terms) / 8 + 2 * math.ulp(constants[-1])
+            weights[places] += factor * np.array(response.weights)
+            constants.append(factor * response.constant)
+            allowance += abs(factor) * rounding(response.terms) / 8 + 2 * math.ulp(constants[-1])
     used = np.flatnonzero(weights)
     if not len(used):  # the responses cancel
         middle = system.variables.medians
         return Relaxation(factors, middle, math.fsum(constants) - allowance, True)
     components, unknown = tuple(system.components[k] for k in used), Indices((), {}, complete=False)
     summed = Definition(system.variables, components, tuple(weights[used]), 0, unknown, 0, scale**2)
-    found = find_optimum(summed, budget)
-    floor = math.fsum([found.lower_bound, *constants, -allowance])
-    return Relaxation(factors, found.x, floor, found.certified)
+    optimum = find_optimum(summed, budget)
+    floor = math.fsum([optimum.lower_bound, *constants, -allowance])
+    return Relaxation(factors, optimum.x, floor, optimum.certified)
 
 
 def conclude(

@@ -18,6 +18,22 @@ _MOST_DESCENDED = 300  # variables; SLSQP's steps cost their cube
 _MARGIN = 1e-11  # standard deviations inside a limit, so that the end is feasible as computed
 
 
+def mutated(parents: Floats, partners: Floats, rng: np.random.Generator) -> Floats:
+    """A child of each parent's coordinates (N, n).
+
+    Some of its variables come from its partner, or are drawn afresh, or (half the time) are moved.
+    How many, and how far, varies from child to child over all scales.
+    """
+    count, n = parents.shape
+    rates = np.exp(rng.uniform(-np.log(n), 0, (count, 1)))
+    steps = 10 ** rng.uniform(-4, -0.5, (count, 1)) * rng.standard_normal(parents.shape)
+    way = rng.integers(4, size=(count, 1))
+    changed = np.select(
+        [way == 0, way == 1], [partners, rng.random(parents.shape)], parents + steps
+    )
+    return np.where(rng.random(parents.shape) < rates, changed, parents).clip(0, 1)
+
+
 @dataclass
 class Archive:
     """Points `x` (K, n) and their responses (K, m)."""
@@ -45,21 +61,14 @@ class Archive:
         return np.lexsort((self.values @ objective, self.system.violation(self.values)))
 
     def evolve(self, select: Callable[[], Ints], generations: int) -> None:
-        """Keep the points that `select` names, and add children of theirs, again and again.
-
-        A child has a few variables from another parent, drawn afresh, or moved a little.
-        """
+        """Keep the points that `select` names, and add children of theirs, again and again."""
         variables, rng = self.system.variables, streams.generator(0, "evolve")
         for _ in range(generations):
             kept = select()
             self.x, self.values = self.x[kept], self.values[kept]
-            u, others = variables.coordinates(self.x)[rng.integers(len(kept), size=(2, _CHILDREN))]
-            rates = np.exp(rng.uniform(-np.log(len(variables)), 0, (_CHILDREN, 1)))
-            steps = 10 ** rng.uniform(-4, -0.5, (_CHILDREN, 1)) * rng.standard_normal(u.shape)
-            way = rng.integers(4, size=(_CHILDREN, 1))
-            moved = np.choose(way, [others, rng.random(u.shape), u + steps, u + steps])
-            u = np.where(rng.random(u.shape) < rates, moved, u)
-            self.add(variables.points_at(u.clip(0, 1)))
+            couples = rng.integers(len(kept), size=(2, _CHILDREN))
+            parents, partners = variables.coordinates(self.x)[couples]
+            self.add(variables.points_at(mutated(parents, partners, rng)))
 
     def slopes(self, u: Floats, free: NDArray[np.bool_]) -> tuple[Floats, Floats]:
         """At the coordinates (n,): the responses (m,), and their central differences (m, free)."""
