@@ -1,6 +1,7 @@
 """Figures that need neither pyplot nor a display: making them, labelling them, saving them."""
 
 import io
+import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -21,7 +22,7 @@ _METADATA: dict[str, dict[str, str | None]] = {
     "svg": {"Date": None, "Creator": _CREATOR, "Format": None, "Type": None},
     "pdf": {"CreationDate": None, "Creator": _CREATOR},
 }
-_LONGEST_LABEL = 60
+_LONGEST_LABEL = 100
 
 
 def new_figure(width: float, height: float) -> Figure:
@@ -46,16 +47,27 @@ def axes_for(
 
 
 def plain(name: str) -> str:
-    """Users' text as a label: never read as mathematics, and short enough to leave room."""
+    """Users' text as a label of one line: never read as mathematics, and of a bounded length."""
     shown, half = visible(name), _LONGEST_LABEL // 2
     if len(shown) > _LONGEST_LABEL:
         shown = f"{shown[:half]}…{shown[1 - half :]}"
     return shown.replace("$", r"\$")
 
 
+def wrapped(name: str, width: int) -> str:
+    """A `plain` label in lines of about `width` characters, broken between words."""
+    lines = [""]
+    for word in re.split(r"(?<=[ _,.-])", plain(name)):
+        if lines[-1] and len(lines[-1] + word) > width:
+            lines.append("")
+        lines[-1] += word
+    return "\n".join(lines)
+
+
 def extra_room(labels: Sequence[str]) -> float:
     """The inches by which a figure must grow to fit these labels beside its axes."""
-    return 0.085 * max(0, max(map(len, labels)) - 12)
+    longest = max(len(line) for label in labels for line in label.split("\n"))
+    return 0.085 * max(0, longest - 12)
 
 
 def legend(ax: Axes) -> None:

@@ -103,10 +103,8 @@ def test_the_few_that_interact_among_a_thousand_are_named():
 
 
 def test_noise_below_zero_does_not_take_the_ranked_plot():
-    report = rfc.analyze(
-        lambda x: x @ 0.9 ** np.arange(50) + x[:, 0] * x[:, 49] * 9, 50, budget=3000
-    )
-    assert report.indices.first_interval.min() < -0.01
+    report = rfc.analyze(lambda x: x.sum(axis=1) + x[:, 0] * x[:, 79] * 2, 80, budget=5000)
+    assert report.indices.first_interval.min() < -0.005
     ax = plots.indices(report)
     assert ax.dataLim.ymin == 0
     assert "cut off at 0" in ax.get_ylabel()
@@ -174,3 +172,23 @@ def test_bad_arguments_are_refused(problem, unresolved, unfitted):
     ]:
         with pytest.raises(rfc.RfcError, match=message):
             call()
+
+
+def test_the_few_that_matter_among_many_are_named():
+    shares = {f"x{i}": 0.002 for i in range(1, 101)} | {"x70": 0.502, "x9": 0.302}
+    names = [tick.get_text() for tick in plots.indices(rfc.Target(shares)).get_yticklabels()]
+    assert (names[:3], len(names)) == (["x70", "x9", "x1"], 20)
+
+
+@pytest.mark.parametrize("plot", ["indices", "subsets", "interactions", "main_effects"])
+def test_long_names_are_shown_whole_and_within_the_figure(plot):
+    names = [f"thickness_of_the_outer_panel_of_door_{k}_in_mm" for k in range(3)]
+    x = np.random.default_rng(0).random((30, 3))
+    report = rfc.analyze_runs(x, x.sum(axis=1) + x[:, 0] * x[:, 1], variables=names)
+    figure = getattr(plots, plot)(report).figure
+    figure.draw_without_rendering()
+    labels = [text for ax in figure.axes for text in (*ax.get_yticklabels(), ax.xaxis.label)]
+    labels = [label for label in labels if "thickness" in label.get_text()]
+    assert {n for text in labels for n in text.get_text().replace("\n", "").split(",")} == {*names}
+    for label in labels:
+        assert all(figure.bbox.contains(*corner) for corner in label.get_window_extent().corners())

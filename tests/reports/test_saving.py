@@ -70,8 +70,8 @@ def test_an_edited_report_is_refused(verified, tmp_path, change, message):
         read_report(tmp_path / "r.json")
 
 
-@pytest.mark.parametrize("name", ["verified", "runs"])
-def test_a_report_of_the_first_release_keeps_its_keys_and_numbers(name, tmp_path):
+@pytest.mark.parametrize("name", ["verified", "runs", "outputs"])
+def test_a_released_report_keeps_its_keys_and_numbers(name, tmp_path):
     def within(old, new):
         if isinstance(old, dict):
             return all(within(value, new[key]) for key, value in old.items())

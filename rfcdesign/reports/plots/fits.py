@@ -9,12 +9,13 @@ from matplotlib.ticker import MaxNLocator
 from rfcdesign.core.errors import RfcError, abridged
 from rfcdesign.core.subsets import Subset
 from rfcdesign.reports import colours
-from rfcdesign.reports.figures import axes_for, figure_of, plain
+from rfcdesign.reports.figures import axes_for, figure_of, plain, wrapped
 from rfcdesign.reports.importance import NEGLIGIBLE, by_importance
 from rfcdesign.sensitivity.report import MainEffect, MultiReport, Report
 
 _MOST_PANELS = 9
 _ACROSS = 3
+_LABEL_WIDTH = 24  # characters that fit along a panel
 _MOST_NAMED_LEVELS = 20
 _MOST_DOTS = 2000  # more are drawn as pixels, also in a vector format
 
@@ -61,9 +62,9 @@ def main_effects(report: Report, *, along: Subset | None = None, ax: Axes | None
         _draw_curve(panel, curves[name], report)
         panel.tick_params(labelleft=k % across == 0)
     if down == 1:
-        panels[0].set_ylabel(f"mean {_output(report)}")
+        panels[0].set_ylabel(_output_label("mean", report))
     else:
-        figure_of(panels[0]).supylabel(f"mean {_output(report)}", fontsize="medium")
+        figure_of(panels[0]).supylabel(_output_label("mean", report), fontsize="medium")
     return panels[0]
 
 
@@ -75,7 +76,7 @@ def _draw_curve(ax: Axes, curve: MainEffect, report: Report) -> None:
     style = marker if named else f"{marker}-"  # categories have no order for a line to follow
     ax.axhline(report.mean, color=colours.INK, linestyle=":", linewidth=1)
     ax.plot(curve.x, curve.y, style, color=colours.BLUE, markersize=6 if named else 4)
-    ax.set_xlabel(plain(curve.name))
+    ax.set_xlabel(wrapped(curve.name, _LABEL_WIDTH))
     if named and len(levels) <= _MOST_NAMED_LEVELS:
         crowded = len(levels) * max(map(len, levels)) > 22
         turned: dict[str, Any] = {
@@ -115,7 +116,7 @@ def predictions(report: Report, *, ax: Axes | None = None) -> Axes:
     ax.plot(ends, ends, color=colours.INK, linestyle=":", linewidth=1)
     many = len(runs.observed) > _MOST_DOTS
     ax.plot(runs.observed, runs.predicted, ".", color=colours.BLUE, alpha=0.6, rasterized=many)
-    ax.set(xlabel=f"observed {_output(report)}", ylabel=f"predicted {_output(report)}")
+    ax.set(xlabel=_output_label("observed", report), ylabel=_output_label("predicted", report))
     ax.set_title(f"Q2 = {fit.stated_q2:g} on {fit.runs:,} runs", fontsize="medium")
     return ax
 
@@ -130,5 +131,5 @@ def _of_runs(report: object) -> Report:
     return report
 
 
-def _output(report: Report) -> str:
-    return plain(report.output or "output")
+def _output_label(adjective: str, report: Report) -> str:
+    return wrapped(f"{adjective} {report.output or 'output'}", _LABEL_WIDTH)

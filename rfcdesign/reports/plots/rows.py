@@ -7,15 +7,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from rfcdesign.reports.figures import axes_for, extra_room, plain
+from rfcdesign.reports.figures import axes_for, extra_room, wrapped
 
 MOST_ROWS = 40
+
+_LABEL_WIDTH = 50
 
 
 def named_rows(ax: Axes | None, names: Sequence[str]) -> Axes:
     """Axes with row i at height i, from the top down."""
-    labels = [plain(name) for name in names]
-    ax = axes_for(ax, max(2.2, 1.3 + 0.2 * len(names)), 6.4 + extra_room(labels))
+    labels = [wrapped(name, _LABEL_WIDTH) for name in names]
+    lines = max(label.count("\n") + 1 for label in labels)
+    ax = axes_for(ax, max(2.2, 1.3 + 0.2 * lines * len(names)), 6.4 + extra_room(labels))
     size = "medium" if len(names) <= 15 else "small"
     ax.set_yticks(range(len(names)), labels, fontsize=size, usetex=False)
     ax.set_ylim(len(names) - 0.4, -0.6)

@@ -53,7 +53,8 @@ def _origin(source: Source) -> str:
 def indices(source: Source, *, ax: Axes | None = None) -> Axes:
     """Plot the first-order and total index of each variable, with any intervals.
 
-    The most important come first. Over 40 variables are drawn against their rank.
+    The most important come first. Of over 40 variables, 20 are shown if they have most of the sum
+    of the total indices. Otherwise all are drawn against their rank.
 
     Args:
         source: A `Report` (its estimates), a `Problem`, a `Target` or `Indices`.
@@ -72,8 +73,15 @@ def indices(source: Source, *, ax: Axes | None = None) -> Axes:
     """
     shares = indices_of(source)
     title = "Sobol index" if shares.exact else "Sobol index, with 95% interval"
-    draw = _as_bars if len(shares.names) <= MOST_ROWS else _against_rank
-    ax = draw(shares, title + caveat(source), ax)
+    title += caveat(source)
+    leading_totals = np.sort(shares.total)[-_MOST_BARS:]
+    if len(shares.names) <= MOST_ROWS:
+        ax = _as_bars(shares, len(shares.names), title, ax)
+    elif leading_totals.sum() > shares.total.sum() / 2:
+        title += f"\n(the {_MOST_BARS} largest of {len(shares.names):,} variables)"
+        ax = _as_bars(shares, _MOST_BARS, title, ax)
+    else:
+        ax = _against_rank(shares, title, ax)
     legend(ax)
     return ax
 
@@ -85,13 +93,13 @@ def _series(shares: Indices) -> Iterator[tuple[str, Floats, Floats, str]]:
     yield "total", shares.total[order], shares.total_interval[order], colours.ORANGE
 
 
-def _as_bars(shares: Indices, title: str, ax: Axes | None) -> Axes:
-    ax = named_rows(ax, [shares.names[axis] for axis in by_importance(shares.total)])
-    rows = np.arange(len(shares.names))
+def _as_bars(shares: Indices, count: int, title: str, ax: Axes | None) -> Axes:
+    ax = named_rows(ax, [shares.names[axis] for axis in by_importance(shares.total)[:count]])
+    rows = np.arange(count)
     for offset, (name, values, ends, colour) in zip((-0.2, 0.2), _series(shares), strict=True):
-        ax.barh(rows + offset, values, 0.38, color=colour, label=name)
+        ax.barh(rows + offset, values[:count], 0.38, color=colour, label=name)
         if not shares.exact:
-            whiskers(ax, rows + offset, ends, color=colours.INK)
+            whiskers(ax, rows + offset, ends[:count], color=colours.INK)
     ax.set_xlabel(title)
     return ax
 

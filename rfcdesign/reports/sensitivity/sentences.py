@@ -7,7 +7,7 @@ import numpy as np
 
 from rfcdesign.core.indices import Indices
 from rfcdesign.reports import text
-from rfcdesign.reports.importance import NEGLIGIBLE, by_importance, interactions
+from rfcdesign.reports.importance import NEGLIGIBLE, by_importance, by_urgency, interactions
 from rfcdesign.sensitivity.report import Check, MultiReport, Report
 
 _ROUGH_WIDTH = 0.1  # the half-width of the widest interval
@@ -62,8 +62,8 @@ def _verdict_reason(report: Report) -> str:
     checks = text.counted(len(report.checks), "check")
     if report.verdict == "pass":
         return f"Within tolerance of the target on {counts['pass']:,} of {checks}."
-    behind = text.listed([c.label for c in report.checks if c.verdict == report.verdict], most=3)
-    which = f" ({behind})" if behind else ""
+    behind = [c.label for c in by_urgency(report.checks) if c.verdict == report.verdict]
+    which = f" ({text.listed(behind, most=3)})" if behind else ""
     if report.verdict == "inconclusive":
         return f"Undecided on {counts['inconclusive']:,} of {checks}{which}; none failed."
     if counts["fail"]:

@@ -11,7 +11,7 @@ from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import label
 from rfcdesign.reports import text
 from rfcdesign.reports.document import Table
-from rfcdesign.reports.importance import by_importance, by_urgency, interactions
+from rfcdesign.reports.importance import NEGLIGIBLE, by_importance, by_urgency, interactions
 from rfcdesign.reports.sensitivity.sentences import leaders
 from rfcdesign.sensitivity.report import Check, MultiReport, OutsideCheck, Report
 from rfcdesign.variables.variables import Variables
@@ -42,6 +42,9 @@ def checks_table(checks: Sequence[Check], title: str = "Checks", remark: str = "
         "tolerance": [f"{check.tolerance:.2g}" for check in shown],
         "verdict": [str(check.verdict) for check in shown],
     }
+    for row, check in enumerate(shown):
+        if check.kind == "values":
+            columns["estimate"][row] = f"{check.estimate:.2g}"
     if all(math.isnan(check.realised) for check in shown):
         del columns["realised"]
     rows = list(zip(*columns.values(), strict=True))
@@ -64,13 +67,15 @@ def indices_table(indices: Indices, title: str, noun: str, caption: str) -> Tabl
     )
     bars = (total[shown].clip(0) / (total.max() or 1)).tolist()
     header = [noun, "total", "first-order"]
-    return Table(title, header, rows, caption, bars=bars, left_out=len(total) - len(shown))
+    brief_rows = int(np.clip((total > NEGLIGIBLE * total.max()).sum(), 10, 20))
+    left_out = len(total) - len(shown)
+    return Table(title, header, rows, caption, bars=bars, brief_rows=brief_rows, left_out=left_out)
 
 
 def importance_table(indices: Indices) -> Table:
     caption = (
         "First-order is the share of the variance that an input holds alone, and total includes "
-        "its interactions. Intervals are 95%, and left out where they would not show."
+        "its interactions. Intervals are 95%, and left out if too narrow to show."
     )
     return indices_table(indices, "Inputs by importance", "input", caption)
 

@@ -25,9 +25,9 @@ def as_document(
     answer = [f"From {runs} of {optimisers} on {instances}."]
     body: list[Block] = [*pictures]
     if scores := text_tables.default_scores(results.runs):
-        answer.insert(0, winner_sentence(scores))
-        comparisons = [text_tables.ranking_table(scores), text_tables.tests_table(scores)]
-        body = [ranking_picture(scores), *pictures, *comparisons]
+        answer = [winner_sentence(scores), *_most_solved(results), *answer]
+        ranking = [ranking_picture(scores), text_tables.ranking_table(scores)]
+        body = [*ranking, *pictures, text_tables.tests_table(scores)]
     return Document(
         "Optimiser study",
         answer,
@@ -49,9 +49,24 @@ def winner_sentence(scores: Scores) -> str:
         lead, subject = f"{leaders[0]} ranks first", "it"
     else:
         lead, subject = f"{listed(leaders)} share first place", "each"
+    measure = "how soon the targets were reached" if scores.by == "area" else "the best value found"
+    lead = f"By {measure}, {lead}"
     if close:
         return f"{lead}, but the paired tests do not show that {subject} beats {close}."
     return f"{lead}, and {subject} beats all the rest in the paired tests."
+
+
+def _most_solved(results: "Results") -> list[str]:
+    """Who reached the last target most often, which need not be the one that ranks first."""
+    if not results.targets:
+        return []
+    last = results.summary[results.summary["target"] == results.targets[-1]]
+    totals = last.groupby("optimiser", sort=False)[["successes", "runs"]].sum()
+    shares = totals["successes"] / totals["runs"]
+    if not shares.any():
+        return ["No run reached the last target."]
+    best = listed(shares.index[shares == shares.max()].tolist())
+    return [f"The last target was reached most often by {best}, in {shares.max():.0%} of the runs."]
 
 
 def ranking_picture(scores: Scores) -> Picture:

@@ -120,7 +120,7 @@ def _to_targets(rows: Any) -> list[str]:
         f"{rows['success'].mean():.0%}",
         f"{last.successes}/{last.runs}",
         f"{last.success:.0%} [{last.success_low:.0%}, {last.success_high:.0%}]",
-        f"{_count(last.ert)} [{_count(last.ert_low)}, {_count(last.ert_high)}]",
+        f"{_count(last.ert)} [{_count(last.ert_low)} to {_count(last.ert_high)}]",
     ]
 
 
