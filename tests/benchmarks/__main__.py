@@ -67,6 +67,22 @@ def landscapes():
         against_ioh(name, chain(10, landscape=landscape))
 
 
+def recorded(problem, points):
+    each(rfc.studies.Recorder(problem), points)()
+
+
+def recorders():
+    """What a study pays for a call. No point repeats, so each is a new evaluation."""
+    limits = {"b": (None, 0), "c": (None, 0)}
+    targets = dict.fromkeys("abc", rfc.Target.chain(10))
+    system = rfc.design_system(targets, objectives=["a"], constraints=limits)
+    points = np.random.default_rng(0).random((10_000, 10))
+    theirs = each(ioh.get_problem(15, 1, 10), (10 * points - 5).tolist())
+    for name, problem in (("One response", chain(10)), ("Three responses", system)):
+        run = partial(recorded, problem, list(points))
+        row(f"{name} through a Recorder, one point (array)", run, theirs, len(points))
+
+
 def inputs():
     normal = [{"distribution": "normal", "mean": i, "sd": 1 + i} for i in range(10)]
     skewed = [{"distribution": "lognormal", "log_mean": i, "log_sd": 0.5} for i in range(10)]
@@ -197,7 +213,7 @@ def start():
         )
 
 
-SECTIONS = [rugged, landscapes, inputs, represented, systems]
+SECTIONS = [rugged, landscapes, inputs, represented, systems, recorders]
 SECTIONS += [two_threads, variants, analysis, scaling, start]
 
 if __name__ == "__main__":

@@ -59,3 +59,25 @@ def test_no_copy_counts_on_its_own():
     assert copy.deepcopy(recorder) is recorder
     with pytest.raises(rfc.RfcError, match="another process"):
         pickle.dumps(recorder)
+
+
+@pytest.mark.parametrize(
+    "roles",
+    [
+        {"objectives": ["a"], "constraints": {"b": (None, -0.5), "c": (-1, 1)}},
+        {"objectives": ["a", "b"], "constraints": {"c": (None, 0)}},
+    ],
+)
+@pytest.mark.parametrize("noise", [0, 0.3])
+def test_a_system_counts_alike_point_by_point_and_in_a_batch(roles, noise):
+    pytest.importorskip("moocore")
+    targets = {name: {"x1": 0.5, "x2": 0.5} for name in "abc"}
+    system = rfc.design_system(targets, landscape="smooth", **roles)
+    x = np.random.default_rng(0).random((200, 2))
+    single, batched = (Recorder(system.noisy(noise) if noise else system) for _ in range(2))
+    pairs = [(single(row), single.constraints(row)) for row in x]
+    assert np.array_equal([f for f, _ in pairs], batched(x))
+    assert np.array_equal([g for _, g in pairs], batched.constraints(x))
+    assert single.trace == batched.trace
+    assert len(single.trace.values) > 1
+    assert single.evaluations == batched.evaluations == 200

@@ -71,7 +71,7 @@ def to_ioh(
         raise RfcError("ioh takes one objective and no constraints from here: use to_pymoo")
     if inner.noisy:
         raise RfcError("ioh would log lucky draws: run a study, and use its write_ioh")
-    variables, designed = inner.variables, inner.designed
+    variables = inner.variables
     low, high = variables.bounds.T.copy()
     instance = whole_number("instance", instance, 0, 2**31 - 1)
     if optimum is None and isinstance(problem, Case):
@@ -108,8 +108,7 @@ def to_ioh(
         calculate_objective=lambda number, dimension: look_up(number, dimension).optimum,
     )
     adapted.bounds.lb, adapted.bounds.ub = low, high
-    provenance = designed.definition.provenance if designed else {}
-    adapted.set_id(function_id(name, provenance.get("suite_version", "")))
+    adapted.set_id(function_id(name, inner.provenance.get("suite_version", "")))
     return adapted
 
 

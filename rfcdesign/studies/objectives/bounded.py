@@ -11,12 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rfcdesign.core import streams
-from rfcdesign.core.arrays import Floats, frozen
+from rfcdesign.core.arrays import Floats, Ints, frozen
 from rfcdesign.core.errors import RfcError, positive_number
+from rfcdesign.problems.designed import DesignedFunction
 from rfcdesign.problems.noise import Noisy
 from rfcdesign.problems.points import as_points, check_inside
-from rfcdesign.problems.problem import Problem
-from rfcdesign.problems.systems.system import System
 from rfcdesign.studies.objectives.responses import Responses, as_responses
 from rfcdesign.studies.objectives.scales import refuse_penalty
 from rfcdesign.variables.variables import Variables, as_variables
@@ -31,74 +30,61 @@ _SAMPLE = 1024
 _FEWEST_FEASIBLE = 32  # of the sample, to show where the feasible values lie
 
 
-class UsersNoise:
-    """A user's noisy function of points and a generator, with the interface of `Noisy`."""
-
-    def __init__(self, function: Function, exact: Function | None, seed: int = 0) -> None:
-        try:
-            inspect.signature(function).bind("x", rng=None)
-        except (TypeError, ValueError):
-            raise RfcError(
-                "a noisy function must take (x, rng), and draw its noise from that NumPy "
-                "generator, so that the study repeats"
-            ) from None
-        self.function, self.exact, self.seed = function, exact, seed
-        self._rng, self._spare = (streams.generator(seed, use) for use in ("noise", "score"))
-
-    def __call__(self, x: Floats) -> Any:
-        return self.function(x, rng=self._rng)
-
-    def unseen(self, x: Floats) -> Any:
-        """Draws that the optimiser's own do not depend on."""
-        return self.function(x, rng=self._spare)
-
-    def reseeded(self, seed: int) -> "UsersNoise":
-        return UsersNoise(self.function, self.exact, seed)
-
-
 class BoundedFunction:
-    """Any function with its variables and the roles of its responses, called as a problem is.
+    """Any function, with all that a run must know of it. It is called as a problem is.
 
-    `designed` is the problem or system behind it, without noise, or None for a plain function.
-    `reference` is the point that hypervolumes are measured from, if the user gave one.
+    Attributes:
+        function: What is evaluated. A plain function that is noisy is called with `rng`.
+        exact: The function without its noise, or None if that is not known.
+        designed: The problem or system behind it, without noise; None for a plain function.
+        reference: The point that hypervolumes are measured from, if one has been chosen.
+        violation_units: What each constraint's violation is divided by before they are summed.
+        weight: The penalty for points outside the bounds, or None if they are an error.
     """
 
     def __init__(
-        self, function: Function, bounds: Bounds | None, responses: Responses | None = None
+        self,
+        function: Function,
+        bounds: Bounds | None,
+        responses: Responses | None = None,
+        *,
+        noisy: bool = False,
+        exact: Function | None = None,
     ) -> None:
         if not callable(function):
             raise RfcError(f"{function!r:.60} is not a problem: give a Problem or a function")
-        exact = function.exact if isinstance(function, Noisy) else function
+        if isinstance(function, Noisy):
+            noisy, exact = True, function.exact
+        elif noisy:
+            _require_rng_parameter(function)
         self.function: Any = function
-        self.noise = function if isinstance(function, Noisy | UsersNoise) else None
-        self.designed = exact if isinstance(exact, Problem | System) else None
-        self.variables: Variables = (
-            self.designed.definition.variables if self.designed else _read_bounds(bounds)
-        )
+        self.noisy = noisy
+        self.exact = exact if noisy else function
+        self.designed: DesignedFunction | None = None
+        if isinstance(function, Noisy | DesignedFunction):
+            self.designed = function.exact if isinstance(function, Noisy) else function
+            responses = Responses(function.responses, function.objectives, function.limits)
+        self.variables = self.designed.variables if self.designed else _read_bounds(bounds)
         self.bounds = _check_finite(self.variables.bounds)
         self.integrality = self.variables.integrality
-        if isinstance(exact, System):
-            responses = Responses(exact.responses, exact.objectives, exact.limits)
         self.responses = responses or as_responses()
         self.n_objectives = len(self.responses.objectives)
         self.n_constraints = len(self.responses.constraints)
         self.reference: Floats | None = None
         self.violation_units: Floats = np.ones(self.n_constraints)
+        self.weight: float | Floats | None = None
+        self._generators = _noise_generators(0) if noisy else {}
 
     @property
-    def noisy(self) -> bool:
-        return self.noise is not None
-
-    @property
-    def estimated(self) -> bool:
-        """Whether its true values are not known."""
-        return self.noise is not None and self.noise.exact is None
+    def provenance(self) -> Mapping[str, Any]:
+        """How a designed problem was made. It names the class and instance of one of the suite."""
+        return self.designed.definition.provenance if self.designed else {}
 
     @property
     def runs_user_code(self) -> bool:
-        return not self.designed or any(
-            c.runs_user_code for c in self.designed.definition.components
-        )
+        if not self.designed:
+            return True
+        return any(component.runs_user_code for component in self.designed.joint.components)
 
     def __call__(self, x: ArrayLike) -> Any:
         points = as_points(x, self.variables)
@@ -106,30 +92,54 @@ class BoundedFunction:
 
     def values(self, x: Floats, true: bool = False) -> Floats:
         """All responses (N, m) at points (N, n); if `true`, without their noise."""
-        if not (true and self.noise):
-            return self._call(self.function, x)
-        if self.noise.exact is not None:
-            return self._call(self.noise.exact, x)
-        draws = self._call(self.function.unseen, np.repeat(x, DRAWS, axis=0))
+        if self.weight is None:
+            return self._values_inside(x, true)
+        low, high = self.bounds.T
+        clipped = np.clip(x, low, high)
+        values = self._values_inside(self.variables.nearest(clipped), true).copy()
+        inside = values[:, self.responses.objectives]
+        distance = (np.abs(x - clipped) / (high - low)).sum(axis=1, keepdims=True)
+        # A point outside is worse by at least one last bit, since a tiny penalty is rounded away.
+        outside = (x != clipped).any(axis=1, keepdims=True) & np.isfinite(inside)
+        least = np.where(outside, np.nextafter(inside, math.inf), inside)
+        values[:, self.responses.objectives] = np.maximum(inside + self.weight * distance, least)
+        return values
+
+    def _values_inside(self, x: Floats, true: bool) -> Floats:
+        if self.designed:
+            function = self.designed if true else self.function
+            return np.reshape(function(x), (len(x), len(self.responses.names)))
+        if not self.noisy:
+            return self._call_plain(self.function, x)
+        if not true:
+            return self._call_plain(self.function, x, rng=self._generators["noise"])
+        if self.exact is not None:
+            return self._call_plain(self.exact, x)
+        repeated = np.repeat(x, DRAWS, axis=0)
+        draws = self._call_plain(self.function, repeated, rng=self._generators["score"])
         means = np.ma.masked_invalid(draws.reshape(len(x), DRAWS, -1)).mean(axis=1)
         return np.asarray(means.filled(math.nan))
 
-    def _call(self, function: Function, x: Floats) -> Floats:
-        if self.designed:
-            return np.reshape(function(x), (len(x), len(self.responses.names)))
+    def _call_plain(self, function: Function, x: Floats, **keywords: object) -> Floats:
         if not len(x):  # SciPy asks for the objective at no points when none is feasible
             return np.empty((0, len(self.responses.names)))
         check_inside(x, self.variables)
-        return self.responses.read(function(x.copy()), len(x))
+        return self.responses.read(function(x.copy(), **keywords), len(x))
+
+    def replacing(self, **attributes: object) -> Self:
+        """A copy with other values for some attributes."""
+        changed = copy.copy(self)
+        vars(changed).update(attributes)
+        return changed
 
     def reseeded(self, seed: int) -> Self:
-        """With noise of its own, for one run."""
-        if self.noise is None:
+        """A copy whose noise follows from the seed, for one run."""
+        if not self.noisy:
             return self
-        own = copy.copy(self)
-        own.function = self.function.reseeded(streams.derive(seed, "noise", self.noise.seed))
-        own.noise = getattr(own.function, "noise", own.function)
-        return own
+        if self.designed:
+            noise_seed = streams.derive(seed, "noise", self.function.seed)
+            return self.replacing(function=self.function.reseeded(noise_seed))
+        return self.replacing(_generators=_noise_generators(streams.derive(seed, "noise", 0)))
 
     def at_fixed_points(self, size: int, true: bool = False) -> Floats:
         """The responses (size, m) at points that are the same in every study."""
@@ -139,31 +149,33 @@ class BoundedFunction:
     @cached_property
     def sample(self) -> Floats:
         """The responses at those of many fixed points where the function does not fail."""
-        values = self.at_fixed_points(_SAMPLE, not self.estimated)
+        values = self.at_fixed_points(_SAMPLE, true=self.exact is not None)
         values = values[np.isfinite(values).all(axis=1)]
         if len(values) < 2:
             raise RfcError(
                 f"the function fails at nearly all of {_SAMPLE} points: fix it or its bounds"
             )
-        for column in () if self.designed else self.responses.objectives:
-            refuse_penalty(f"the objective {self.responses.names[column]}", values[:, column])
         return values
 
-    def deviations(self) -> Floats:
-        """Each response's standard deviation (m,). A plain function's are estimated."""
-        if isinstance(self.designed, System):
-            return self.designed.definition.deviations
+    def deviations(self, columns: Ints) -> Floats:
+        """The standard deviations of some responses. A plain function's are estimated."""
         if self.designed:
-            return np.sqrt([self.designed.variance])
-        return np.where(np.ptp(self.sample, axis=0), self.sample.std(axis=0, ddof=1), 0.0)
+            return self.designed.joint.deviations[columns]
+        for column in columns:
+            refuse_penalty(self.responses.names[column], self.sample[:, column])
+        return np.where(np.ptp(self.sample, axis=0), self.sample.std(axis=0, ddof=1), 0.0)[columns]
 
     def reference_point(self) -> Floats | None:
         """For several objectives: the user's, or else the worst of each in the feasible sample."""
         if self.reference is not None or self.n_objectives == 1:
             return self.reference
         f, g = self.responses.split(self.sample)
-        feasible = f[(g <= 0).all(axis=1)]
-        return np.asarray((feasible if len(feasible) >= _FEWEST_FEASIBLE else f).max(axis=0))
+        if (feasible := (g <= 0).all(axis=1)).sum() >= _FEWEST_FEASIBLE:
+            f = f[feasible]
+        if not self.designed:
+            for column, values in zip(self.responses.objectives, f.T, strict=True):
+                refuse_penalty(self.responses.names[column], values)
+        return np.asarray(f.max(axis=0))
 
 
 class Penalised(BoundedFunction):
@@ -193,40 +205,43 @@ class Penalised(BoundedFunction):
     def __init__(
         self, problem: Function, bounds: Bounds | None = None, *, weight: float | None = None
     ) -> None:
-        inner = as_bounded(problem, bounds)
-        vars(self).update(vars(inner), function=inner)
-        if weight is not None or not inner.designed:
-            self.weight: Any = positive_number("weight", 1.0 if weight is None else weight)
+        vars(self).update(vars(as_bounded(problem, bounds)))
+        if weight is None and self.designed:
+            self.weight = self.deviations(self.responses.objectives)
         else:
-            self.weight = inner.deviations()[inner.responses.objectives]
-
-    def values(self, x: Floats, true: bool = False) -> Floats:
-        low, high = self.bounds.T
-        clipped = np.clip(x, low, high)
-        values: Floats = self.function.values(self.variables.nearest(clipped), true).copy()
-        inside = values[:, self.responses.objectives]
-        distance = (np.abs(x - clipped) / (high - low)).sum(axis=1, keepdims=True)
-        # A tiny penalty would be lost to rounding.
-        outside = (x != clipped).any(axis=1, keepdims=True) & np.isfinite(inside)
-        least = np.where(outside, np.nextafter(inside, math.inf), inside)
-        values[:, self.responses.objectives] = np.maximum(inside + self.weight * distance, least)
-        return values
+            self.weight = positive_number("weight", 1.0 if weight is None else weight)
 
 
 def as_bounded(function: Function, bounds: Bounds | None = None) -> BoundedFunction:
     """What optimisers are run on. Only a plain function needs `bounds`."""
-    own = getattr(function, "bounded", function)  # that of a `Case`
-    if not isinstance(own, BoundedFunction):
-        own = BoundedFunction(function, bounds)
-    if bounds is not None and not np.array_equal(_read_bounds(bounds).bounds, own.bounds):
+    bounded = getattr(function, "bounded", function)  # that of a `Case`
+    if not isinstance(bounded, BoundedFunction):
+        bounded = BoundedFunction(function, bounds)
+    if bounds is not None and not np.array_equal(_read_bounds(bounds).bounds, bounded.bounds):
         raise RfcError("bounds differs from the problem's own bounds: leave it out")
-    return own
+    return bounded
 
 
 def shaped(values: Floats, points: Floats) -> Any:
     """Values (N, k) without the axis of a single column, or that of a single point (n,)."""
-    values = values[:, 0] if values.shape[1] == 1 else values
-    return values if points.ndim == 2 else values[0] if values.ndim == 2 else float(values[0])
+    if points.ndim == 2:
+        return values[:, 0] if values.shape[1] == 1 else values
+    return float(values[0, 0]) if values.shape[1] == 1 else values[0]
+
+
+def _noise_generators(seed: int) -> dict[str, np.random.Generator]:
+    """Scores have draws of their own, so that scoring does not change what the optimiser sees."""
+    return {use: streams.generator(seed, use) for use in ("noise", "score")}
+
+
+def _require_rng_parameter(function: Function) -> None:
+    try:
+        inspect.signature(function).bind("x", rng=None)
+    except (TypeError, ValueError):
+        raise RfcError(
+            "a noisy function must take (x, rng), and draw its noise from that NumPy "
+            "generator, so that the study repeats"
+        ) from None
 
 
 def _read_bounds(bounds: Any) -> Variables:

@@ -1,6 +1,5 @@
 """The problems of a study, each with the labels that its rows carry."""
 
-import copy
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -13,13 +12,13 @@ from numpy.typing import ArrayLike
 from rfcdesign.core.errors import RfcError, as_list, finite_number, true_or_false, whole_number
 from rfcdesign.problems.noise import Noisy
 from rfcdesign.problems.problem import Problem
+from rfcdesign.problems.responses import ResponseFunction
 from rfcdesign.problems.systems.system import System
 from rfcdesign.studies.objectives.bounded import (
     BoundedFunction,
     Bounds,
     Function,
     Penalised,
-    UsersNoise,
     as_bounded,
 )
 from rfcdesign.studies.objectives.responses import Constraints, Objectives, as_responses
@@ -109,35 +108,36 @@ class Case:
         vars(self).update(checked)
 
     def _bounded(self) -> BoundedFunction:
-        own = copy.copy(as_bounded(self.problem, self.bounds))
         noisy = true_or_false("noisy", self.noisy) or self.exact is not None
         responses = as_responses(self.objectives, self.constraints)
-        if noisy or len(responses.names) > 1:
-            if own.designed or own.function is not self.problem:
-                raise RfcError(
-                    "objectives, constraints, noisy and exact describe a plain function: leave "
-                    "them out; for noise, give problem.noisy(sd)"
-                )
-            if not (self.exact is None or callable(self.exact)):
-                raise RfcError(f"exact is {self.exact!r:.60}: give the function without its noise")
-            function = UsersNoise(self.problem, self.exact) if noisy else self.problem
-            own = BoundedFunction(function, own.variables, responses)
-        if own.designed and (self.optimum, self.hypervolume) != (None, None):
-            raise RfcError("a Problem or System finds its own optimum: leave optimum out")
-        if self.optimum is not None and own.n_objectives > 1:
-            raise RfcError("several objectives have no one optimum: give hypervolume and reference")
-        if self.hypervolume is not None and self.reference is None:
-            raise RfcError("a hypervolume is measured from a point: give reference too")
-        if self.reference is not None:
-            if own.n_objectives == 1 or np.shape(self.reference) != (own.n_objectives,):
-                raise RfcError(
-                    f"reference is {self.reference!r:.60}: it is for several objectives, with one "
-                    "number for each"
-                )
-            own.reference = np.array(
-                [finite_number("reference", v) for v in np.ravel(self.reference).tolist()]
+        if not noisy and len(responses.names) == 1:
+            bounded = as_bounded(self.problem, self.bounds)
+        elif isinstance(self.problem, ResponseFunction | BoundedFunction | Case):
+            raise RfcError(
+                "objectives, constraints, noisy and exact describe a plain function: leave "
+                "them out; for noise, give problem.noisy(sd)"
             )
-        return own
+        elif self.exact is not None and not callable(self.exact):
+            raise RfcError(f"exact is {self.exact!r:.60}: give the function without its noise")
+        else:
+            bounded = BoundedFunction(
+                self.problem, self.bounds, responses, noisy=noisy, exact=self.exact
+            )
+        if bounded.designed and (self.optimum, self.hypervolume) != (None, None):
+            raise RfcError("a Problem or System finds its own optimum: leave optimum out")
+        if self.optimum is not None and bounded.n_objectives > 1:
+            raise RfcError("several objectives have no one optimum: give hypervolume and reference")
+        if self.reference is None:
+            if self.hypervolume is not None:
+                raise RfcError("a hypervolume is measured from a point: give reference too")
+            return bounded
+        if bounded.n_objectives == 1 or np.shape(self.reference) != (bounded.n_objectives,):
+            raise RfcError(
+                f"reference is {self.reference!r:.60}: it is for several objectives, with one "
+                "number for each"
+            )
+        point = [finite_number("reference", value) for value in np.ravel(self.reference).tolist()]
+        return bounded.replacing(reference=np.array(point))
 
     def __call__(self, x: ArrayLike) -> Any:
         """The responses, without counting them.
@@ -167,7 +167,7 @@ class Case:
             >>> Case(rfc.design({"x1": 1}, variance=4)).standard_deviation()
             2.0
         """
-        unit = float(np.prod(self.bounded.deviations()[self.bounded.responses.objectives]))
+        unit = float(np.prod(self.bounded.deviations(self.bounded.responses.objectives)))
         if not unit:
             raise RfcError(f"{self.name} seems constant: give its targets with unit 'absolute'")
         return unit
@@ -224,8 +224,8 @@ def _numbered_case(item: Any, number: int) -> Case:
     if isinstance(item, Case):
         return item
     case = Case(item, name=f"problem {number}")
-    made = case.bounded.designed.definition.provenance if case.bounded.designed else {}
-    if "suite_class" not in made:
+    provenance = case.bounded.provenance
+    if "suite_class" not in provenance:
         return case
-    name = f"noisy {made['suite_class']}" if case.bounded.noisy else made["suite_class"]
-    return replace(case, name=name, instance=made["instance"])
+    prefix = "noisy " if case.bounded.noisy else ""
+    return replace(case, name=prefix + provenance["suite_class"], instance=provenance["instance"])

@@ -32,8 +32,8 @@ class Trace:
     def first_hit(self, value: float) -> int | None:
         """The number of the evaluation from which the score stayed at most `value`, if it did."""
         hit = None
-        for number, found in zip(reversed(self.evaluations), reversed(self.values), strict=True):
-            if not found <= value:
+        for number, score in zip(reversed(self.evaluations), reversed(self.values), strict=True):
+            if not score <= value:
                 break
             hit = number
         return hit
@@ -41,7 +41,7 @@ class Trace:
     def best(self, within: float = math.inf) -> float:
         """The score after `within` evaluations; infinite if there was none."""
         steps = zip(reversed(self.evaluations), reversed(self.values), strict=True)
-        return next((found for number, found in steps if number <= within), math.inf)
+        return next((score for number, score in steps if number <= within), math.inf)
 
 
 class Incumbent:
@@ -57,6 +57,7 @@ class Incumbent:
         self.seen: Floats = np.empty((0, problem.n_objectives))
         self.true = self.seen  # infinite for a point that only seemed feasible
         self.score = math.inf
+        self.value_to_beat = math.inf  # of a single objective
         self._least_violation = math.inf  # as seen, while no point seemed feasible
         self._least_violating: list[Floats] = []
         self._counts: list[int] = []
@@ -65,6 +66,12 @@ class Incumbent:
     @property
     def trace(self) -> Trace:
         return Trace(tuple(self._counts[: len(self._scores)]), tuple(self._scores))
+
+    def may_change(self, f: list[float], g: list[float]) -> bool:
+        """A quick test of whether one point is worth an `offer`."""
+        if g and max(g) > 0:
+            return not self.x  # it may still be the nearest to the limits
+        return f[0] < self.value_to_beat
 
     def offer(self, before: int, points: Floats, f: Floats, g: Floats) -> None:
         """Take in evaluated points, of which the first has the number `before` + 1."""
@@ -76,10 +83,10 @@ class Incumbent:
                 self._least_violation = least
                 self._least_violating = [points[violations.argmin()].copy()]
         f = _feasible_only(f, g)
-        bar: Floats | float = math.inf
-        if f.shape[1] == 1:  # which spares the loop all but the improvements
-            bar = np.minimum.accumulate(np.append(self.seen.min(initial=math.inf), f[:-1, 0]))
-        for row in np.flatnonzero(f[:, 0] < bar).tolist():
+        to_beat: Floats | float = math.inf
+        if f.shape[1] == 1:  # The loop then visits only the rows that beat all before them.
+            to_beat = np.minimum.accumulate(np.append(self.value_to_beat, f[:-1, 0]))
+        for row in np.flatnonzero(f[:, 0] < to_beat).tolist():
             if not (self.seen <= f[row]).all(axis=1).any():
                 self._add(before + row + 1, points[row].copy(), f[row])
 
@@ -105,10 +112,14 @@ class Incumbent:
         return np.asarray((np.maximum(g, 0) / self._problem.violation_units).sum(axis=1))
 
     def _add(self, number: int, point: Floats, seen: Floats) -> None:
-        earlier, stay = self.seen, ~np.all(seen <= self.seen, axis=1)
+        earlier = self.seen
+        unbeaten = ~np.all(seen <= earlier, axis=1)
         true = self._true_objectives(point[None]) if self._problem.noisy else seen
-        self.x = [*compress(self.x, stay.tolist()), point]
-        self.seen, self.true = np.vstack([earlier[stay], seen]), np.vstack([self.true[stay], true])
+        self.x = [*compress(self.x, unbeaten.tolist()), point]
+        self.seen = np.vstack([earlier[unbeaten], seen])
+        self.true = np.vstack([self.true[unbeaten], true])
+        if len(seen) == 1:
+            self.value_to_beat = float(seen[0])
         if self._reference is None or self._problem.noisy or not len(earlier):
             self._note(number, self._whole_score())
         else:  # what the point adds is its own box, less the part that was covered

@@ -1,12 +1,9 @@
 """Counting an optimiser's evaluations, whichever responses it reads."""
 
-import hashlib
 import math
 import mmap
 import os
 import threading
-from collections import OrderedDict
-from dataclasses import dataclass
 from itertools import count
 from typing import Any, NoReturn, Self
 
@@ -16,24 +13,36 @@ from numpy.typing import ArrayLike
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number, positive_number, whole_number
 from rfcdesign.problems.points import as_points
-from rfcdesign.problems.problem import Problem
-from rfcdesign.studies.objectives.bounded import Bounds, Function, as_bounded, shaped
+from rfcdesign.studies.objectives.bounded import (
+    BoundedFunction,
+    Bounds,
+    Function,
+    as_bounded,
+    shaped,
+)
 from rfcdesign.studies.objectives.incumbent import Incumbent, Trace, require_hypervolumes
-from rfcdesign.studies.objectives.scales import refuse_penalty
+from rfcdesign.studies.objectives.readings import CONSTRAINTS, OBJECTIVES, Readings
+from rfcdesign.studies.objectives.responses import Parts
 
-_REMEMBERED = 100_000  # points, whose other responses can be read at no cost
-# How often each constraint of a point can be read for free, until some new point is evaluated.
-# With no limit, a search could go round old points and never spend its budget.
-_READINGS = 10
-_OBJECTIVES, _CONSTRAINTS = 0, 1
+_ARRAY, _FLOAT = np.ndarray, np.dtype(np.float64)
 
 # Memory that forked processes share. A recorder that is called in one writes its mark here.
 _FORKED = memoryview(mmap.mmap(-1, 8)).cast("Q")
 _SERIALS = count(1)
+_process = os.getpid()  # kept here, since asking the system in each call would be slow
 _OTHER_PROCESS = (
     "a recorder cannot count evaluations in another process: let the optimiser evaluate in its "
     "own process, with several points as one batch (N, n)"
 )
+
+
+def _note_fork() -> None:
+    global _process
+    _process = os.getpid()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)
 
 
 class Finished(BaseException):
@@ -42,13 +51,6 @@ class Finished(BaseException):
 
 class _FinishedInThread(Finished, Exception):
     """A pool of threads hands on only an `Exception`, and would wait for ever after another."""
-
-
-@dataclass(slots=True)
-class _Evaluation:
-    parts: tuple[Floats, Floats]  # the objectives and the constraints
-    readings: list[int]  # how often each may still be read
-    renewed: int  # the number of distinct points when its readings of constraints were granted
 
 
 class Recorder:
@@ -102,36 +104,36 @@ class Recorder:
         stop_at: float | None = None,
         constraint_penalty: float | None = None,
     ) -> None:
-        self.problem = own = as_bounded(problem, bounds)
-        self.variables, self.bounds, self.integrality = own.variables, own.bounds, own.integrality
-        self.n_objectives, self.n_constraints = own.n_objectives, own.n_constraints
-        if own.n_objectives > 1:
+        self.problem = bounded = as_bounded(problem, bounds)
+        self.variables = bounded.variables
+        self.bounds = bounded.bounds
+        self.integrality = bounded.integrality
+        self.n_objectives = bounded.n_objectives
+        self.n_constraints = bounded.n_constraints
+        if bounded.n_objectives > 1:
             require_hypervolumes()
-        self.reference = own.reference_point()
+        self.reference = bounded.reference_point()
         self.evaluations = self.failures = 0
         self._budget = math.inf if budget is None else whole_number("budget", budget, 1)
         self._stop_at = -math.inf if stop_at is None else finite_number("stop_at", stop_at)
-        self._incumbent = Incumbent(own, self.reference)
-        self._recent: OrderedDict[bytes, _Evaluation] = OrderedDict()
-        self._distinct = 0
-        self._penalties: Floats | None = None  # (c, k)
-        if constraint_penalty is not None and own.n_constraints:
-            weight = positive_number("constraint_penalty", constraint_penalty)
-            for column in () if own.designed else own.responses.constraints:
-                name = f"the constraint {own.responses.names[column]}"
-                refuse_penalty(name, own.sample[:, column])
-            sd = np.where(own.deviations() > 0, own.deviations(), 1.0)
-            units = sd[own.responses.constraints, None]
-            self._penalties = weight * sd[own.responses.objectives] / units
+        self._penalties = _penalties(bounded, constraint_penalty)
+        self._incumbent = Incumbent(bounded, self.reference)
+        self._readings = Readings(len(self.bounds), self.n_constraints)
+        self._point_shape = (len(self.bounds),)
+        # A designed function takes one point much faster than a batch of one.
+        direct = bounded.designed is not None and bounded.weight is None
+        self._gives_float = direct and not bounded.function.value_shape
+        gives_row = direct and not self._gives_float
+        self._call = bounded.function.__call__
+        self._responses_at = self._call if gives_row else self._batch_of_one
         self._lock = threading.Lock()
-        self._process, self._thread = os.getpid(), threading.get_ident()
+        self._process, self._thread = _process, threading.get_ident()
         self._mark = self._process << 32 | next(_SERIALS)
 
     @property
     def done(self) -> bool:
         """Whether the run has ended: the budget is spent, or `stop_at` is reached."""
-        reached = self._incumbent.score <= self._stop_at
-        return self.evaluations >= self._budget or reached or self.forked
+        return self.evaluations >= self._budget or self.forked
 
     @property
     def best_value(self) -> float:
@@ -143,7 +145,9 @@ class Recorder:
     def best_x(self) -> Floats | None:
         """Its point (n,); for several objectives, the points (K, n) of `front`; or None."""
         points = np.array(self._incumbent.x)
-        return None if not len(points) else points[0] if self.n_objectives == 1 else points
+        if not len(points):
+            return None
+        return points[0] if self.n_objectives == 1 else points
 
     @property
     def front(self) -> Floats:
@@ -250,13 +254,16 @@ class Recorder:
             ([7.0, 4.0], 2)
         """
         points = self._points(x)
-        if points.ndim == 1 and isinstance(self.problem.function, Problem):
-            return self._evaluate_one(points)
-        if self._penalties is None:
-            return shaped(self._read(np.atleast_2d(points), _OBJECTIVES), points)
         with self._lock:
-            f, g = self._evaluate(np.atleast_2d(points))
-        return shaped(f + np.maximum(g, 0) @ self._penalties, points)
+            if points.ndim == 1 and self._gives_float:
+                return self._evaluate_float(points)
+            if self._penalties is not None:
+                _, (f, g) = self._evaluate(np.atleast_2d(points))
+                return shaped(f + np.maximum(g, 0) @ self._penalties, points)
+            if points.ndim == 2:
+                return shaped(self._read(points, OBJECTIVES), points)
+            objectives = self._read_point(points, OBJECTIVES)
+            return objectives[0] if self.n_objectives == 1 else np.array(objectives)
 
     def constraints(self, x: ArrayLike) -> Floats:
         """The inequalities, which are all at most 0 just where a point is feasible.
@@ -278,9 +285,12 @@ class Recorder:
             (array([2.]), 1.0, 1)
         """
         points = self._points(x)
-        rows = np.atleast_2d(points)
-        g = self._read(rows, _CONSTRAINTS) if self.n_constraints else rows[:, :0]
-        return g if points.ndim == 2 else np.asarray(g[0])
+        if not self.n_constraints:
+            return points[..., :0]
+        with self._lock:
+            if points.ndim == 2:
+                return self._read(points, CONSTRAINTS)
+            return np.array(self._read_point(points, CONSTRAINTS))
 
     def evaluate(self, x: ArrayLike) -> tuple[Any, Floats]:
         """The objectives and the constraints together. Each point is a new evaluation.
@@ -299,8 +309,12 @@ class Recorder:
         """
         points = self._points(x)
         with self._lock:
-            f, g = self._evaluate(np.atleast_2d(points))
-        return shaped(f, points), g if points.ndim == 2 else g[0]
+            if points.ndim == 2:
+                _, (f, g) = self._evaluate(points)
+                return shaped(f, points), g
+            _, (objectives, constraints) = self._evaluate_point(points)
+        value = objectives[0] if self.n_objectives == 1 else np.array(objectives)
+        return value, np.array(constraints)
 
     def recommend(self, x: ArrayLike) -> None:
         """Under noise, be scored on this from now on, and not on what seemed best.
@@ -325,69 +339,98 @@ class Recorder:
         if self.problem.noisy:
             with self._lock:
                 self._incumbent.recommend(max(self.evaluations, 1), points)
+                self._stop_if_reached()
 
     def _points(self, x: ArrayLike) -> Floats:
-        if os.getpid() != self._process:
+        if _process != self._process:
             _FORKED[0] = self._mark
             raise RfcError(_OTHER_PROCESS)
+        if type(x) is _ARRAY and x.shape == self._point_shape and x.dtype is _FLOAT:
+            return x
         return as_points(x, self.variables)
 
     def _read(self, points: Floats, part: int) -> Floats:
-        """The objectives or the constraints. Only points with no reading left are evaluated."""
-        with self._lock:
-            if not self.n_constraints or not len(points):
-                return self._evaluate(points)[part]
-            keys = [hashlib.blake2b(row.tobytes(), digest_size=16).digest() for row in points]
-            found: dict[int, Floats] = {}
-            for row, key in enumerate(keys):
-                if (known := self._recent.get(key)) and known.renewed < self._distinct:
-                    known.readings[_CONSTRAINTS] = _READINGS * self.n_constraints
-                    known.renewed = self._distinct
-                if known and known.readings[part]:
-                    known.readings[part] -= 1
-                    found[row] = known.parts[part]
-            if new := [row for row in range(len(keys)) if row not in found]:
-                for row, f, g in zip(new, *self._evaluate(points[new]), strict=True):
-                    known = self._recent.pop(keys[row], None)
-                    unread = known.readings[_OBJECTIVES] if known else 0
-                    readings = [unread + (part == _CONSTRAINTS), _READINGS * self.n_constraints]
-                    self._distinct += known is None
-                    self._recent[keys[row]] = _Evaluation((f, g), readings, self._distinct)
-                    found[row] = (f, g)[part]
-                while len(self._recent) > max(_REMEMBERED, len(points)):
-                    self._recent.popitem(last=False)
-            return np.array([found[row] for row in range(len(keys))])
+        """The objectives or the constraints. Only points with no free reading are evaluated."""
+        if not self.n_constraints or not len(points):
+            return self._evaluate(points)[1][part]
+        self._readings.make_room(len(points))
+        keys = [point.tobytes() for point in points]
+        rows = [self._readings.read(key, part) for key in keys]
+        if new := [place for place, row in enumerate(rows) if row is None]:
+            values, _ = self._evaluate(points[new])
+            for place, row in zip(new, values, strict=True):
+                self._readings.add(keys[place], row, part)
+                rows[place] = row
+        return self.problem.responses.split(np.array(rows))[part]
 
-    def _evaluate(self, points: Floats) -> tuple[Floats, Floats]:
+    def _evaluate(self, points: Floats) -> tuple[Floats, tuple[Floats, Floats]]:
+        """The responses, and the objectives and constraints that follow from them."""
         if self.done:
             self._finish()
         fitting = points[: int(min(len(points), max(self._budget - self.evaluations, 0)))]
         try:
-            f, g = self.problem.responses.split(self.problem.values(fitting))
+            values = self.problem.values(fitting)
         except RfcError as error:
             self._explain(error, fitting)
-        self._incumbent.offer(self.evaluations, fitting, f, g)
+        f, g = self.problem.responses.split(values)
+        self._offer(fitting, f, g)
         self.evaluations += len(fitting)
         self.failures += int(np.isinf(f[:, 0]).sum())
         if len(fitting) < len(points):
             self._finish()
-        return f, g
+        return values, (f, g)
 
-    def _evaluate_one(self, point: Floats) -> float:
-        """The same for one point of a `Problem`, where arrays would cost more than the value."""
-        with self._lock:
-            if self.done:
-                self._finish()
-            try:
-                value: float = self.problem.function(point)
-            except RfcError as error:
-                self._explain(error, point)
-            if value < self._incumbent.score:
-                self._incumbent.offer(
-                    self.evaluations, point[None], np.array([[value]]), point[None, :0]
-                )
-            self.evaluations += 1
-            return value
+    # The next three methods do the same for one point in Python's floats, since operations on
+    # arrays would cost many times as much as a designed function does.
+
+    def _read_point(self, point: Floats, part: int) -> list[float]:
+        if not self.n_constraints:
+            return self._evaluate_point(point)[1][part]
+        key = point.tobytes()
+        if (values := self._readings.read(key, part)) is not None:
+            return self.problem.responses.split_point(values)[part]
+        values, parts = self._evaluate_point(point)
+        self._readings.add(key, values, part)
+        return parts[part]
+
+    def _evaluate_point(self, point: Floats) -> tuple[Floats, Parts]:
+        if self.evaluations >= self._budget:
+            self._finish()
+        try:
+            values = self._responses_at(point)
+        except RfcError as error:
+            self._explain(error, point)
+        f, g = parts = self.problem.responses.split_point(values)
+        if self._incumbent.may_change(f, g):
+            self._offer(point[None], np.array([f]), np.array([g]))
+        self.evaluations += 1
+        if f[0] == math.inf:
+            self.failures += 1
+        return values, parts
+
+    def _evaluate_float(self, point: Floats) -> float:
+        """Of a designed problem, whose one response never fails."""
+        if self.evaluations >= self._budget:
+            self._finish()
+        try:
+            value: float = self._call(point)
+        except RfcError as error:
+            self._explain(error, point)
+        if value < self._incumbent.value_to_beat:
+            self._offer(point[None], np.array([[value]]), point[None, :0])
+        self.evaluations += 1
+        return value
+
+    def _batch_of_one(self, point: Floats) -> Any:
+        return self.problem.values(point[None])[0]
+
+    def _offer(self, points: Floats, f: Floats, g: Floats) -> None:
+        self._incumbent.offer(self.evaluations, points, f, g)
+        self._stop_if_reached()
+
+    def _stop_if_reached(self) -> None:
+        if self._incumbent.score <= self._stop_at:
+            self.stop()
 
     def _explain(self, error: RfcError, points: Floats) -> NoReturn:
         if np.array_equal(self.nearest(np.clip(points, *self.bounds.T)), points, equal_nan=True):
@@ -395,7 +438,8 @@ class Recorder:
         raise RfcError(f'{error}; or give the optimiser outside = "penalise"') from None
 
     def _finish(self) -> NoReturn:
-        raise (Finished if threading.get_ident() == self._thread else _FinishedInThread)(
+        kind = Finished if threading.get_ident() == self._thread else _FinishedInThread
+        raise kind(
             f"the run ended after {self.evaluations} evaluations: "
             "run the optimiser inside `with recorder:`, or check recorder.done"
         )
@@ -414,3 +458,14 @@ class Recorder:
 
     def __reduce__(self) -> NoReturn:
         raise RfcError(_OTHER_PROCESS)
+
+
+def _penalties(problem: BoundedFunction, weight: float | None) -> Floats | None:
+    """For each constraint and objective (c, k), what a violation of 1 adds to the objective."""
+    if weight is None or not problem.n_constraints:
+        return None
+    weight = positive_number("constraint_penalty", weight)
+    objective_sd = problem.deviations(problem.responses.objectives)
+    constraint_sd = problem.deviations(problem.responses.constraints)
+    objective_sd[objective_sd == 0] = constraint_sd[constraint_sd == 0] = 1.0
+    return weight * objective_sd / constraint_sd[:, None]

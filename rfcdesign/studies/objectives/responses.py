@@ -18,6 +18,8 @@ _MAX_CONSTRAINTS = 100_000
 Objectives: TypeAlias = int | str | Sequence[str]
 # A count or names, which must be at most 0; or for each name (low, high), with None for no limit.
 Constraints: TypeAlias = Objectives | Mapping[str, tuple[float | None, float | None]]
+# The objectives and the inequalities at one point.
+Parts: TypeAlias = tuple[list[float], list[float]]
 
 
 class Responses:
@@ -37,15 +39,16 @@ class Responses:
         self.names = tuple(names)
         column = {name: place for place, name in enumerate(names)}
         self.objectives = np.array([column[name] for name in objectives])
-        # One inequality for each finite limit.
-        sides = [
+        # One inequality for each finite limit: sign * (value - limit) <= 0.
+        self._sides = [
             (column[name], sign, limit)
             for name, ends in limits.items()
-            for sign, limit in zip((-1, 1), ends, strict=True)
+            for sign, limit in zip((-1.0, 1.0), ends, strict=True)
             if math.isfinite(limit)
         ]
-        columns, self._signs, self._limits = np.reshape(sides, (-1, 3)).T
+        columns, self._signs, self._limits = np.reshape(self._sides, (-1, 3)).T
         self.constraints = columns.astype(int)
+        self._objective_columns: list[int] = self.objectives.tolist()
 
     def split(self, values: Floats) -> tuple[Floats, Floats]:
         """From (N, m): the objectives (N, k), and the inequalities g <= 0 (N, c).
@@ -58,44 +61,54 @@ class Responses:
         f[failed] = g[failed] = math.inf
         return f, g
 
+    def split_point(self, row: Floats) -> Parts:
+        """`split` for one point, where arrays would cost more than the function does."""
+        values = row.tolist()
+        if not all(map(math.isfinite, values)):
+            return [math.inf] * len(self.objectives), [math.inf] * len(self.constraints)
+        f, g = [], []
+        for column in self._objective_columns:
+            f.append(values[column])
+        for column, sign, limit in self._sides:
+            g.append(sign * (values[column] - limit))
+        return f, g
+
     def read(self, result: Any, count: int) -> Floats:
         """What a user's function returned for `count` points, as an array (count, m)."""
-        if len(self.names) > 1 and hasattr(result, "keys"):
-            if missing := [name for name in self.names if name not in result]:
-                raise RfcError(f"the function returned no {abridged(missing)}: check the names")
-            result = tuple(result[name] for name in self.names)
-        if len(self.names) > 1 and isinstance(result, tuple):
-            parts = [np.atleast_1d(real_array(part)) for part in result]
-            if parts and all(len(part) == count and part.ndim <= 2 for part in parts):
-                result = np.column_stack(parts)
-        elif isinstance(result, list) and len(self.names) > 1:
+        m = len(self.names)
+        values = real_array(result if m == 1 else self._stack_columns(result, count))
+        if values.shape == (count, m) or (m == 1 and values.shape == (count,)):
+            return np.asarray(values.astype(np.float64).reshape(count, m))
+        if m == 1:
+            rule = "one value per row; give a Case with objectives and constraints for several"
+        else:
+            rule = f"for each row {m} values: {abridged(self.names)}"
+        raise RfcError(
+            f"the function returned shape {values.shape} for {count} points: it must return {rule}"
+        )
+
+    def _stack_columns(self, result: Any, count: int) -> Any:
+        """A mapping or tuple of columns as one array. Any other result stays as it is."""
+        if isinstance(result, list):
             raise RfcError(
                 "the function returned a list, which may hold rows or columns: return an array "
                 "(N, m), a tuple of columns, or a mapping from name to column"
             )
-        values = real_array(result)
-        if values.shape != (count, len(self.names)) and (len(self.names), values.shape) != (
-            1,
-            (count,),
-        ):
-            rule = (
-                f"for each row {len(self.names)} values: {abridged(self.names)}"
-                if len(self.names) > 1
-                else "one value per row; give a Case with objectives and constraints for several"
-            )
-            raise RfcError(
-                f"the function returned shape {values.shape} for {count} points: it must return "
-                f"{rule}"
-            )
-        return np.asarray(values.astype(np.float64).reshape(count, len(self.names)))
+        if hasattr(result, "keys"):
+            if missing := [name for name in self.names if name not in result]:
+                raise RfcError(f"the function returned no {abridged(missing)}: check the names")
+            result = tuple(result[name] for name in self.names)
+        if isinstance(result, tuple):
+            parts = [np.atleast_1d(real_array(part)) for part in result]
+            if parts and all(len(part) == count and part.ndim <= 2 for part in parts):
+                return np.column_stack(parts)
+        return result
 
 
 def as_responses(objectives: Objectives = 1, constraints: Constraints = 0) -> Responses:
     """Those of a plain function: the objectives, and then the constraints."""
-    minimised, limited = (
-        _names("objectives", objectives, "f"),
-        _names("constraints", constraints, "g"),
-    )
+    minimised = _names("objectives", objectives, "f")
+    limited = _names("constraints", constraints, "g")
     for name in set(minimised) & set(limited):
         raise RfcError(f"{name} is both an objective and a constraint: give it one role")
     given = constraints if isinstance(constraints, Mapping) else dict.fromkeys(limited, (None, 0))

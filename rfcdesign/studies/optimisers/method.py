@@ -41,9 +41,8 @@ class Objective:
         """
         problem = self._recorder.problem
         if problem.designed:
-            deviations = problem.deviations()
-            units = deviations[problem.responses.objectives]
-            self._constraint_units = deviations[problem.responses.constraints]
+            units = problem.deviations(problem.responses.objectives)
+            self._constraint_units = problem.deviations(problem.responses.constraints)
         else:
             pilot = self._points(rng.random((_PILOT_POINTS, len(self._low))))
             f, g = self._recorder.evaluate(pilot)
@@ -51,29 +50,31 @@ class Objective:
             self._constraint_units = units_of(g)
         self._objective_units = units if self.n_objectives > 1 else float(units[0])
 
-    def __call__(self, unit: Floats) -> Any:
-        return self._finite(self._recorder(self._points(unit)) / self._objective_units)
+    def __call__(self, scaled: Floats) -> Any:
+        return self._finite(self._recorder(self._points(scaled)) / self._objective_units)
 
-    def constraints(self, unit: Floats) -> Any:
-        return self._finite(self._recorder.constraints(self._points(unit)) / self._constraint_units)
+    def constraints(self, scaled: Floats) -> Any:
+        return self._finite(
+            self._recorder.constraints(self._points(scaled)) / self._constraint_units
+        )
 
-    def evaluate(self, unit: Floats) -> tuple[Any, Any]:
+    def evaluate(self, scaled: Floats) -> tuple[Any, Any]:
         """The objectives and the constraints of points (N, n)."""
         if not self.n_constraints:
-            return self(unit), unit[:, :0]
-        f, g = self._recorder.evaluate(self._points(unit))
+            return self(scaled), scaled[:, :0]
+        f, g = self._recorder.evaluate(self._points(scaled))
         return self._finite(f / self._objective_units), self._finite(g / self._constraint_units)
 
-    def _points(self, unit: Floats) -> Floats:
-        x: Floats = np.maximum(np.minimum(self._low + self._width * unit, self._high), self._low)
+    def _points(self, scaled: Floats) -> Floats:
+        x: Floats = np.maximum(np.minimum(self._low + self._width * scaled, self._high), self._low)
         for axis, levels in self._discrete:
-            x[..., axis] = levels.take((unit[..., axis] * len(levels)).astype(int), mode="clip")
+            x[..., axis] = levels.take((scaled[..., axis] * len(levels)).astype(int), mode="clip")
         return x
 
     def _finite(self, values: Any) -> Any:
-        return (
-            np.where(values == math.inf, FAILED, values)[()] if self._recorder.failures else values
-        )
+        if not self._recorder.failures:
+            return values
+        return np.where(values == math.inf, FAILED, values)[()]
 
 
 class Method(Schema):

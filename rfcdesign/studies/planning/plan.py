@@ -20,7 +20,7 @@ class Plan:
         for case in self.cases:
             for optimiser in self.optimisers:
                 check_fit(optimiser, case.bounded, case.name)
-            if case.bounded.estimated and self.settings.targets:
+            if case.bounded.exact is None and self.settings.targets:
                 raise RfcError(
                     f"{case.name} is noisy, and a target cannot be told from luck without its true "
                     "values: give the Case exact=, or compare at a fixed budget with targets=[]"

@@ -19,7 +19,8 @@ class NoisyFunction(RfcError):
 def check_values(problem: BoundedFunction, name: str) -> list[list[float]]:
     """The values at a few fixed points, by which a function is known. They must repeat."""
     known: list[list[float]] = []
-    for true in (False, True) if problem.noisy and not problem.estimated else (False,):
+    has_noise_and_exact = problem.noisy and problem.exact is not None
+    for true in (False, True) if has_noise_and_exact else (False,):
         values, again = (problem.at_fixed_points(_CHECK_POINTS, true) for _ in range(2))
         _refuse_noise(problem, name, values, again, _SAME_CALL * _sizes(values))
         known += values.tolist()

@@ -99,11 +99,13 @@ class Schedule:
         reference = None if problem.designed else problem.reference_point()
         optimum = case.optimum if case.hypervolume is None else -case.hypervolume
         if self._penalised and problem.n_constraints:
-            problem.deviations()  # sampled here, and not again in each run
+            problem.deviations(
+                problem.responses.constraints
+            )  # sampled here, and not again in each run
         problem = copy.copy(problem)
         if problem.designed:
             sd = case.standard_deviation()
-            problem.violation_units = problem.deviations()[problem.responses.constraints]
+            problem.violation_units = problem.deviations(problem.responses.constraints)
         else:
             f, g = problem.responses.split(np.array(values))
             sd = case.standard_deviation() if needs_sd else math.prod(map(robust_deviation, f.T))
@@ -123,7 +125,7 @@ class Schedule:
             certified=optimum is not None,
             reference=() if reference is None else tuple(reference.tolist()),
             constraints=problem.n_constraints,
-            noise="estimated" if problem.estimated else "known" if problem.noisy else "none",
+            noise="estimated" if problem.exact is None else "known" if problem.noisy else "none",
             suite_version=made.get("suite_version"),
             suite_class=made.get("suite_class"),
         )
