@@ -71,7 +71,7 @@ def analyze(
         budget: The most evaluations to spend. By default 20,000,000, or 500,000 for a function of
             one point, or a few hundred with `method="chaos"`.
         method: "sampling", or "chaos" to fit a polynomial to `budget` runs of a smooth function
-            that is expensive or noisy.
+            that is expensive or noisy. There, NaN or infinity marks a failed run.
         vectorized: True if the function takes points (N, n), and False if it takes one point.
             None tries them in that order.
         interactions: Whether to search for interactions.
@@ -113,7 +113,7 @@ def analyze(
     budget = None if budget is None else whole_number("budget", budget, least=1)
     wanted = None if target is None else as_target(target, inputs.names)
     claimed = None if wanted is None else as_claimed(wanted, inputs)
-    box = BlackBox(function, inputs, vectorized)
+    box = BlackBox(function, inputs, vectorized, may_fail=method == "chaos")
     notes: list[str] = []
     if method == "chaos":
         report = _by_chaos(box, inputs, wanted, grouped, tolerance, budget, seed)
@@ -266,12 +266,13 @@ def _by_chaos(
     seed: int,
 ) -> Report:
     from rfcdesign.sensitivity.runs.analysis import analyze_runs
-    from rfcdesign.sensitivity.runs.latin_hypercube import designed_runs
+    from rfcdesign.sensitivity.runs.latin_hypercube import designed_runs, keeping_runs
 
     x, y, spent = designed_runs(box, variables, budget, seed)
     grouped = replace(variables, groups=tuple(groups.items()))
     # No value is taken for a code of failure, since a refusal would lose the runs.
-    report = analyze_runs(
-        x, y, variables=grouped, failed=(), target=target, tolerance=tolerance, seed=seed
-    )
+    with keeping_runs(x, y):
+        report = analyze_runs(
+            x, y, variables=grouped, failed=(), target=target, tolerance=tolerance, seed=seed
+        )
     return replace(cast(Report, report), evaluations=spent)

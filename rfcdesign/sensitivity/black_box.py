@@ -14,7 +14,7 @@ from rfcdesign.variables.variables import Variables
 
 TRIAL_POINTS = 3
 _NOISE = 1e-3  # of the standard deviation: such noise holds a millionth of the variance
-# What code raises on an unexpected shape. A subclass is the user's own, and passes at once.
+# What code raises on an unexpected shape. A subclass comes from the user, and passes at once.
 _WRONG_SHAPE = (IndexError, TypeError, ValueError, np.exceptions.AxisError)
 _FORMS = (
     "A function takes points (N, n) and returns N values, or takes one point (n,) with "
@@ -55,7 +55,7 @@ class BlackBox:
             return [self._value(point) for point in x]
         result = self._function(x)
         if isinstance(result, tuple | list) and len(result) != len(x):
-            raise _several(result)
+            raise _several_outputs(result)
         return result
 
     def values(self, x: Floats) -> Floats:
@@ -84,44 +84,55 @@ class BlackBox:
         """The values at the first two or three of these points, which settle the function's form.
 
         Their number is never n, so that a function of one point cannot pass by its shape.
-        If both forms fail, both errors are shown. The second is raised unless it is an
-        `IndexError`, which is what a function of many points raises when it is given one.
+        The function first gets all the points, and if that fails, one at a time. If both forms
+        fail, both errors are shown. The second is raised unless it is an `IndexError`, which is
+        what a function of many points raises when it is given one.
         """
-        x = x[: TRIAL_POINTS - (len(self._names) == TRIAL_POINTS)]
+        count = TRIAL_POINTS - 1 if len(self._names) == TRIAL_POINTS else TRIAL_POINTS
+        x = x[:count]
         if self.vectorized is False:
             return self._trial(x)
+        outcome = self._try_all_at_once(x)
+        if not isinstance(outcome, Exception):
+            self.vectorized = True
+            return outcome
+        if self.vectorized is None:
+            try:
+                return self._trial(x)
+            except _WRONG_SHAPE as error:
+                if not isinstance(error, IndexError):
+                    error.add_note(f"Given points of shape {x.shape} first: {outcome!r}.")
+                    raise
+                outcome.add_note(f"Given one point instead, the function raised {error!r}.")
+        raise outcome
+
+    def _try_all_at_once(self, x: Floats) -> Floats | Exception:
+        """The values, or the error which suggests that the function takes only one point."""
         self.evaluations += len(x)
         try:
             result = self._function(x.copy())
         except _WRONG_SHAPE as error:
             if type(error) not in _WRONG_SHAPE:
                 raise
-            failure: Exception = error
-            failure.add_note(f"rfcdesign passed points of shape {x.shape}. {_FORMS}.")
-        else:
-            shape = real_array(result).shape
-            if isinstance(result, tuple) and len(shape) > 1 and shape[1:] != (1,):
-                raise _several(result)
-            if shape in ((len(x),), (len(x), 1)):
-                self.vectorized = True
-                return self._checked(lambda x: result, x)
-            found = f"the function returned shape {shape} for points of shape {x.shape}"
-            if len(shape) > 1 and len(x) in shape:
-                pick = "f(x)[:, 0]" if shape[0] == len(x) else "f(x)[0]"
-                raise RfcError(f"{found}: of several outputs, pick one, as in lambda x: {pick}")
-            failure = RfcError(f"{found}. {_FORMS}")
-        if self.vectorized is None:
-            try:
-                return self._trial(x)
-            except _WRONG_SHAPE as error:
-                if not isinstance(error, IndexError):
-                    error.add_note(f"Given points of shape {x.shape} first: {failure!r}.")
-                    raise
-                failure.add_note(f"Given one point instead, the function raised {error!r}.")
-        raise failure
+            error.add_note(f"rfcdesign passed points of shape {x.shape}. {_FORMS}.")
+            return error
+        shape = real_array(result).shape
+        if isinstance(result, tuple) and len(shape) > 1 and shape[1:] != (1,):
+            raise _several_outputs(result)
+        if shape in ((len(x),), (len(x), 1)):
+            return self._checked(lambda x: result, x)
+        cause = f"the function returned shape {shape} for points of shape {x.shape}"
+        if len(shape) > 1 and len(x) in shape:
+            pick = "f(x)[:, 0]" if shape[0] == len(x) else "f(x)[0]"
+            raise RfcError(f"{cause}: of several outputs, pick one, as in lambda x: {pick}")
+        return RfcError(f"{cause}. {_FORMS}")
 
     def check_repeatable(self, x: Floats, y: Floats | None = None) -> None:
-        """Evaluate the points again, in another order and company. `y` are their known values."""
+        """Refuse a function whose values change. `y` are the values at `x`, if they are known.
+
+        The points are evaluated again, in reverse order and without the first. That also shows a
+        function whose value at a point depends on the other points of the call.
+        """
         y = self._trial(x) if y is None else y
         again = self._trial(x[:0:-1])[::-1]
         allowed = _NOISE * np.abs(y - y[0]).mean() + 16 * np.spacing(np.abs(y[1:]))
@@ -136,7 +147,7 @@ class BlackBox:
             )
 
 
-def _several(result: Sized) -> RfcError:
+def _several_outputs(result: Sized) -> RfcError:
     return RfcError(
         f"the function returned a {type(result).__name__} of {len(result)}: it must return one "
         "number per point; of several outputs, pick one, as in lambda x: f(x)[0]"

@@ -1,5 +1,6 @@
 """Failed runs: coded as numbers, told from honest outputs, and located."""
 
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -150,6 +151,33 @@ def test_where_failed_runs_lie():
     assert not said(SCATTERED)
     assert f"mesh is fine ({(C > 0.7).sum()} of {(C > 0.7).sum()} runs failed" in said(C > 0.7)
     assert "a is at most" in said(A + B < 0.8)
+
+
+@pytest.mark.parametrize("vectorized", [True, False])
+@pytest.mark.parametrize(
+    ("failing", "value"), [([57], np.nan), ([0, 1], np.inf), (range(5, 200, 7), np.nan)]
+)
+def test_a_function_that_fails_at_some_points_keeps_its_other_runs(vectorized, failing, value):
+    calls = itertools.count()
+
+    def simulator(x):
+        return value if next(calls) in failing else 2 * x[0] + x[1]
+
+    function = (lambda x: np.array([*map(simulator, x)])) if vectorized else simulator
+    report = rfc.analyze(function, 3, method="chaos", budget=200, vectorized=vectorized)
+    assert report.indices.first == pytest.approx([0.8, 0.2, 0], abs=1e-6)
+    assert (report.evaluations, report.fit.runs) == (200, 200 - len(failing))
+    assert f"Left out {len(failing)} of 200" in " ".join(report.notes)
+
+
+def test_runs_that_cannot_be_analysed_come_with_the_error():
+    def simulator(x):
+        return np.where(x[:, 0] > 0.5, np.nan, 2 * x[:, 0] + x[:, 1])
+
+    with pytest.raises(rfc.RfcError, match=r"extrapolated.*100 of 200 runs failed") as refusal:
+        rfc.analyze(simulator, 2, method="chaos", budget=200)
+    report = rfc.analyze_runs(*refusal.value.runs, variables=[(0, 0.5), (0, 1)])
+    assert report.indices.first == pytest.approx([0.5, 0.5], abs=1e-6)
 
 
 def test_a_code_must_be_a_number():

@@ -1,7 +1,5 @@
 """Indices from runs under long tails, steep ends and distributions that the runs gave."""
 
-from contextlib import suppress
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -13,9 +11,11 @@ from tests.sensitivity.test_chaos import both, covered, on_a_grid
 CUBE = TUNED_ON["cube of a lognormal"]
 
 
-def analysed(case, seed):
+def analysed(case, seed, **options):
     variables = list(case.inputs) if case.stated else None
-    return rfc.analyze_runs(*case.sample(seed), variables=variables, target=case.shares, seed=seed)
+    return rfc.analyze_runs(
+        *case.sample(seed), variables=variables, target=case.shares, seed=seed, **options
+    )
 
 
 @pytest.mark.parametrize(
@@ -114,10 +114,8 @@ def test_intervals_on_a_coarse_grid_of_a_continuous_input(function, levels):
 @pytest.mark.parametrize("name", [*TUNED_ON, *SET_ASIDE])
 def test_intervals_cover_and_no_true_claim_fails(name):
     case = (TUNED_ON | SET_ASIDE)[name]
-    reports = []
-    for seed in range(1000, 1200):
-        with suppress(rfc.RfcError):  # about one random table in 500 looks dependent
-            reports.append(analysed(case, seed))
+    # About one random table in 500 looks dependent. It gets indices, but no verdict.
+    reports = [analysed(case, seed, allow_dependent=True) for seed in range(1000, 1200)]
     given = [report for report in reports if not np.isnan(both(report)).any()]
     coverage = np.mean([covered(report, case.exact) for report in given], axis=0).min()
     failed = sum(report.verdict == "fail" for report in reports)

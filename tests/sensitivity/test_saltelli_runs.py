@@ -77,7 +77,7 @@ def test_a_derived_column_is_still_refused():
         prepare_runs(np.c_[x, x[:, 0] ** 2], x.sum(axis=1))
 
 
-def test_a_rough_function_gets_salibs_estimates():
+def test_a_rough_function_gets_the_direct_estimates():
     x = design(3, 256)
     report = rfc.analyze_runs(x, waves(x))
     theirs = salib_analysis.analyze(salib_problem(3), waves(x), calc_second_order=False, seed=1)
@@ -95,6 +95,38 @@ def test_pairs_failed_runs_and_a_verdict():
     low, high = report.indices.interval("x1,x3")
     assert 0.1 < low < 0.5 < high < 0.9
     assert report.verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("fails", "base_rows"),
+    [
+        (lambda inner, outer: inner > outer, 1024),
+        (lambda inner, outer: inner + outer > 8.5, 128),
+        (lambda inner, outer: np.abs(inner - outer) < 0.3, 256),
+    ],
+)
+def test_a_region_of_failed_runs_gives_no_false_interaction(fails, base_rows):
+    x = design(2, base_rows, seed=3, bounds=[[2, 5]] * 2)
+    report = rfc.analyze_runs(x, np.where(fails(*x.T), np.nan, 3 * x.sum(axis=1)))
+    assert both(report) == pytest.approx([0.5] * 4, abs=0.01)
+    assert covered(report, np.full(4, 0.5)).all()
+
+
+def waves_with_failed_crests(height):
+    x = design(3, 1024)
+    fails = (np.sin(2 * np.pi * x[:, [0, 2]] * [53, 61]) > height).all(axis=1)
+    return rfc.analyze_runs(x, np.where(fails, np.nan, waves(x)), variables=3)
+
+
+@pytest.mark.parametrize("height", [0.7, 0.9, 0.99])
+def test_direct_intervals_allow_for_the_base_rows_that_failed(height):
+    report = waves_with_failed_crests(height)
+    assert report.method == "saltelli"
+    assert covered(report, WAVES).all()
+
+
+def test_a_rough_function_that_failed_in_many_base_rows_gets_no_indices():
+    assert np.isnan(both(waves_with_failed_crests(0.3))).all()
 
 
 @pytest.mark.parametrize("second", [False, True])
@@ -123,9 +155,9 @@ def test_groups_from_a_fit():
     x = np.random.default_rng(0).uniform(-1, 1, (60, 3))
     y = x[:, 0] + x[:, 2] + np.sqrt(3) * x[:, 1] * (x[:, 0] + x[:, 2])
     groups = {"pair": ["x1", "x2"], "last": "x3"}
-    found = rfc.analyze_runs(x, y, variables=[(-1, 1)] * 3, groups=groups).groups
-    assert found.names == ("pair", "last")
-    assert np.r_[found.first, found.total] == pytest.approx([0.5, 0.25, 0.75, 0.5])
+    indices = rfc.analyze_runs(x, y, variables=[(-1, 1)] * 3, groups=groups).groups
+    assert indices.names == ("pair", "last")
+    assert np.r_[indices.first, indices.total] == pytest.approx([0.5, 0.25, 0.75, 0.5])
 
 
 def test_groups_from_a_functions_runs():
@@ -146,12 +178,36 @@ def test_groups_from_a_design_that_swaps_them_whole():
 
 @pytest.mark.slow
 def test_a_design_past_the_limits_of_the_fit():
-    x = design(3, 2**14)
-    report = rfc.analyze_runs(x, waves(x))
-    assert (report.evaluations, report.fit.runs) == (81_920, 5000)
-    # These waves resonate with the Sobol' rows, which puts any direct estimate 0.05 off.
-    theirs = salib_analysis.analyze(salib_problem(3), waves(x), calc_second_order=False)
-    assert both(report) == pytest.approx(np.r_[theirs["S1"], theirs["ST"]], abs=1e-4)
+    # A few scrambles resonate with the waves and are 0.05 off, so no one seed can be the test.
+    designs = (design(3, 2**14, seed=seed) for seed in range(10))
+    reports = [rfc.analyze_runs(x, waves(x)) for x in designs]
+    assert {(report.evaluations, report.fit.runs) for report in reports} == {(81_920, 5000)}
+    estimates = np.array([both(report) for report in reports])
+    assert estimates.mean(axis=0) == pytest.approx(WAVES, abs=0.01)
+    assert np.median(np.abs(estimates - WAVES).max(axis=1)) < 0.02
+    assert np.mean([covered(report, WAVES) for report in reports]) >= 0.9
+
+
+def coverage_and_q2_gaps(size, second, cells, seeds):
+    """Per index, how often its interval covers; per seed, the stated Q2 less the true one."""
+    shares = {"x1": 0.25, "x2": 0.15, "x3": 0.1, "x1,x4": 0.5}
+    problem = rfc.design(shares, variables=8, fields=rfc.FieldOptions(resolution=cells))
+    fresh = np.random.default_rng(0).random((4000, 8))
+    hits, gaps = [], []
+    for seed in range(seeds):
+        x = design(8, size, second, seed)
+        report = rfc.analyze_runs(x, problem(x), variables=8, seed=seed)
+        low, high = report.indices.interval("x1,x4")
+        hits.append([*covered(report, both(problem)), np.isnan(low) or low <= 0.5 <= high])
+        error = np.mean((report.fit.predict(fresh) - problem(fresh)) ** 2) / problem.variance
+        gaps.append(report.fit.q2 - (1 - error))
+    return np.mean(hits, axis=0), np.array(gaps)
+
+
+def test_intervals_and_q2_on_a_few_seeds():
+    coverages, gaps = coverage_and_q2_gaps(32, False, 8, seeds=4)
+    assert coverages.mean() >= 0.9
+    assert abs(gaps.mean()) <= 0.2
 
 
 @pytest.mark.slow
@@ -159,18 +215,8 @@ def test_a_design_past_the_limits_of_the_fit():
     ("size", "second", "cells"), [(32, False, 8), (64, True, 4), (128, False, 3)]
 )
 def test_intervals_and_q2_on_a_designed_problem(size, second, cells):
-    shares = {"x1": 0.25, "x2": 0.15, "x3": 0.1, "x1,x4": 0.5}
-    problem = rfc.design(shares, variables=8, fields=rfc.FieldOptions(resolution=cells))
-    fresh = np.random.default_rng(0).random((4000, 8))
-    hits, gaps = [], []
-    for seed in range(100):
-        x = design(8, size, second, seed)
-        report = rfc.analyze_runs(x, problem(x), variables=8, seed=seed)
-        low, high = report.indices.interval("x1,x4")
-        hits.append([*covered(report, both(problem)), np.isnan(low) or low <= 0.5 <= high])
-        error = np.mean((report.fit.predict(fresh) - problem(fresh)) ** 2) / problem.variance
-        gaps.append(report.fit.q2 - (1 - error))
-    coverage, near = np.mean(hits, axis=0).min(), np.mean(np.abs(gaps) <= 0.1)
+    coverages, gaps = coverage_and_q2_gaps(size, second, cells, seeds=100)
+    coverage, near = coverages.min(), np.mean(np.abs(gaps) <= 0.1)
     print(
         f"\n{size} base rows: coverage {coverage:.2f}; "
         f"Q2 off by {np.mean(gaps):.3f} on average, by under 0.1 in {near:.0%}"

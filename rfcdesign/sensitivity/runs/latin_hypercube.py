@@ -1,6 +1,8 @@
 """The runs that the chaos route makes of an expensive function."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -16,33 +18,64 @@ from rfcdesign.variables.discrete import Discrete
 from rfcdesign.variables.variables import Variables
 
 CHAOS_BUDGET = 300
+_BATCHES = 20  # of a vectorized function, so that progress can be shown
 _RUNS_PER_LEVEL = 5  # expected; a Latin hypercube then has at least four
 
 
 def designed_runs(
     box: BlackBox, variables: Variables, budget: int | None, seed: int
 ) -> tuple[Floats, Floats, int]:
-    """A Latin hypercube, its values and the evaluations spent. What can be refused is, first."""
-    from scipy.stats import qmc
+    """A Latin hypercube, the function's values there, and the number of evaluations spent.
 
-    n = whole_number("the number of variables for the chaos route", len(variables), 1, MAX_INPUTS)
-    least, most = max(LEAST_RUNS, n + 2) + TRIAL_POINTS, min(MAX_RUNS, MAX_CELLS // n)
-    budget = min(max(CHAOS_BUDGET, 10 * n), most) if budget is None else budget
-    budget = whole_number("the budget of the chaos route", budget, least, most)
+    The budget and the design are checked before the function is first called.
+    """
+    budget = _checked_budget(budget, len(variables))
     _check_levels(variables, budget)
-    engine = qmc.LatinHypercube(n, rng=streams.generator(seed, "chaos design"))
-    x = variables.from_unit(engine.random(budget))
-    # Up to one design in a thousand looks dependent by chance, and would be refused once run.
-    while DependenceTest(x, categorical_axes(variables)).links().any():
-        x = variables.from_unit(engine.random(budget))
-    values = [box.start(x)]
-    x = x[: budget - box.evaluations + len(values[0])]
-    size = max(len(x) // 20, TRIAL_POINTS + 1) if box.vectorized else 1
-    with progress.task("Running the function", len(x) - len(values[0])) as advance:
-        for first in range(len(values[0]), len(x), size):
-            values.append(box.values(x[first : first + size]))
+    x = _independent_design(variables, budget, seed)
+    trial_values = box.start(x)
+    wasted = box.evaluations - len(trial_values)  # on a call in a form that the function lacks
+    x, values = x[: budget - wasted], [trial_values]
+    batch = max(len(x) // _BATCHES, TRIAL_POINTS + 1) if box.vectorized else 1
+    with progress.task("Running the function", len(x) - len(trial_values)) as advance:
+        for first in range(len(trial_values), len(x), batch):
+            values.append(box.values(x[first : first + batch]))
             advance(len(values[-1]))
     return x, np.concatenate(values), budget
+
+
+@contextmanager
+def keeping_runs(x: Floats, y: Floats) -> Iterator[None]:
+    """If the analysis of these runs is refused, hand them over with the error: they were costly."""
+    try:
+        yield
+    except RfcError as error:
+        failed = int(np.count_nonzero(~np.isfinite(y)))
+        refusal = RfcError(
+            f"{error} ({failed:,} of {len(y):,} runs failed; in Python, this error's `runs` holds "
+            "them all as X and y for analyze_runs)"
+        )
+        refusal.runs = x, y  # type: ignore[attr-defined]
+        raise refusal from None
+
+
+def _checked_budget(budget: int | None, inputs: int) -> int:
+    whole_number("the number of variables for the chaos route", inputs, 1, MAX_INPUTS)
+    least = max(LEAST_RUNS, inputs + 2) + TRIAL_POINTS
+    most = min(MAX_RUNS, MAX_CELLS // inputs)
+    if budget is None:
+        budget = min(max(CHAOS_BUDGET, 10 * inputs), most)
+    return whole_number("the budget of the chaos route", budget, least, most)
+
+
+def _independent_design(variables: Variables, runs: int, seed: int) -> Floats:
+    """About one design in a thousand looks dependent by chance, and would be refused once run."""
+    from scipy.stats import qmc
+
+    engine = qmc.LatinHypercube(len(variables), rng=streams.generator(seed, "chaos design"))
+    while True:
+        x = variables.from_unit(engine.random(runs))
+        if not DependenceTest(x, categorical_axes(variables)).links().any():
+            return x
 
 
 def _check_levels(variables: Variables, budget: int) -> None:

@@ -18,6 +18,7 @@ from rfcdesign.sensitivity.runs.intervals import IndexSum
 from rfcdesign.sensitivity.sampling.statistics import Statistic
 
 _LEAST_BLOCKS = 8
+_MOST_LOST = 0.25  # of the base rows
 _ALIASING = 1.25  # Sobol' rows can resonate with a rough function, and err more than random ones
 _SKEW_ALLOWANCE = 1.5  # an interval is wider by this over the root of the number of base rows
 
@@ -128,8 +129,8 @@ class DirectShares:
     """The estimators of Saltelli (2010) and Jansen (1999), from points `x` and outputs `y`.
 
     A failed run has NaN in `y`. Each estimate uses the base rows that have the runs it needs. Runs
-    seldom fail at random, so its interval allows for any result in the other base rows. If those
-    are the majority, there is no estimate.
+    seldom fail at random, so leaving out the others biases it. Each end of its interval therefore
+    moves out by the share of the base rows that were lost. Past a quarter, there is no estimate.
     """
 
     def __init__(self, design: SaltelliDesign, x: Floats, y: Floats) -> None:
@@ -172,7 +173,7 @@ class DirectShares:
         known = np.isfinite(parts)
         count = int(known.sum())
         lost = 1 - count / self._planned_blocks
-        if count < _LEAST_BLOCKS or lost > 0.5 or not self._variances[known].any():
+        if count < _LEAST_BLOCKS or lost > _MOST_LOST or not self._variances[known].any():
             return math.nan, 0.0, 1.0
         parts, variances = parts[known], self._variances[known]
         ratio = float(parts.sum() / variances.sum())
@@ -186,8 +187,7 @@ class DirectShares:
             # A mean of squares is skewed: a low estimate comes with a low standard error.
             above = ratio * math.expm1(min(margin / ratio, 50))
         share = wanted.constant + ratio
-        # In the base rows that were lost, the share could be anything from 0 to 1.
-        return share, (1 - lost) * (share - margin), (1 - lost) * (share + above) + lost
+        return share, share - margin - lost, share + above + lost
 
     def _parts(self, statistic: Statistic) -> Floats:
         """Per base row, an estimate of the statistic's variance; NaN where it has none."""
