@@ -65,7 +65,8 @@ def indices_table(indices: Indices, title: str, noun: str, caption: str) -> Tabl
             strict=True,
         )
     )
-    bars = (total[shown].clip(0) / (total.max() or 1)).tolist()
+    lengths = np.nan_to_num(total).clip(0)
+    bars = (lengths[shown] / (lengths.max() or 1)).tolist()
     header = [noun, "total", "first-order"]
     brief_rows = int(np.clip((total > NEGLIGIBLE * total.max()).sum(), 10, 20))
     left_out = len(total) - len(shown)
