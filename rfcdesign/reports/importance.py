@@ -18,6 +18,11 @@ def by_importance(totals: Floats) -> list[int]:
     return [int(axis) for axis in np.argsort(-totals.round(12), kind="stable")]
 
 
+def largest_total(indices: Indices) -> float:
+    """The scale of what matters. Total indices that are not known count as 0."""
+    return float(np.nan_to_num(indices.total).max())
+
+
 def interactions(indices: Indices, skipped: Collection[Axes] = ()) -> tuple[list[Axes], list[Axes]]:
     """The notable interactions, from the largest down, and the others.
 
@@ -27,7 +32,7 @@ def interactions(indices: Indices, skipped: Collection[Axes] = ()) -> tuple[list
     subsets = [axes for axes in indices.shares if len(axes) > 1 and axes not in skipped]
     quantile = NormalDist().inv_cdf
     widening = quantile(0.025 / max(len(subsets), 1)) / quantile(0.025)
-    least = NEGLIGIBLE * indices.total.max()
+    least = NEGLIGIBLE * largest_total(indices)
     notable, others = [], []
     for axes in subsets:
         share = indices.share(axes)

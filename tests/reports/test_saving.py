@@ -178,3 +178,10 @@ def test_an_unknown_suffix_is_refused_and_the_file_kept(single, tmp_path):
     with pytest.raises(rfc.RfcError, match=r"\.html, \.json or \.csv"):
         single.save(tmp_path / "notes.txt")
     assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_an_unknown_total_index_is_shown_as_such(unresolved, tmp_path):
+    partly = rfc.Indices("abc", {(0,): 0.3, (1,): 0.2}, complete=False, total=[0.5, np.nan, 0.3])
+    texts = Page(saved(replace(unresolved, indices=partly), tmp_path / "r.html")).texts
+    assert "depends most on a (0.50) and c (0.30)." in texts[1]
+    assert texts[texts.index("b") + 1] == "n/a"

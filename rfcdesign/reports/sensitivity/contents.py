@@ -84,15 +84,11 @@ def _tone(report: Report) -> Tone:
     return report.verdict or ("inconclusive" if report.doubt else "plain")
 
 
-def _has_indices(report: Report) -> bool:
-    return not np.isnan(report.indices.total).all()
-
-
 def _tables(report: Report) -> list[Table]:
     chosen = [tables.checks_table(report.checks)] if report.checks else []
-    if _has_indices(report):
+    if not np.isnan(report.indices.total).all():
         chosen += [tables.importance_table(report.indices), tables.interactions_table(report)]
-    if report.groups is not None:
+    if report.groups is not None and not np.isnan(report.groups.total).all():
         chosen.append(tables.groups_table(report.groups))
     if report.salib:
         chosen.append(tables.salib_table(report.salib, report.indices))
@@ -137,7 +133,7 @@ _CAPTIONS = {
 
 def _pictures(report: Report) -> list[Picture]:
     """The plots that apply, with the one that shows the answer first."""
-    has_indices = _has_indices(report)
+    has_indices = not np.isnan(report.indices.total).any()
     interacts = has_indices and any(len(axes) > 1 for axes in report.indices.shares)
     applies = {
         "comparison": has_indices and report.checks,

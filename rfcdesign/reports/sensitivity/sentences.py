@@ -3,11 +3,15 @@
 import math
 from collections import Counter
 
-import numpy as np
-
 from rfcdesign.core.indices import Indices
 from rfcdesign.reports import text
-from rfcdesign.reports.importance import NEGLIGIBLE, by_importance, by_urgency, interactions
+from rfcdesign.reports.importance import (
+    NEGLIGIBLE,
+    by_importance,
+    by_urgency,
+    interactions,
+    largest_total,
+)
 from rfcdesign.sensitivity.report import Check, MultiReport, Report
 
 _ROUGH_WIDTH = 0.1  # the half-width of the widest interval
@@ -41,7 +45,7 @@ def leaders(indices: Indices) -> dict[str, str]:
     return {
         indices.names[axis]: text.rough_share(total[axis], *ends[axis])
         for axis in by_importance(total)[:_NAMED_INPUTS]
-        if total[axis] > NEGLIGIBLE * total.max()
+        if total[axis] > NEGLIGIBLE * largest_total(indices)
     }
 
 
@@ -88,7 +92,7 @@ def outputs_answer(report: MultiReport) -> list[str]:
     """The sentences that open a report on several outputs, without a verdict."""
     doubtful = [name for name in report if report[name].doubt]
     leading = Counter(
-        output.indices.names[np.argmax(output.indices.total)]
+        output.indices.names[by_importance(output.indices.total)[0]]
         for output in report.reports.values()
         if not output.doubt
     )

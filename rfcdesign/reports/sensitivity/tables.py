@@ -11,7 +11,13 @@ from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import label
 from rfcdesign.reports import text
 from rfcdesign.reports.document import Table
-from rfcdesign.reports.importance import NEGLIGIBLE, by_importance, by_urgency, interactions
+from rfcdesign.reports.importance import (
+    NEGLIGIBLE,
+    by_importance,
+    by_urgency,
+    interactions,
+    largest_total,
+)
 from rfcdesign.reports.sensitivity.sentences import leaders
 from rfcdesign.sensitivity.report import Check, MultiReport, OutsideCheck, Report
 from rfcdesign.variables.variables import Variables
@@ -54,9 +60,9 @@ def checks_table(checks: Sequence[Check], title: str = "Checks", remark: str = "
 
 def indices_table(indices: Indices, title: str, noun: str, caption: str) -> Table:
     """Total and first-order indices of inputs or groups, from the most important down."""
-    total = indices.total
-    shown = [axis for axis in by_importance(total)[:MOST_ROWS] if not math.isnan(total[axis])]
-    decimals = text.decimals_for(total.max())
+    total, largest = indices.total, largest_total(indices)
+    shown = by_importance(total)[:MOST_ROWS]
+    decimals = text.decimals_for(largest)
     rows = list(
         zip(
             [indices.names[axis] for axis in shown],
@@ -65,10 +71,9 @@ def indices_table(indices: Indices, title: str, noun: str, caption: str) -> Tabl
             strict=True,
         )
     )
-    lengths = np.nan_to_num(total).clip(0)
-    bars = (lengths[shown] / (lengths.max() or 1)).tolist()
+    bars = (np.nan_to_num(total[shown]).clip(0) / (largest or 1)).tolist()
     header = [noun, "total", "first-order"]
-    brief_rows = int(np.clip((total > NEGLIGIBLE * total.max()).sum(), 10, 20))
+    brief_rows = int(np.clip((total > NEGLIGIBLE * largest).sum(), 10, 20))
     left_out = len(total) - len(shown)
     return Table(title, header, rows, caption, bars=bars, brief_rows=brief_rows, left_out=left_out)
 
@@ -98,7 +103,7 @@ def interactions_table(report: Report) -> Table:
     shares = text.estimates(
         [indices[names] for names in subsets],
         [indices.interval(names) for names in subsets],
-        text.decimals_for(indices.total.max()),
+        text.decimals_for(largest_total(indices)),
     )
     rows = list(zip(map(label, subsets), shares, strict=True))
     header, left_out = ["subset", "share"], len(notable) - len(rows)
