@@ -4,7 +4,7 @@ Other code asks what a component can do, never what kind it is.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self, cast
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rfcdesign.components.factored import Factored
+from rfcdesign.components.kernels.chain import Step
 from rfcdesign.components.kernels.driver import add_values
 from rfcdesign.components.profiles import Profile
 from rfcdesign.core.arrays import Floats
@@ -118,11 +119,8 @@ class Sum:
     def __init__(self, terms: Terms, variables: Variables) -> None:
         self.terms, self.variables = terms, variables
 
-    def point(self) -> Callable[[Floats, complex], complex]:
-        """A function that adds the sum at one point (n,) to a total. Only if the sum `checks`.
-
-        It gives NaN for a point that is not valid.
-        """
+    def step(self) -> Step:
+        """Its kernel for one point. Only if the sum `checks`."""
         raise NotImplementedError
 
     def fill(self, x: Floats, parts: Floats) -> bool:

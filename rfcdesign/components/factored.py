@@ -1,5 +1,6 @@
 """A component as a sum of products with one function per axis. Its integrals are then exact."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -63,18 +64,21 @@ class Factored:
 
     def on_grid(self, points: Sequence[Floats]) -> Floats:
         """The values at every combination of one of the coordinates `points` per axis."""
+        shape = [len(u) for u in points]
         tables = [basis.at(u) for basis, u in zip(self.bases, points, strict=True)]
         if self.rows is None:
             values = self.coefficients
             for table in tables:
                 values = values.reshape(table.shape[1], -1).T @ table.T
-        else:
-            values = self.coefficients[None]
-            *first, last = (table[:, rows] for table, rows in zip(tables, self.rows.T, strict=True))
-            for table in first:
-                values = (values[:, None] * table).reshape(-1, table.shape[1])
-            values = (values @ last.T).real
-        return np.asarray(values).reshape([len(u) for u in points])
+            return np.asarray(values).reshape(shape)
+        # The products over the leading axes and over the others meet in one product of matrices.
+        factors = [table[:, rows] for table, rows in zip(tables, self.rows.T, strict=True)]
+        cut = even_cut(shape)
+        left = _products(self.coefficients, factors[:cut])
+        right = _products(np.ones(len(self.coefficients)), factors[cut:])
+        if np.iscomplexobj(left) and np.iscomplexobj(right):  # only the real part is wanted
+            left, right = np.hstack([left.real, -left.imag]), np.hstack([right.real, right.imag])
+        return np.asarray((left.real @ right.real.T).reshape(shape))
 
     def contract(self, tables: Sequence[Any]) -> Any:
         """The sums (N,) in which a row of `tables[d]` (N, size) stands for the basis of axis d."""
@@ -92,3 +96,16 @@ class Factored:
         for table in tables[1:]:
             rest = np.einsum("ns,nsr->nr", table, rest.reshape(*table.shape, -1))
         return rest[:, 0]
+
+
+def even_cut(shape: Sequence[int]) -> int:
+    """How many leading axes of a grid have about as many points together as the others."""
+    return min(range(len(shape)), key=lambda k: math.prod(shape[:k]) + math.prod(shape[k:]))
+
+
+def _products(coefficients: Any, factors: Sequence[Any]) -> Any:
+    """A row for each combination of one row of every factor (points, K), times the coefficients."""
+    products = coefficients[None]
+    for factor in factors:
+        products = (products[:, None] * factor).reshape(-1, len(coefficients))
+    return products

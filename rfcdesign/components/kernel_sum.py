@@ -5,12 +5,14 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from types import MethodType
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rfcdesign.components.component import Component, Sum, Terms, Totals
-from rfcdesign.components.kernels.driver import COUNT, MANY_POINTS, ONE_POINT
+from rfcdesign.components.kernels.chain import Step, chained
+from rfcdesign.components.kernels.driver import COUNT, MANY_POINTS, ONE_POINT, ROWS
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.compiled import entry_point
 from rfcdesign.variables.marginals import Formula, Marginal
@@ -38,10 +40,9 @@ class KernelSum(Sum):
         super().__init__(terms, variables)
         marginals = variables.marginals
         reach = math.fsum(abs(w) * max(map(abs, term.value_range() or ())) for w, term in terms)
-        head: list[float] = [len(marginals), rows or len(marginals), count or len(terms)]
         # Sums start from an offset far above their size, which `driver.add` needs to be exact.
-        head += [math.ldexp(12, math.frexp(reach)[1])]
-        head += [number for marginal in marginals for number in _packed(marginal)]
+        offset = math.ldexp(12, math.frexp(reach)[1])
+        head = _head(variables, rows or len(marginals), count or len(terms), offset)
         self._program = np.concatenate([head, *body], dtype=float)
         self._kernels = kernels
         self._without_formula = [d for d, m in enumerate(marginals) if m.formula is None]
@@ -49,9 +50,9 @@ class KernelSum(Sum):
         self.work = len(marginals) + sum(len(term.axes) for _, term in terms)
         self.checks = not self._without_formula
 
-    def point(self) -> Callable[[Floats, complex], complex]:
-        # A bound method passes its argument on in less time than `functools.partial`.
-        return MethodType(entry_point(self._kernels[0], ONE_POINT), self._program)
+    def step(self) -> Step:
+        program = self._program
+        return Step(self._kernels[0], program, int(program[ROWS]), int(program[COUNT]))
 
     @cached_property
     def _many(self) -> Callable[..., bool]:
@@ -70,9 +71,8 @@ class KernelSum(Sum):
         if not self._run(x, _NO_TOTALS, by_coordinate, _NO_ROWS):
             return False
         if self._curved:
-            by_coordinate[:, self._curved] *= self.variables.density(x, self._curved)[
-                :, self._curved
-            ]
+            density = self.variables.density(x, self._curved)
+            by_coordinate[:, self._curved] *= density[:, self._curved]
             gradient += by_coordinate
         return True
 
@@ -80,6 +80,29 @@ class KernelSum(Sum):
         if self._program[COUNT] != len(parts):  # a component takes several entries, as a basin does
             return super().fill(x, parts)
         return self._run(x, _NO_TOTALS, _NO_ROWS, parts)
+
+
+class _Program(np.ndarray):
+    """A program that holds the `steps` of its chain, so that they live as long as it does."""
+
+    steps: Sequence[Step]
+
+
+def point_function(
+    kernel: Callable[..., Any], steps: Sequence[Step], variables: Variables, tail: ArrayLike
+) -> Callable[[Floats], Any]:
+    """`kernel(program, x)` as a function of x. The program's body is a chain and `tail`."""
+    rows, entries = max(step.rows for step in steps), sum(step.entries for step in steps)
+    numbers = [_head(variables, rows, entries, 0.0), chained(steps), tail]
+    program = np.concatenate(numbers, dtype=float).view(_Program)
+    program.steps = steps
+    # A bound method passes its argument on in less time than `functools.partial`.
+    return MethodType(entry_point(kernel, ONE_POINT), program)
+
+
+def _head(variables: Variables, rows: int, count: int, offset: float) -> list[float]:
+    per_variable = (number for marginal in variables.marginals for number in _packed(marginal))
+    return [len(variables), rows, count, offset, *per_variable]
 
 
 def _slope(marginal: Marginal) -> float | None:

@@ -2,23 +2,23 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, astuple, dataclass
 from functools import cached_property, reduce
 from typing import Any, Self, cast
 
 import numpy as np
-from numba import types
 
 from rfcdesign.components.bases import Basis, everywhere
 from rfcdesign.components.component import KINDS, Component, Sum, Terms
 from rfcdesign.components.factored import Factored
 from rfcdesign.components.kernel_sum import CompiledComponent
-from rfcdesign.components.kernels.driver import add_values, carried
+from rfcdesign.components.kernels.chain import Step, after_chain, chained, run_chain
+from rfcdesign.components.kernels.driver import Point, add_values, carried
 from rfcdesign.components.kernels.elementary import exp2
-from rfcdesign.components.kernels.intrinsics import fma
+from rfcdesign.components.kernels.intrinsics import Pointer, fma, moved
 from rfcdesign.core.arrays import Floats, Ints
-from rfcdesign.core.compiled import compiled, entry_point, inlined
+from rfcdesign.core.compiled import brief, compiled, inlined
 from rfcdesign.core.errors import RfcError, finite_number, one_of, whole_number
 from rfcdesign.core.subsets import Axes
 from rfcdesign.variables.measure import Measure
@@ -28,7 +28,6 @@ _POWERS = (0.0, 0.5, 1.0, 2.0)
 _INNER_KINDS = ("polynomial", "field")
 _LOG2_E = 1 / math.log(2)
 _HIGHEST_EXPONENT = 300.0
-_ONE_VALUE = (types.complex128, *[types.float64] * 5)
 
 
 @inlined
@@ -47,14 +46,19 @@ def _link_all(values: Floats, power: float, width: float, top: float) -> None:
         values[i] = _link(values[i], power, width, top)
 
 
-@compiled
-def _add_one(
-    carry: complex, t: float, weight: float, power: float, width: float, top: float
-) -> complex:
-    if t != t:
-        return complex(math.nan)
-    value = _link(t, power, width, top)
-    return carried(carry, weight * value, fma(weight, value, -weight * value))
+@brief
+def _one_linked_point(program: Pointer, point: Point, carry: complex) -> complex:
+    """The program has the count, and for each: weight, constant, its link, and its terms' chain."""
+    entry, summed = moved(program, 1), Point(point.work, 0, point.parts)
+    for number in range(int(program[0])):
+        weight, constant, power, width, top = entry[0], entry[1], entry[2], entry[3], entry[4]
+        chain = moved(entry, 5)
+        value = _link(run_chain(chain, summed, complex(constant)).real, power, width, top)
+        if point.apart:
+            point.parts[number] = value
+        carry = carried(carry, weight * value, fma(weight, value, -weight * value))
+        entry = after_chain(chain)
+    return carry
 
 
 @dataclass(frozen=True)
@@ -184,21 +188,15 @@ class _LinkedSum(Sum):
             self._inner.append([KINDS[kind].summed(own, variables) for kind, own in kinds.items()])
         self.checks = all(own.checks for sums in self._inner for own in sums)
 
-    def point(self) -> Callable[[Floats, complex], complex]:
-        add = entry_point(_add_one, _ONE_VALUE)
-        parts = [
-            (complex(linked.constant), [own.point() for own in sums], weight, astuple(linked.link))
-            for (weight, linked), sums in zip(self.terms, self._inner, strict=True)
-        ]
-
-        def step(x: Floats, carry: complex) -> complex:
-            for inner, steps, weight, (power, width, top) in parts:
-                for own in steps:
-                    inner = own(x, inner)
-                carry = add(carry, inner.real, weight, power, width, top)
-            return carry
-
-        return step
+    def step(self) -> Step:
+        program: list[Any] = [[len(self.terms)]]
+        inner = []
+        for (weight, linked), sums in zip(self.terms, self._inner, strict=True):
+            steps = [kind.step() for kind in sums]
+            program += [[weight, linked.constant, *astuple(linked.link)], chained(steps)]
+            inner += steps
+        rows = max((step.rows for step in inner), default=len(self.variables))
+        return Step(_one_linked_point, np.concatenate(program), rows, len(self.terms), inner)
 
     def _arguments(self, x: Floats) -> Floats | None:
         """What each link is applied to, shape (terms, N). None if a point is not valid."""

@@ -1,5 +1,6 @@
 """A constant plus weighted components, evaluated at users' points."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
@@ -7,8 +8,13 @@ from typing import Any
 import numpy as np
 
 from rfcdesign.components.component import Component, Sum, Terms
+from rfcdesign.components.kernel_sum import point_function
+from rfcdesign.components.kernels.chain import Step, after_chain, run_chain
+from rfcdesign.components.kernels.driver import ROWS, Point, body_of, locate
+from rfcdesign.components.kernels.intrinsics import STACK, pointer, release, stack
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.compiled import in_threads
+from rfcdesign.core.compiled import INTERPRETED, brief, in_threads
+from rfcdesign.core.lazy import uncached
 from rfcdesign.problems.points import check_inside
 from rfcdesign.variables.variables import Variables
 
@@ -22,7 +28,7 @@ def sums_by_kind(terms: Terms, variables: Variables) -> list[Sum]:
     kinds: dict[str, list[tuple[float, Component]]] = {}
     for term in terms:
         kinds.setdefault(term[1].kind, []).append(term)
-    return [own[0][1].summed(own, variables) for own in kinds.values()]
+    return [alike[0][1].summed(alike, variables) for alike in kinds.values()]
 
 
 class Evaluator:
@@ -33,26 +39,21 @@ class Evaluator:
     def __init__(self, variables: Variables, terms: Terms, constant: float = 0.0) -> None:
         self._variables, self._constant = variables, complex(constant)
         self._sums = sums_by_kind(terms, variables)
-        self._checks = bool(self._sums) and all(own.checks for own in self._sums)
-        threaded = all(own.work for own in self._sums)
-        self._work = sum(own.work for own in self._sums) if threaded else 0
-        width = max([len(variables), *(len(own.terms) for own in self._sums if not own.work)])
+        self._checks = bool(self._sums) and all(kind.checks for kind in self._sums)
+        threaded = all(kind.work for kind in self._sums)
+        self._work = sum(kind.work for kind in self._sums) if threaded else 0
+        width = max([len(variables), *(len(kind.terms) for kind in self._sums if not kind.work)])
         self._rows = max(1, min(_ROWS, _PIECE // width))
 
     @cached_property
     def at_point(self) -> Callable[[Floats], Any] | None:
         """The fast way for one point (n,), if there is one. It gives None for an invalid point."""
-        if not self._checks or self.shape:
+        if INTERPRETED or not self._checks:
             return None
-        steps = [kind.point() for kind in self._sums]
+        return self._point_function([kind.step() for kind in self._sums])
 
-        def value(x: Floats) -> float | None:
-            total = self._constant
-            for step in steps:
-                total = step(x, total)
-            return total.real if total == total else None
-
-        return value
+    def _point_function(self, steps: list[Step]) -> Callable[[Floats], Any] | None:
+        return point_function(_value_at, steps, self._variables, [self._constant.real])
 
     def values(self, x: Floats) -> Floats:
         """The values (N,) at points (N, n) of any real type."""
@@ -71,14 +72,14 @@ class Evaluator:
             return True
         total = np.empty(len(x), complex)
         total.fill(self._constant)
-        for own in self._sums:
-            if not own.add(x, total):
+        for kind in self._sums:
+            if not kind.add(x, total):
                 return False
         out[:] = total.real
         return True
 
     def _gradient(self, x: Floats, out: Floats) -> bool:
-        return all(own.add_gradient(x, out) for own in self._sums)
+        return all(kind.add_gradient(x, out) for kind in self._sums)
 
     def _evaluate(self, step: Callable[[Floats, Floats], bool], x: Floats, out: Floats) -> Floats:
         if not self._checks:
@@ -98,3 +99,20 @@ class Evaluator:
     def _check(self, x: Floats) -> None:
         for first in range(0, len(x), self._rows):
             check_inside(x[first : first + self._rows].astype(float), self._variables, first)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return uncached(type(self), vars(self))
+
+
+@brief
+def _value_at(program: Floats, x: Floats) -> float | None:
+    """The program's body is a chain and the constant."""
+    head = pointer(program)
+    space = np.empty(int(head[ROWS])) if head[ROWS] > STACK else program
+    work = pointer(space) if head[ROWS] > STACK else stack()
+    if not locate(head, x, work):
+        return None
+    chain = body_of(head)
+    value = run_chain(chain, Point(work, 0, work), complex(after_chain(chain)[0])).real
+    release(space)
+    return None if math.isnan(value) else value

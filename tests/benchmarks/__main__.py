@@ -111,6 +111,7 @@ def system(n, count):
 
 
 def systems():
+    against_ioh("Three correlated responses", system(10, 3))
     whole = system(10, 10)
     x, responses = whole.sample(10_000)[0], [whole[name] for name in whole.responses]
     name = "Ten correlated responses together, and one by one, per point"

@@ -82,6 +82,13 @@ def optimum():
     ):
         best, seconds = timed(rfc.design(target, fields=FieldOptions(**options)).optimum)
         row(name, "yes" if best.certified else "no", seconds)
+    order_6 = dict.fromkeys(names(6), 0.7 / 6) | {tuple(names(6)): 0.3}
+    best, seconds = timed(rfc.design(order_6, landscape="smooth").optimum)
+    row(
+        "Six smooth main effects and one term of order 6",
+        "yes" if best.certified else "no",
+        seconds,
+    )
 
 
 if __name__ == "__main__":

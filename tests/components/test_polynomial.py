@@ -5,6 +5,7 @@ from scipy.special import eval_sh_legendre
 from rfcdesign.components.bases import Basis
 from rfcdesign.components.polynomials.bases import Legendre
 from rfcdesign.components.polynomials.polynomial import Polynomial
+from rfcdesign.problems.evaluation import Evaluator
 from rfcdesign.variables.variables import as_variables
 
 POLYNOMIAL = Polynomial((0, 1), ((1, 1), (2, 1), (7, 12)), (0.5, -2.0, 0.3))
@@ -39,6 +40,7 @@ def test_the_kernel_scales_and_checks_points():
     x = low + width * u
     np.testing.assert_allclose(total.values(x), 2 * plain(u), atol=1e-11)
     np.testing.assert_allclose(total.gradient(x), 2 * POLYNOMIAL.gradient(u) / width, atol=1e-9)
-    assert [total.point()(point, 0j).real for point in x] == total.values(x).tolist()
+    at_point = Evaluator(total.variables, total.terms).at_point
+    assert [at_point(point) for point in x] == total.values(x).tolist()
     for bad in ([0, 11], [np.nan, 10], [0], [0, 10, 0]):
-        assert np.isnan(total.point()(np.array(bad, float), 0j))
+        assert at_point(np.array(bad, float)) is None

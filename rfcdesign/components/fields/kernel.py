@@ -15,7 +15,7 @@ import numpy as np
 
 from rfcdesign.components.fields.grid import place
 from rfcdesign.components.fields.hashing import TABLE, hash_cells
-from rfcdesign.components.kernels.driver import Block, add, many_points, one_point
+from rfcdesign.components.kernels.driver import Block, Point, add, many_points, one_point
 from rfcdesign.components.kernels.elementary import exp2, log2, split, window, window_log_slope
 from rfcdesign.components.kernels.intrinsics import (
     Pointer,
@@ -144,8 +144,8 @@ def _terms(body: Pointer, count: int, block: Block) -> None:
 
 
 @brief
-def one_field_point(program: Floats, x: Floats, carry: complex) -> complex:
-    return one_point(_terms, program, x, carry)
+def one_field_point(program: Pointer, point: Point, carry: complex) -> complex:
+    return one_point(_terms, program, point, carry)
 
 
 @compiled

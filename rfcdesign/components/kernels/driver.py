@@ -17,7 +17,6 @@ rounded sum and the imaginary part the rest. With plain sums, rounding would loo
 interaction to methods such as differential grouping.
 """
 
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -26,7 +25,6 @@ from numba import types
 
 from rfcdesign.components.kernels.intrinsics import (
     BLOCK,
-    STACK,
     Pointer,
     fetch,
     fma,
@@ -34,14 +32,13 @@ from rfcdesign.components.kernels.intrinsics import (
     pointer,
     release,
     scratch,
-    stack,
 )
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.compiled import compiled, inlined, pasted
 from rfcdesign.variables.formulas import WHOLE, coordinate, is_affine
 
 # Places in the head of the program, and in each variable's part of it.
-_VARIABLES, _ROWS, COUNT, _OFFSET, _HEAD = range(5)
+_VARIABLES, ROWS, COUNT, _OFFSET, _HEAD = range(5)
 _LOW, _HIGH, _FORMULA, _LOCATION, _SCALE, _FIRST, _SECOND, _SLOPE, _PER_VARIABLE = range(9)
 _WORK = 2**21  # doubles of work space; a program with many rows takes smaller blocks
 
@@ -64,8 +61,16 @@ class Block(NamedTuple):
     parts: Pointer
 
 
+class Point(NamedTuple):
+    """One point, whose coordinates open the `work` space. The rest is as in a `Block`."""
+
+    work: Pointer
+    apart: int
+    parts: Pointer
+
+
 _VECTOR, _MATRIX = types.float64[::1], types.float64[:, ::1]
-ONE_POINT = _VECTOR, types.Array(types.float64, 1, "A", readonly=True), types.complex128
+ONE_POINT = _VECTOR, types.Array(types.float64, 1, "A", readonly=True)
 MANY_POINTS = _VECTOR, _MATRIX.copy(readonly=True), types.complex128[::1], _MATRIX, _MATRIX
 
 Body = Callable[[Pointer, int, Block], None]
@@ -127,22 +132,30 @@ def _to_coordinates(variable: Pointer, row: Pointer, size: int) -> bool:
     return inside
 
 
-@pasted
-def one_point(terms: Body, program: Floats, x: Floats, carry: complex) -> complex:
-    """`carry` plus the sum at the point (n,); NaN if the point is not valid."""
-    head, n = pointer(program), len(x)
-    if n != head[_VARIABLES]:
-        return complex(math.nan)
-    space = np.empty(int(head[_ROWS])) if head[_ROWS] > STACK else program
-    work, high, low = pointer(space) if head[_ROWS] > STACK else stack(), scratch(), scratch()
-    for d in range(n):
+@inlined
+def locate(head: Pointer, x: Floats, work: Pointer) -> bool:
+    """Write the coordinates of a point (n,) to `work`. False if the point is not valid."""
+    if len(x) != head[_VARIABLES]:
+        return False
+    for d in range(len(x)):
         work[d] = x[d]
         if not _to_coordinates(moved(head, _HEAD + _PER_VARIABLE * d), moved(work, d), 1):
-            return complex(math.nan)
+            return False
+    return True
+
+
+@inlined
+def body_of(head: Pointer) -> Pointer:
+    return moved(head, _HEAD + _PER_VARIABLE * int(head[_VARIABLES]))
+
+
+@pasted
+def one_point(terms: Body, head: Pointer, point: Point, carry: complex) -> complex:
+    """`carry` plus the sum at a point. `chain` calls this."""
+    work, high, low = point.work, scratch(), scratch()
     high[0], low[0] = head[_OFFSET], 0.0
-    block = Block(1, 1, work, False, work, high, low, 0, work)
-    terms(moved(head, _HEAD + _PER_VARIABLE * n), int(head[COUNT]), block)
-    release(space)
+    block = Block(1, 1, work, False, work, high, low, point.apart, point.parts)
+    terms(body_of(head), int(head[COUNT]), block)
     return carried(carry, high[0] - head[_OFFSET], low[0])
 
 
@@ -155,7 +168,7 @@ def many_points(
     False if one of the points (N, n) is not valid.
     """
     head, n = pointer(program), x.shape[1]
-    rows, differentiate = int(head[_ROWS]), gradient.size > 0
+    rows, differentiate = int(head[ROWS]), gradient.size > 0
     step = max(1, min(BLOCK, len(x), _WORK // rows))
     stride = step + 8 * (step > 8)  # so that a point's numbers do not compete for one cache set
     space = np.empty(rows * stride * (2 if differentiate else 1))
@@ -175,7 +188,7 @@ def many_points(
             high[i], low[i] = head[_OFFSET], 0.0
         out = moved(pointer(parts), first if apart else 0)
         block = Block(size, stride, work, differentiate, slopes, high, low, apart, out)
-        terms(moved(head, _HEAD + _PER_VARIABLE * n), int(head[COUNT]), block)
+        terms(body_of(head), int(head[COUNT]), block)
         for i in range(size if len(total) else 0):
             at = np.uint64(first + i)
             total[at] = carried(total[at], high[i] - head[_OFFSET], low[i])

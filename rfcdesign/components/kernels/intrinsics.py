@@ -72,6 +72,15 @@ if TYPE_CHECKING or INTERPRETED:
     def release(array: Floats) -> None:
         """Numba frees an array after the last statement that names it."""
 
+    # Chains of kernels are not used when Numba is off, so these two need no twin.
+    def at_address(address: float) -> Pointer:
+        """The doubles whose address has the bits of this number."""
+        raise NotImplementedError
+
+    def call_address(address: float, program: Pointer, point: Any, carry: complex) -> complex:
+        """Call the compiled kernel at an address, with the types that it was compiled for."""
+        raise NotImplementedError
+
 else:
     _REAL, _POINTER = types.float64, types.CPointer(types.float64)
 
@@ -127,6 +136,27 @@ else:
             return builder.load_atomic(builder.gep(args[0], [args[1]]), "unordered", 8)
 
         return _REAL(_POINTER, types.int64), emit
+
+    def _as_pointer(builder, address, pointer_type):
+        return builder.inttoptr(builder.bitcast(address, ir.IntType(64)), pointer_type)
+
+    @intrinsic
+    def at_address(typing, address):
+        def emit(context, builder, signature, args):
+            return _as_pointer(builder, args[0], context.get_value_type(_POINTER))
+
+        return _POINTER(_REAL), emit
+
+    @intrinsic
+    def call_address(typing, address, program, point, carry):
+        def emit(context, builder, signature, args):
+            convention, arguments = context.call_conv, signature.args[1:]
+            kind = convention.get_function_type(carry, arguments)
+            kernel = _as_pointer(builder, args[0], kind.as_pointer())
+            _, total = convention.call_function(builder, kernel, carry, arguments, args[1:])
+            return total
+
+        return carry(_REAL, program, point, carry), emit
 
     @intrinsic
     def release(typing, array):

@@ -8,7 +8,7 @@ for each product the coefficient and a row per axis.
 import math
 from typing import Any
 
-from rfcdesign.components.kernels.driver import Block, add, many_points, one_point
+from rfcdesign.components.kernels.driver import Block, Point, add, many_points, one_point
 from rfcdesign.components.kernels.intrinsics import Pointer, fma, moved, scratch
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.compiled import brief, compiled, inlined
@@ -92,8 +92,8 @@ def recurrence(highest: int) -> list[float]:
 
 
 @brief
-def one_polynomial_point(program: Floats, x: Floats, carry: complex) -> complex:
-    return one_point(_terms, program, x, carry)
+def one_polynomial_point(program: Pointer, point: Point, carry: complex) -> complex:
+    return one_point(_terms, program, point, carry)
 
 
 @compiled

@@ -9,7 +9,7 @@ harmonic has two rows, for its real and its imaginary part; the sign -1 takes it
 import math
 from typing import Any
 
-from rfcdesign.components.kernels.driver import Block, add, many_points, one_point
+from rfcdesign.components.kernels.driver import Block, Point, add, many_points, one_point
 from rfcdesign.components.kernels.elementary import sin_pi
 from rfcdesign.components.kernels.intrinsics import Pointer, fma, moved, scratch
 from rfcdesign.core.arrays import Floats
@@ -106,8 +106,8 @@ def _terms(body: Pointer, count: int, block: Block) -> None:
 
 
 @brief
-def one_smooth_point(program: Floats, x: Floats, carry: complex) -> complex:
-    return one_point(_terms, program, x, carry)
+def one_smooth_point(program: Pointer, point: Point, carry: complex) -> complex:
+    return one_point(_terms, program, point, carry)
 
 
 @compiled

@@ -8,7 +8,7 @@ from functools import cached_property, reduce
 import numpy as np
 
 from rfcdesign.components.component import Component, Terms
-from rfcdesign.components.factored import Factored
+from rfcdesign.components.factored import Factored, even_cut
 from rfcdesign.components.profiles import Profile
 from rfcdesign.core.arrays import Floats
 from rfcdesign.problems.evaluation import Evaluator
@@ -16,6 +16,7 @@ from rfcdesign.variables.variables import as_variables
 
 _ROWS = 2**15  # of a grid, evaluated at a time
 _FACTORED = 64  # functions of an axis, up to which a grid is quicker as a product of matrices
+_FACTORS_HELD = 2**22  # numbers in one of those matrices
 _OPAQUE_WORK = 10  # what a user's function is taken to cost, against a field of the same order
 
 
@@ -45,8 +46,8 @@ class Part:
     @cached_property
     def work(self) -> int:
         """The cost of one value."""
-        own, opaque = (sum(len(t.axes) for _, t in terms) for terms in (self.terms, self.opaque))
-        return own + _OPAQUE_WORK * opaque
+        opaque_axes = sum(len(term.axes) for _, term in self.opaque)
+        return sum(len(term.axes) for _, term in self.terms) + _OPAQUE_WORK * opaque_axes
 
     @cached_property
     def _evaluator(self) -> Evaluator:
@@ -74,11 +75,16 @@ class Part:
     def grid(self, points: Sequence[Floats]) -> Floats:
         """The values at every combination of one of the `points` per axis."""
         shape = [len(along) for along in points]
-        rows = math.prod(shape[:-1])
-        if self._forms and all(
-            rows * len(own.coefficients) < 2**22 or own.rows is None for own in self._forms
-        ):
+        cut = even_cut(shape)
+        rows = max(math.prod(shape[:cut]), math.prod(shape[cut:]))
+        listed = [len(form.coefficients) for form in self._forms if form.rows is not None]
+        if self._forms and rows * max(listed, default=0) < _FACTORS_HELD:
             return reduce(np.add, (form.on_grid(points) for form in self._forms))
+        return self._evaluated_grid(points)
+
+    def _evaluated_grid(self, points: Sequence[Floats]) -> Floats:
+        """By the kernels, in blocks of up to `_ROWS` points that are slices along one axis."""
+        shape = [len(along) for along in points]
         outer = next(k for k in range(len(shape)) if math.prod(shape[k + 1 :]) <= _ROWS)
         step = _ROWS // math.prod(shape[outer + 1 :])
         table = np.empty(shape)

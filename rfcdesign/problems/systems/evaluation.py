@@ -1,18 +1,34 @@
-"""All responses at once: each shared component is evaluated once, and added to each response."""
+"""All responses at once: each shared component is evaluated once, and added to each response.
+
+The mixing program has the number of responses, and for each: its constant, the offset of its sum,
+and the number of its components, each of which then has its row and its weight.
+"""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from rfcdesign.components.kernels.driver import carried
-from rfcdesign.components.kernels.intrinsics import BLOCK, fma, moved, pointer, scratch
+from rfcdesign.components.kernel_sum import point_function
+from rfcdesign.components.kernels.chain import Step, after_chain, run_chain
+from rfcdesign.components.kernels.driver import COUNT, ROWS, Point, body_of, carried, locate
+from rfcdesign.components.kernels.intrinsics import (
+    BLOCK,
+    STACK,
+    Pointer,
+    fma,
+    moved,
+    pointer,
+    release,
+    scratch,
+    stack,
+)
 from rfcdesign.core import streams
-from rfcdesign.core.arrays import Floats, Ints
-from rfcdesign.core.compiled import compiled
-from rfcdesign.problems.definition import Definition
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.compiled import brief, compiled, inlined
+from rfcdesign.problems.definition import Definition, JointDefinition
 from rfcdesign.problems.evaluation import Evaluator
-from rfcdesign.problems.systems.definition import SystemDefinition
 
 _CACHED = 2**17  # components' values that stay in the cache
 _UNKNOWN_REACH = 1e4  # standard deviations, for a component without a range
@@ -22,25 +38,31 @@ _SAMPLED = 2**22  # numbers at a time
 class SystemEvaluator(Evaluator):
     """Its `values` have shape (N, m). They are summed as a single response's are."""
 
-    def __init__(self, system: SystemDefinition) -> None:
-        super().__init__(system.variables, [(1.0, own) for own in system.components])
-        row = {id(term): k for k, (_, term) in enumerate(t for s in self._sums for t in s.terms)}
-        responses = list(system.responses.values())
-        self._count, self.shape = len(row), (len(responses),)
-        self._rows = min(self._rows, max(1, _CACHED // len(row) // BLOCK) * BLOCK)
-        self._mixing = (
-            np.cumsum([0, *(len(own.components) for own in responses)]),
-            np.array([row[id(term)] for own in responses for term in own.components]),
-            np.array([weight for own in responses for weight in own.weights]),
-            np.array([(own.constant, _offset(own)) for own in responses]),
-        )
+    def __init__(self, system: JointDefinition) -> None:
+        super().__init__(system.variables, [(1.0, component) for component in system.components])
+        ordered = [component for kind in self._sums for _, component in kind.terms]
+        row = {id(component): k for k, component in enumerate(ordered)}
+        self.shape, self._count = (len(system.responses),), len(ordered)
+        self._rows = min(self._rows, max(1, _CACHED // self._count // BLOCK) * BLOCK)
+        mixing: list[float] = [len(system.responses)]
+        for response in system.responses.values():
+            mixing += [response.constant, _offset(response), len(response.components)]
+            for weight, component in response.terms:
+                mixing += [row[id(component)], weight]
+        self._mixing = np.array(mixing, dtype=float)
+
+    def _point_function(self, steps: list[Step]) -> Callable[[Floats], Any] | None:
+        if sum(step.entries for step in steps) != self._count:
+            return None  # a component takes several entries, so a kernel cannot give it apart
+        return point_function(_responses_at, steps, self._variables, self._mixing)
 
     def _values(self, x: Floats, out: Floats) -> bool:
         parts, first = np.empty((self._count, len(x))), 0
-        for own in self._sums:
-            if not own.fill(x, parts[first : (first := first + len(own.terms))]):
+        for kind in self._sums:
+            if not kind.fill(x, parts[first : first + len(kind.terms)]):
                 return False
-        _mix(parts, *self._mixing, out)
+            first += len(kind.terms)
+        _mix_all(self._mixing, parts, out)
         return True
 
     def sample(self, size: int, seed: int) -> Floats:
@@ -54,32 +76,60 @@ class SystemEvaluator(Evaluator):
 
 def _offset(response: Definition) -> float:
     """A number far above the terms' sum, as `kernels.driver.add` needs one."""
-    unknown = _UNKNOWN_REACH * math.sqrt(response.variance)
-    ranges = ((weight, own.value_range()) for weight, own in response.terms)
-    reach = sum(abs(w) * max(map(abs, ends)) if ends else unknown for w, ends in ranges)
+    reach = 0.0
+    for weight, component in response.terms:
+        if ends := component.value_range():
+            reach += abs(weight) * max(map(abs, ends))
+        else:
+            reach += _UNKNOWN_REACH * math.sqrt(response.variance)
     return math.ldexp(12, math.frexp(reach)[1])
 
 
+@inlined
+def _mix(mixing: Pointer, parts: Pointer, stride: int, size: int, out: Pointer) -> None:
+    """Write the responses (size, m) at a block of points. A row of `parts` is `stride` long."""
+    responses, entry, high, low = int(mixing[0]), moved(mixing, 1), scratch(), scratch()
+    for j in range(responses):
+        constant, offset, count, terms = entry[0], entry[1], int(entry[2]), moved(entry, 3)
+        for i in range(size):
+            high[i], low[i] = offset, 0.0
+        for k in range(0, count, 2):  # two at a time halves the memory traffic
+            other = min(k + 1, count - 1)
+            a = moved(parts, int(terms[2 * k]) * stride)
+            b = moved(parts, int(terms[2 * other]) * stride)
+            v, w = terms[2 * k + 1], terms[2 * other + 1] if other > k else 0.0
+            for i in range(size):
+                middle = fma(v, a[i], high[i])
+                end = fma(w, b[i], middle)
+                low[i] += fma(v, a[i], high[i] - middle) + fma(w, b[i], middle - end)
+                high[i] = end
+        for i in range(size):
+            out[i * responses + j] = carried(complex(constant), high[i] - offset, low[i]).real
+        entry = moved(terms, 2 * count)
+
+
 @compiled
-def _mix(
-    parts: Floats, starts: Ints, rows: Ints, weights: Floats, levels: Floats, out: Any
-) -> None:
-    """Response j has the entries from `starts[j]` on, and `levels[j]`: its constant and offset."""
-    count, high, low = parts.shape[1], scratch(), scratch()
+def _mix_all(mixing: Floats, parts: Floats, out: Floats) -> None:
+    """From the components' values (components, N) to the responses (N, m)."""
+    count, responses = out.shape
     for first in range(0, count, BLOCK):
-        size, block = min(BLOCK, count - first), moved(pointer(parts), first)
-        for j in range(len(levels)):
-            for i in range(size):
-                high[i], low[i] = levels[j, 1], 0.0
-            for k in range(starts[j], starts[j + 1], 2):  # two at a time halves the memory traffic
-                other = min(k + 1, starts[j + 1] - 1)
-                a, b = moved(block, rows[k] * count), moved(block, rows[other] * count)
-                v, w = weights[k], weights[other] if other > k else 0.0
-                for i in range(size):
-                    middle = fma(v, a[i], high[i])
-                    end = fma(w, b[i], middle)
-                    low[i] += fma(v, a[i], high[i] - middle) + fma(w, b[i], middle - end)
-                    high[i] = end
-            for i in range(size):
-                total = carried(complex(levels[j, 0]), high[i] - levels[j, 1], low[i])
-                out[first + i, j] = total.real
+        block, target = moved(pointer(parts), first), moved(pointer(out), first * responses)
+        _mix(pointer(mixing), block, count, min(BLOCK, count - first), target)
+
+
+@brief
+def _responses_at(program: Floats, x: Floats) -> Floats | None:
+    """The program's body is a chain and the mixing program."""
+    head = pointer(program)
+    size = int(head[ROWS] + head[COUNT])
+    space = np.empty(size) if size > STACK else program
+    work = pointer(space) if size > STACK else stack()
+    if not locate(head, x, work):
+        return None
+    chain, parts = body_of(head), moved(work, int(head[ROWS]))
+    run_chain(chain, Point(work, 1, parts), 0j)
+    mixing = after_chain(chain)
+    responses = np.empty(int(mixing[0]))
+    _mix(mixing, parts, 1, 1, pointer(responses))
+    release(space)
+    return responses
