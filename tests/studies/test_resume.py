@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import rfcdesign as rfc
@@ -72,13 +73,26 @@ def test_an_edit_that_one_replay_does_not_show_is_asked_about_once(start, tmp_pa
     assert start(changed="keep") == start() == (6, [1, 1, 1], ())
 
 
-def test_a_module_that_the_optimiser_imports_counts_as_its_source(start, tmp_path):
-    (tmp_path / "mine.py").write_text(f"{SOURCE}def never():\n    import steps_of_mine\n")
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "import os, steps_of_mine",
+        "from steps_of_mine.a import (\nb)",
+        "import_module('steps_of_mine')",
+    ],
+)
+def test_a_module_that_the_optimiser_imports_counts_as_its_source(start, tmp_path, statement):
+    (tmp_path / "mine.py").write_text(f"{SOURCE}def never():\n    {statement}\n")
     (tmp_path / "steps_of_mine.py").write_text("STEP = 1")
     start(changed="redo")
     (tmp_path / "steps_of_mine.py").write_text("STEP = 2")
     with pytest.raises(rfc.RfcError, match="source"):
         start()
+
+
+def test_an_edit_to_another_file_in_the_folder_outdates_nothing(start, tmp_path):
+    (tmp_path / "search.py").write_text("STEP = 1")
+    assert start()[0] == 6
 
 
 def test_an_upgraded_package_is_named(start, tmp_path, monkeypatch):
@@ -134,10 +148,13 @@ def version_1(tmp_path):
     return folder, resume
 
 
-def test_a_study_of_version_1_is_extended_without_redoing_a_run(version_1):
+def test_a_study_of_version_1_is_extended_once_its_runs_are_kept(version_1):
     folder, resume = version_1
-    stored = load_study(folder).runs
-    extended = resume(repeats=3)
+    before, stored = contents(folder), load_study(folder).runs
+    with pytest.raises(rfc.RfcError, match=r"another release.*the same result"):
+        resume(repeats=3)
+    assert contents(folder) == before
+    extended = resume(repeats=3, changed="keep")
     assert (extended.reused, extended.notes) == (4, ())
     assert list(extended.runs.query("repeat < 3")["best"]) == list(stored["best"])
     assert extended.runs.equals(resume(repeats=3, out=None).runs)
@@ -145,21 +162,26 @@ def test_a_study_of_version_1_is_extended_without_redoing_a_run(version_1):
 
 
 @pytest.mark.parametrize(
-    ("change", "message", "reused"),
-    [
-        ({"centre": 2}, "4 runs .* another release", 0),
-        ({"method": lambda objective, *_, start: objective([start])}, "another result", 2),
-    ],
+    "change", [{"centre": 2}, {"method": lambda objective, *_, start: objective([start])}]
 )
-def test_runs_of_version_1_that_no_longer_fit_are_asked_about(version_1, change, message, reused):
+def test_runs_of_version_1_that_no_longer_fit_are_asked_about(version_1, change):
     folder, resume = version_1
     stored = load_study(folder).runs
-    with pytest.raises(rfc.RfcError, match=message):
+    with pytest.raises(rfc.RfcError, match="another result"):
         resume(**change)
     assert load_study(folder).runs.equals(stored)
-    redone = resume(**change, changed="redo")
-    assert redone.reused == reused
-    assert redone.runs.equals(resume(**change, out=None).runs)
+    assert resume(**change, changed="redo").runs.equals(resume(**change, out=None).runs)
+
+
+def test_a_study_of_version_2_on_a_designed_problem_goes_on_unasked(tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "stored_v2", tmp_path / "old")
+    if (
+        json.loads((folder / "study.json").read_text())["optimisers"][0]["versions"]["numpy"]
+        != np.__version__
+    ):
+        pytest.skip("another release of NumPy is asked about")
+    settings = {"budget": 12, "targets": [1, 0.1], "repeats": 2, "workers": 0}
+    assert rfc.study(rfc.suite(2).problem("bowl"), "random", out=folder, **settings).reused == 1
 
 
 def test_a_function_may_name_a_variable_that_has_no_value_yet():

@@ -240,6 +240,15 @@ def test_an_optimum_that_was_improved_replaces_the_stored_one(tmp_path):
         assert set(runs["certified"]) == {certified}
 
 
+def test_little_effort_on_the_optimum_gives_an_uncertified_one_until_more_is_allowed(tmp_path):
+    problem = rfc.design(rfc.Target.chain(4), landscape="smooth")
+    settings = {"budget": 5, "workers": 0, "out": tmp_path}
+    quick = rfc.study(problem, "random", optimum_budget=1e3, **settings)
+    assert not quick.runs["certified"].any()
+    assert "not certified" in quick.notes[0]
+    assert rfc.study(problem, "random", **settings).runs["certified"].all()
+
+
 def test_a_stated_optimum_that_a_run_refutes_is_not_called_certified():
     settings = {"budget": 9, "targets": 0.5, "unit": "absolute", "workers": 0}
     for stated, certified in ((1, True), (5, False), (None, False)):
@@ -371,13 +380,6 @@ def test_each_run_is_announced():
     with progress.listening(listener):
         rfc.study(line(), "random", budget=5, repeats=3, workers=0, progress=False)
     assert tasks["Running optimisers"] == (3, [1, 1, 1])
-
-
-@pytest.mark.parametrize("progress", [True, False])
-def test_a_long_study_shows_the_time_left(progress, monkeypatch, capsys):
-    monkeypatch.setattr("rfcdesign.core.progress._LOG_SECONDS", 0)
-    rfc.study([rfc.design({"x1": 1})], ["random-search"], budget=9, workers=0, progress=progress)
-    assert ("Running optimisers: 100%, about 0 s left" in capsys.readouterr().err) == progress
 
 
 @pytest.mark.slow

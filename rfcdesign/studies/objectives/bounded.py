@@ -126,6 +126,13 @@ class BoundedFunction:
         check_inside(x, self.variables)
         return self.responses.read(function(x.copy(), **keywords), len(x))
 
+    def identity(self) -> tuple[object, ...]:
+        """All that decides a run on it, without the state of its noise."""
+        if self.designed:
+            return self.function, self.reference
+        roles = self.variables, self.responses, self.reference
+        return self.function, self.noisy, self.exact, self.weight, *roles
+
     def replacing(self, **attributes: object) -> Self:
         """A copy with other values for some attributes."""
         changed = copy.copy(self)

@@ -38,6 +38,7 @@ class Settings(Schema):
     unit: Annotated[Literal["sd", "absolute"], BeforeValidator(lambda u: str(u).casefold())] = "sd"
     seed: Annotated[int, Field(ge=0, le=MASK), BeforeValidator(_whole)] = 0
     time_limit: Annotated[float, Field(gt=0)] | None = None
+    optimum_budget: Annotated[int, Field(ge=1, le=10**18), BeforeValidator(_whole)] | None = None
 
     @model_validator(mode="after")
     def _one_budget(self) -> Self:

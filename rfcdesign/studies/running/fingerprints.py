@@ -9,6 +9,7 @@ import inspect
 import io
 import json
 import pickle
+import re
 import site
 import sys
 import sysconfig
@@ -39,6 +40,10 @@ class Fingerprint:
     source: str  # digest of the user's source that defines it
     releases: dict[str, str]  # of the installed packages that it comes from, or that source imports
 
+    @property
+    def code(self) -> str:
+        return digest(self.source, self.releases)
+
 
 def digest(*parts: Any) -> str:
     """Of plain data."""
@@ -53,41 +58,46 @@ class Fingerprinter:
     """Makes fingerprints. Functions from the same files share one reading of them."""
 
     def __init__(self) -> None:
-        self._follow_imports = cache(_follow_imports)
+        self._code_behind = cache(_code_behind)
 
     def __call__(self, content: object) -> Fingerprint:
         stream = io.BytesIO()
         describer = _Describer(stream)
         describer.dump(content)
-        in_script, modules, files = [], set(), set()
+        in_script, packages, files = [], set(), set()
         for item in describer.definitions.values():
             if item.__module__ == "__main__":  # a script, which also holds the study's settings
                 with suppress(OSError, TypeError):
                     in_script.append(inspect.getsource(item))
             elif item.__module__ in sys.modules:
-                modules.add(item.__module__)
+                packages.add(item.__module__.partition(".")[0])
             elif isinstance(item, FunctionType):  # from a file that a study file names
                 files.add(Path(item.__code__.co_filename))
-        sources, releases = self._follow_imports(frozenset(modules), frozenset(files))
+        sources, releases = self._code_behind(frozenset(packages), frozenset(files))
         data = hashlib.sha256(stream.getvalue()).hexdigest()[:32]
         return Fingerprint(data, digest(in_script, sources), dict(releases))
 
 
-def _follow_imports(modules: Set[str], files: Set[Path]) -> tuple[list[str], dict[str, str]]:
-    """The digests of the user's files, and the releases of the packages, that these lead to."""
+def _code_behind(packages: Set[str], files: Set[Path]) -> tuple[list[str], dict[str, str]]:
+    """The digests of the user's files, and the releases of the libraries, that these lead to.
+
+    A file leads to every package that it names on a line with the word "import". Taking all loaded
+    modules would be simpler still, but an edit to one optimiser would then outdate every other.
+    """
     sources, releases = set(), {}
     seen = {"rfcdesign", "__main__", *sys.stdlib_module_names}
-    while modules or files:
-        for source, imports in map(_parse, files):
-            sources.add(source)
-            modules = modules | imports
-        packages = {name.partition(".")[0] for name in modules} - seen
-        seen |= packages
-        modules, files = set(), set()
-        for package in packages:
+    while packages or files:
+        texts = list(map(_source, files))
+        sources |= set(map(digest, filter(None, texts)))
+        lines = re.findall(r".*import.*", "\n".join(texts))
+        named = {*packages, *re.findall(r"(?<![\w.])\w+", "\n".join(lines))} - seen
+        seen |= named
+        packages, files = set(), set()
+        for package in named:
             places = _places(package)
             if any(map(in_library, places)):
-                releases.update({d: metadata.version(d) for d in _distributions().get(package, ())})
+                libraries = _distributions().get(package, ())
+                releases |= {library: metadata.version(library) for library in libraries}
             else:
                 files |= {f for place in map(Path, places) for f in (place, *place.rglob("*.py"))}
     return sorted(sources), releases
@@ -101,23 +111,17 @@ def _places(package: str) -> list[str]:
     return []
 
 
-def _parse(file: Path) -> tuple[str, set[str]]:
-    """A file's source without comments and layout, and the modules that it imports."""
+def _source(file: Path) -> str:
+    """A file's source without comments and layout, or nothing if it is no Python."""
     try:
-        return _parse_source(file.read_bytes())
+        return _without_layout(file.read_bytes())
     except (OSError, SyntaxError, ValueError):
-        return "", set()
+        return ""
 
 
 @lru_cache(maxsize=4096)
-def _parse_source(source: bytes) -> tuple[str, set[str]]:
-    tree, imports = ast.parse(source), set()
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            imports |= {alias.name for alias in node.names}
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            imports.add(node.module)
-    return digest(ast.unparse(tree)), imports
+def _without_layout(source: bytes) -> str:
+    return ast.unparse(ast.parse(source))
 
 
 def _enclosed_values(item: FunctionType | type) -> list[object]:
@@ -146,10 +150,11 @@ class _Describer(pickle.Pickler):
         if item is tuple:
             return NotImplemented
         if isinstance(item, Problem):  # by its function, however that was made
-            made = item.definition
-            terms = [(weight, term.kind, term.axes, term.saved()) for weight, term in made.terms]
-            own = digest([one.saved() for one in made.variables.marginals], made.constant, terms)
-            return tuple, (own, [vars(t)["function"] for t in made.components if t.runs_user_code])
+            definition = item.definition
+            marginals = [marginal.saved() for marginal in definition.variables.marginals]
+            terms = [(w, term.kind, term.axes, term.saved()) for w, term in definition.terms]
+            bases = [vars(c)["function"] for c in definition.components if c.runs_user_code]
+            return tuple, (digest(marginals, definition.constant, terms), bases)
         if isinstance(item, System):
             roles = item.objectives, [(name, *ends) for name, ends in item.limits.items()]
             return tuple, (digest(item.responses, roles), [item[name] for name in item.responses])

@@ -1,30 +1,25 @@
-"""What a worker does: one run, or one search for an optimum."""
+"""One run of a study, as a worker does it."""
 
-import copy
-import math
 import pickle
 import random
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.indices_json import plain_json
-from rfcdesign.problems.systems.front import hypervolume
-from rfcdesign.problems.systems.system import System
 from rfcdesign.studies.objectives.bounded import BoundedFunction
 from rfcdesign.studies.optimisers.methods import METHODS
 from rfcdesign.studies.optimisers.optimiser import Optimiser, optimise, recorder_for
 from rfcdesign.studies.running.sampling import NoisyFunction, check_best_value
 from rfcdesign.studies.running.time_limit import TimeIsUp, TimeLimit, call_within
 from rfcdesign.studies.running.workers import Lost
-from rfcdesign.studies.storage.records import FrontValues, KnownOptimum, RunRecord, Status
+from rfcdesign.studies.storage.records import FrontValues, RunRecord, Status
 
 _LONGEST_ERROR = 400
 _ROUNDING = 1e-9  # of a trace's largest value
@@ -46,8 +41,8 @@ class RunJob:
     cut_at: int | None = None
 
     def __call__(self) -> RunRecord:
-        problem, optimiser = copy.copy(self.problem()), self.optimiser()
-        problem.reference = np.array(self.reference) if self.reference else None
+        reference = np.array(self.reference) if self.reference else None
+        problem, optimiser = self.problem().replacing(reference=reference), self.optimiser()
         _warm_up(problem, optimiser)
         budget = self.cut_at or self.budget
         recorder = recorder_for(optimiser, problem, budget, self.seed, self.stop_at)
@@ -79,7 +74,7 @@ class RunJob:
             trace=(tuple(trace.evaluations), tuple(map(plain_json, trace.values))),
             failures=recorder.failures,
             violation=plain_json(recorder.violation),
-            front=_rows(recorder.front) if self.reference else (),
+            front=finite_rows(recorder.front) if self.reference else (),
             code=self.code,
         )
 
@@ -99,60 +94,22 @@ class RunJob:
         """Whether this job's outcome is the stored run over again, as far as it goes."""
         if isinstance(replay, Lost) or not replay.ok:
             return False
-        end = min(stored.evaluations or 0, self.cut_at or self.budget)
-        # A recommendation after the last evaluation of a shortened run would not be made.
-        last = end - (end < (stored.evaluations or 0) and self.problem().noisy)
-        steps = [np.array(run.trace, dtype=float) for run in (stored, replay)]
-        ours, theirs = (own[:, own[0] <= last] for own in steps)
-        if replay.evaluations != end or not np.array_equal(ours[0], theirs[0]):
+        stored_end = stored.evaluations or 0
+        end = min(stored_end, self.cut_at or self.budget)
+        # A shortened run under noise makes no recommendation after its last evaluation.
+        last = end - 1 if end < stored_end and self.problem().noisy else end
+        counts, scores = _steps_until(stored, last)
+        replayed_counts, replayed_scores = _steps_until(replay, last)
+        if replay.evaluations != end or not np.array_equal(counts, replayed_counts):
             return False
-        size = np.nanmax(np.abs(ours[1]), initial=0)
-        return bool(np.allclose(ours[1], theirs[1], 0, _ROUNDING * size, equal_nan=True))
+        rounding = _ROUNDING * np.nanmax(np.abs(scores), initial=0)
+        return bool(np.allclose(scores, replayed_scores, rtol=0, atol=rounding, equal_nan=True))
 
 
-def find_optimum(unpack: Callable[[], BoundedFunction], name: str) -> KnownOptimum:
-    """Of a designed problem or system."""
-    problem = unpack()
-    designed = problem.designed
-    assert designed is not None
-    if isinstance(designed, System) and problem.n_objectives > 1:
-        try:
-            front = designed.front()
-        except RfcError as error:
-            raise RfcError(f"{name}: {error}") from error
-        reference, (low, high) = front.reference, front.hypervolume
-        if problem.reference is not None:  # for which there is no bound
-            reference = problem.reference
-            low, high = hypervolume(front.values, reference), math.inf
-            if not low:
-                raise unreached_reference(name, reference.tolist(), front.values)
-        return KnownOptimum(
-            optimum=-low,
-            lower_bound=plain_json(-high),
-            certified=True,  # as far as the bound is near enough
-            reference=tuple(reference.tolist()),
-            front=_rows(front.values),
-        )
-    found = designed.optimum()
-    if found.lower_bound == math.inf:
-        raise RfcError(f"the limits of {name} leave no feasible point: widen them")
-    return KnownOptimum(
-        optimum=plain_json(found.value),
-        lower_bound=plain_json(found.lower_bound),
-        certified=bool(found.certified),
-    )
-
-
-def unreached_reference(name: str, reference: Sequence[float], front: ArrayLike) -> RfcError:
-    """The error for a reference point from which every hypervolume is 0."""
-    least, most = (
-        ", ".join(f"{value:.3g}" for value in end(front, axis=0)) for end in (np.min, np.max)
-    )
-    return RfcError(
-        f"no point dominates the reference {list(reference)} of {name}, so every hypervolume is "
-        f"0. The best points known lie between [{least}] and [{most}]: give a reference above "
-        "them. All objectives are minimised, so one to maximise needs a minus sign"
-    )
+def _steps_until(run: RunRecord, last: int) -> Floats:
+    """The numbers of the evaluations that changed the score, and the scores, as two rows."""
+    steps = np.array(run.trace, dtype=float)
+    return steps[:, steps[0] <= last]
 
 
 def _describe(error: BaseException) -> str:
@@ -166,7 +123,7 @@ def _describe(error: BaseException) -> str:
     return f"{text} ({error.__cause__})" if isinstance(error.__cause__, RfcError) else text
 
 
-def _rows(values: Floats) -> FrontValues:
+def finite_rows(values: Floats) -> FrontValues:
     return tuple(map(tuple, values[np.isfinite(values).all(axis=1)].tolist()))
 
 

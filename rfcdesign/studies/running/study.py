@@ -29,6 +29,7 @@ class SettingKeywords(TypedDict, total=False):
     repeats: int
     seed: int
     time_limit: float
+    optimum_budget: float
 
 
 def study(
@@ -63,6 +64,9 @@ def study(
             `seed` gives, with a run's labels, the run's own seed.
             `time_limit` is the most seconds for one run. By default a run is ended only after an
             hour without an evaluation. Such a run is recorded as failed.
+            `optimum_budget` is the most work spent on certifying each optimum, as in
+            `Problem.optimum`. With less, a study starts sooner, and may measure from the best
+            value known.
 
     Returns:
         The `Results`, with the table of runs, the summary and the plots.
@@ -100,7 +104,7 @@ def run_plan(
     one_of("value of changed", changed, get_args(Changed))
     with ExitStack() as locked:
         with start_workers(workers, scheduler) as execute:
-            schedule = Schedule(plan, in_process=workers == 0)
+            schedule = Schedule.from_plan(plan, in_process=workers == 0)
             store = locked.enter_context(open_for_writing(out))
             reused = carry_out(schedule, store, execute, changed)
         results = Results(store, reused)

@@ -71,7 +71,7 @@ class Store:
             return False
         for name in (RUNS, SUMMARY, ECDF, SCALING, REPORT, LATEX, MARKDOWN):
             self.remove_output(name)
-        self.manifest = manifest.model_copy(deep=True)
+        self.manifest = manifest
         self._write_manifest()
         return True
 
@@ -95,7 +95,8 @@ class Store:
         if self.folder is None or self.manifest is None or self.is_users(name):
             return False
         self.remove_output(name)
-        self.manifest.outputs[name] = hashlib.sha256(content).hexdigest()
+        outputs = self.manifest.outputs | {name: hashlib.sha256(content).hexdigest()}
+        self.manifest = self.manifest.model_copy(update={"outputs": outputs})
         self._write_manifest()
         write_atomically(self.folder / name, content)
         return True
@@ -137,8 +138,8 @@ def open_for_writing(out: PathLike | None) -> Iterator[Store]:
         store = Store(folder)
         with _explain_os_errors(folder):
             _refuse(folder, [name for name in (RUNS, SUMMARY) if store.is_users(name)])
-            own = [folder / name for name in (MANIFEST, LOG) if (folder / name).exists()]
-            _refuse(folder, [path.name for path in own if not is_replaceable(path.resolve())])
+            records = [folder / name for name in (MANIFEST, LOG) if (folder / name).exists()]
+            _refuse(folder, [path.name for path in records if not is_replaceable(path.resolve())])
         if not (folder / MANIFEST).exists():
             write_atomically(folder / MANIFEST, json.dumps({"format": FORMAT, "version": VERSION}))
         yield store

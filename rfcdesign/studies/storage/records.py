@@ -16,11 +16,12 @@ VERSION = 3  # Earlier versions lack some of the fields that have defaults.
 _ROUNDING = 1e-3  # of the least target: a run must undercut an optimum by more to refute it
 
 Status: TypeAlias = Literal["ok", "error", "killed", "timeout"]
+Noise: TypeAlias = Literal["none", "known", "estimated"]  # and how the true values are had
 FrontValues: TypeAlias = tuple[tuple[float, ...], ...]  # the objectives of each of its points
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(allow_inf_nan=False, defer_build=True, frozen=True)
 
 
 class KnownOptimum(Record):
@@ -51,15 +52,11 @@ class ProblemRecord(KnownOptimum):
     suite_version: int | None = None
     suite_class: str | None = None
     constraints: int = 0
-    noise: Literal["none", "known", "estimated"] = "none"  # how its true values are had
+    noise: Noise = "none"
 
     @property
     def labels(self) -> tuple[str, int, str, float | str | None, int]:
         return self.problem, self.dimension, self.parameter, self.value, self.instance
-
-    def learn(self, found: KnownOptimum) -> None:
-        for name, value in found:
-            setattr(self, name, value)
 
     def least_distance(self, settings: Settings) -> float:
         """How far the last target lies above the optimum."""
