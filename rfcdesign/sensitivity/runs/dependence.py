@@ -83,8 +83,9 @@ class DependenceTest:
     def related_pairs(self) -> list[tuple[int, int, float]]:
         """Each pair with a significant relation, and its strength. The strongest come first."""
         relations = self._relations(self._columns)
-        significant = np.max([way.strength * (way.chance < _NOTED) for way in relations], axis=0)
-        significant = np.triu(np.maximum(significant, significant.T))
+        by_way = [way.strength * (way.chance < _NOTED) for way in relations]
+        by_way = [np.triu(np.maximum(strength, strength.T)) for strength in by_way]
+        significant = np.select([strength > 0 for strength in by_way], by_way)  # the plainest way
         pairs = [(i, j, float(significant[i, j])) for i, j in np.argwhere(significant).tolist()]
         return sorted(pairs, key=lambda pair: -pair[2])
 

@@ -99,8 +99,11 @@ def _dependent_columns(test: DependenceTest, order: Sequence[int]) -> dict[int, 
     """
     kept: list[int] = []
     dropped = {}
+    is_linked = np.asarray(test.links().any(axis=0))
     for column in order:
         kept.append(column)
+        if not is_linked[column] and column != order[-1]:
+            continue  # which saves time in a wide table; the last round tests all that are kept
         while (links := test.links(kept)).any():
             last = int(np.flatnonzero(links.any(axis=1))[-1])
             dropped[kept[last]] = [kept[place] for place in np.flatnonzero(links[last])]
