@@ -81,11 +81,19 @@ class Table:
 
     def numbers(self, column: str | int) -> Floats:
         """A column as floats, with NaN for each cell that holds no finite number."""
-        content = self.columns[self.place(column)]
+        place = self.place(column)
+        content = self.columns[place]
         if isinstance(content, np.ndarray):
             values = content.astype(float, copy=False)
             return np.where(np.isfinite(values), values, np.nan)
-        return self.grid.numbers(content, self.lines)
+        if place not in self._parsed:
+            self._parsed[place] = self.grid.numbers(content, self.lines)
+        return self._parsed[place].copy()
+
+    @cached_property
+    def _parsed(self) -> dict[int, Floats]:
+        """The columns of text that were read as numbers so far, since reading is slow."""
+        return {}
 
     def check_numbers(self, place: int) -> None:
         """Refuse a number that cannot be read, so that its row is not lost as if it had a gap."""

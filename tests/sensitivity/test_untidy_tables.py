@@ -212,6 +212,16 @@ def test_a_column_that_counts_gets_a_question_whose_answers_work(text, inputs, r
     assert (with_it, len(without_it)) == (inputs, len(inputs) - 1)
 
 
+def test_many_numbered_names_are_set_aside_and_some_get_a_question(read):
+    def with_models(count):
+        return csv(pd.concat([RUNS] * 5).assign(model=[f"M-{k % count}" for k in range(180)]))
+
+    assert list(read(with_models(60))[0]) == ["rib", "gap"]
+    assert list(read(with_models(6))[0]) == ["rib", "gap", "model"]
+    with pytest.raises(rfc.RfcError, match="model may be an input"):
+        read(with_models(30))
+
+
 def test_a_few_numbered_cases_are_an_input(read):
     assert list(read(csv(RUNS.rename(columns={"rib": "case"})))[0]) == ["case", "gap"]
 

@@ -179,13 +179,21 @@ def _labels_runs(table: Table, place: int) -> bool:
         texts = list(filter(None, table.cells(place)))
         if _holds_numbers_with_units(texts):
             return False
-        if names_runs(texts) or _REMARK_HEADING.fullmatch(heading or ""):
+        is_remark = _REMARK_HEADING.fullmatch(heading or "")
+        if is_remark or names_runs(texts) or _numbered_names(texts) > _MOST_LEVELS:
             return True
     elif (table.numbers(place) % 1 > 0).any():
         return False
     if heading is None or not _RUN_HEADING.fullmatch(heading) or (heading == "" and place > 0):
         return False
     return len(set(table.cells(place))) > min(_MOST_NUMBERED_LEVELS, len(table) / _RUNS_PER_LEVEL)
+
+
+def _numbered_names(texts: Sequence[str]) -> int:
+    """How many names there are, if they differ only in a number as job-1 and job-17 do, or 0."""
+    names = set(texts)
+    stems = {re.sub(r"\d+", "", name) for name in names}
+    return len(names) if len(stems) == 1 else 0
 
 
 def _holds_numbers_with_units(texts: Sequence[str]) -> bool:
@@ -204,14 +212,15 @@ def _check_doubtful_inputs(table: Table, places: Sequence[int]) -> None:
     for place in places if len(places) > 1 else ():
         without = option([other for other in places if other != place])
         values = table.numbers(place)
-        if values[0] in (0, 1) and (np.diff(values) == 1).all():
-            raise RfcError(
-                f"{names[place]} counts up by 1, so it may be an input or only number the runs: "
-                f"name the inputs, as {option(places)} or as {without}"
-            )
         texts = list(filter(None, table.cells(place))) if table.is_text(place) else []
         if _holds_numbers_with_units(texts):
             raise RfcError(
                 f"{names[place]} holds numbers with text, such as {texts[0]!r}: move the unit to "
                 f"the heading, or leave the column out with {without}"
+            )
+        counts_up = values[0] in (0, 1) and (np.diff(values) == 1).all()
+        if counts_up or _numbered_names(texts) > _MOST_NUMBERED_LEVELS:
+            raise RfcError(
+                f"{names[place]} may be an input or only number the runs: name the inputs, as "
+                f"{option(places)} or as {without}"
             )
