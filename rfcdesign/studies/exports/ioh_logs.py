@@ -79,8 +79,8 @@ def _function_ids(problems: Sequence[ProblemRecord]) -> dict[str, int]:
     for problem in sorted(problems, key=lambda p: (p.dimension, p.instance, p.problem)):
         if (name := _function_name(problem)) not in ids:
             standard = problem.suite_class == name and problem.noise == "none"
-            variant = (standard and problem.suite_version) or problem.fingerprint
-            ids[name] = function_id(name, variant, taken)
+            variant = problem.suite_version if standard else None
+            ids[name] = function_id(name, variant or problem.fingerprint, taken)
             taken.add(ids[name])
     return ids
 

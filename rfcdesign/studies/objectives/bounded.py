@@ -5,7 +5,7 @@ import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,9 +13,11 @@ from numpy.typing import ArrayLike
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats, Ints, frozen
 from rfcdesign.core.errors import RfcError, positive_number
-from rfcdesign.problems.designed import DesignedFunction
 from rfcdesign.problems.noise import Noisy
 from rfcdesign.problems.points import as_points, check_inside
+from rfcdesign.problems.problem import Problem
+from rfcdesign.problems.responses import ResponseFunction
+from rfcdesign.problems.systems.system import System
 from rfcdesign.studies.objectives.responses import Responses, as_responses
 from rfcdesign.studies.objectives.scales import refuse_penalty
 from rfcdesign.variables.variables import Variables, as_variables
@@ -60,9 +62,9 @@ class BoundedFunction:
         self.function: Any = function
         self.noisy = noisy
         self.exact = exact if noisy else function
-        self.designed: DesignedFunction | None = None
-        if isinstance(function, Noisy | DesignedFunction):
-            self.designed = function.exact if isinstance(function, Noisy) else function
+        self.designed: Problem | System | None = None
+        if isinstance(function, ResponseFunction):
+            self.designed = cast(Problem | System, self.exact)
             responses = Responses(function.responses, function.objectives, function.limits)
         self.variables = self.designed.variables if self.designed else _read_bounds(bounds)
         self.bounds = _check_finite(self.variables.bounds)

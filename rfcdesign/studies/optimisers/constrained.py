@@ -83,7 +83,7 @@ class Slsqp(Method):
         # SciPy asks for the objective and the constraints in turn, and one evaluation serves both.
         @lru_cache(maxsize=1)
         def responses(*x: float) -> Floats:
-            return np.column_stack(objective.evaluate(np.array([x])))[0]
+            return np.column_stack(objective.evaluate(np.array([x]))).ravel()
 
         @lru_cache(maxsize=1)
         def jacobian(*x: float) -> Floats:

@@ -34,9 +34,9 @@ class CoordinateSearch(Method):
             while stalled < self.patience:
                 before = value
                 for axis in rng.permutation(n):
-                    found, place = self._line_search(objective, x.copy(), axis, rng)
-                    if found <= value:
-                        value, x[axis] = found, place
+                    least, place = self._line_search(objective, x.copy(), axis, rng)
+                    if least <= value:
+                        value, x[axis] = least, place
                 stalled = 0 if before - value > _PROGRESS * (first - value) else stalled + 1
 
     def _line_search(
@@ -54,8 +54,8 @@ class CoordinateSearch(Method):
         values = objective(scan)
         best = scan[values.argmin(), axis]
         bounds = max(best - 1 / self.points, 0), min(best + 1 / self.points, 1)
-        found = minimize_scalar(along, bounds=bounds, options={"xatol": _LINE_TOLERANCE})
-        return min((values.min(), best), (found.fun, found.x))
+        refined = minimize_scalar(along, bounds=bounds, options={"xatol": _LINE_TOLERANCE})
+        return min((values.min(), best), (refined.fun, refined.x))
 
 
 class LBfgsB(Method):

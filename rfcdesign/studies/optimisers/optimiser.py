@@ -70,7 +70,8 @@ class Optimiser:
         constraint_penalty: float | None = None,
         **options: object,
     ) -> None:
-        self.constraint_penalty, shown_options = constraint_penalty, dict(options)
+        self.constraint_penalty = constraint_penalty
+        shown_options = dict(options)
         if constraint_penalty is not None:
             self.constraint_penalty = positive_number("constraint_penalty", constraint_penalty)
             shown_options["constraint_penalty"] = f"{constraint_penalty:.15g}"
@@ -87,10 +88,7 @@ class Optimiser:
             called = getattr(self.method, "__name__", type(self.method).__name__)
             _check_signature(self.method, called, options)
             self.options = options
-        shown = ", ".join(
-            f"{key}={without_address(str(value))}" for key, value in sorted(shown_options.items())
-        )
-        self.name = (f"{called}({shown})" if shown else called) if name is None else name
+        self.name = _default_name(called, shown_options) if name is None else name
         if not isinstance(self.name, str) or not self.name.strip():
             raise RfcError(f"an optimiser's name is {name!r}: give some text")
 
@@ -139,14 +137,21 @@ def as_optimisers(given: Any) -> list[Optimiser]:
     """From one optimiser or several. Their names must differ."""
     if isinstance(given, dict):
         raise RfcError("optimisers is a mapping: give a list, and name one with Optimiser(name=)")
-    several = isinstance(given, Iterable) and not isinstance(given, str) and not _is_pair(given)
+    if given is None:
+        given = []
+    elif not isinstance(given, Iterable) or isinstance(given, str) or _is_pair(given):
+        given = [given]
     optimisers: dict[str, Optimiser] = {}
-    for one in given if several else [] if given is None else [given]:
-        if not isinstance(one, Optimiser):
-            one = Optimiser(one[0], **one[1]) if _is_pair(one) else Optimiser(one)
-        if one.name in optimisers:
-            raise RfcError(f"two optimisers are called {one.name!r}: give each its own name")
-        optimisers[one.name] = one
+    for optimiser in given:
+        if not isinstance(optimiser, Optimiser):
+            optimiser = (
+                Optimiser(optimiser[0], **optimiser[1])
+                if _is_pair(optimiser)
+                else Optimiser(optimiser)
+            )
+        if optimiser.name in optimisers:
+            raise RfcError(f"two optimisers are called {optimiser.name!r}: give each its own name")
+        optimisers[optimiser.name] = optimiser
     if not optimisers:
         raise RfcError("the study has no optimiser: give at least one, such as 'random-search'")
     return list(optimisers.values())
@@ -155,10 +160,12 @@ def as_optimisers(given: Any) -> list[Optimiser]:
 def check_fit(optimiser: Optimiser, problem: BoundedFunction, name: str) -> None:
     """Refuse an optimiser that would not see all of a problem, and name those that would."""
     method, needs = optimiser.method, _needs(problem)
-    takes = (
-        METHODS[method].takes if isinstance(method, str) else _parameters(method, optimiser.options)
-    )
-    lacks = needs - set(takes) - ({"constraints"} if optimiser.constraint_penalty else set())
+    if isinstance(method, str):
+        lacks = needs - METHODS[method].takes
+    else:
+        lacks = needs - _parameters(method, optimiser.options).keys()
+    if optimiser.constraint_penalty:
+        lacks.discard("constraints")
     if not lacks:
         if "objectives" in needs:
             require_hypervolumes()
@@ -232,6 +239,11 @@ def without_address(text: str) -> str:
     return re.sub(" at 0x[0-9a-fA-F]+", "", text)
 
 
+def _default_name(method: str, options: dict[str, object]) -> str:
+    shown = [f"{key}={without_address(str(value))}" for key, value in sorted(options.items())]
+    return f"{method}({', '.join(shown)})" if shown else method
+
+
 def _needs(problem: BoundedFunction) -> set[str]:
     has = {"constraints": problem.n_constraints, "objectives": problem.n_objectives > 1}
     return {key for key in has if has[key]}
@@ -241,8 +253,9 @@ def _parameters(
     function: Callable[..., object], options: dict[str, Any]
 ) -> dict[str, inspect.Parameter]:
     """Those by which a user's function asks for constraints or several objectives."""
-    own = list(inspect.signature(function).parameters.values())[4:]
-    return {p.name: p for p in own if p.name in {"constraints", "objectives"} - options.keys()}
+    offered = {"constraints", "objectives"} - options.keys()
+    after_seed = list(inspect.signature(function).parameters.values())[4:]
+    return {parameter.name: parameter for parameter in after_seed if parameter.name in offered}
 
 
 def _is_pair(given: object) -> bool:

@@ -102,7 +102,11 @@ def _with_noise(build: Builder, entry: ProblemEntry) -> Case:
 def _exact_builders(entry: ProblemEntry, folder: Path, seed: int) -> Iterator[Builder]:
     if entry.suite:
         suites = [suite(n, entry.instances, classes=entry.classes) for n in entry.suite]
-        return (partial(_from_suite, own, place) for own in suites for place in range(len(own)))
+        return (
+            partial(_from_suite, problems, place)
+            for problems in suites
+            for place in range(len(problems))
+        )
     if entry.files:
         base = named_function(entry.base, folder) if entry.base else None
         paths = enumerate(_find_files(entry.files, folder), 1)
@@ -122,10 +126,10 @@ def _from_suite(problems: Suite, place: int) -> Case:
 def _find_files(patterns: list[str], folder: Path) -> Iterator[Path]:
     for pattern in patterns:
         literal = (folder / pattern).is_file()
-        found = [pattern] if literal else sorted(glob.glob(pattern, root_dir=folder))  # noqa: PTH207
-        if not found:
+        matches = [pattern] if literal else sorted(glob.glob(pattern, root_dir=folder))  # noqa: PTH207
+        if not matches:
             raise RfcError(f"no file matches {pattern!r}: give its path from the study's folder")
-        yield from (folder / path for path in found)
+        yield from (folder / path for path in matches)
 
 
 def _from_file(name: str | None, number: int, path: Path, base: Any) -> Case:
@@ -220,8 +224,8 @@ def _compose_problem(table: _Composition, folder: Path, seed: int) -> Problem:
     highest = 0
     for number, entry in enumerate(table.fields):
         options = folded(entry)
-        own = {key: options.pop(key) for key in _Placement.model_fields if key in options}
-        place = validated(_Placement, own, "compose.fields")
+        placement = {key: options.pop(key) for key in _Placement.model_fields if key in options}
+        place = validated(_Placement, placement, "compose.fields")
         if place.weight is not None and place.variance is not None:
             raise RfcError("a field has both weight and variance: keep one of them")
         shape = _one_shape(place.landscape)

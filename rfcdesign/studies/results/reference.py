@@ -30,8 +30,6 @@ def reference_runs(*, systems: bool = False) -> pd.DataFrame:
         [5, 10]
     """
     table = pd.read_csv(SYSTEMS_FILE if systems else FILE)
-    if "sd" not in table:
-        table = table.assign(violation=table["best"] * 0, sd=1.0)
     return set_column_types(table.assign(parameter="", error=""))
 
 

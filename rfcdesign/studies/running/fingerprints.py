@@ -84,7 +84,8 @@ def _code_behind(packages: Set[str], files: Set[Path]) -> tuple[list[str], dict[
     A file leads to every package that it names on a line with the word "import". Taking all loaded
     modules would be simpler still, but an edit to one optimiser would then outdate every other.
     """
-    sources, releases = set(), {}
+    sources: set[str] = set()
+    releases: dict[str, str] = {}
     seen = {"rfcdesign", "__main__", *sys.stdlib_module_names}
     while packages or files:
         texts = list(map(_source, files))

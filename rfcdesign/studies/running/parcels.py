@@ -30,12 +30,12 @@ def pack(content: _Content, label: str) -> Callable[[], _Content]:
 
 def copy_optimiser(optimiser: Optimiser) -> Optimiser:
     """For this process: a copy as a worker would get it, which shares what cannot be pickled."""
-    own = _copy(optimiser)
-    if own is optimiser:
-        own = copy.copy(optimiser)
-        own.method = _copy(optimiser.method)
-        own.options = {key: _copy(value) for key, value in optimiser.options.items()}
-    return own
+    copied = _copy(optimiser)
+    if copied is optimiser:
+        copied = copy.copy(optimiser)
+        copied.method = _copy(optimiser.method)
+        copied.options = {key: _copy(value) for key, value in optimiser.options.items()}
+    return copied
 
 
 def _copy(content: _Content) -> _Content:

@@ -33,7 +33,9 @@ class Run:
     @property
     def spent(self) -> int:
         """The evaluations charged to the run. One that failed is charged its whole budget."""
-        return (self.record.ok and self.record.evaluations) or self.slot.problem.budget
+        if self.record.ok and self.record.evaluations:
+            return self.record.evaluations
+        return self.slot.problem.budget
 
 
 def finished_runs(manifest: Manifest, records: Mapping[str, RunRecord]) -> Iterator[Run]:

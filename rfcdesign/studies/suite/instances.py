@@ -132,7 +132,9 @@ def suite(
     chosen: dict[str, None] = {}
     for name in as_list(DEFAULT_CLASSES if classes is None else classes):
         one_of("class of the suite", name, [*CLASSES, *_FEATURES])
-        chosen |= {own: None for own, entry in CLASSES.items() if name in (own, entry.feature)}
+        chosen |= {
+            entry.name: None for entry in CLASSES.values() if name in (entry.name, entry.feature)
+        }
     if not (numbers and chosen):
         raise RfcError(f"{'classes' if numbers else 'instances'} is empty: give at least one")
     return Suite(dimension, numbers, tuple(chosen))

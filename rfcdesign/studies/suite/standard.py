@@ -50,7 +50,7 @@ def _few_active(n: int, seed: int) -> Target:
 
 
 def _stars(n: int, seed: int) -> Target:
-    return graph(n, [(own[0], axis) for own in blocks(n, WIDEST) for axis in own[1:]], seed)
+    return graph(n, [(group[0], axis) for group in blocks(n, WIDEST) for axis in group[1:]], seed)
 
 
 def _network(n: int, seed: int) -> Target:
@@ -90,14 +90,17 @@ def _funnel(condition: float, groups: int, detail: _Fields = lambda n: []) -> Ma
 def _fields(size: int, weight: float, **options: Any) -> _Fields:
     """One field on each group of `size` variables, with about the same variance per variable."""
     return lambda n: [
-        weight * math.sqrt(len(own) / n) * _WINDOW ** (size - len(own)) * Field(own, **options)
-        for own in _groups(n, size)
+        weight
+        * math.sqrt(len(group) / n)
+        * _WINDOW ** (size - len(group))
+        * Field(group, **options)
+        for group in _groups(n, size)
     ]
 
 
 def _groups(n: int, size: int) -> list[tuple[str, ...]]:
     names = numbered(n)
-    return [tuple(names[own.start : own.stop]) for own in blocks(n, size)]
+    return [tuple(names[group.start : group.stop]) for group in blocks(n, size)]
 
 
 def _sum(fields: _Fields) -> Maker:
@@ -110,10 +113,12 @@ def _one_order(order: int) -> Maker:
     def make(n: int, seed: int) -> Problem:
         groups = _groups(n, order)
         fields: dict[Any, FieldOptions] = {
-            own: FieldOptions(resolution=_EVEN[len(own)][0], exponent=_EVEN[len(own)][1], pure=True)
-            for own in groups
+            group: FieldOptions(
+                resolution=_EVEN[len(group)][0], exponent=_EVEN[len(group)][1], pure=True
+            )
+            for group in groups
         }
-        return design({own: len(own) / n for own in groups}, seed=seed, fields=fields)
+        return design({group: len(group) / n for group in groups}, seed=seed, fields=fields)
 
     return make
 
