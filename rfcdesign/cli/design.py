@@ -85,7 +85,8 @@ def _remarks(arguments: dict[str, Any]) -> tuple[list[str], list[dict[str, Any]]
     for name, target in (arguments.get("targets") or {"": arguments["target"]}).items():
         notes += [f"{name}: {note}" if name else note for note in target.notes]
         adjustments += [
-            vars(own) | shared.given(response=name or None) for own in target.adjustments
+            vars(adjustment) | shared.given(response=name or None)
+            for adjustment in target.adjustments
         ]
     return notes, adjustments
 

@@ -93,8 +93,8 @@ def point_function(
 ) -> Callable[[Floats], Any]:
     """`kernel(program, x)` as a function of x. The program's body is a chain and `tail`."""
     rows, entries = max(step.rows for step in steps), sum(step.entries for step in steps)
-    numbers = [_head(variables, rows, entries, 0.0), chained(steps), tail]
-    program = np.concatenate(numbers, dtype=float).view(_Program)
+    numbers: list[ArrayLike] = [_head(variables, rows, entries, 0.0), chained(steps), tail]
+    program = np.concatenate(numbers, dtype=np.float64).view(_Program)
     program.steps = steps
     # A bound method passes its argument on in less time than `functools.partial`.
     return MethodType(entry_point(kernel, ONE_POINT), program)

@@ -1,17 +1,18 @@
-"""The terms of a problem's ANOVA decomposition (eq. 5), and the Shapley values of its points."""
+"""A problem taken apart: its ANOVA terms (eq. 5), its points' Shapley values, its interactions."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rfcdesign.components.component import Component
 from rfcdesign.components.factored import Factored
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.lazy import uncached
-from rfcdesign.core.subsets import Axes
+from rfcdesign.core.subsets import Axes, connected
 from rfcdesign.problems.definition import Definition
 from rfcdesign.problems.evaluation import Evaluator
 from rfcdesign.problems.points import PointsLike, as_points, check_inside
@@ -30,7 +31,7 @@ class Term:
         self._leaks  # noqa: B018  (refuses at once what cannot be taken apart)
 
     @cached_property
-    def _own(self) -> Evaluator:
+    def _confined(self) -> Evaluator:
         """The components that lie wholly in the subset."""
         terms = [(w, c) for w, c in self.definition.terms if c.confined and c.axes == self.axes]
         return Evaluator(self.definition.variables, terms, -sum(w * _mean(c) for w, c in terms))
@@ -38,17 +39,19 @@ class Term:
     @cached_property
     def _leaks(self) -> list[tuple[float, Factored]]:
         """The other components that contain it, averaged over the rest of their axes."""
-        return [
-            (weight, _form(component).averaged([axis in self.axes for axis in component.axes]))
-            for weight, component in self.definition.terms
-            if not component.pure and {*self.axes} <= {*component.axes}
-            if _form(component) and not component.confined
-        ]
+        leaks = []
+        for weight, component in self.definition.terms:
+            if not component.pure and {*self.axes} <= {*component.axes}:
+                form = _form(component)
+                if not component.confined:
+                    kept = [axis in self.axes for axis in component.axes]
+                    leaks.append((weight, form.averaged(kept)))
+        return leaks
 
     def __call__(self, x: PointsLike) -> Any:
         variables = self.definition.variables
         points = as_points(x, variables)
-        values = self._own.values(np.atleast_2d(points))
+        values = self._confined.values(np.atleast_2d(points))
         u = variables.coordinates(np.atleast_2d(points))[:, self.axes] if self._leaks else points
         for weight, form in self._leaks:
             for rows in _blocks(form, len(u)):
@@ -64,14 +67,14 @@ def attributions(definition: Definition, x: Floats) -> Floats:
     check_inside(x, definition.variables)
     u, shares = definition.variables.coordinates(x), np.zeros(x.shape)
     for weight, component in definition.terms:
-        own = u[:, component.axes]
+        columns = u[:, component.axes]
         if component.confined:
-            values = weight * (component.values(own) - _mean(component))
+            values = weight * (component.values(columns) - _mean(component))
             shares[:, component.axes] += values[:, None] / len(component.axes)
             continue
         form = _form(component)
         for rows in _blocks(form, len(u)):
-            shares[rows, component.axes] += weight * _shapley(form, own[rows])
+            shares[rows, component.axes] += weight * _shapley(form, columns[rows])
     return shares
 
 
@@ -80,14 +83,14 @@ def _shapley(form: Factored, u: Floats) -> Floats:
     centred, shares = _centred(form, u), np.zeros(u.shape)
     nodes, weights = np.polynomial.legendre.leggauss((u.shape[1] + 1) // 2)
     for t, weight in zip((nodes + 1) / 2, weights / 2, strict=True):
-        mixed = [t * own + basis.means for own, basis in zip(centred, form.bases, strict=True)]
-        for d, own in enumerate(centred):
-            shares[:, d] += weight * form.contract([*mixed[:d], own, *mixed[d + 1 :]]).real
+        mixed = [t * table + basis.means for table, basis in zip(centred, form.bases, strict=True)]
+        for d, table in enumerate(centred):
+            shares[:, d] += weight * form.contract([*mixed[:d], table, *mixed[d + 1 :]]).real
     return shares
 
 
 def _centred(form: Factored, u: Floats) -> list[Any]:
-    return [basis.at(own) - basis.means for basis, own in zip(form.bases, u.T, strict=True)]
+    return [basis.at(column) - basis.means for basis, column in zip(form.bases, u.T, strict=True)]
 
 
 def _blocks(form: Factored, count: int) -> list[slice]:
@@ -108,3 +111,26 @@ def _form(component: Component) -> Factored:
             "fields or fewer cells would mend"
         )
     return form
+
+
+def _joined(definition: Definition) -> list[Axes]:
+    """Sets of variables within which every two interact."""
+    if any(term.runs_user_code for term in definition.components):
+        raise RfcError(
+            "the true interactions of a base function are not known: "
+            "see problem.indices for the estimated ones"
+        )
+    return [term.axes for weight, term in definition.terms if weight]
+
+
+def interaction_matrix(definition: Definition) -> NDArray[np.bool_]:
+    n = len(definition.variables)
+    matrix = np.zeros((n, n), dtype=bool)
+    for axes in _joined(definition):
+        matrix[np.ix_(axes, axes)] = True
+    return matrix
+
+
+def separable_groups(definition: Definition) -> list[Axes]:
+    """The connected parts of the interaction graph. An inert variable is a part alone."""
+    return connected(len(definition.variables), _joined(definition))

@@ -137,7 +137,7 @@ class DesignedFunction(ResponseFunction):
         Args:
             sd: The standard deviation of the noise that is added, in the responses' units: one
                 number, or a mapping from response to number that leaves the others exact.
-            seed: Fixes the sequence of the noise. A study gives each run a sequence of its own.
+            seed: Fixes the sequence of the noise. A study gives each run a separate sequence.
             distribution: "normal", or with heavy tails "student" (3 degrees of freedom) or
                 "cauchy". That has no variance, and `sd` is its median size.
 
@@ -210,6 +210,11 @@ class DesignedFunction(ResponseFunction):
         """
         face: Callable[..., Self] = type(self)
         return face(replace(self._definition, optimum=self.optimum(budget)))
+
+    @property
+    def definition(self) -> Any:
+        # Internal: all that `save` writes.
+        return self._definition
 
     @property
     def joint(self) -> JointDefinition:

@@ -17,7 +17,6 @@ from rfcdesign.problems.designed import DesignedFunction
 from rfcdesign.problems.evaluation import Evaluator
 from rfcdesign.problems.optimum.solver import find_optimum
 from rfcdesign.problems.points import PointsLike, as_points
-from rfcdesign.problems.structure import interaction_matrix, separable_groups
 from rfcdesign.targets.target import Target
 
 RESPONSE = "value"  # the name of a problem's one response
@@ -81,7 +80,7 @@ class Problem(DesignedFunction):
             subset: A name, a tuple of names, or one string with commas.
 
         Returns:
-            A function of the problem's own points, (n,) or (N, n). It is zero for a subset
+            A function of the problem's points, (n,) or (N, n). It is zero for a subset
             without variance.
 
         Raises:
@@ -158,12 +157,13 @@ class Problem(DesignedFunction):
     @property
     def interactions(self) -> NDArray[np.bool_]:
         """Whether two variables interact (n, n). The diagonal: whether one has any effect."""
-        return interaction_matrix(self._definition)
+        return decomposition.interaction_matrix(self._definition)
 
     @property
     def groups(self) -> tuple[tuple[str, ...], ...]:
         """The finest partition of the variables over which the function is a sum."""
-        return tuple(map(self._definition.variables.named, separable_groups(self._definition)))
+        groups = decomposition.separable_groups(self._definition)
+        return tuple(map(self.variables.named, groups))
 
     def __repr__(self) -> str:
         return f"Problem({self.dimension} variables, {self.indices})"

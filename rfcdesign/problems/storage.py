@@ -36,7 +36,10 @@ _CHECK_TOLERANCE = 1e-9  # standard deviations
 
 def save(definition: Definition, path: PathLike, force: bool) -> None:
     variables = definition.variables
-    components = [saved_component(own, variables, weight=w) for w, own in definition.terms]
+    components = [
+        saved_component(component, variables, weight=weight)
+        for weight, component in definition.terms
+    ]
     write(variables, {"components": components} | saved_response(definition), path, force)
 
 
@@ -106,9 +109,8 @@ def _canonical(content: Any, depth: int = 3) -> Iterator[str]:
         yield "}"
     elif depth and isinstance(content, list) and len(content) > _PIECE:
         for first in range(0, len(content), _PIECE):
-            yield (", " if first else "[") + "".join(
-                _canonical(content[first : first + _PIECE], 0)
-            )[1:-1]
+            (piece,) = _canonical(content[first : first + _PIECE], 0)
+            yield (", " if first else "[") + piece[1:-1]
         yield "]"
     else:
         yield _compact(json.loads(_compact(content), parse_int=float), sort_keys=True)
@@ -176,7 +178,8 @@ def restore_components(
     _prepare_components(content, path, base, allow_import)
     names = checked_names(saved["name"] for saved in content["variables"])
     marginals = (saved["marginal"] for saved in content["variables"])
-    variables, components = Variables(names, tuple(map(as_marginal, names, marginals))), []
+    variables = Variables(names, tuple(map(as_marginal, names, marginals)))
+    components = []
     for saved in content["components"]:
         axes = variables.axes(saved["variables"])
         kind, measures = KINDS[saved["kind"]], variables.measures(axes)
@@ -223,7 +226,7 @@ def _saved_target(target: Target) -> dict[str, Any]:
 def _target(saved: dict[str, Any], names: tuple[str, ...]) -> Target:
     shares = {tuple(subset): share for subset, share in saved["shares"]}
     listed = saved.get("adjustments", ())
-    moved = [Adjustment(**own | {"subset": tuple(own["subset"])}) for own in listed]
+    moved = [Adjustment(**entry | {"subset": tuple(entry["subset"])}) for entry in listed]
     return Target(shares, names=names, notes=saved["notes"], adjustments=moved)
 
 

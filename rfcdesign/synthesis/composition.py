@@ -1,5 +1,6 @@
 """The paper's way: build fields by hand, add and multiply them (eq. 4, 7, 8)."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -49,7 +50,7 @@ class Field:
         landscape: Its shape: "rugged", "smooth", "funnel", a `Smooth` or a `Funnel`. A smooth
             field lies wholly in its subset. It and a funnel have a variance of 1.
         seed: Makes the field the same in every composition over the same variables. Without one
-            it is drawn, on its own, from the seed of `compose`.
+            it is drawn independently, from the seed of `compose`.
         **options: For a rugged field, the keywords of `FieldOptions`. `resolution` and `shift`
             may also be lists in the order of `variables`.
 
@@ -81,8 +82,8 @@ class Field:
         shape = as_shape(landscape, fields)
         if fields and not isinstance(shape, Rugged):
             raise RfcError(f"{label(options)} is for rugged fields: leave it out of this one")
-        own_seed = None if seed is None else streams.checked_seed(seed)
-        leaf = _Leaf(names, shape, own_seed, bool(fields and fields.lattice))
+        field_seed = None if seed is None else streams.checked_seed(seed)
+        leaf = _Leaf(names, shape, field_seed, bool(fields and fields.lattice))
         self._monomials: Monomials = {(leaf,): 1.0}
 
     @classmethod
@@ -163,8 +164,8 @@ def compose(
     Args:
         *fields: Fields, lists of fields, and numbers. A `Funnel` covers all the variables; to
             scale one, write it as `Field(names, landscape=funnel)`.
-        variables: As in `design`. By default the fields' own, each uniform on [0, 1].
-        seed: Fixes the fields that have no seed of their own.
+        variables: As in `design`. By default those that the fields name, each uniform on [0, 1].
+        seed: Fixes the fields that were given no seed.
         mean: The function's mean. By default the weights and numbers apply as written.
         variance: The function's variance, with the same default.
         optimum: "planted" puts the lowest point of every field and funnel on one random point.
@@ -180,8 +181,10 @@ def compose(
         >>> rastrigin_like.optimum().certified
         True
     """
-    items = (item for f in fields for item in (f if isinstance(f, Iterable) else [f]))
-    monomials = _add(map(_monomials, items))
+    summands: list[object] = []
+    for given in fields:
+        summands += given if isinstance(given, Iterable) else [given]
+    monomials = _add(map(_monomials, summands))
     leaves = list(dict.fromkeys(leaf for factors in monomials for leaf in factors))
     if not leaves:
         raise RfcError("compose was given no field: give one, such as Field('x1,x2')")
@@ -189,45 +192,61 @@ def compose(
         if not (names := [name for leaf in leaves for name in leaf.names]):
             raise RfcError("a funnel alone names no variables: give variables, such as a count")
         variables = default_names(names)
-    inputs, seed, point = as_variables(variables), streams.checked_seed(seed), None
-    plain = all(len(own) <= 1 and (weight >= 0 or not own) for own, weight in monomials.items())
-    if one_of("optimum", optimum, ("natural", "planted")) == "planted":
-        if not plain:
-            raise RfcError(
-                "an optimum can be planted in a sum of fields with positive weights alone: "
-                "leave out products and differences, or use optimum 'natural'"
-            )
-        measures = inputs.measures(range(len(inputs)))
-        point = 0.1 + 0.8 * (levels := random_point(measures, streams.derive(seed, "planted")))
-        point[inputs.discrete] = levels[inputs.discrete]
+    inputs, seed = as_variables(variables), streams.checked_seed(seed)
+    planted = one_of("optimum", optimum, ("natural", "planted")) == "planted"
+    if planted and not _is_plain_sum(monomials):
+        raise RfcError(
+            "an optimum can be planted in a sum of fields with positive weights alone: "
+            "leave out products and differences, or use optimum 'natural'"
+        )
+    point = _planted_point(inputs, seed) if planted else None
     drawn = _draw(leaves, inputs, seed, point)
-    weighted = _expand(monomials, drawn)
-    constant = weighted.pop((), 0.0)
-    terms = {own[0] if len(own) == 1 else Product.of(own): w for own, w in weighted.items() if w}
-    components, weights = list(terms), np.array(list(terms.values()))
-    if not terms or not 1e-80 < np.abs(weights).max() < 1e80:
-        raise RfcError("the fields cancel, or their weights are extreme: keep them near 1")
-    exact, unfactored = exact_moments(components)
-    # Fields with one seed share their cell values, which moments in expectation do not allow for.
-    seeded = {
-        (leaf.seed, frozenset(leaf.names), drawn[leaf].terms[0])
-        for leaf in leaves
-        if leaf.seed is not None
-    }
-    related = exact.errors and len({own[:2] for own in seeded}) < len(seeded)
-    measured = pipeline.measure(
-        inputs, components, weights, None if unfactored or related else exact, seed
-    )
+    expanded = _expand(monomials, drawn)
+    constant = expanded.pop((), 0.0)
+    measured = _measure(expanded, drawn, inputs, seed)
     moments = (
         measured.mean + constant if mean is None else mean,
         measured.variance if variance is None else variance,
     )
     if mean is not None or variance is not None:
         moments = pipeline.checked_moments(*moments)
-    minimum = _minimum(monomials, drawn, inputs, point) if plain else None
-    return Problem(
-        pipeline.define(measured, {"made_by": "compose", "seed": seed}, *moments, None, minimum)
-    )
+    minimum = _minimum(monomials, drawn, inputs, point) if _is_plain_sum(monomials) else None
+    provenance = {"made_by": "compose", "seed": seed}
+    return Problem(pipeline.define(measured, provenance, *moments, None, minimum))
+
+
+def _is_plain_sum(monomials: Monomials) -> bool:
+    """Whether it has no product of fields, and no field with a negative weight."""
+    return all(len(leaves) == 1 and weight >= 0 for leaves, weight in monomials.items() if leaves)
+
+
+def _planted_point(variables: Variables, seed: int) -> Floats:
+    """Random coordinates. The continuous ones keep a tenth of their range from the bounds."""
+    measures = variables.measures(range(len(variables)))
+    point = random_point(measures, streams.derive(seed, "planted"))
+    return np.where(variables.discrete, point, 0.1 + 0.8 * point)
+
+
+def _measure(
+    expanded: _Expanded, drawn: Mapping[_Leaf, Drawn], variables: Variables, seed: int
+) -> pipeline.Measured:
+    terms = {
+        factors[0] if len(factors) == 1 else Product.of(factors): weight
+        for factors, weight in expanded.items()
+        if weight
+    }
+    components, weights = list(terms), np.array(list(terms.values()))
+    if not terms or not 1e-80 < np.abs(weights).max() < 1e80:
+        raise RfcError("the fields cancel, or their weights are extreme: keep them near 1")
+    exact, unfactored = exact_moments(components)
+    # Fields with one seed share their cell values, which moments in expectation do not allow for.
+    by_seed = defaultdict(set)
+    for leaf, field in drawn.items():
+        if leaf.seed is not None:
+            by_seed[leaf.seed, frozenset(leaf.names)].add(field.terms[0])
+    related = exact.errors and any(len(fields) > 1 for fields in by_seed.values())
+    moments = None if unfactored or related else exact
+    return pipeline.measure(variables, components, weights, moments, seed)
 
 
 def _draw(
@@ -236,11 +255,16 @@ def _draw(
     highest = max((len(leaf.names) for leaf in leaves if leaf.lattice), default=0)
     planned = []
     for leaf in leaves:
-        own = leaf.shape
-        own = replace(own, lattice_order=highest) if isinstance(own, Rugged) else own
-        planned.append((own, variables.axes(leaf.names or variables.names)))
-    flexible = (own.recipes({u: 1.0}, 1.0, variables, seed) for own, u in planned if not own.rigid)
-    check_size(recipe for recipes in flexible for recipe in recipes)
+        shape = leaf.shape
+        if isinstance(shape, Rugged):
+            shape = replace(shape, lattice_order=highest)
+        planned.append((shape, variables.axes(leaf.names or variables.names)))
+    check_size(
+        recipe
+        for shape, axes in planned
+        if not shape.rigid
+        for recipe in shape.recipes({axes: 1.0}, 1.0, variables, seed)
+    )
     drawn = {}
     for number, (leaf, (shape, axes)) in enumerate(zip(leaves, planned, strict=True)):
         key = streams.derive(seed, "compose", number) if leaf.seed is None else leaf.seed
@@ -250,13 +274,14 @@ def _draw(
 
 def _expand(monomials: Monomials, drawn: Mapping[_Leaf, Drawn]) -> _Expanded:
     """The sum with its leaves' terms multiplied out, and equal products gathered."""
-    ranks = {own: k for k, own in enumerate(c for leaf in drawn.values() for _, c in leaf.terms)}
+    components = (component for field in drawn.values() for _, component in field.terms)
+    rank = {component: k for k, component in enumerate(components)}.__getitem__
     sums = []
     for leaves, weight in monomials.items():
         product: _Expanded = {(): weight}
         for leaf in leaves:
-            product = _multiply(product, {(own,): w for w, own in drawn[leaf].terms})
-        sums += [{tuple(sorted(own, key=ranks.__getitem__)): w} for own, w in product.items()]
+            product = _multiply(product, {(term,): w for w, term in drawn[leaf].terms})
+        sums += [{tuple(sorted(factors, key=rank)): w} for factors, w in product.items()]
     return _add(sums)
 
 
@@ -264,20 +289,18 @@ def _minimum(
     monomials: Monomials, drawn: Mapping[_Leaf, Drawn], variables: Variables, point: Floats | None
 ) -> pipeline.KnownMinimum | None:
     """Of a plain sum: the planted point, or that of funnels that share no variable."""
-    summands = [(weight, drawn[own[0]]) for own, weight in monomials.items() if own]
+    summands = [(weight, drawn[leaves[0]]) for leaves, weight in monomials.items() if leaves]
     if point is None:
-        lowest = [pair for _, own in summands for pair in (own.minimum or {}).items()]
-        if len(dict(lowest)) < len(lowest) or not all(own.minimum for _, own in summands):
-            return None
+        lowest: dict[int, float] = {}
+        for _, field in summands:
+            if not field.minimum or lowest.keys() & field.minimum.keys():
+                return None
+            lowest |= field.minimum
         point = variables.coordinates(variables.medians[None])[0]
-        point[list(dict(lowest))] = list(dict(lowest).values())
-    together, each = (
-        [
-            (weight * w, term)
-            for weight, own in summands
-            if bool(own.minimum) == known
-            for w, term in own.terms
-        ]
-        for known in (True, False)
-    )
+        point[list(lowest)] = list(lowest.values())
+    together: list[tuple[float, Component]] = []
+    each: list[tuple[float, Component]] = []
+    for weight, field in summands:
+        terms = together if field.minimum else each
+        terms += [(weight * factor, term) for factor, term in field.terms]
     return pipeline.known_minimum(point, together, each)

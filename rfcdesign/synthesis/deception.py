@@ -67,7 +67,7 @@ def deceptive(
         normalize: As in `design`.
 
     Returns:
-        The problem, with its optimum stored. The basin adds variance of its own, so there is no
+        The problem, with its optimum stored. The basin adds variance, so there is no
         `target`, and the `indices` are those of the whole.
 
     Examples:
@@ -95,42 +95,47 @@ def deceptive(
     for part, bottom in zip(parts, bottoms, strict=True):
         measures, key = inputs.measures(part.axes), streams.derive(seed, "basin", part.axes[0])
         point[list(part.axes)] = centre = _high_ground(part, measures, key)
-        own = cast(tuple[tuple[float, RandomField], ...], part.terms)
-        components.append(Basin(part.axes, _needle(measures, cells, centre), own, bottom))
+        trend_terms = cast(tuple[tuple[float, RandomField], ...], part.terms)
+        components.append(Basin(part.axes, _needle(measures, cells, centre), trend_terms, bottom))
     weights = np.array([*plain.definition.weights, *[1.0] * len(parts)])
     exact, unfactored = exact_moments(components)
     measured = pipeline.measure(inputs, components, weights, None if unfactored else exact, seed)
-    made = {"made_by": "deceptive", "width": 1 / cells, "depth": float(depth), "basins": basins}
-    made = {**plain.definition.provenance, **made}
+    basin = {"width": 1 / cells, "depth": float(depth), "basins": basins}
+    provenance = {**plain.definition.provenance, "made_by": "deceptive", **basin}
     minimum = pipeline.KnownMinimum(point, math.fsum(bottoms))
-    return Problem(pipeline.define(measured, made, mean, variance, None, minimum))
+    return Problem(pipeline.define(measured, provenance, mean, variance, None, minimum))
 
 
 def _high_ground(part: Part, measures: Sequence[Measure], key: int) -> Floats:
     """The first of some random points at which the trend is in its higher half."""
     u = streams.uniforms(key, _CANDIDATES * len(measures)).reshape(len(measures), -1)
-    points = np.column_stack([own.quantile(row) for own, row in zip(measures, u, strict=True)])
+    points = np.column_stack(
+        [measure.quantile(row) for measure, row in zip(measures, u, strict=True)]
+    )
     values = part.values(points)
     high = (values >= np.median(values)) & (values > values.min())
     return np.asarray(points[high.argmax()])
 
 
 def _needle(measures: Sequence[Measure], cells: int, centre: Floats) -> RandomField:
-    counts = (min(cells, own.levels or cells) if own.ordered else own.levels for own in measures)
-    grids = (Grid(count, measure=own) for count, own in zip(counts, measures, strict=True))
+    """A field that is -1 at `centre`, and 0 outside the cell around it."""
+    grids = []
+    for measure in measures:
+        count = min(cells, measure.levels or cells) if measure.ordered else measure.levels
+        grids.append(Grid(count, measure=measure))
     centred, cell = zip(*map(Grid.centred_on, grids, centre.tolist()), strict=True)
     return Needle(tuple(range(len(measures))), centred, 1.0, ValueSet(), key=0).lowest_at(cell)
 
 
 def _bottoms(trend: Problem, parts: Sequence[Part], depth: float) -> list[float]:
     """`depth` below each part's minimum, or below a bound where that is not known well enough."""
-    found, bottoms = trend.optimum(_BUDGET), []
-    lowest = trend.definition.variables.coordinates(found.x[None])
+    optimum, bottoms = trend.optimum(_BUDGET), []
+    lowest = trend.definition.variables.coordinates(optimum.x[None])
     for part in parts:
         weights, components = zip(*part.terms, strict=True)
         variances, spreads = exact_moments(components)[0].combined(np.array(weights))
         drop = depth * math.sqrt(math.fsum([*variances.values(), *(s.sum() for s in spreads)]))
-        known = found.certified and drop >= found.value - found.lower_bound
+        known = optimum.certified and drop >= optimum.value - optimum.lower_bound
         least = float(part.values(lowest[:, part.axes])[0]) if known else least_sum(part.terms)
         bottoms.append(least - drop)
     return bottoms

@@ -51,7 +51,7 @@ def design(
     Args:
         target: A mapping from subset to share, a `Target`, or a result that holds indices.
         variables: A count, a list of names, or a mapping from name to `(low, high)` or to a
-            distribution. By default the target's own, or its names, each uniform on [0, 1].
+            distribution. By default the target's variables, or its names, each uniform on [0, 1].
         landscape: One shape, or a mapping from shapes to their shares of the variance. A shape is
             "rugged", "smooth", "funnel", a `Smooth` or a `Funnel`.
         seed: Fixes every random draw.
@@ -71,8 +71,8 @@ def design(
         tolerance: The largest error of an index.
 
     Returns:
-        The problem. Its `indices` are those that it has, found apart from any sample it was
-        fitted to.
+        The problem. Its `indices` are those that it has. They never come from a sample that
+        it was fitted to.
 
     Raises:
         UnreachableTarget: If the shapes cannot meet the target within `tolerance`.

@@ -33,7 +33,9 @@ def as_shape(given: ShapeLike, fields: FieldsLike = None) -> Shape:
 def as_landscape(given: LandscapeLike, fields: FieldsLike = None) -> Landscape:
     """The shapes with their shares, a rigid one first."""
     listed = given.items() if isinstance(given, Mapping) else [(given, 1.0)]
-    shapes = [(as_shape(own, fields), finite_number("a shape's share", s)) for own, s in listed]
+    shapes = [
+        (as_shape(shape, fields), finite_number("a shape's share", part)) for shape, part in listed
+    ]
     total = math.fsum(share for _, share in shapes)
     if abs(total - 1) > 1e-6 or min(share for _, share in shapes) < 0:
         shown = abridged([f"{shape.name} {share:g}" for shape, share in shapes])
@@ -48,7 +50,12 @@ def as_landscape(given: LandscapeLike, fields: FieldsLike = None) -> Landscape:
             "give 'rugged' a share"
         )
     kept = [(shape, share / total) for shape, share in shapes if share]
-    return sorted(kept, key=lambda own: (not own[0].rigid, own[0].name, own[1], repr(own[0])))
+    return sorted(kept, key=lambda pair: _rank(*pair))
+
+
+def _rank(shape: Shape, share: float) -> tuple[bool, str, float, str]:
+    """An order that does not depend on how the user listed the shapes."""
+    return not shape.rigid, shape.name, share, repr(shape)
 
 
 def landscape_from_table(given: str | Mapping[str, Any]) -> LandscapeLike:
@@ -56,10 +63,10 @@ def landscape_from_table(given: str | Mapping[str, Any]) -> LandscapeLike:
     if isinstance(given, str):
         return given
     shapes: dict[ShapeLike, Any] = {}
-    for name, own in folded(given).items():
+    for name, entry in folded(given).items():
         kind = SHAPES[one_of("shape", name, list(SHAPES))]
         keys = [] if kind is Rugged else [option.name for option in dataclass_fields(kind)]  # type: ignore[arg-type]
-        for table in own if isinstance(own, list) else [own]:
+        for table in entry if isinstance(entry, list) else [entry]:
             options = folded(table) if isinstance(table, Mapping) else {"share": table}
             share = options.pop("share", 1.0)
             for key in options.keys() - keys:
@@ -78,14 +85,19 @@ def plan_recipes(
 ) -> list[Recipe]:
     """A rigid shape takes what it can hold. The others divide the rest of every subset alike."""
     recipes: list[Recipe] = []
-    left, flexible = dict(shares), math.fsum(part for own, part in landscape if not own.rigid)
+    left = dict(shares)
+    flexible = math.fsum(part for shape, part in landscape if not shape.rigid)
     for rank, (shape, part) in enumerate(landscape):
-        key = rigid_seed if shape.rigid and rigid_seed is not None else seed
-        own = shape.recipes(left, part if shape.rigid else part / flexible, variables, key)
-        for recipe in own if shape.rigid else ():
-            rest = left[recipe.axes] - recipe.share
-            left[recipe.axes] = rest if rest > _FILLED * shares[recipe.axes] else 0.0
-        recipes += [replace(recipe, rank=rank) for recipe in own] if rank else own
+        if shape.rigid:
+            planned = shape.recipes(
+                left, part, variables, seed if rigid_seed is None else rigid_seed
+            )
+            for recipe in planned:
+                rest = left[recipe.axes] - recipe.share
+                left[recipe.axes] = rest if rest > _FILLED * shares[recipe.axes] else 0.0
+        else:
+            planned = shape.recipes(left, part / flexible, variables, seed)
+        recipes += [replace(recipe, rank=rank) for recipe in planned] if rank else planned
     check_size(recipes)
     return recipes
 

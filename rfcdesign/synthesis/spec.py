@@ -69,7 +69,7 @@ def read_spec(path: PathLike, *, allow_import: bool = False, **overrides: Any) -
     Args:
         path: The spec. Paths in it are relative to its folder.
         allow_import: Whether to import, and so run, the module of a base function that it names.
-        **overrides: Keys that replace the spec's own.
+        **overrides: Keys that replace those in the spec.
 
     Returns:
         A mapping to pass on, as in `design(**read_spec(path))`. A system's has the key `targets`.
@@ -143,7 +143,7 @@ def _located(place: str) -> Iterator[None]:
 
 
 def _system_arguments(spec: _SystemSpec, folder: Path) -> dict[str, Any]:
-    """A landscape, fields, mean or variance at the top holds for responses without their own."""
+    """A landscape, fields, mean or variance at the top holds for responses that state none."""
     plain = {"seed", "correlation", "objectives", "constraints", "feasible", "active"}
     arguments = spec.model_dump(include=plain, exclude_none=True)
     names, variables = _variables(spec, folder)
@@ -155,7 +155,9 @@ def _system_arguments(spec: _SystemSpec, folder: Path) -> dict[str, Any]:
             for key, value in (common | _appearance(response)).items():
                 arguments.setdefault(key, {})[name] = value
     for section in ("correlation", "constraints"):
-        for key in arguments[section] if isinstance(arguments.get(section), dict) else ():
+        if not isinstance(arguments.get(section), dict):
+            continue
+        for key in arguments[section]:
             if key.casefold() in _KEYS and key not in spec.responses:
                 raise RfcError(f"{key} stands under [{section}]: move it above the first table")
     if isinstance(spec.constraints, dict):
@@ -227,7 +229,7 @@ def _target(
 
 
 def _fields(table: Mapping[str, Any]) -> dict[str, Any]:
-    """A subset's own options are laid over the general ones."""
+    """A subset's options are laid over the general ones."""
     general = folded(table)
     for key in general:
         if key not in (*OPTION_NAMES, "subsets"):
@@ -237,8 +239,9 @@ def _fields(table: Mapping[str, Any]) -> dict[str, Any]:
         raise RfcError('give each subset its options as a table, as in [fields.subsets."x1,x3"]')
     chosen = {OTHERS: options_from(general)}
     cells = {"resolution", "layers", "layer_shares"}
-    for subset, own in subsets.items():
-        replaced = cells if folded(own).keys() & (cells - {"layer_shares"}) else set()
+    for subset, options in subsets.items():
+        # A subset that states its cells in one way inherits none of the other ways.
+        replaced = cells if folded(options).keys() & {"resolution", "layers"} else set()
         inherited = {key: value for key, value in general.items() if key not in replaced}
-        chosen[subset] = options_from(inherited | folded(own))
+        chosen[subset] = options_from(inherited | folded(options))
     return chosen

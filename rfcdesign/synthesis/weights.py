@@ -60,7 +60,7 @@ def solve_weights(
     forms = _forms(moments, rows, unknown, ratio)
     goal = np.zeros(forms.rows)
     goal[:pinned] = list(target.values())
-    w = _each_on_its_own(forms, goal[:pinned])
+    w = _without_leaks(forms, goal[:pinned])
     if np.abs(forms(w) - goal).max() > _MET and (unknown < pinned).any():
         w = _refine(forms, goal, w)
     return np.asarray(w[unknown] * ratio)
@@ -84,19 +84,19 @@ def _forms(moments: Moments, targeted: Mapping[Axes, int], unknown: Ints, ratio:
     return _Forms(row, unknown[left], unknown[right], value, len(rows))
 
 
-def _each_on_its_own(forms: _Forms, goal: Floats) -> Floats:
+def _without_leaks(forms: _Forms, goal: Floats) -> Floats:
     """The weights that are exact if each subset's fields leak nothing into another subset.
 
     With a pinned component, `a w^2 + b w + c = goal`, and the smaller root avoids a large weight
     that merely cancels it.
     """
     count = len(goal)
-    own = (forms.left == forms.row).astype(int) + (forms.right == forms.row)
+    free = (forms.left == forms.row).astype(int) + (forms.right == forms.row)
     fixed = (forms.left == count).astype(int) + (forms.right == count)
-    counted = (own + fixed == 2) & (forms.row < count)
+    counted = (free + fixed == 2) & (forms.row < count)
     c, b, a = (
         np.bincount(forms.row[pick], forms.value[pick], count)
-        for pick in (counted & (own == power) for power in range(3))
+        for pick in (counted & (free == power) for power in range(3))
     )
     a = np.maximum(a, 1e-12)
     lacking = np.where(goal - c > 1e-12 * goal, goal - c, 0.0)
@@ -130,7 +130,7 @@ def _refine(forms: _Forms, goal: Floats, start: Floats) -> Floats:
         return aslinearoperator(sparse) + aslinearoperator(column) @ aslinearoperator(row)
 
     first = np.clip(start[:-1] / scale, 1e-9, 30)
-    found = least_squares(
+    solution = least_squares(
         residuals, first, jacobian, bounds=(0, np.inf), xtol=1e-14, gtol=1e-14, max_nfev=200
     )
-    return weights(np.where(found.x < _NEGLIGIBLE, 0.0, found.x))
+    return weights(np.where(solution.x < _NEGLIGIBLE, 0.0, solution.x))

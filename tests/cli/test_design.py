@@ -3,12 +3,13 @@
 import json
 import subprocess
 import sys
+import time
+from itertools import count
 from pathlib import Path
 
 import pytest
 
 import rfcdesign as rfc
-from rfcdesign.core import progress
 from tests.twins import largest_error
 
 QUICKSTART = Path(__file__).parents[2] / "examples" / "quickstart.toml"
@@ -113,7 +114,7 @@ def test_bad_input_is_one_line_and_harms_no_file(run, saved, text, arguments, st
 
 
 def test_long_work_shows_progress_on_standard_error(run, saved, monkeypatch):
-    monkeypatch.setattr(progress, "_LOG_SECONDS", 0)
+    monkeypatch.setattr(time, "monotonic", count(step=60).__next__)  # a minute passes at each look
     done = run("verify", saved, "--json")
     assert "Sampling (may end early): " in done.err
     assert json.loads(done.out)["verdict"] == "pass"

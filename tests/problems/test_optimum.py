@@ -5,10 +5,10 @@ from itertools import combinations, pairwise, product
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import rfcdesign as rfc
 from rfcdesign.components.polynomials.polynomial import Polynomial
-from rfcdesign.problems.optimum import bounding
 from rfcdesign.variables.variables import as_variables
 from tests.building import summed
 from tests.rivals import STYLES, check_claims, least_found, random_design
@@ -107,22 +107,29 @@ def test_large_narrow_problems_are_certified(target):
     assert problem(problem.optimum().x.copy()) == problem.optimum().value
 
 
-@pytest.mark.parametrize(
-    ("n", "fields", "memory"), [(3, rfc.FieldOptions(), 20_000), (7, LATTICE, 1_000)]
-)
-def test_halving_for_lack_of_memory_gives_the_same_minimum(monkeypatch, n, fields, memory):
-    def optima():
-        target = rfc.Target.by_order(n, [0.2, 0.8])
-        return [rfc.design(target, fields=fields, seed=seed).optimum(10**9) for seed in range(2)]
+@pytest.mark.slow
+def test_a_graph_too_wide_for_one_table_gets_the_minimum_that_enumeration_finds():
+    """All pairs of 25 switches make a quadratic form with 2^25 values."""
+    n, half = 25, 12
+    target = rfc.Target.by_order(n, [0.2, 0.8])
+    problem = rfc.design(target, variables=[stats.bernoulli(0.5)] * n)
+    unit, zero = np.eye(n), problem(np.zeros(n))
+    steps = problem(unit) - zero
+    both = problem(np.maximum(unit[:half, None], unit[half:]).reshape(-1, n)).reshape(half, -1)
+    couplings = both - steps[:half, None] - steps[half:] - zero
+    left, right = (np.array([*product((0, 1), repeat=count)]) for count in (half, n - half))
+    rest = problem(right @ unit[half:]) - zero
+    rows = zip(problem(left @ unit[:half]), left @ couplings, strict=True)
+    least = min(value + (rest + right @ slopes).min() for value, slopes in rows)
+    best = problem.optimum()
+    assert best.certified
+    assert best.value == pytest.approx(least, abs=1e-9)
 
-    whole = optima()
-    monkeypatch.setattr(bounding, "_LARGEST_TABLE", memory)
-    monkeypatch.setattr(bounding, "_LARGEST_DIVIDED", memory // 4)
-    for halved, truth in zip(optima(), whole, strict=True):
-        assert truth.certified
-        assert halved.certified
-        assert halved.lower_bound <= truth.value
-        assert truth.lower_bound <= halved.value
+
+def test_six_smooth_variables_that_all_interact_are_certified():
+    names = [f"x{i}" for i in range(1, 7)]
+    problem = rfc.design(dict.fromkeys(names, 0.15) | {tuple(names): 0.1}, landscape="smooth")
+    assert check_claims(problem, starts=20, samples=50_000).certified
 
 
 @pytest.mark.slow

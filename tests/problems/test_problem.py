@@ -14,7 +14,6 @@ import pytest
 from scipy import stats
 
 import rfcdesign as rfc
-from rfcdesign.problems import evaluation
 from tests.twins import names, points
 
 
@@ -89,24 +88,26 @@ def test_a_value_does_not_depend_on_its_batch(problem):
     assert all((problem(x[:count]) == batch[:count]).all() for count in range(1, 12))
 
 
-@pytest.mark.parametrize("make", [wide, represented])
+@pytest.mark.parametrize("make", [wide, landscaped])
 @pytest.mark.parametrize("kind", [np.float64, np.float32])
 def test_working_memory_does_not_grow_with_the_batch(make, kind, monkeypatch):
-    monkeypatch.setattr(evaluation, "_PIECE", 2**10)
-    problem = make()
-    x = points(problem, 30_000)
-    x = (0.9 * x + 0.1 * x.mean()).astype(kind)  # rounding must not leave the bounds
-    for call in (problem, problem.gradient):
-        expected = call(x.astype(float))
-        call(x[:999])
+    def working_memory(call, x):
         tracemalloc.start()
         result = call(x)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        assert (result == expected).all()
-        assert peak - result.nbytes < 8 * len(x) / 2  # a double for each point would show
-    x[-1, 0] = 99
-    with pytest.raises(rfc.RfcError, match="in point 30000"):
+        return peak - result.nbytes
+
+    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 1)
+    problem = make()
+    x = problem.sample(100_000)[0]
+    x = (0.9 * x + 0.1 * x.mean(axis=0)).astype(kind)  # rounding must not leave the bounds
+    for call in (problem, problem.gradient):
+        assert (call(x[:20_000]) == call(x[:20_000].astype(float))).all()
+        # A byte for each further point would show.
+        assert working_memory(call, x) < working_memory(call, x[:20_000]) + 80_000
+    x[-1, 0] = -99
+    with pytest.raises(rfc.RfcError, match="in point 100000"):
         problem(x)
 
 

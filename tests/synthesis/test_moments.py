@@ -4,11 +4,9 @@ import numpy as np
 import pytest
 
 import rfcdesign as rfc
-from rfcdesign.components.fields import forms
 from rfcdesign.components.fields.forms import Needle, PairedField, RawField
 from rfcdesign.components.polynomials.polynomial import Polynomial
 from rfcdesign.components.product import Product
-from rfcdesign.synthesis.moments import exact
 from rfcdesign.synthesis.moments.exact import UNRESOLVED, exact_moments, overlapping
 from rfcdesign.synthesis.moments.saltelli import sampled_moments
 from rfcdesign.variables.variables import as_variables
@@ -72,23 +70,17 @@ def test_sampled_moments_of_wide_components_agree_with_exact_ones():
     assert_routes_agree([field([0], **positive), field([1, 2], **positive), *wide], 10, 0.015)
 
 
-@pytest.mark.parametrize("pure", [False, True])
-def test_the_expectation_of_a_large_field_is_within_its_stated_error(pure, monkeypatch):
-    def composed():
-        options = {"resolution": 4 if pure else 3, "pure": pure, "values": {"low": -0.5, "high": 1}}
-        wide = [rfc.Field([f"x{i}" for i in range(1, 10)], **options) for _ in range(2)]
-        return rfc.compose(30 * wide[0], 20 * wide[1], rfc.Field("x1,x2", pure=False))
-
-    summed = composed()
-    monkeypatch.setattr(forms, "SUMMED_CELLS", 0)
-    monkeypatch.setattr(forms, "SUMMED_ORDER", 2)
-    monkeypatch.setattr(exact, "_LARGEST_ERROR", 1)
-    expected = composed()
-    width = expected.indices.uncertainty
-    assert summed.indices.exact
-    assert not expected.indices.exact
-    assert 0 < width < (0.15 if pure else 0.02)
-    assert expected.variance == pytest.approx(summed.variance, rel=width)
-    for summary in ("first", "total", "by_order", "shapley"):
-        found, truth = getattr(expected.indices, summary), getattr(summed.indices, summary)
-        np.testing.assert_allclose(found, truth, atol=width)
+@pytest.mark.parametrize(("pure", "order"), [(False, 16), (True, 13)])
+def test_sampling_confirms_the_expectation_of_a_field_too_large_to_sum(pure, order):
+    options = {"resolution": 6, "pure": pure, "exponent": 0, "values": {"low": -0.5, "high": 1}}
+    wide = rfc.Field([f"x{i + 1}" for i in range(order)], **options)
+    problem = rfc.compose(wide, rfc.Field("x1,x2", pure=False))
+    assert not problem.indices.exact
+    (x, y), (other, _) = problem.sample(200_000), problem.sample(200_000, seed=1)
+    samples = {problem.mean: y, problem.variance: (y - problem.mean) ** 2}
+    for axis in (0, order - 1):  # Jansen's estimator of a total effect
+        changed = problem(np.where(np.arange(order) == axis, other, x))
+        samples[problem.indices.total[axis] * problem.variance] = (y - changed) ** 2 / 2
+    stated = problem.indices.uncertainty * problem.variance
+    for claim, sample in samples.items():
+        assert abs(claim - sample.mean()) < stated + 4 * sample.std() / len(sample) ** 0.5

@@ -4,7 +4,6 @@ from scipy.optimize import minimize
 
 import rfcdesign as rfc
 from rfcdesign.components.fields.rugged import Rugged
-from rfcdesign.synthesis import weights as weights_module
 from rfcdesign.synthesis.moments.exact import Moments, exact_moments
 from rfcdesign.synthesis.weights import solve_weights
 from rfcdesign.variables.variables import as_variables
@@ -32,11 +31,19 @@ def test_cross_covariances_meet_what_variances_alone_miss():
     assert np.abs(errors(moments, shares, solved)).max() < 0.005
 
 
-@pytest.mark.parametrize("dense_entries", [0, 10**6])
-def test_the_solve_finds_what_a_general_constrained_solver_finds(dense_entries, monkeypatch):
-    monkeypatch.setattr(weights_module, "_DENSE_ENTRIES", dense_entries)
+@pytest.mark.parametrize("copies", [1, 200])
+def test_the_solve_finds_what_a_general_constrained_solver_finds(copies):
+    """Copies of a problem on separate variables, which make the solve a sparse one, weigh alike."""
+
+    def copied(by_subset, k):
+        return {tuple(a + 3 * k for a in axes): value for axes, value in by_subset.items()}
+
     shares, moments = raw_fields(rfc.Target(ISHIGAMI))
-    solved = solve_weights(moments, shares, [*shares], [1] * 3)
+    target, listed = {}, {}
+    for k in range(copies):
+        target |= copied({axes: share / copies for axes, share in shares.items()}, k)
+        listed |= {pair: copied(parts, k) for pair, parts in copied(moments.listed, k).items()}
+    solved = solve_weights(Moments(listed), target, [*target], [1] * len(target)) * copies**0.5
     other = minimize(
         lambda w: np.sum(errors(moments, shares, w) ** 2),
         np.ones(3),
@@ -46,7 +53,7 @@ def test_the_solve_finds_what_a_general_constrained_solver_finds(dense_entries, 
         tol=1e-14,
     )
     assert other.fun > 1e-5  # raw fields cannot meet this target, so the minimum is a real one
-    np.testing.assert_allclose(solved, other.x, rtol=1e-3)
+    np.testing.assert_allclose(solved, np.tile(other.x, copies), rtol=1e-3)
 
 
 def test_a_pinned_component_is_not_cancelled_by_a_large_weight():

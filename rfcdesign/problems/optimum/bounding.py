@@ -37,8 +37,7 @@ _HELD = 2**25  # entries that are kept in memory, of the terms' tables and again
 _PROGRESS = 0.8  # a round that is not exact must shrink the gap by this factor to earn another
 _ROUNDS = 4  # large rounds that the budget must cover before halving begins
 _HOPE = 100  # budgets that an exact round on a lattice may cost, for halving to be tried
-_FINEST_CUT = 64
-_LEAST_CUT = 1.5
+_LEAST_CUT, _FINEST_CUT = 1.5, 64  # how many pieces one becomes in a round
 _ROOM = 2**22  # entries that a table would reach if all its pieces were cut as the lowest are
 
 
@@ -75,7 +74,7 @@ def profiles_by_axis(part: Part) -> list[list[Profile]]:
     for _, term in part.terms:
         for axis, profile in zip(term.axes, term.profiles() or (), strict=False):
             along[axis][profile] = None
-    return [list(own) for own in along]
+    return [list(profiles) for profiles in along]
 
 
 def tighten(
@@ -126,26 +125,34 @@ class _Narrowing:
             self.regions.append(region)
             return False
         slacks = _slacks(plan.tabled, pieces)
-        bound, u, least = _relax(plan, pieces, slacks)
+        bound, u, piece_bounds = _relax(plan, pieces, slacks)
         bracket.offer(u, float(self.part.values(u[None])[0]))
         floor = max(region.floor, bound)
         if bracket.value - floor <= self.gap:
             self.closed = min(self.closed, floor)
             return True
-        alive = [own <= bracket.value + self.gap for own in least]
-        if not all(which.any() for which in alive):
-            return True
-        kept = [own.kept(which) for own, which in zip(pieces, alive, strict=True)]
-        slacks = [own[which] for own, which in zip(slacks, alive, strict=True)]
-        excesses = [own[which] - own.min() for own, which in zip(least, alive, strict=True)]
+
+        kept, excesses = [], []
+        for axis, bounds in enumerate(piece_bounds):
+            alive = bounds <= bracket.value + self.gap
+            if not alive.any():  # the whole region lies above the best value
+                return True
+            kept.append(pieces[axis].kept(alive))
+            excesses.append(bounds[alive] - bounds.min())
+            slacks[axis] = slacks[axis][alive]
         finer = _refine(kept, slacks, excesses, plan.buckets, self.gap)
+
         changed = not _sizes(finer) == _sizes(kept) == _sizes(pieces)
         progressed = bracket.value - bound < _PROGRESS * (bracket.value - region.bound)
-        if changed and (plan.exact or progressed or self._plan(kept).exact):
-            self.regions.append(_Region(finer if plan.exact or progressed else kept, floor, bound))
+        if changed and (plan.exact or progressed):
+            self.regions.append(_Region(finer, floor, bound))
+            return True
+        region = _Region(kept, floor, bound)
+        if changed and self._plan(kept).exact:
+            self.regions.append(region)
             return True
         # Without slack, most halves fall to their bounds long before an exact round.
-        region, discrete = _Region(kept, floor, bound), not any(map(np.any, slacks))
+        discrete = not any(map(np.any, slacks))
         if not plan.exact and discrete and self._halve(region, _HOPE * self.budget.left):
             return True
         self.regions.append(region)
@@ -160,22 +167,22 @@ class _Narrowing:
         if max(entries(subset.axes, sizes) for subset in self.subsets) > affordable:
             return False
         buckets = plan_buckets(_scopes(self.subsets, len(sizes)), sizes, self.order, affordable)
-        widest = max((bucket.scope for bucket in buckets), key=lambda own: entries(own, sizes))
+        widest = max((bucket.scope for bucket in buckets), key=lambda scope: entries(scope, sizes))
         axis = max(widest, key=lambda axis: len(pieces[axis].low))
-        own, copies = pieces[axis], entries(widest, sizes) / _LARGEST_TABLE
+        along, copies = pieces[axis], entries(widest, sizes) / _LARGEST_TABLE
         work = _work(self.subsets, buckets, sizes) + copies * CALL * len(self.subsets)
-        if len(buckets) > len(sizes) or work > affordable or copies <= 1 or len(own.low) < 2:
+        if len(buckets) > len(sizes) or work > affordable or copies <= 1 or len(along.low) < 2:
             return False
-        upper = np.arange(len(own.low)) >= len(own.low) // 2
-        likelier = upper if self.bracket.u[axis] >= own.low[upper][0] else ~upper
+        upper = np.arange(len(along.low)) >= len(along.low) // 2
+        likelier = upper if self.bracket.u[axis] >= along.low[upper][0] else ~upper
         for side in (~likelier, likelier):
-            half = [*pieces[:axis], own.kept(side), *pieces[axis + 1 :]]
+            half = [*pieces[:axis], along.kept(side), *pieces[axis + 1 :]]
             self.regions.append(region._replace(pieces=half))
         return True
 
 
 def _sizes(pieces: Sequence[Pieces]) -> list[int]:
-    return [len(own.points) for own in pieces]
+    return [len(along.points) for along in pieces]
 
 
 def _scopes(tabled: Sequence[Part], count: int) -> list[Axes]:
@@ -204,23 +211,24 @@ def _work(tabled: Sequence[Part], buckets: Sequence[Bucket], sizes: Sequence[int
 
 def _slacks(subsets: Sequence[Part], pieces: Sequence[Pieces]) -> list[Floats]:
     """Per variable and piece: how far the function can dip below the lower of the piece's ends."""
-    if all((own.low == own.high).all() for own in pieces):
-        return [np.zeros(len(own.low)) for own in pieces]
-    known: list[dict[Profile, _Sized]] = [{} for _ in pieces]
+    if all((along.low == along.high).all() for along in pieces):
+        return [np.zeros(len(along.low)) for along in pieces]
+    by_axis: list[dict[Profile, _Sized]] = [{} for _ in pieces]
     for subset in subsets:
         for reach, profiles in subset.bounded:
-            along = []
+            factors = []
             for axis, profile in zip(subset.axes, profiles, strict=True):
-                if (own := known[axis].get(profile)) is None:
+                if (sized := by_axis[axis].get(profile)) is None:
                     variation = profile.variation(pieces[axis].low, pieces[axis].high)
-                    own = known[axis][profile] = _Sized(variation, float(variation.peak.max()))
-                along.append(own)
-            peaks = [own.peak for own in along]
-            for i, own in enumerate(along):
-                own.size += reach * math.prod(peaks[:i] + peaks[i + 1 :])
+                    sized = by_axis[axis][profile] = _Sized(variation, float(variation.peak.max()))
+                factors.append(sized)
+            # Along one axis, a term varies as its factor times the largest that the others get.
+            peaks = [factor.peak for factor in factors]
+            for i, factor in enumerate(factors):
+                factor.size += reach * math.prod(peaks[:i] + peaks[i + 1 :])
     return [
-        own.slack({profile: (sized.size, sized.variation) for profile, sized in found.items()})
-        for own, found in zip(pieces, known, strict=True)
+        along.slack({profile: (sized.size, sized.variation) for profile, sized in terms.items()})
+        for along, terms in zip(pieces, by_axis, strict=True)
     ]
 
 
@@ -239,8 +247,8 @@ def _relax(
     """A lower bound, a point that comes near it, and per variable a bound within each piece."""
     sizes = _sizes(pieces)
     dips = [np.zeros(size) for size in sizes]
-    for own, slack, dip in zip(pieces, slacks, dips, strict=True):
-        np.maximum.at(dip, own.ends.ravel(), np.concatenate([slack, slack]))
+    for along, slack, dip in zip(pieces, slacks, dips, strict=True):
+        np.maximum.at(dip, along.ends.ravel(), np.concatenate([slack, slack]))
 
     def table(k: int) -> Floats:
         if k >= len(plan.tabled):
@@ -249,13 +257,13 @@ def _relax(
 
     held = sum(entries(subset.axes, sizes) for subset in plan.tabled) <= _HELD
     scopes = _scopes(plan.tabled, len(sizes))
-    found = minimise(plan.buckets, scopes, cache(table) if held else table, sizes)
-    u = np.array([own.points[k] for own, k in zip(pieces, found.choice, strict=True)])
+    minimum = minimise(plan.buckets, scopes, cache(table) if held else table, sizes)
+    u = np.array([along.points[k] for along, k in zip(pieces, minimum.choice, strict=True)])
     least = [
-        (marginal + dip)[own.ends].min(axis=0) - slack + plan.constant
-        for own, slack, dip, marginal in zip(pieces, slacks, dips, found.marginals, strict=True)
+        (marginal + dip)[along.ends].min(axis=0) - slack + plan.constant
+        for along, slack, dip, marginal in zip(pieces, slacks, dips, minimum.marginals, strict=True)
     ]
-    return found.value + plan.constant, u, least
+    return minimum.value + plan.constant, u, least
 
 
 def _refine(
@@ -277,6 +285,6 @@ def _refine(
     aim = max(sum((slack - free).max() for slack, free in pairs) / cut**2, gap / 2) / len(pieces)
     counts = (np.sqrt(slack / np.maximum(aim, free)) for slack, free in pairs)
     return [
-        own.split(np.ceil(count).clip(1, _FINEST_CUT).astype(np.int64))
-        for own, count in zip(pieces, counts, strict=True)
+        along.split(np.ceil(count).clip(1, _FINEST_CUT).astype(np.int64))
+        for along, count in zip(pieces, counts, strict=True)
     ]

@@ -30,7 +30,7 @@ def elimination_order(scopes: Iterable[Axes], sizes: Sequence[int]) -> list[int]
     for scope in scopes:
         for axis in scope if len(scope) <= _WIDEST else ():
             near[axis].update(scope)
-    heap = sorted((entries(own, sizes), axis) for axis, own in enumerate(near))
+    heap = sorted((entries(neighbours, sizes), axis) for axis, neighbours in enumerate(near))
     order: dict[int, None] = {}
     while heap and heap[0][0] < math.inf:
         size, axis = heapq.heappop(heap)
@@ -66,17 +66,17 @@ def plan_buckets(
         waiting[min(scope, key=rank.__getitem__)].append((scope, False, number))
     buckets: list[Bucket] = []
     for axis in order:
-        own: list[Bucket] = []
+        on_axis: list[Bucket] = []
         for scope, is_child, number in sorted(waiting[axis], key=lambda item: -len(item[0])):
-            for bucket in own:
+            for bucket in on_axis:
                 joined = {*bucket.scope, *scope}
                 if len(joined) == len(bucket.scope) or entries(joined, sizes) <= limit:
                     bucket.scope = tuple(sorted(joined))
                     break
             else:
-                own.append(bucket := Bucket(axis, scope))
+                on_axis.append(bucket := Bucket(axis, scope))
             (bucket.children if is_child else bucket.tables).append(number)
-        for bucket in own:
+        for bucket in on_axis:
             bucket.rest = rest = tuple(other for other in bucket.scope if other != axis)
             if rest:
                 waiting[min(rest, key=rank.__getitem__)].append((rest, True, len(buckets)))
@@ -121,7 +121,7 @@ def minimise(
         choice[axis] = int(scores[axis].argmin())
         belief += outside.pop(k).reshape([1 if a == axis else sizes[a] for a in bucket.scope])
         scopes_left = {(axis,), *(buckets[child].rest for child in bucket.children)}
-        least = {own: _onto(belief, bucket.scope, own) for own in scopes_left}
+        least = {scope: _onto(belief, bucket.scope, scope) for scope in scopes_left}
         marginals[axis] = np.maximum(marginals[axis], least[axis,])
         for child in bucket.children:
             outside[child] = least[buckets[child].rest] - passed[child]

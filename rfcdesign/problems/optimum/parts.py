@@ -1,4 +1,4 @@
-"""Some of a problem's terms, as a function of the coordinates of their own variables."""
+"""Some of a problem's terms, as a function of the coordinates of the variables in them."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -27,8 +27,11 @@ class Part:
         given = tuple(terms)
         self.axes = tuple(sorted({axis for _, term in given for axis in term.axes}))
         place = {axis: i for i, axis in enumerate(self.axes)}
-        moved = ((w, term, tuple(place[axis] for axis in term.axes)) for w, term in given)
-        self.terms: Terms = tuple((w, t if t.axes == axes else t.on(axes)) for w, t, axes in moved)
+        renumbered = []
+        for weight, term in given:
+            places = tuple(place[axis] for axis in term.axes)
+            renumbered.append((weight, term if term.axes == places else term.on(places)))
+        self.terms: Terms = tuple(renumbered)
 
     @cached_property
     def opaque(self) -> Terms:

@@ -52,18 +52,15 @@ class Pieces:
 
     def split(self, counts: Ints) -> Self:
         """Each piece cut evenly into its count of pieces."""
-        return type(self)(*_split(np.array(self.low), np.array(self.high), counts)).on_levels(
-            self.levels
-        )
+        low, high = _split(np.array(self.low), np.array(self.high), counts)
+        return type(self)(low, high).on_levels(self.levels)
 
     def on_levels(self, levels: int) -> Self:
         """The pieces shrunk to the levels that they hold, if any."""
         if not levels:
             return self
-        first, last = (
-            np.ceil(self.low * levels - 0.5 - 1e-9),
-            np.floor(self.high * levels - 0.5 + 1e-9),
-        )
+        first = np.ceil(self.low * levels - 0.5 - 1e-9)
+        last = np.floor(self.high * levels - 0.5 + 1e-9)
         ends = (np.unique([first, last], axis=1) + 0.5) / levels
         return type(self)(ends[0], ends[1], levels).kept(ends[0] <= ends[1])
 
@@ -94,8 +91,11 @@ def _add_term(
 ) -> None:
     for i in range(len(chord)):
         chord[i] += size * bends[i]
-        swing[i] += min(leading[i], size * swings[i]) if monotone else size * swings[i]
-        leading[i] = max(leading[i], size * swings[i]) if monotone else leading[i]
+        if monotone:  # the largest monotone swing so far leads, and is left out of the sum
+            swing[i] += min(leading[i], size * swings[i])
+            leading[i] = max(leading[i], size * swings[i])
+        else:
+            swing[i] += size * swings[i]
 
 
 @compiled
@@ -130,6 +130,7 @@ def covering(profiles: Collection[Profile], marginal: Marginal) -> Pieces:
     if all(profile.flat for profile in profiles):
         middles = (cells.low + cells.high) / 2
         return Pieces(middles, middles)
+    # On one lattice, each term is least at its cells' peaks or on an edge, where it is zero.
     first, *others = profiles
     if not others and (peaks := first.lattice()) is not None:
         zeros = cells.points[first.variation(cells.points, cells.points).peak <= _ZERO]

@@ -17,9 +17,9 @@ from rfcdesign.variables.measure import Measure
 
 _TRIED = 24  # values of a variable at each step
 _SWEEPS = 200
-_CHAINS = 64
+_CHAINS = 64  # annealed side by side
 _ANNEALING = 0.75  # of the budget
-_EDGE_HEAT = 0.07
+_EDGE_HEAT = 0.07  # below this, a lattice's edge is on offer too
 _DESCENT_STEPS = 500
 _INSIDE = 1e-12  # a user's function need not be finite on the very bounds
 
@@ -55,9 +55,13 @@ def _anneal(part: Part, measures: Sequence[Measure], start: Floats, budget: Budg
         return Part(part.terms[k] for k in terms)
 
     along = zip(profiles_by_axis(part), measures, strict=True)
-    lattices = [None if part.opaque or own.levels else _states(shapes) for shapes, own in along]
+    lattices = [
+        None if part.opaque or measure.levels else _states(profiles) for profiles, measure in along
+    ]
     u = streams.uniforms(streams.derive(0, "starts"), chains * n).reshape(chains, n)
-    u = np.column_stack([own.quantile(column) for own, column in zip(measures, u.T, strict=True)])
+    u = np.column_stack(
+        [measure.quantile(column) for measure, column in zip(measures, u.T, strict=True)]
+    )
     spread, rows = np.zeros(n), np.arange(chains)
     for sweep, heat in enumerate([*np.geomspace(1.0, 0.05, sweeps)[1:], 0.0]):
         budget.spend(chains * one_chain + CALL * n)
@@ -76,6 +80,7 @@ def _anneal(part: Part, measures: Sequence[Measure], start: Floats, budget: Budg
             points[:, local.axes.index(axis)] = draws.ravel()
             values = local.values(_inside(points, local)).reshape(chains, _TRIED)
             spread[axis] += (values.std(axis=1).mean() - spread[axis]) / (sweep + 1)
+            # The least of values plus Gumbel noise is a draw from their Boltzmann distribution.
             gumbel = np.log(-np.log(noise))
             u[:, axis] = draws[rows, (values + heat * spread[axis] * gumbel).argmin(axis=1)]
     return _inside(u, part)
@@ -97,21 +102,24 @@ def _descend(part: Part, measures: Sequence[Measure], start: Floats, budget: Bud
     n = len(start)
     each = 4 * CALL + part.work * (2 * n if part.opaque else 4)
     steps = int(min(budget.left // each, _DESCENT_STEPS))
-    if not steps or all(own.levels for own in measures):
+    if not steps or all(measure.levels for measure in measures):
         return start
     level = float(part.values(start[None])[0])
-    scale = math.hypot(*(weight for weight, _ in part.terms)) if not part.opaque else abs(level)
+    size = abs(level) if part.opaque else math.hypot(*(weight for weight, _ in part.terms))
+    scale = size or 1
 
     def objective(u: Floats) -> tuple[float, Floats]:
         budget.spend(each)
         u = _inside(u.clip(0, 1), part)
         slope = _differences(part, u) if part.opaque else part.gradient(u[None])[0]
-        return (float(part.values(u[None])[0]) - level) / (scale or 1), slope / (scale or 1)
+        return (float(part.values(u[None])[0]) - level) / scale, slope / scale
 
     options = {"maxfun": steps, "ftol": 1e-15, "gtol": 1e-10}
-    bounds = [(u, u) if own.levels else (0, 1) for u, own in zip(start, measures, strict=True)]
-    found = minimize(objective, start, jac=True, bounds=bounds, options=options)
-    return _inside(found.x.clip(0, 1), part)
+    bounds = [
+        (u, u) if measure.levels else (0, 1) for u, measure in zip(start, measures, strict=True)
+    ]
+    solution = minimize(objective, start, jac=True, bounds=bounds, options=options)
+    return _inside(solution.x.clip(0, 1), part)
 
 
 def _differences(part: Part, u: Floats) -> Floats:

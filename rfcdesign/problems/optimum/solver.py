@@ -32,12 +32,14 @@ def find_optimum(definition: Definition, budget: int | None) -> Optimum:
     brackets = list(map(_first_bracket, parts, marginals))
     with progress.task("Finding the optimum", total) as advance:
         proving = Budget((1 - _SEARCH) * total, advance)
-        for part, own, bracket, gap in zip(parts, marginals, brackets, gaps, strict=True):
+        for part, its_marginals, bracket, gap in zip(parts, marginals, brackets, gaps, strict=True):
             if not part.opaque:
-                tighten(bracket, part, own, gap, proving)
-        left = [k for k, b in enumerate(brackets) if b.value - b.floor > gaps[k]]
-        share = _SEARCH * total / max(sum(parts[k].work for k in left), 1)
-        for k in left:
+                tighten(bracket, part, its_marginals, gap, proving)
+        unproved = [
+            k for k, bracket in enumerate(brackets) if bracket.value - bracket.floor > gaps[k]
+        ]
+        share = _SEARCH * total / max(sum(parts[k].work for k in unproved), 1)
+        for k in unproved:
             search(brackets[k], parts[k], marginals[k], Budget(share * parts[k].work, advance))
     x = variables.medians  # inert variables stay here
     for part, bracket in zip(parts, brackets, strict=True):
@@ -47,7 +49,8 @@ def find_optimum(definition: Definition, budget: int | None) -> Optimum:
     if (stored := definition.optimum) is None:
         return certify(definition, x, floor)
     floor = max(floor, stored.lower_bound - definition.constant)
-    return min((certify(definition, own, floor) for own in (x, stored.x)), key=lambda o: o.value)
+    optima = [certify(definition, point, floor) for point in (x, stored.x)]
+    return min(optima, key=lambda optimum: optimum.value)
 
 
 def independent_parts(terms: Terms, dimension: int) -> list[Part]:
@@ -58,9 +61,9 @@ def independent_parts(terms: Terms, dimension: int) -> list[Part]:
     members: dict[int, list[tuple[float, Component]]] = defaultdict(list)
     for term in terms:
         members[first[term[1].axes[0]]].append(term)
-    return [Part(own) for own in members.values()]
+    return [Part(group) for group in members.values()]
 
 
 def _first_bracket(part: Part, marginals: Sequence[Marginal]) -> Bracket:
-    middle = np.concatenate([own.measure.quantile(np.full(1, 0.5)) for own in marginals])
+    middle = np.concatenate([marginal.measure.quantile(np.full(1, 0.5)) for marginal in marginals])
     return Bracket(middle, float(part.values(middle[None])[0]), least_sum(part.terms))

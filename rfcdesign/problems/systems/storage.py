@@ -18,13 +18,13 @@ from rfcdesign.variables.variables import Variables
 
 def save(system: SystemDefinition, path: PathLike, force: bool) -> None:
     variables, best = system.variables, system.optimum
-    responses = [
-        {"name": name, "components": places, "weights": own.weights} | storage.saved_response(own)
-        for (name, own), places in zip(system.responses.items(), system.places, strict=True)
-    ]
+    responses = []
+    for (name, response), places in zip(system.responses.items(), system.places, strict=True):
+        terms = {"name": name, "components": places, "weights": response.weights}
+        responses.append(terms | storage.saved_response(response))
     limits = [[name, *plain_json(ends)] for name, ends in system.limits.items()]
     content = {
-        "components": [storage.saved_component(own, variables) for own in system.components],
+        "components": [storage.saved_component(part, variables) for part in system.components],
         "responses": responses,
         "correlation": system.correlation.tolist(),
         "objectives": system.objectives,
@@ -40,10 +40,10 @@ def restore(
     content: dict[str, Any], variables: Variables, components: Sequence[Component], path: PathLike
 ) -> SystemDefinition:
     responses = {
-        own["name"]: storage.restore_response(
-            own, variables, [components[k] for k in own["components"]], own["weights"], path
+        saved["name"]: storage.restore_response(
+            saved, variables, [components[k] for k in saved["components"]], saved["weights"], path
         )
-        for own in content["responses"]
+        for saved in content["responses"]
     }
     limits = {
         name: (-math.inf if low is None else float(low), math.inf if high is None else float(high))

@@ -66,7 +66,11 @@ class Moments:
         """The covariances of confined components, as a sparse matrix."""
         from scipy.sparse import csr_array
 
-        halves = [math.fsum(own.values()) / (1 + (k == j)) for (k, j), own in self.listed.items()]
+        # The diagonal is halved, since adding the transpose doubles it.
+        halves = [
+            math.fsum(by_subset.values()) / (2 if k == other else 1)
+            for (k, other), by_subset in self.listed.items()
+        ]
         upper = csr_array((halves, tuple(zip(*self.listed, strict=True))), shape=(count, count))
         return upper + upper.T
 
@@ -74,9 +78,9 @@ class Moments:
         """The variance per subset of the weighted sum."""
         w = weights.tolist()
         variances: dict[Axes, float] = defaultdict(float)
-        for pair, own in self.listed.items():
+        for pair, by_subset in self.listed.items():
             if factor := _factor(w, pair):
-                for axes, covariance in own.items():
+                for axes, covariance in by_subset.items():
                     variances[axes] += factor * covariance
         spreads = [spread.scaled(_factor(w, pair)) for pair, spread in self.spreads]
         return variances, [spread for spread in spreads if spread.scale]
@@ -88,7 +92,7 @@ class Moments:
         parts = weights**2 * self.variances(len(weights))
         if not variance > 1e-12 * parts.sum():
             raise RfcError("the fields cancel, or are all zero: their sum must have some variance")
-        mean = math.fsum(weights[k] * own for k, own in self.means.items())
+        mean = math.fsum(weights[k] * component_mean for k, component_mean in self.means.items())
         spreads = [spread.scaled(1 / variance) for spread in spreads]
         shares = {axes: v / variance for axes, v in variances.items() if v}
         indices = Indices(names, shares, spreads=spreads)
@@ -125,9 +129,9 @@ def overlapping(components: Sequence[Component], trust_purity: bool = True) -> l
     for k, component in enumerate(components):
         partners: Iterable[int] = same[component.axes]
         if not confined[k]:
-            own = frozenset(component.axes)
-            near = {other for axis in own for other in touching[axis]}
-            partners = (o for o in near if not confined[o] or own.issuperset(components[o].axes))
+            axes = frozenset(component.axes)
+            near = {other for axis in axes for other in touching[axis]}
+            partners = (o for o in near if not confined[o] or axes.issuperset(components[o].axes))
         pairs.update((min(k, other), max(k, other)) for other in partners)
         if len(pairs) > MAX_COMPONENT_PAIRS:
             raise RfcError(
@@ -138,8 +142,8 @@ def overlapping(components: Sequence[Component], trust_purity: bool = True) -> l
 
 
 def exact_moments(components: Sequence[Component]) -> tuple[Moments, list[Pair]]:
-    """The moments of the components that have a factored form, and the pairs that are left."""
-    moments, left = Moments(), []
+    """The moments of the components that have a factored form, and the other pairs."""
+    moments, unfactored = Moments(), []
 
     @lru_cache(maxsize=128)
     def factored(k: int) -> Factored | None:
@@ -151,14 +155,16 @@ def exact_moments(components: Sequence[Component]) -> tuple[Moments, list[Pair]]
             advance(1)
             if min(supports[k] for k in pair) < _NEGLIGIBLE_SUPPORT:
                 continue
-            (k, a, first), (_, b, second) = ((i, components[i], factored(i)) for i in pair)
+            k, other = pair
+            a, b = components[k], components[other]
+            first, second = factored(k), factored(other)
             if first is None or second is None:
-                left.append(pair)
+                unfactored.append(pair)
                 continue
             pure = a.pure or b.pure
             moments.listed[pair], spreads = covariances(first, a.axes, second, b.axes, pure)
             moments.spreads += [(pair, spread) for spread in spreads]
-            if pair == (k, k):
+            if k == other:
                 moments.means[k] = 0.0 if a.pure else first.mean
                 if first.scatter is not None:
                     moments.errors[k] = first.error
@@ -166,4 +172,4 @@ def exact_moments(components: Sequence[Component]) -> tuple[Moments, list[Pair]]
                         moments.listed[pair][a.axes] = first.scatter.sum()
                     else:
                         moments.spreads.append((pair, first.scatter))
-    return moments, left
+    return moments, unfactored

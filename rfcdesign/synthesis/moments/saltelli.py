@@ -16,7 +16,7 @@ from rfcdesign.sensitivity.sampling.walsh_hadamard import from_walsh, walsh
 from rfcdesign.synthesis.moments.exact import UNRESOLVED, Pair
 from rfcdesign.variables.variables import Variables
 
-NARROW = 8  # up to this order, a component is evaluated on all the mixes of its own columns
+NARROW = 8  # up to this order, a component is evaluated on all the mixes of its columns
 
 _EVALUATIONS = 2**26
 _ROWS = (2**11, 2**18)
@@ -71,20 +71,20 @@ class _Sampler:
         for k, component in used.items():
             for mask, subset in enumerate(_by_mask(component.axes)[1:], 1):
                 rows[subset][k] = mask
-        powers = {subset: np.zeros((len(own), len(own))) for subset, own in rows.items()}
+        powers = {subset: np.zeros((len(masks), len(masks))) for subset, masks in rows.items()}
         for weight, a, b in self._blocks(sum(2 ** len(c.axes) for c in used.values())):
             w = {k: walsh(c.values, a[:, c.axes], b[:, c.axes]) for k, c in used.items()}
-            for subset, own in rows.items():
-                stacked = np.array([w[k][row] for k, row in own.items()])
+            for subset, masks in rows.items():
+                stacked = np.array([w[k][row] for k, row in masks.items()])
                 powers[subset] += weight * (stacked @ stacked.T)
-        places = {subset: {k: i for i, k in enumerate(own)} for subset, own in rows.items()}
-        found = {}
+        places = {subset: {k: i for i, k in enumerate(masks)} for subset, masks in rows.items()}
+        covariances = {}
         for left, right in pairs:
             subsets = _by_mask(self._common((left, right)))[1:]
-            own_powers = [powers[v][places[v][left], places[v][right]] for v in subsets]
-            terms = from_walsh(np.array([0.0, *own_powers]))[1:]
-            found[left, right] = dict(zip(subsets, terms.tolist(), strict=True))
-        return found
+            pair_powers = [powers[v][places[v][left], places[v][right]] for v in subsets]
+            terms = from_walsh(np.array([0.0, *pair_powers]))[1:]
+            covariances[left, right] = dict(zip(subsets, terms.tolist(), strict=True))
+        return covariances
 
     def by_contrasts(self, pairs: Sequence[Pair]) -> Covariances:
         """For pairs with a wide component: the subsets of the narrow ones, and then the rest."""
@@ -102,10 +102,10 @@ class _Sampler:
             else:
                 listed[pair] = sorted(filter(frozenset(common).issuperset, narrow))
                 rest[pair] = UNRESOLVED
-        found = self._listed(listed)
+        covariances = self._listed(listed)
         for pair, covariance in self._whole(list(rest)).items():
-            found[pair][rest[pair]] = covariance - sum(found[pair].values())
-        return found
+            covariances[pair][rest[pair]] = covariance - sum(covariances[pair].values())
+        return covariances
 
     def _listed(self, listed: dict[Pair, list[Axes]]) -> Covariances:
         rows: dict[int, dict[Axes, int]] = defaultdict(dict)
@@ -114,9 +114,9 @@ class _Sampler:
                 for subset in subsets:
                     rows[k].setdefault(subset, len(rows[k]))
         plans = {}
-        for k, own in rows.items():
+        for k, subset_rows in rows.items():
             place = {axis: i for i, axis in enumerate(self.components[k].axes)}
-            plans[k] = Contrasts((tuple(place[axis] for axis in u), False) for u in own)
+            plans[k] = Contrasts((tuple(place[axis] for axis in u), False) for u in subset_rows)
         sums = {pair: np.zeros(len(subsets)) for pair, subsets in listed.items()}
         # A wide component costs several times as much per evaluation.
         held = 4 * sum(2 * len(plan.swaps) for plan in plans.values())

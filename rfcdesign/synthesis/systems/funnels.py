@@ -3,8 +3,8 @@
 Mixing would not do: a funnel that takes on a negative part of another has several minima. Two
 bowls are correlated positively if their minima lie close, and negatively if they lie opposite.
 
-Each response draws a direction, with one number per variable. Its minimum is a combination of its
-own direction and its partners', squashed to lie within some reach of the domain's centre. Least
+Each response draws a direction, with one number per variable. Its minimum is a combination of that
+direction and its partners', squashed to lie within some reach of the domain's centre. Least
 squares finds the combinations, so the unknowns do not grow in number with the variables.
 """
 

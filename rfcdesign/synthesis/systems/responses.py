@@ -75,7 +75,7 @@ class Response:
         return self.funnel is not None and self.funnel.whole and not is_line
 
     def recipes(self, seed: int, placed: PlacedFunnel | None = None) -> list[Recipe]:
-        """Rugged fields share their cells with the other responses'. A funnel has its own seed."""
+        """Rugged fields share their cells with the other responses'. A funnel is drawn apart."""
         shapes: Landscape = []
         for shape, part in as_landscape(self.landscape, self.fields if self.rugged_part else None):
             if isinstance(shape, Rugged):
