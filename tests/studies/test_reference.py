@@ -99,7 +99,7 @@ def test_a_stored_study_of_version_1_opens_and_has_no_reference(reference):
     assert len(results) == 2
     assert set(results.runs["problem"]) < set(reference["problem"])
     assert results.plot_ecdf().axes
-    with pytest.raises(rfc.RfcError, match=r"nothing in common.*version 2"):
+    with pytest.raises(rfc.RfcError, match=r"nothing in common.*version 3"):
         results.plot_ecdf(reference=True)
 
 

@@ -8,6 +8,8 @@ import sys
 import threading
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
+from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -398,3 +400,11 @@ def test_a_module_edited_but_not_reloaded_does_not_mix_results(edited, tmp_path,
     (tmp_path / "mine.py").write_text(source.replace(*edit))
     again = rfc.study([case], [mine.search], repeats=2, workers=1, changed="redo", **settings)
     assert again.runs["best"].tolist() == [0.25, 0.25]
+
+
+@pytest.mark.parametrize("shown", [True, False])
+def test_a_long_study_shows_the_time_left(shown, monkeypatch, capsys):
+    minutes = SimpleNamespace(monotonic=count(step=60).__next__)
+    monkeypatch.setattr(progress, "time", minutes)
+    rfc.study([rfc.design({"x1": 1})], ["random-search"], budget=9, workers=0, progress=shown)
+    assert ("Running optimisers: 100%, about 0 s left" in capsys.readouterr().err) == shown
