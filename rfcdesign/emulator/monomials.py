@@ -6,15 +6,16 @@ converted.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
 from scipy import linalg
 
-from rfcdesign.core.arrays import Floats
-from rfcdesign.emulator.polynomials import Polynomials, Powers, quadrature
-from rfcdesign.emulator.selection import MultiIndex, Selection, term_values
+from rfcdesign.core.arrays import Floats, Ints
+from rfcdesign.emulator.polynomials import ROUNDING, Polynomials, Powers, quadrature
+from rfcdesign.emulator.selection import select
+from rfcdesign.emulator.terms import Factors, Term
 
 _PRINTED = 1e-7  # of the variance: the error of outputs that were printed to about four digits
 _FAR = 3.0  # standard deviations: an input whose mean is farther from 0 is centred
@@ -25,12 +26,13 @@ _MOST_CONVERTED = 5000
 class Monomials:
     """The functions of `basis` at runs `x` (N, n), with plain powers in place of its `Powers`."""
 
-    def __init__(self, basis: Sequence[Polynomials], values: Sequence[Floats], x: Floats) -> None:
+    def __init__(self, basis: Sequence[Polynomials], factors: Factors, x: Floats) -> None:
         self._basis, self._x = basis, x
         self._axes = [axis for axis, p in enumerate(basis) if isinstance(p, Powers)]
-        self.values = list(values)
+        values = list(factors.by_axis)
         for axis in self._axes:
-            self.values[axis] = self._powers(axis, x[:, axis], len(values[axis]) - 1)
+            values[axis] = self._powers(axis, x[:, axis], len(values[axis]) - 1)
+        self.factors = Factors(values, factors.unordered)
 
     def _powers(self, axis: int, at: Floats, degree: int) -> Floats:
         """With a mean square of 1 over the runs."""
@@ -40,17 +42,20 @@ class Monomials:
         norms = np.sqrt(np.mean(((column - centre) / scale) ** (2 * exponents), axis=1))
         return np.asarray(((at - centre) / scale) ** exponents / norms[:, None])
 
-    def exact_terms(
-        self, search: Callable[[list[Floats]], Selection], y: Floats
-    ) -> list[MultiIndex] | None:
-        """The terms that give `y` to within rounding, the constant first; None if none do."""
-        found = search(self.values)
-        if found.error > _PRINTED:
+    def exact_terms(self, runs: Ints, y: Floats, independent: int) -> list[Term] | None:
+        """The terms that give `y` at `runs` to within rounding; None if none do."""
+        factors = self.factors.at(runs)
+        selection = select(factors, y, independent)
+        if selection.error > _PRINTED:
             return None
-        terms = list(found.terms)
+        terms, error = list(selection.terms), math.sqrt(selection.error)
+        if error > ROUNDING:
+            # A power that all but vanishes at the runs can still rule the tail, so look closer.
+            closer = select(factors, y / error, independent, start=terms)
+            terms, error = list(closer.terms), error * math.sqrt(closer.error)
         while len(terms) > 2:  # a term that only follows the rounding could be large in a tail
-            inverse = linalg.pinv(term_values(self.values, terms).T)
-            errors = math.sqrt(max(found.error, 1e-28)) * linalg.norm(inverse, axis=1)
+            inverse = linalg.pinv(factors.values(terms).T)
+            errors = max(error, 1e-14) * linalg.norm(inverse, axis=1)
             significance = np.abs(inverse @ y)[1:] / errors[1:]
             if significance.min() > _SIGNIFICANT:
                 break
@@ -58,7 +63,7 @@ class Monomials:
         size = sum(math.prod(d + 1 for axis, d in term if axis in self._axes) for term in terms)
         return terms if size <= _MOST_CONVERTED else None
 
-    def convert(self, terms: Sequence[MultiIndex]) -> tuple[list[MultiIndex], Floats]:
+    def convert(self, terms: Sequence[Term]) -> tuple[list[Term], Floats]:
         """The orthonormal terms that `terms` are sums of, and the weights (those, terms)."""
         series = {}
         for axis in self._axes:
@@ -67,7 +72,7 @@ class Monomials:
             series[axis] = (
                 self._powers(axis, nodes, degree) * weights @ self._basis[axis](nodes, degree).T
             )
-        rows: dict[MultiIndex, Floats] = {}
+        rows: dict[Term, Floats] = {}
         for place, term in enumerate(terms):
             for lower in product(*(range(d + 1) if a in series else [d] for a, d in term)):
                 factors = list(zip(term, lower, strict=True))

@@ -12,16 +12,16 @@ from scipy import linalg, special
 
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
+from rfcdesign.core.limits import MAX_DEGREE
 from rfcdesign.variables.discrete import Discrete
 from rfcdesign.variables.marginals import Marginal, Uniform
 from rfcdesign.variables.quantiles import QuantileTable
 
 HIGHEST_FITTED_DEGREE = 20
 TABLE_ACCURACY = 1e-3  # of a moment under a distribution that is held as a table of quantiles
-_ROUNDING = 1e-12  # standard deviations: a fit this close is the function, not its truncated series
+ROUNDING = 1e-12  # standard deviations: a fit this close is the function, not its truncated series
 _CROWDED = 0.12  # the middle half of a long-tailed input takes less than this of its core
 _FARTHEST = 10.0  # half-widths of the core; stopping there keeps the variance finite
-_WIDE = 4.0  # the ratio of a positive input's bounds from which its logarithm is worth a try
 _TAIL_SCORE = 5.0  # beyond this normal score, an endless tail is integrated by its density
 _PANEL = 8  # Gauss points
 _LEVEL_WIDTH = 0.002  # in probability: runs that are nearer than this share a level of a grid
@@ -48,6 +48,11 @@ class Polynomials(ABC):
     def ordered(self) -> bool:
         """False for the contrasts of a categorical input, of which none is simpler than another."""
         return True
+
+    @property
+    def bold(self) -> bool:
+        """Whether the functions can be far larger in a tail than anywhere among the runs."""
+        return False
 
     def supported(self, x: Floats) -> int:
         """The highest degree that runs at `x` can pin down.
@@ -96,12 +101,16 @@ class Powers(Polynomials):
     def highest(self) -> int:
         return len(self._recurrence[0])
 
+    @property
+    def bold(self) -> bool:
+        return not (self.logarithmic and isinstance(self.marginal, Uniform))
+
     def tail_error(self, x: Floats, degree: int, error: float) -> float:
         """The largest polynomial of the next degree that the error at the runs could hide.
 
         Under a long tail, a truncated series can match every run and still run off beyond them.
         """
-        if error < _ROUNDING:
+        if error < ROUNDING:
             return error
         least = linalg.svdvals(self(x, min(degree + 1, self.supported(x))))[-1]
         return float(error * math.sqrt(len(x)) / max(least, 1e-30))
@@ -223,9 +232,10 @@ def category_ranks(codes: Floats, y: Floats) -> np.ndarray:
 def candidate_bases(
     marginals: Sequence[Marginal], x: Floats, y: Floats
 ) -> list[tuple[Polynomials, ...]]:
-    """The distinct bases worth a fit to runs `x` (N, n) and `y`. The first is the most cautious.
+    """The distinct bases worth a fit to runs `x` (N, n) and `y`.
 
-    The second is exact for a polynomial of the inputs, and the third suits power laws.
+    The first is exact for a polynomial of the inputs, the second is cautious in their tails, and
+    the third suits power laws.
     """
     choices = [
         (Tabulated.for_runs(marginal, column, y),) * 3
@@ -236,18 +246,27 @@ def candidate_bases(
     return list({tuple(map(id, basis)): basis for basis in zip(*choices, strict=True)}.values())
 
 
+def bounded(basis: Sequence[Polynomials], runs: int) -> tuple[Polynomials, ...]:
+    """`basis`, with the cautious choice in place of powers that grow without end in a tail."""
+    return tuple(
+        _continuous_choices(functions.marginal, runs)[1] if functions.bold else functions
+        for functions in basis
+    )
+
+
 @lru_cache(maxsize=1024)
 def _continuous_choices(marginal: Marginal, runs: int) -> tuple[Polynomials, ...]:
+    """One input's part of each of the `candidate_bases`."""
     low, high = marginal.bounds
-    wide = low > 0 and _WIDE * low < high < math.inf
+    positive = low > 0 and high < math.inf
     cautious: Polynomials = Legendre(marginal)
     powers = cautious
     if not isinstance(marginal, Uniform):
-        if wide and np.allclose(marginal.cdf(np.geomspace(low, high, 5)), np.linspace(0, 1, 5)):
-            return cautious, Powers(marginal), cautious  # log-uniform
+        if positive and np.allclose(marginal.cdf(np.geomspace(low, high, 5)), np.linspace(0, 1, 5)):
+            return Powers(marginal), cautious, cautious  # log-uniform
         cautious, powers = Continued(marginal, runs), Powers(marginal)
         powers = powers if powers.highest else cautious
-    return cautious, powers, Powers(marginal, logarithmic=True) if wide else cautious
+    return powers, cautious, Powers(marginal, logarithmic=True) if positive else cautious
 
 
 def grid_levels(marginal: Marginal, x: Floats) -> Floats:
@@ -317,5 +336,5 @@ def _legendre_recurrence() -> tuple[Floats, Floats]:
     import chaospy
 
     standard = chaospy.Uniform(-1, 1)
-    alpha, squares = chaospy.construct_recurrence_coefficients(HIGHEST_FITTED_DEGREE, standard)[0]
+    alpha, squares = chaospy.construct_recurrence_coefficients(MAX_DEGREE, standard)[0]
     return alpha, np.sqrt(squares)

@@ -1,0 +1,102 @@
+"""The polynomial expansion of a cheap function, from its values at evenly spread points.
+
+The expansion's coefficients give all the function's Sobol indices at once, to within the small
+remainder that it leaves.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from rfcdesign.core import streams
+from rfcdesign.core.arrays import Floats, frozen
+from rfcdesign.emulator.expansion import Expansion, factors_at
+from rfcdesign.emulator.polynomials import Polynomials
+from rfcdesign.emulator.terms import Factors, Term, parents_near
+
+_POINTS_PER_TERM = 8
+_MOST_FACTORS = 512  # over all inputs, though each has at least `_LEAST_DEGREE`
+_LEAST_DEGREE = 4
+_PARENTS = 128  # the largest terms, whose neighbours are the next candidates
+_RESOLVED = 0.1  # how far a function's mean square on the points may be from 1
+_ROUNDING = 1e-20  # a share of the variance that is no effect
+
+
+class Projection(NamedTuple):
+    """An expansion, and the variance of the function that it does not hold."""
+
+    expansion: Expansion
+    remainder: float
+
+
+def project(
+    function: Callable[[Floats], Floats],
+    polynomials: Sequence[Polynomials],
+    size: int,
+    tolerance: float,
+    highest: int | None = None,
+) -> Projection:
+    """The terms of `function` that `size` points resolve, down to a remainder of `tolerance`.
+
+    Each round adds the neighbours of the present terms that follow the residual by more than
+    chance, and fits all coefficients again. `highest` replaces the limit on the degree of a
+    continuous input.
+    """
+    unit = _sobol_points(len(polynomials), size)
+    x = np.column_stack([p.marginal.ppf(u) for p, u in zip(polynomials, unit.T, strict=True)])
+    factors, y = _resolved_factors(polynomials, x, highest), function(x)
+    centre, most = float(y.mean()), size // _POINTS_PER_TERM + len(factors.listed)
+    y = y - centre
+    tolerance = max(tolerance, _ROUNDING * y.var())
+    terms: list[Term] = [()]
+    values, coefficients, residual = factors.values(terms), np.zeros(1), y
+    while (missed := residual.var()) > tolerance and len(terms) < min(most, size // 2):
+        largest = [terms[k] for k in np.argsort(-np.abs(coefficients))[:_PARENTS]]
+        count = min(most - len(terms), max(len(terms), 2 * len(polynomials), 16))
+        products, pool = factors.strongest(parents_near(largest), residual, count, set(terms))
+        by_chance = 2 * math.log(pool + 1) * missed / size  # the largest square that noise gives
+        added = [term for term, product in products.items() if product**2 > by_chance]
+        if not added:
+            break
+        terms, values = terms + added, np.vstack([values, factors.values(added)])
+        coefficients = linalg.solve(values @ values.T, values @ y, assume_a="pos")
+        residual = y - coefficients @ values
+
+    # Generalised cross-validation allows for the part of the remainder that the terms follow.
+    remainder = float(residual.var()) * (size / (size - len(terms))) ** 2
+    # A term that stood in for one of a later round is no longer needed.
+    needed = coefficients**2 > max(remainder, tolerance) / size
+    kept = {term: c for term, c, keep in zip(terms, coefficients, needed, strict=True) if keep}
+    kept[()] = centre + coefficients[0]
+    return Projection(Expansion.of(polynomials, kept), remainder)
+
+
+@lru_cache(maxsize=4)
+def _sobol_points(dimension: int, size: int) -> Floats:
+    from scipy.stats import qmc
+
+    points = qmc.Sobol(dimension, rng=streams.generator(0, "projection")).random(size)
+    return frozen(points.clip(0.25 / size, 1 - 0.25 / size))
+
+
+def _resolved_factors(
+    polynomials: Sequence[Polynomials], x: Floats, highest: int | None
+) -> Factors:
+    """Each input's polynomials up to the degree whose variance still lies among the points."""
+    affordable = max(_MOST_FACTORS // len(polynomials), _LEAST_DEGREE)
+    degrees = []
+    for functions in polynomials:
+        continuous = functions.marginal.levels is None
+        degree = highest if highest and continuous else functions.highest
+        degrees.append(min(degree, affordable) if functions.ordered else degree)
+    factors = factors_at(polynomials, x, degrees)
+    resolved = []
+    for functions, rows in zip(polynomials, factors.by_axis, strict=True):
+        if functions.ordered:
+            rows = rows[np.logical_and.accumulate(abs((rows**2).mean(axis=1) - 1) < _RESOLVED)]
+        resolved.append(rows)
+    return Factors(resolved, factors.unordered)

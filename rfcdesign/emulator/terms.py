@@ -1,0 +1,89 @@
+"""Products of the inputs' polynomials, and the search for those that follow a residual."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from rfcdesign.core.arrays import Floats
+
+Term = tuple[tuple[int, int], ...]  # its factors as (axis, degree), by axis; () is the constant
+
+
+class Factors:
+    """Each input's polynomials at N points. `by_axis[d]` has shape (degrees + 1, N).
+
+    A term's grade is the sum of its degrees, in which any function of an `unordered` axis counts 1.
+    """
+
+    def __init__(self, by_axis: Sequence[Floats], unordered: Collection[int] = ()) -> None:
+        self.by_axis, self.unordered = by_axis, unordered
+        self.listed = [
+            (axis, degree) for axis, rows in enumerate(by_axis) for degree in range(1, len(rows))
+        ]
+        self._axes = np.array([axis for axis, _ in self.listed], dtype=int)
+        self.grades = np.array([self.grade([factor]) for factor in self.listed], dtype=int)
+
+    def at(self, points: np.ndarray) -> "Factors":
+        """The same at some of the points."""
+        return Factors([rows[:, points] for rows in self.by_axis], self.unordered)
+
+    def grade(self, term: Iterable[tuple[int, int]]) -> int:
+        return sum(1 if axis in self.unordered else degree for axis, degree in term)
+
+    def values(self, terms: Sequence[Term]) -> Floats:
+        """Shape (terms, N)."""
+        values = np.ones((len(terms), self.by_axis[0].shape[1]))
+        for row, term in zip(values, terms, strict=True):
+            for axis, degree in term:
+                row *= self.by_axis[axis][degree]
+        return values
+
+    @cached_property
+    def _stacked(self) -> Floats:
+        return np.vstack([rows[1:] for rows in self.by_axis])
+
+    def strongest(
+        self,
+        parents: Sequence[Term],
+        residual: Floats,
+        count: int,
+        taken: Collection[Term],
+        highest_grade: float = np.inf,
+    ) -> tuple[dict[Term, float], int]:
+        """The `count` new terms whose mean products with `residual` (N,) are largest in size.
+
+        The candidates are the `parents` times a factor in one more input, so one matrix product
+        scores them all. Gives the terms with those products, and the number of candidates.
+        """
+        places = np.flatnonzero(self.grades <= highest_grade)
+        products = (self.values(parents) * residual) @ self._stacked[places].T / len(residual)
+        members = np.zeros((len(parents), len(self.by_axis)), bool)
+        for row, parent in zip(members, parents, strict=True):
+            row[[axis for axis, _ in parent]] = True
+        grades = np.array([self.grade(parent) for parent in parents])
+        allowed = ~members[:, self._axes[places]]
+        allowed &= grades[:, None] + self.grades[places] <= highest_grade
+        rows, columns = np.nonzero(allowed)
+        sizes = np.abs(products[rows, columns])
+        # A term can come from each of its factors, so the same one may be met several times.
+        shortlist = min(3 * (count + len(taken)), len(sizes))
+        best = np.argpartition(-sizes, shortlist - 1)[:shortlist] if shortlist else rows
+        strongest: dict[Term, float] = {}
+        for k in best[np.argsort(-sizes[best], kind="stable")].tolist():
+            term = tuple(sorted((*parents[rows[k]], self.listed[places[columns[k]]])))
+            if term not in taken:
+                strongest[term] = float(products[rows[k], columns[k]])
+            if len(strongest) == count:
+                break
+        return strongest, len(sizes)
+
+
+def parents_near(terms: Iterable[Term]) -> list[Term]:
+    """Each term, and each without one factor: one more factor gives all of its neighbours."""
+    parents: dict[Term, None] = {(): None}
+    for term in terms:
+        parents[term] = None
+        for place in range(len(term)):
+            parents[term[:place] + term[place + 1 :]] = None
+    return list(parents)
