@@ -18,9 +18,8 @@ RESULTS = (
     "rfcdesign.sensitivity.report.Fit",
     "rfcdesign.studies.results.results.Results",
     "rfcdesign.studies.suite.instances.Suite",
-    "rfcdesign.synthesis.represent.representation.Representation",
-    "rfcdesign.synthesis.represent.systems.SystemRepresentation",
-    "rfcdesign.synthesis.represent.trust.Trust",
+    "rfcdesign.standins.representation.Representation",
+    "rfcdesign.standins.trust.Trust",
 )
 
 

@@ -23,13 +23,13 @@ if TYPE_CHECKING:
     from rfcdesign.sensitivity.runs.analysis import analyze_runs as analyze_runs
     from rfcdesign.sensitivity.runs.tables import read_runs as read_runs
     from rfcdesign.sensitivity.sampling.verification import verify as verify
+    from rfcdesign.standins.from_runs import represent as represent
     from rfcdesign.studies.running.study import study as study
     from rfcdesign.studies.suite.instances import suite as suite
     from rfcdesign.synthesis.composition import Field as Field
     from rfcdesign.synthesis.composition import compose as compose
     from rfcdesign.synthesis.deception import deceptive as deceptive
     from rfcdesign.synthesis.design import design as design
-    from rfcdesign.synthesis.represent.from_runs import represent as represent
     from rfcdesign.synthesis.spec import read_spec as read_spec
     from rfcdesign.synthesis.systems.design import design_system as design_system
     from rfcdesign.targets.target import Target as Target
@@ -59,7 +59,7 @@ _HOMES = {
     "load": "problems.loading",
     "read_runs": "sensitivity.runs.tables",
     "read_spec": "synthesis.spec",
-    "represent": "synthesis.represent.from_runs",
+    "represent": "standins.from_runs",
     "study": "studies.running.study",
     "suite": "studies.suite.instances",
     "verify": "sensitivity.sampling.verification",

@@ -79,8 +79,8 @@ def represent(
     """Turn a simulator's runs into cheap problems that are like it, and report how like."""
     from rfcdesign.reports.representation import output as represent_report
     from rfcdesign.sensitivity.runs.tables import read_runs
+    from rfcdesign.standins import from_runs
     from rfcdesign.studies.objectives.responses import MAX_OBJECTIVES
-    from rfcdesign.synthesis.represent import from_runs
 
     count = whole_number("--instances", instances, 1, _MOST_INSTANCES)
     paths = [out / f"instance-{k + 1:0{max(2, len(str(count)))}}.json" for k in range(count)]

@@ -1,19 +1,25 @@
 """Work that is shared among the cores, and linear algebra that is kept to one of them."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
-from functools import cache
-from typing import Any, TypeVar, cast
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
 
 from rfcdesign.core import progress
 
+_Arguments = ParamSpec("_Arguments")
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
-def one_thread() -> AbstractContextManager[object]:
-    """Matrices of a few hundred rows gain nothing from threads, whose number changes rounding."""
-    return cast(AbstractContextManager[object], _thread_pools().limit(limits=1))
+def one_thread(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Matrices of a few hundred rows gain little from threads, whose number changes rounding."""
+
+    @wraps(function)
+    def limited(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
+        with _thread_pools().limit(limits=1):
+            return function(*arguments, **keywords)
+
+    return limited
 
 
 @cache

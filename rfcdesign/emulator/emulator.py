@@ -6,7 +6,8 @@ runs that played no part in any fit. They set the weights of the average, and gi
 """
 
 import math
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from rfcdesign.core import progress, streams
 from rfcdesign.core.arrays import Floats, Ints, frozen
 from rfcdesign.core.parallel import one_thread
 from rfcdesign.emulator.expansion import Expansion
-from rfcdesign.emulator.polynomials import bounded
+from rfcdesign.emulator.polynomials import Polynomials, bounded
 from rfcdesign.emulator.process import LEAST_NUGGET, Kernel, Process
 from rfcdesign.emulator.projection import Projection, project
 from rfcdesign.emulator.sparse import SparseFit, fit_sparse
@@ -125,32 +126,36 @@ class Emulator:
         """Whether it explains enough for a verdict."""
         return self.q2 >= self.usable_q2
 
-    @property
-    def projection_size(self) -> int:
-        """The number of points at which it is expanded. More runs give it more detail."""
-        return int(np.clip(2 ** math.ceil(math.log2(8 * len(self.y))), 2**10, 2**13))
+    def project(
+        self,
+        function: Callable[[Floats], Floats],
+        basis: Sequence[Polynomials],
+        errors: Floats,
+        highest: int | None = None,
+    ) -> Projection:
+        """The expansion of a part or a form of the emulator, far closer than its own `errors`."""
+        size = int(np.clip(2 ** math.ceil(math.log2(8 * len(self.y))), 2**10, 2**13))
+        tolerance = _PROJECTION_LOSS * float(np.mean(errors**2))
+        return project(function, basis, size, tolerance, self.polynomial.terms, highest)
 
     @cached_property
     def projection(self) -> Projection:
         """The emulator as a polynomial in the output's own unit, which gives its indices."""
-        basis, scale = self.polynomial.polynomials, self.scale
-        tolerance = _PROJECTION_LOSS * float(np.mean(self.residuals**2))
-        with one_thread():
-            if scale.logarithmic:
-                basis = bounded(basis, len(self.y))
-                return project(self.predict, basis, self.projection_size, tolerance)
-            # The polynomial is carried over as it is, since points cannot resolve its far tails.
-            coefficients = Counter({(): scale.centre})
-            remainder = 0.0
-            for term, coefficient in self.polynomial.by_term().items():
-                coefficients[term] += scale.deviation * (1 - self.weight) * coefficient
-            if (process := self.process) is not None:
-                factor = scale.deviation * self.weight
-                rest, remainder = project(
-                    lambda x: factor * process.predict(x), basis, self.projection_size, tolerance
-                )
-                coefficients.update(rest.by_term())
-        return Projection(Expansion.of(basis, coefficients), remainder)
+        basis, scale, process = self.polynomial.polynomials, self.scale, self.process
+        if scale.logarithmic:
+            return self.project(self.predict, bounded(basis, len(self.y)), self.residuals)
+        # The polynomial is carried over as it is, since points cannot resolve its far tails.
+        coefficients = defaultdict(float, {(): scale.centre})
+        for term, coefficient in self.polynomial.by_term().items():
+            coefficients[term] += scale.deviation * (1 - self.weight) * coefficient
+        if process is None:
+            return Projection(Expansion.of(basis, coefficients), 0.0, len(self.y))
+        factor = scale.deviation * self.weight
+        rest = self.project(lambda x: factor * process.predict(x), basis, self.residuals)
+        for term, coefficient in rest.expansion.by_term().items():
+            coefficients[term] += coefficient
+        kept = {term: coefficient for term, coefficient in coefficients.items() if coefficient}
+        return rest._replace(expansion=Expansion.of(basis, kept))
 
     @property
     def mean(self) -> float:
@@ -160,7 +165,7 @@ class Emulator:
     @property
     def variance(self) -> float:
         """Of the output: the emulator's own, and what it misses."""
-        expansion, remainder = self.projection
+        expansion, remainder, _ = self.projection
         return expansion.variance + remainder + float(np.mean(self.residuals**2))
 
     @cached_property
@@ -173,7 +178,7 @@ class Emulator:
         """
         expansion = self.projection.expansion
         influence = expansion.term_values(self.x) / len(self.y)
-        if not self.scale.logarithmic:
+        if self.weight < 1 and not self.scale.logarithmic:
             places = {term: place for place, term in enumerate(expansion.terms)}
             rows = [places[term] for term in self.polynomial.terms]
             influence[rows] = self.weight * influence[rows] + (1 - self.weight) * self.influence
@@ -218,6 +223,7 @@ class _Candidate:
         return Process.conditioned(self._kernel, parameters, features, self.standard[runs])
 
 
+@one_thread
 def fit_emulator(
     variables: Variables, x: Floats, y: Floats, seed: int = 0, blocks: Ints | None = None
 ) -> Emulator:
@@ -230,10 +236,10 @@ def fit_emulator(
     order = np.argsort(ranks, kind="stable")  # so that the first runs are a random subset
     folds = ranks[order] % FOLDS
     splits = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(FOLDS)]
-    # The folds pay the same price for a term as the whole table, since that is the search they test.
+    # A fold pays the same price for a term as the whole table, whose search it is testing.
     worth = round(np.minimum(np.bincount(blocks), _BLOCK_WORTH).sum())
 
-    with one_thread(), progress.task("Fitting the emulator", FOLDS + 2) as advance:
+    with progress.task("Fitting the emulator", FOLDS + 2) as advance:
         fit = _on_likelier_scale(variables, x[order], y[order], worth, splits[0][0])
         advance(1)
         errors = np.zeros((2, len(y)))  # of the polynomial and of the process
@@ -255,7 +261,16 @@ def fit_emulator(
     influence = np.reshape([fit.sparse.influence[term] for term in polynomial.terms], (-1, len(y)))
     residuals = frozen(((1 - weight) * errors[0] + weight * errors[1])[restored])
     return Emulator(
-        variables, x, y, blocks, fit.scale, polynomial, influence[:, restored], final, weight, residuals
+        variables,
+        x,
+        y,
+        blocks,
+        fit.scale,
+        polynomial,
+        influence[:, restored],
+        final,
+        weight,
+        residuals,
     )
 
 

@@ -50,6 +50,14 @@ class Expansion:
         return tuple(tuple(axis for axis, _ in term) for term in self.terms)
 
     @cached_property
+    def variances(self) -> dict[Axes, float]:
+        """The variance of each subset that has a term."""
+        variances: dict[Axes, float] = {}
+        for axes, coefficient in zip(self.supports, self.coefficients.tolist(), strict=True):
+            variances[axes] = variances.get(axes, 0.0) + coefficient**2
+        return variances
+
+    @cached_property
     def highest(self) -> list[int]:
         """The highest degree of each input; 0 for one that is in no term."""
         degrees = dict(sorted(factor for term in self.terms for factor in term))

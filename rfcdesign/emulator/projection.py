@@ -14,6 +14,8 @@ from scipy import linalg
 
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats, frozen
+from rfcdesign.core.indices import Indices
+from rfcdesign.core.parallel import one_thread
 from rfcdesign.emulator.expansion import Expansion, factors_at
 from rfcdesign.emulator.polynomials import Polynomials
 from rfcdesign.emulator.terms import Factors, Term, parents_near
@@ -31,20 +33,45 @@ class Projection(NamedTuple):
 
     expansion: Expansion
     remainder: float
+    size: int  # the number of points that it rests on
+
+    def indices(self, names: Sequence[str]) -> Indices:
+        """The function's indices. Each interval allows for the remainder to lie in its subsets."""
+        expansion = self.expansion
+        variance = expansion.variance + self.remainder
+        missed = self.remainder / variance
+        shares = {axes: part / variance for axes, part in expansion.variances.items()}
+        shares = {(axis,): 0.0 for axis in range(len(names))} | shares
+        totals = Indices(names, shares).total
+
+        def interval(share: float) -> tuple[float, float]:
+            error = 4 * math.sqrt(share * missed / self.size) + share * missed  # of coefficients
+            return max(share - error, 0.0), min(share + error + missed, 1.0)
+
+        return Indices(
+            names,
+            shares,
+            complete=False,
+            intervals={axes: interval(share) for axes, share in shares.items()},
+            total=totals,
+            total_interval=[interval(total) for total in totals],
+        )
 
 
+@one_thread
 def project(
     function: Callable[[Floats], Floats],
     polynomials: Sequence[Polynomials],
     size: int,
     tolerance: float,
+    start: Sequence[Term] = (),
     highest: int | None = None,
 ) -> Projection:
     """The terms of `function` that `size` points resolve, down to a remainder of `tolerance`.
 
     Each round adds the neighbours of the present terms that follow the residual by more than
-    chance, and fits all coefficients again. `highest` replaces the limit on the degree of a
-    continuous input.
+    chance, and fits all coefficients again. The first round takes the terms in `start`. `highest`
+    replaces the limit on the degree of a continuous input.
     """
     unit = _sobol_points(len(polynomials), size)
     x = np.column_stack([p.marginal.ppf(u) for p, u in zip(polynomials, unit.T, strict=True)])
@@ -52,8 +79,9 @@ def project(
     centre, most = float(y.mean()), size // _POINTS_PER_TERM + len(factors.listed)
     y = y - centre
     tolerance = max(tolerance, _ROUNDING * y.var())
-    terms: list[Term] = [()]
-    values, coefficients, residual = factors.values(terms), np.zeros(1), y
+    terms = [(), *(term for term in start if all(j < len(factors.by_axis[d]) for d, j in term))]
+    values = factors.values(terms)
+    coefficients, residual = _fit(values, y)
     while (missed := residual.var()) > tolerance and len(terms) < min(most, size // 2):
         largest = [terms[k] for k in np.argsort(-np.abs(coefficients))[:_PARENTS]]
         count = min(most - len(terms), max(len(terms), 2 * len(polynomials), 16))
@@ -63,8 +91,7 @@ def project(
         if not added:
             break
         terms, values = terms + added, np.vstack([values, factors.values(added)])
-        coefficients = linalg.solve(values @ values.T, values @ y, assume_a="pos")
-        residual = y - coefficients @ values
+        coefficients, residual = _fit(values, y)
 
     # Generalised cross-validation allows for the part of the remainder that the terms follow.
     remainder = float(residual.var()) * (size / (size - len(terms))) ** 2
@@ -72,7 +99,15 @@ def project(
     needed = coefficients**2 > max(remainder, tolerance) / size
     kept = {term: c for term, c, keep in zip(terms, coefficients, needed, strict=True) if keep}
     kept[()] = centre + coefficients[0]
-    return Projection(Expansion.of(polynomials, kept), remainder)
+    return Projection(Expansion.of(polynomials, kept), remainder, size)
+
+
+def _fit(values: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """The coefficients and residuals of least squares. The terms are nearly orthonormal."""
+    gram = values @ values.T
+    gram[np.diag_indices_from(gram)] *= 1 + 1e-13  # a rare pair of levels may have no point
+    coefficients = linalg.cho_solve(linalg.cho_factor(gram), values @ y)
+    return coefficients, y - coefficients @ values
 
 
 @lru_cache(maxsize=4)

@@ -40,7 +40,9 @@ class Selection:
         return np.asarray(self.coefficients @ factors.values(self.terms))
 
 
-def select(factors: Factors, y: Floats, independent: int | None = None, start: Sequence[Term] = ((),)) -> Selection:
+def select(
+    factors: Factors, y: Floats, independent: int | None = None, start: Sequence[Term] = ((),)
+) -> Selection:
     """The best expansion of `y` (N,), whose variance is about 1, over rising grades.
 
     Where runs are near-copies of each other, `independent` says how many independent runs they are

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Literal
 
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError, unknown
@@ -18,6 +18,7 @@ from rfcdesign.variables.variables import Variables
 if TYPE_CHECKING:
     import pandas as pd
 
+    from rfcdesign.emulator.emulator import Emulator
     from rfcdesign.problems.points import PointsLike
 
 Verdict = Literal["pass", "fail", "inconclusive"]
@@ -88,24 +89,18 @@ class Stage:
     uncertainty: float  # half the width of the widest 95% interval
 
 
-class Surrogate(Protocol):
-    """A function that was fitted to runs."""
-
-    @property
-    def variables(self) -> Variables: ...
-    def predict(self, x: Floats) -> Floats: ...
-
-
 @dataclass(frozen=True)
 class Fit:
-    """A polynomial chaos expansion, and how well it predicts runs that it has not seen.
+    """The emulator of an output, and how well it predicts runs that it has not seen.
 
     Attributes:
         q2: The share of the variance that it predicts, by nested cross-validation.
-        degree: The highest total degree of a term.
-        terms: The number of terms, without the constant.
+        degree: The highest total degree of a term of its sparse polynomial.
+        terms: The number of those terms, without the constant.
         runs: The number of distinct runs that it was fitted to.
         usable: Whether `q2` is high enough to trust the fit.
+        logarithmic: Whether it was fitted to the output's logarithm. `q2` is that of the output.
+        process_weight: The weight of its Gaussian process. The polynomial has the rest.
 
     Examples:
         >>> import numpy as np, rfcdesign as rfc
@@ -120,7 +115,23 @@ class Fit:
     terms: int
     runs: int
     usable: bool
-    _surrogate: Surrogate | None = field(default=None, repr=False, compare=False)
+    logarithmic: bool = False
+    process_weight: float = 0.0
+    _emulator: "Emulator | None" = field(default=None, repr=False, compare=False)
+
+    @classmethod
+    def of(cls, emulator: "Emulator") -> "Fit":
+        # Internal: the emulator's figures, and the emulator itself for `predict`.
+        return cls(
+            q2=emulator.q2,
+            degree=emulator.polynomial.degree,
+            terms=len(emulator.polynomial.terms),
+            runs=len(emulator.y),
+            usable=emulator.usable,
+            logarithmic=emulator.scale.logarithmic,
+            process_weight=emulator.weight,
+            _emulator=emulator,
+        )
 
     @property
     def stated_q2(self) -> float:
@@ -128,7 +139,7 @@ class Fit:
         return math.floor(self.q2 * 1e4) / 1e4
 
     def predict(self, X: "PointsLike") -> Floats:
-        """Evaluate the fitted polynomial.
+        """Evaluate the emulator.
 
         Args:
             X: Points (N, n) or one point (n,), in the order of the report's variables and with
@@ -140,7 +151,7 @@ class Fit:
 
         Raises:
             RfcError: If a point lies outside the variables' bounds or levels, or the report was
-                read from a file, which does not hold the polynomial.
+                read from a file, which does not hold the emulator.
 
         Examples:
             >>> import numpy as np, rfcdesign as rfc
@@ -149,9 +160,9 @@ class Fit:
             >>> fit.predict([[0.5, 0.4]]).round(6).tolist()
             [0.2]
         """
-        if self._surrogate is None:
-            raise RfcError("a saved report does not hold the polynomial: analyse the runs again")
-        return self._surrogate.predict(points_within_reach(X, self._surrogate.variables))
+        if self._emulator is None:
+            raise RfcError("a saved report does not hold the emulator: analyse the runs again")
+        return self._emulator.predict(points_within_reach(X, self._emulator.variables))
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
-from rfcdesign.core.arrays import Floats, frozen
-from rfcdesign.core.errors import RfcError, positive_number
+from rfcdesign.core import parallel
+from rfcdesign.core.arrays import frozen
+from rfcdesign.core.errors import RfcError, abridged, positive_number
 from rfcdesign.core.indices import Indices
-from rfcdesign.core.progress import task
 from rfcdesign.core.streams import checked_seed
-from rfcdesign.emulator.expansion import FOLDS
+from rfcdesign.emulator.emulator import FOLDS, fit_emulator
 from rfcdesign.sensitivity.claims import Claim, Implied, as_claimed, plan_claims
-from rfcdesign.sensitivity.groups import Groups, GroupsLike, as_groups
+from rfcdesign.sensitivity.groups import GroupsLike, as_groups
 from rfcdesign.sensitivity.report import Check, MultiReport, Predictions, Report, Verdict
 from rfcdesign.sensitivity.runs.estimates import RunEstimates
 from rfcdesign.sensitivity.runs.failures import FailureCodes
@@ -23,6 +25,10 @@ from rfcdesign.sensitivity.runs.tables import TableLike
 from rfcdesign.sensitivity.verdict import decide, overall
 from rfcdesign.targets.target import Target, TargetLike, as_target
 from rfcdesign.variables.variables import VariablesLike
+
+_WORTH_WORKERS = 50_000  # runs times inputs, over all outputs
+
+_Result = TypeVar("_Result")
 
 
 def analyze_runs(
@@ -37,7 +43,9 @@ def analyze_runs(
     allow_dependent: bool = False,
     seed: int = 0,
 ) -> Report | MultiReport:
-    """Estimate Sobol indices from runs that you already have, by sparse polynomial chaos.
+    """Estimate Sobol indices from runs that you already have, by an emulator.
+
+    The emulator averages a sparse polynomial and a Gaussian process.
 
     A Saltelli design is recognised, and gets the direct estimators where they are more precise.
 
@@ -83,46 +91,64 @@ def analyze_runs(
         settings["failed"] = ",".join(f"{code:.15g}" for code in table.codes) or "none"
     if len(table.outputs) == 1:
         wanted = None if target is None else as_target(target, table.variables.names)
-        grouped = as_groups(groups, table.variables)
-        return _report(table.runs(), grouped, wanted, tolerance, seed, settings)
+        return _report(table.runs(), groups, tolerance, seed, settings, wanted)
     if target is not None:
         raise RfcError(f"a target is for one output, and y has {len(table.outputs)}: choose one")
-    reports, refused, places = {}, {}, []
-    with task("Analysing outputs", len(table.outputs)) as advance:
-        for place, name in enumerate(map(str, table.outputs)):
-            try:
-                runs = table.runs(place)
-                own = as_groups(groups, runs.variables)
-                reports[name] = _report(runs, own, None, tolerance, seed, settings)
-                places.append(place)
-            except UnusableOutputError as error:
-                refused[name] = str(error)
-            advance(1)
-    if not reports:
-        name, cause = next(iter(refused.items()))
-        raise RfcError(f"none of the outputs can be analysed; for {name}, {cause}")
-    return MultiReport(reports, frozen(_correlation(table.y[:, places])), refused)
+    analyse = partial(_report, groups=groups, tolerance=tolerance, seed=seed, settings=settings)
+    reports, refused = for_each_output(analyse, table, "analysed")
+    places = [place for place, name in enumerate(table.outputs) if name in reports]
+    return MultiReport(reports, frozen(table.correlation[np.ix_(places, places)]), refused)
 
 
-def _correlation(y: Floats) -> Floats:
-    """Pearson's, for each pair over the runs that have both outputs."""
-    import pandas as pd
+def for_each_output(
+    function: Callable[[Runs], _Result], table: RunTable, done: str, shared_variables: bool = False
+) -> tuple[dict[str, _Result], dict[str, str]]:
+    """`function` of each output's runs by name, and the cause for each output that is unusable.
 
-    return np.asarray(pd.DataFrame((y - np.nanmean(y, axis=0)) / np.nanstd(y, axis=0)).corr())
+    The work goes to all cores if it outweighs starting the workers. `done` says what is done to
+    an output, for the error that none could be.
+    """
+    names, refused, usable = list(map(str, table.outputs)), {}, {}
+    for place, name in enumerate(names):
+        try:
+            usable[name] = table.runs(place, shared_variables=shared_variables)
+        except UnusableOutputError as error:
+            refused[name] = str(error)
+    heavy = table.x.size * len(usable) > _WORTH_WORKERS
+    attempt = partial(_attempt, function)
+    outcomes = parallel.each(attempt, list(usable.values()), "Fitting the outputs", spread=heavy)
+    results = {}
+    for name, outcome in zip(usable, outcomes, strict=True):
+        if isinstance(outcome, UnusableOutputError):
+            refused[name] = str(outcome)
+        else:
+            results[name] = outcome
+    if not results:
+        raise RfcError(f"none of the outputs can be {done}; for {names[0]}, {refused[names[0]]}")
+    return results, refused
+
+
+def _attempt(function: Callable[[Runs], _Result], runs: Runs) -> _Result | UnusableOutputError:
+    try:
+        return function(runs)
+    except UnusableOutputError as error:
+        return error
 
 
 def _report(
     runs: Runs,
-    groups: Groups,
-    target: Target | None,
+    groups: GroupsLike | None,
     tolerance: float,
     seed: int,
     settings: dict[str, float | str],
+    target: Target | None = None,
 ) -> Report:
     claimed = None if target is None else as_claimed(target, runs.variables)
-    found = RunEstimates(runs, seed, groups)
-    fit, direct = found.expansion, found.direct
-    notes = [found.note, *runs.notes, *(target.notes if target else ())]
+    grouped = as_groups(groups, runs.variables)
+    emulator = fit_emulator(runs.variables, runs.x, runs.y, seed, runs.blocks)
+    estimates = RunEstimates(runs, emulator, grouped)
+    direct = estimates.direct
+    notes = [estimates.note, *runs.notes, *(target.notes if target else ())]
     settings = settings | ({"output": runs.output} if runs.output else {})
     checks: tuple[Check, ...] = ()
     unchecked: list[str] = []
@@ -130,45 +156,50 @@ def _report(
     if claimed is not None:
         settings["tolerance"] = tolerance
         claims, unchecked = plan_claims(claimed, tolerance, None)
-        checks = tuple(_checks(found, claims, claimed))
+        checks = tuple(_checks(estimates, claims, claimed))
         verdict = overall(check.verdict for check in checks)
-        if found.obstacle:
-            unchecked = [f"The target could not be judged, because {found.obstacle}."]
+        if estimates.obstacle:
+            unchecked = [f"The target could not be judged, because {estimates.obstacle}."]
         elif verdict == "inconclusive":
             notes.append("The intervals are too wide to decide: add runs, or raise the tolerance.")
     unchecked.append(
-        f"A region with a probability below {3 / found.independent_runs:.2g} may hold no run. An "
+        f"A region with a probability below {3 / estimates.independent_runs:.2g} may hold no run. An "
         "effect that shows only there is in none of the estimates."
     )
+    if estimates.open_tails:
+        unchecked.append(
+            f"The tail of {abridged(estimates.open_tails)} lies far beyond the runs. An effect "
+            "that is faint at the runs could hold most of the variance there."
+        )
     return Report(
         method="saltelli" if direct else "chaos",
         variables=runs.variables,
-        indices=found.indices,
-        mean=direct.mean if direct else fit.mean,
-        variance=direct.variance if direct else fit.output_variance,
+        indices=estimates.indices,
+        mean=direct.mean if direct else emulator.mean,
+        variance=direct.variance if direct else emulator.variance,
         evaluations=runs.rows - runs.left_out if direct else len(runs.y),
         seed=seed,
         verdict=verdict,
         target=claimed,
-        groups=found.group_indices,
+        groups=estimates.group_indices,
         checks=checks,
-        fit=found.fit,
-        main_effects=found.main_effects,
-        predictions=Predictions(runs.y, frozen(runs.y - fit.residuals)),
+        fit=estimates.fit,
+        main_effects=estimates.main_effects,
+        predictions=Predictions(runs.y, frozen(runs.y - emulator.residuals)),
         unchecked=tuple(unchecked),
         notes=tuple(notes),
         settings=settings,
     )
 
 
-def _checks(found: RunEstimates, claims: Sequence[Claim], claimed: Indices) -> Iterator[Check]:
+def _checks(estimates: RunEstimates, claims: Sequence[Claim], claimed: Indices) -> Iterator[Check]:
     """The claims that `verify` would check, held against the runs."""
     sums = [IndexSum(claim.constant, claim.terms) for claim in claims]
     goals, tolerances = list(map(Implied(claimed), claims)), [claim.tolerance for claim in claims]
-    decisions = decide(goals, tolerances, lambda level: found.estimate(sums, level)[:, 1:])
-    shares = found.estimate(sums)[:, 0].tolist()
+    decisions = decide(goals, tolerances, lambda level: estimates.estimate(sums, level)[:, 1:])
+    shares = estimates.estimate(sums)[:, 0].tolist()
     for claim, goal, share, decision in zip(claims, goals, shares, decisions, strict=True):
-        if found.obstacle:
+        if estimates.obstacle:
             decision = decision._replace(verdict="inconclusive")
-        subset = found.runs.variables.named(claim.axes)
+        subset = estimates.runs.variables.named(claim.axes)
         yield Check(claim.kind, subset, claim.label, goal, claim.tolerance, share, *decision)

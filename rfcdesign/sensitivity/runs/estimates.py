@@ -1,4 +1,4 @@
-"""Sobol indices of one output's runs, from the fit or from the direct estimators."""
+"""Sobol indices of one output's runs, from the emulator or from the direct estimators."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -8,12 +8,14 @@ from itertools import combinations
 import numpy as np
 
 from rfcdesign.core.arrays import Floats, frozen
+from rfcdesign.core.errors import abridged
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes
-from rfcdesign.emulator.expansion import Expansion, fit_expansion, independent_runs
+from rfcdesign.emulator.emulator import Emulator, independent_runs
+from rfcdesign.emulator.polynomials import ROUNDING
 from rfcdesign.sensitivity.groups import Groups, group_indices
 from rfcdesign.sensitivity.report import Fit, MainEffect
-from rfcdesign.sensitivity.runs.intervals import ExpansionShares, IndexSum, spread_as
+from rfcdesign.sensitivity.runs.intervals import EmulatorShares, IndexSum, spread_as, tail_beyond
 from rfcdesign.sensitivity.runs.preparation import Runs
 from rfcdesign.sensitivity.runs.saltelli import DirectShares
 from rfcdesign.sensitivity.sampling.statistics import Statistic
@@ -24,26 +26,19 @@ _MOST_PAIRED_INPUTS = 50  # up to here, the direct estimators give every pair
 
 
 class RunEstimates:
-    """The expansion of `runs`, and the indices that follow from it.
+    """The indices that follow from the `emulator` of `runs`.
 
     In a Saltelli design the direct estimators take over where their intervals are narrower, taken
-    over all first-order and total indices, of the variables and of `groups`. `fit` is the
-    expansion, if it is already known.
+    over all first-order and total indices, of the variables and of `groups`.
     """
 
     def __init__(
-        self,
-        runs: Runs,
-        seed: int,
-        groups: Groups | None = None,
-        direct: bool = True,
-        fit: Expansion | None = None,
+        self, runs: Runs, emulator: Emulator, groups: Groups | None = None, direct: bool = True
     ) -> None:
-        self.runs, self._groups = runs, groups or {}
-        self.expansion = fit or fit_expansion(runs.variables, runs.x, runs.y, seed, runs.blocks)
+        self.runs, self.emulator, self._groups = runs, emulator, groups or {}
         self._fitted = None
-        if self.expansion.informative:
-            self._fitted = ExpansionShares(self.expansion, runs.x, runs.samples)
+        if emulator.informative:
+            self._fitted = EmulatorShares(emulator, runs.samples)
         self.direct: DirectShares | None = None
         if direct and runs.direct and self._follows_distributions(runs.direct):
             singles = [(axis,) for axis in range(len(runs.variables))]
@@ -61,30 +56,31 @@ class RunEstimates:
 
     def estimate(self, sums: Sequence[IndexSum], level: float = _LEVEL) -> Floats:
         """Each sum and the ends of an interval that misses with chance `level`; shape (sums, 3)."""
-        found = np.tile([math.nan, 0.0, 1.0], (len(sums), 1))
+        estimates = np.tile([math.nan, 0.0, 1.0], (len(sums), 1))
         if self._fitted:
-            found = self._fitted.estimate(sums, level)
+            estimates = self._fitted.estimate(sums, level)
         if self.direct:
             direct = self.direct.estimate(sums, level)
-            found = np.where(np.isnan(direct[:, :1]), found, direct)
-        return found
+            estimates = np.where(np.isnan(direct[:, :1]), estimates, direct)
+        return estimates
 
     @cached_property
     def indices(self) -> Indices:
         """With 95% intervals. NaN where the fit explains under half the variance."""
         n = len(self.runs.variables)
         singles: list[Axes] = [(axis,) for axis in range(n)]
-        subsets = [*singles, *(self.expansion.supports if self._fitted else ())]
+        supports = self.emulator.projection.expansion.supports if self._fitted else ()
+        subsets = [*singles, *supports]
         if self.direct and n <= _MOST_PAIRED_INPUTS:
             subsets += combinations(range(n), 2)
         subsets = list(dict.fromkeys(subsets))
-        listed = {*singles, *(self.expansion.supports if self._fitted else ())}
+        listed = {*singles, *supports}
         sums = _sums(["subset"], subsets)
         direct = self.direct.estimate(sums, _LEVEL)[:, 0] if self.direct else np.zeros(len(sums))
         shares = {
             axes: row
-            for axes, row, own in zip(subsets, self.estimate(sums), direct, strict=True)
-            if axes in listed or math.isfinite(own)
+            for axes, row, share in zip(subsets, self.estimate(sums), direct, strict=True)
+            if axes in listed or math.isfinite(share)
         }
         totals = self.estimate(_sums(["total"], singles))
         return Indices(
@@ -118,37 +114,47 @@ class RunEstimates:
             return None
         if self._fitted and self._fitted.coarse:
             return "an input was run at too few levels"
-        return None if self.expansion.usable else "the fit is not usable"
+        if self.open_tails:
+            return f"the tail of {abridged(self.open_tails)} lies far beyond the runs"
+        return None if self.emulator.usable else "the fit is not usable"
+
+    @cached_property
+    def open_tails(self) -> list[str]:
+        """The inputs whose tail could hide most of the variance. An exact fit leaves none."""
+        if np.std(self.emulator.residuals) < ROUNDING * self.runs.y.std():
+            return []
+        variables = self.runs.variables
+        along = zip(variables.names, variables.marginals, self.runs.x.T, strict=True)
+        return [name for name, marginal, column in along if tail_beyond(marginal, column)]
 
     @cached_property
     def fit(self) -> Fit:
-        fit = self.expansion
-        return Fit(fit.q2, fit.degree, len(fit.coefficients), len(fit.residuals), fit.usable, fit)
+        return Fit.of(self.emulator)
 
     @property
     def main_effects(self) -> tuple[MainEffect, ...]:
         """A curve for each input over the range of its runs; none without an informative fit."""
         variables, curves = self.runs.variables, []
         for axis, marginal in enumerate(variables.marginals if self._fitted else ()):
-            column = self.runs.x[:, axis]
+            expansion, column = self.emulator.projection.expansion, self.runs.x[:, axis]
             x = np.linspace(column.min(), column.max(), _CURVE_POINTS)
             if (levels := marginal.levels) is not None:
                 levels = levels[(x[0] <= levels) & (levels <= x[-1])]
-                ordered = self.expansion.polynomials[axis].ordered
+                ordered = expansion.polynomials[axis].ordered
                 x = levels[:: math.ceil(len(levels) / _CURVE_POINTS) if ordered else 1]
-            y = self.expansion.main_effect(axis, x)
+            y = expansion.main_effect(axis, x)
             curves.append(MainEffect(variables.names[axis], frozen(x), frozen(y)))
         return tuple(curves)
 
     @property
     def note(self) -> str:
         """Where the indices come from and how far they can be trusted, in plain words."""
-        fit, runs = self.expansion, len(self.runs.y)
+        fit, runs = self.emulator, len(self.runs.y)
         q2 = f"nested cross-validation on {runs} runs gives Q2 = {self.fit.stated_q2:g}"
         if self.direct:
             return (
                 "The indices come from Saltelli's and Jansen's direct estimators, which are more "
-                f"precise here than the fitted polynomial; {q2}. The fit serves only for what the "
+                f"precise here than the emulator; {q2}. The emulator serves only for what the "
                 "design cannot estimate."
             )
         remedy = "Add runs, or check whether the output is noisy, rough or driven by other inputs."
@@ -161,7 +167,7 @@ class RunEstimates:
             )
         missed = "under 0.01" if fit.q2 > 0.9999 else f"{100 * (1 - fit.q2):.2g}"
         return (
-            f"The indices are shares of the fitted polynomial's variance; {q2}. The intervals "
+            f"The indices are shares of the emulator's variance; {q2}. The intervals "
             f"allow for the variance that it does not explain ({missed}%)."
         )
 

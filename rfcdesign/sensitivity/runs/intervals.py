@@ -1,4 +1,4 @@
-"""Sums of an expansion's Sobol indices, with intervals that allow for what runs cannot show.
+"""Sums of an emulator's Sobol indices, with intervals that allow for what runs cannot show.
 
 An interval has four parts: the sampling error of the coefficients, the variance that the fit
 leaves unexplained, other behaviour of the output where no run lies, and other distributions of
@@ -10,20 +10,23 @@ another matrix of second moments, from which every subset's variance follows exa
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, special
 
-from rfcdesign.core.arrays import Floats
+from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.core.subsets import Axes
-from rfcdesign.emulator.expansion import TAIL_ERROR, Expansion, independent_runs
+from rfcdesign.emulator.emulator import Emulator, independent_runs
 from rfcdesign.emulator.polynomials import (
     TABLE_ACCURACY,
     Continued,
     grid_levels,
     quadrature,
 )
+from rfcdesign.emulator.sparse import TAIL_ERROR
+from rfcdesign.emulator.terms import Term
 from rfcdesign.sensitivity.sampling.statistics import Statistic
 from rfcdesign.variables.marginals import Marginal
 from rfcdesign.variables.quantiles import QuantileTable
@@ -45,23 +48,25 @@ class IndexSum(NamedTuple):
     terms: Sequence[tuple[int, Statistic]]
 
 
-class ExpansionShares:
-    """The shares of an informative `expansion` of runs at `x` (N, n).
+class EmulatorShares:
+    """The shares of an informative `emulator`, from the terms of its expansion.
 
     `samples` holds, by axis, the values from which an input's distribution was taken.
     """
 
-    def __init__(self, expansion: Expansion, x: Floats, samples: Mapping[int, Floats]) -> None:
-        self._fit = expansion
+    def __init__(self, emulator: Emulator, samples: Mapping[int, Floats]) -> None:
+        self._emulator = emulator
+        self._expansion = expansion = emulator.projection.expansion
         self._norm = float(linalg.norm(expansion.coefficients))
         self._unit = expansion.coefficients / self._norm
+        self._residuals = emulator.residuals / self._norm
         # Under another distribution, part of an interaction moves to the subsets just below it.
         lower = [u[:i] + u[i + 1 :] for u in expansion.supports for i in range(len(u)) if u[1:]]
         self._subsets: tuple[Axes, ...] = tuple(dict.fromkeys([*expansion.supports, *lower]))
         self._places = {axes: place for place, axes in enumerate(self._subsets)}
         self._term_places = np.array([self._places[axes] for axes in expansion.supports])
         self._shares = np.bincount(self._term_places, self._unit**2, len(self._subsets))
-        marginals = expansion.variables.marginals
+        x, marginals = emulator.x, emulator.variables.marginals
         self._incidence = np.zeros((len(marginals), len(self._subsets)))
         for place, axes in enumerate(self._subsets):
             self._incidence[list(axes), place] = 1
@@ -71,11 +76,8 @@ class ExpansionShares:
             for marginal, column in zip(marginals, x.T, strict=True)
             if 0 < (levels := len(grid_levels(marginal, column))) <= COARSE_GRID
         ]
-        continuous = x[:, [marginal.levels is None for marginal in marginals]]
-        outermost = np.r_[continuous.argmin(axis=0), continuous.argmax(axis=0)]
-        self._end_error = np.abs(expansion.residuals[outermost]).max(initial=0) / self._norm
         unseen, assumed = [np.zeros((0, len(self._subsets)))], [np.zeros((0, len(self._subsets)))]
-        for axis in np.flatnonzero(expansion.multi_indices.any(axis=0)).tolist():
+        for axis in np.flatnonzero(expansion.highest).tolist():
             sample = samples.get(axis)
             unseen.append(self._changes(axis, list(self._unseen(axis, x[:, axis], sample))))
             if sample is not None:
@@ -87,16 +89,16 @@ class ExpansionShares:
         members = np.zeros((len(sums), len(self._subsets)))
         for row, (constant, terms) in zip(members, sums, strict=True):
             row += constant + sum(sign * self._members(statistic) for sign, statistic in terms)
-        fit = self._fit
-        independent = independent_runs(fit.blocks)
+        emulator = self._emulator
+        independent = independent_runs(emulator.blocks)
         freedom = max(independent - len(self._unit) - 1, independent // 3)
         z = -float(special.stdtrit(freedom, level / 2))
         shares = np.minimum(1.0, members @ self._shares)
-        errors = fit.error_factor / self._norm
+        errors = emulator.coefficient_errors / self._norm
         slopes = 2 * self._unit * (members[:, self._term_places] - shares[:, None])
         margin = z * linalg.norm(slopes @ errors, axis=1) + _ROUNDING
         strictness = math.log(level / 2) / math.log(0.025)  # scenarios are sized for 95%
-        if any(isinstance(marginal, QuantileTable) for marginal in fit.variables.marginals):
+        if any(isinstance(marginal, QuantileTable) for marginal in emulator.variables.marginals):
             margin += TABLE_ACCURACY * shares * (1 - shares)
         # These errors are independent, with tails like an exponential's, and not centred on 0.
         assumed = members @ self._assumed_changes.T
@@ -106,14 +108,24 @@ class ExpansionShares:
         low = shares - margin + np.minimum(unseen, 0).sum(axis=1)
         high = shares + margin + np.maximum(unseen, 0).sum(axis=1)
         # Both the missed and the explained variance are estimates: take each at its worse end.
-        squares = np.bincount(fit.blocks, (fit.residuals / self._norm) ** 2)
-        missed = (squares.sum() + z * squares.std() * math.sqrt(len(squares))) / len(fit.blocks)
-        # A fit that misses an input's outermost run may miss more beyond it, as near a pole.
-        missed += (_STEEPER * strictness * self._end_error) ** 2 / independent
-        missed += (_HIDDEN / max(min(self.coarse) - 1, 1)) ** 2 if self.coarse else 0
         explained = max(0.0, 1 - z * float(linalg.norm(self._unit @ errors))) ** 2
-        kept = explained / (explained + missed)
+        kept = explained / (explained + self._most_missed(z, strictness))
         return np.column_stack([shares, low * kept, high * kept + 1 - kept]).clip(0, 1)
+
+    def _most_missed(self, z: float, strictness: float) -> float:
+        """An upper limit on the variance that the expansion lacks, as a share of its own."""
+        emulator = self._emulator
+        squares = np.bincount(emulator.blocks, self._residuals**2)
+        missed = (squares.sum() + z * squares.std() * math.sqrt(len(squares))) / len(emulator.y)
+        missed += emulator.projection.remainder / self._norm**2
+        # A fit that misses an input's outermost run may miss more beyond it, as near a pole.
+        continuous = emulator.x[:, [m.levels is None for m in emulator.variables.marginals]]
+        outermost = np.r_[continuous.argmin(axis=0), continuous.argmax(axis=0)]
+        end_error = np.abs(self._residuals[outermost]).max(initial=0)
+        missed += (_STEEPER * strictness * end_error) ** 2 / independent_runs(emulator.blocks)
+        if self.coarse:
+            missed += (_HIDDEN / max(min(self.coarse) - 1, 1)) ** 2
+        return float(missed)
 
     def _members(self, statistic: Statistic) -> Floats:
         """1 for each subset that counts in a statistic, and 0 for the others."""
@@ -124,36 +136,36 @@ class ExpansionShares:
         return np.asarray(rules[kind], dtype=float)
 
     def _at(self, axis: int, x: Floats) -> Floats:
-        return self._fit.polynomials[axis](x, int(self._fit.multi_indices[:, axis].max()))
+        return self._expansion.polynomials[axis](x, self._expansion.highest[axis])
 
     def _unseen(self, axis: int, column: Floats, sample: Floats | None) -> Iterator[Floats]:
         """Second moments if the output, or an assumed distribution, is unlike the fit's."""
-        marginal = self._fit.variables.marginals[axis]
+        marginal = self._emulator.variables.marginals[axis]
         nodes, weights = quadrature(marginal)
         values = self._at(axis, nodes)
-        own = _moments(values, weights)
+        present = _moments(values, weights)
         identity = np.eye(len(values))
         # A fit that is all but exact is trusted beyond the runs, unless it goes on straight there.
-        basis, error = self._fit.polynomials[axis], float(np.std(self._fit.residuals / self._norm))
+        basis, error = self._expansion.polynomials[axis], float(np.std(self._residuals))
         in_tails = basis.tail_error(column, len(values) - 1, error)
         doubt = min(1.0, max(error / _EXACT_ERROR, in_tails / TAIL_ERROR))
         doubt = 1.0 if isinstance(basis, Continued) else doubt
         for inside in (np.maximum(nodes, column.min()), np.minimum(nodes, column.max())):
             beyond = values - self._at(axis, inside)
             for factor in (-doubt, doubt * _STEEPER) if beyond.any() else ():
-                yield identity + _moments(values + factor * beyond, weights) - own
+                yield identity + _moments(values + factor * beyond, weights) - present
         if len(levels := grid_levels(marginal, column)):
             at_levels = self._at(axis, levels)
             straight = np.array([np.interp(nodes, levels, row) for row in at_levels])
             for other in (straight, 2 * values - straight):
-                yield identity + _moments(other, weights) - own
-        if sample is not None and not spread_as(marginal, sample, len(self._fit.variables)):
+                yield identity + _moments(other, weights) - present
+        if sample is not None and not spread_as(marginal, sample, len(self._emulator.variables)):
             drawn = _moments(self._at(axis, sample), np.full(len(sample), 1 / len(sample)))
             yield identity + _OVERSHOOT * (drawn - identity)
 
     def _assumed(self, axis: int, sample: Floats) -> Iterator[Floats]:
         """Second moments under other distributions that could have given the same `sample`."""
-        marginal, count = self._fit.variables.marginals[axis], len(sample)
+        marginal, count = self._emulator.variables.marginals[axis], len(sample)
         if marginal.levels is None:
             # The range goes on beyond an end, and the polynomials with their slope there.
             gap = min(_END_GAP / len(np.unique(sample)), 1.0)
@@ -171,28 +183,60 @@ class ExpansionShares:
 
     def _changes(self, axis: int, scenarios: Sequence[Floats]) -> Floats:
         """How each subset's share changes under each matrix of second moments for one input."""
-        degrees = self._fit.multi_indices[:, axis]
-        others = np.delete(self._fit.multi_indices, axis, axis=1)
         # Terms that agree on the other inputs form one function of this input: a row of `series`.
-        rows: dict[bytes, int] = {}
-        kin = np.array([rows.setdefault(other.tobytes(), len(rows)) for other in others])
-        series = np.zeros((len(rows), degrees.max() + 1))
-        series[kin, degrees] = self._unit
-        nowhere = len(self._subsets)  # for the mean, and for subsets that get no variance
-        with_axis, without = np.full((2, len(rows)), nowhere)
-        for row, axes, degree in zip(kin, self._fit.supports, degrees, strict=True):
-            without[row] = self._places.get(tuple(a for a in axes if a != axis), nowhere)
-            with_axis[row] = self._places[axes] if degree else with_axis[row]
-        changes = np.empty((len(scenarios), nowhere))
-        for change, moments in zip(changes, scenarios, strict=True):
+        terms = self._expansion.terms
+        rows = {_without(terms[k], axis): None for k in self._terms_with[axis]}
+        series = np.zeros((len(rows), self._expansion.highest[axis] + 1))
+        nowhere = len(self._subsets)  # for the mean, which holds no variance
+        with_axis, without = np.empty((2, len(rows)), int)
+        for row, others in enumerate(rows):
+            for degree in range(series.shape[1]):
+                term = tuple(sorted((*others, (axis, degree)))) if degree else others
+                series[row, degree] = self._unit_by_term.get(term, 0.0)
+            axes = tuple(other for other, _ in others)
+            with_axis[row] = self._places[tuple(sorted((*axes, axis)))]
+            without[row] = self._places.get(axes, nowhere)
+
+        def variances(moments: Floats) -> Floats:
             squared_means = (series @ moments[0]) ** 2
             spreads = np.maximum((series @ moments * series).sum(axis=1) - squared_means, 0)
-            parts = np.bincount(
-                np.r_[with_axis, without], np.r_[spreads, squared_means], nowhere + 1
-            )
-            whole = parts[:-1].sum()
-            change[:] = parts[:-1] / whole - self._shares if whole else 0
+            parts = np.r_[spreads, squared_means]
+            return np.bincount(np.r_[with_axis, without], parts, nowhere + 1)[:-1].astype(float)
+
+        untouched = self._shares - variances(np.eye(series.shape[1]))
+        changes = np.zeros((len(scenarios), nowhere))
+        for change, moments in zip(changes, scenarios, strict=True):
+            parts = untouched + variances(moments)
+            if parts.sum() > _ROUNDING:
+                change[:] = parts / parts.sum() - self._shares
         return changes
+
+    @cached_property
+    def _unit_by_term(self) -> dict[Term, float]:
+        return dict(zip(self._expansion.terms, self._unit.tolist(), strict=True))
+
+    @cached_property
+    def _terms_with(self) -> list[Ints]:
+        """For each input, the places of the terms that involve it."""
+        return [np.flatnonzero(row[self._term_places]) for row in self._incidence]
+
+
+def _without(term: Term, axis: int) -> Term:
+    return tuple(factor for factor in term if factor[0] != axis)
+
+
+def tail_beyond(marginal: Marginal, column: Floats) -> bool:
+    """Whether an input's tail lies so far beyond its runs that it could hide most of an effect.
+
+    That is so if the variance of a quadratic effect would lie mostly outside the runs' range.
+    """
+    if np.isfinite(marginal.bounds).all():
+        return False
+    nodes, weights = quadrature(marginal)
+    distances = np.abs(nodes - np.median(column)) / np.ptp(column)
+    fourth_moments = (weights**0.25 * distances) ** 4
+    outside = (nodes < column.min()) | (column.max() < nodes)
+    return bool(fourth_moments[outside].sum() > fourth_moments[~outside].sum())
 
 
 def _moments(values: Floats, weights: Floats) -> Floats:

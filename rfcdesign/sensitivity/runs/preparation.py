@@ -79,6 +79,15 @@ class RunTable:
         """Shape (N, n)."""
         return self.inputs.x
 
+    @property
+    def correlation(self) -> Floats:
+        """Pearson's correlations (m, m), for each pair over the runs that have both outputs."""
+        import pandas as pd
+
+        outputs = pd.DataFrame(self.y)
+        centred = outputs - outputs.mean()
+        return frozen((centred / centred.abs().max()).corr())
+
     def runs(self, place: int = 0, *, shared_variables: bool = False) -> Runs:
         """The runs of one output, merged and sorted, as if the table had no other output.
 

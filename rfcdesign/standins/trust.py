@@ -4,17 +4,17 @@ Q2 is ruled by the worst designs, and an optimiser spends its time among the bes
 that counts is the one among the best runs, against how much those differ from each other.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from rfcdesign.core.arrays import Floats
-from rfcdesign.synthesis.represent.models import Model
+from rfcdesign.emulator.emulator import Emulator
 
 _BEST_SHARE, _FEWEST = 0.2, 10
-_RESOLVED = 0.1  # set on the tuning half of the transfer study
+_RESOLVED = 0.5  # set on the tuning half of the transfer study
 
 
 @dataclass(frozen=True)
@@ -40,29 +40,29 @@ class Trust:
     statement: str
 
 
-def error_among_best(model: Model, badness: Floats) -> float:
-    """Over the runs with the least `badness` (N,): the mean error against the mean deviation."""
-    best = np.argsort(badness, kind="stable")[: max(_FEWEST, round(_BEST_SHARE * len(badness)))]
-    y = model.runs.y[best]
-    spread = np.abs(y - np.median(y)).mean() or model.runs.y.std()
-    return float(np.abs(y - model.cross_validated[best]).mean() / spread)
+def error_among_best(emulator: Emulator, ranks: Floats) -> float:
+    """Over the runs with the lowest `ranks` (N,): the mean error against the mean deviation."""
+    best = np.argsort(ranks, kind="stable")[: max(_FEWEST, round(_BEST_SHARE * len(ranks)))]
+    y = emulator.y[best]
+    spread = np.abs(y - np.median(y)).mean() or emulator.y.std()
+    return float(np.abs(emulator.residuals[best]).mean() / spread)
 
 
-def assess(errors: Mapping[str, float], doubt: str | None, feasible: bool = True) -> Trust:
-    """From each relevant output's error, any sign against the instances, and a feasible run."""
+def assess(errors: Mapping[str, float], doubts: Sequence[str], feasible: bool) -> Trust:
+    """From each relevant output's error, the signs against the instances, and a feasible run."""
     name = max(errors, key=errors.__getitem__)
     error = errors[name]
     size = "under 1%" if error < 0.01 else f"{error:.0%}"
     among = f"among the best runs, the fit of {name} errs by {size} of their spread"
-    if doubt:
-        return Trust("low", error, f"Trust in a ranking of optimisers is low: {doubt}.")
+    if doubts:
+        return Trust("low", error, f"Trust in a ranking of optimisers is low. {doubts[0]}")
     if error <= _RESOLVED and feasible:
+        others = ", and no other errs more" if len(errors) > 1 else ""
         return Trust(
             "high",
             error,
-            f"Trust in a ranking of optimisers is high: {among}"
-            f"{', and no other errs more' * (len(errors) > 1)}. Detail that is finer than the runs "
-            "resolve could still change it.",
+            f"Trust in a ranking of optimisers is high: {among}{others}. Detail that is finer "
+            "than the runs resolve could still change it.",
         )
     cause = among if feasible else "none of them is known to be feasible"
     return Trust(

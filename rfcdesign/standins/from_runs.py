@@ -1,32 +1,28 @@
 """`represent`, the entry from a simulator's runs to cheap problems that are like it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from rfcdesign.core import progress, streams
+from rfcdesign.core import streams
+from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, one_of, whole_number
 from rfcdesign.core.functions import Function
 from rfcdesign.core.limits import MAX_RESPONSES
 from rfcdesign.problems.problem import Problem
 from rfcdesign.sensitivity.black_box import BlackBox
+from rfcdesign.sensitivity.runs.analysis import for_each_output
 from rfcdesign.sensitivity.runs.failures import FailureCodes
 from rfcdesign.sensitivity.runs.latin_hypercube import designed_runs
 from rfcdesign.sensitivity.runs.preparation import (
-    Runs,
-    RunTable,
-    UnusableOutputError,
     prepare_table,
 )
 from rfcdesign.sensitivity.runs.tables import TableLike
-from rfcdesign.synthesis import pipeline
-from rfcdesign.synthesis.represent.instances import Response
-from rfcdesign.synthesis.represent.models import fit_model
-from rfcdesign.synthesis.represent.representation import Representation
-from rfcdesign.synthesis.represent.roughness import CHOICES, assign_unexplained
-from rfcdesign.synthesis.represent.systems import SystemRepresentation
+from rfcdesign.standins.outputs import fit_output
+from rfcdesign.standins.representation import Representation, with_outputs
+from rfcdesign.standins.unexplained import CHOICES
 from rfcdesign.synthesis.systems.limits import checked_roles
 from rfcdesign.variables.variables import VariablesLike, as_variables
 
@@ -49,7 +45,7 @@ def represent(
     resolution: int | None = None,
     allow_dependent: bool = False,
     seed: int = 0,
-) -> Representation | SystemRepresentation:
+) -> Representation:
     """Cheap problems, or systems, that are like the simulator behind a table of runs.
 
     Args:
@@ -63,15 +59,15 @@ def represent(
         budget: The number of runs of a function.
         vectorized: Whether a function takes many points at once, as in `analyze`.
         unexplained: What becomes of the variance that a fit misses. "fields" makes it ruggedness,
-            "smooth" scales the fit up, "noise" leaves it out, and "auto" chooses between the
-            first two by the residuals.
-        resolution: The fields' cells per axis, in place of those that the residuals suggest.
+            "smooth" gives it to a smooth random field, "noise" leaves it out, and "auto" chooses
+            between the first two by the residuals.
+        resolution: The cells per axis of any rugged fields. By default 24.
         allow_dependent: Whether to go on although the inputs of the runs are not independent.
         seed: Picks the folds of the cross-validation, and the family of instances.
 
     Returns:
-        For one output, a `Representation`, whose `instance(k)` is a `Problem`. For several, or
-        with `objectives` or `constraints`, a `SystemRepresentation`, whose instances are `System`s.
+        A `Representation`. For one output its `instance(k)` is a `Problem`. For several, or with
+        `objectives` or `constraints`, it is a `System`.
 
     Raises:
         RfcError: If the runs are too few, their inputs are dependent, or no output can be used.
@@ -125,70 +121,37 @@ def represent(
         allow_dependent=allow_dependent,
         command="represent",
     )
-
-    def fit(runs: Runs, ends: Sequence[float]) -> Representation:
-        # A limit at 0 or below shows that the output can be negative, whatever the runs say.
-        positive = runs.y.min() >= 0 and not any(-np.inf < end <= 0 for end in ends)
-        model = fit_model(runs, seed, bool(positive))
-        response = Response(model, assign_unexplained(model, unexplained, resolution), ends)
-        mean, variance = response.moments
-        try:
-            pipeline.checked_moments(mean, variance)
-        except RfcError:
-            raise UnusableOutputError(
-                f"the output has a mean of {mean:g} and a variance of {variance:g}, which a "
-                "problem cannot hold accurately: subtract a constant from it, or change its unit"
-            ) from None
-        return Representation(response, seed)
-
-    if len(table.outputs) == 1 and not has_roles:
-        return fit(table.runs(), ())
-    return _represent_system(table, objectives, constraints, fit, seed)
-
-
-def _represent_system(
-    table: RunTable,
-    objectives: str | Iterable[str] | None,
-    constraints: LimitsLike | None,
-    fit: Callable[[Runs, Sequence[float]], Representation],
-    seed: int,
-) -> SystemRepresentation:
-    """An output that cannot be used is left out, and costs the others nothing."""
+    fit = partial(fit_output, unexplained=unexplained, resolution=resolution, seed=seed)
     names = [name or "y" for name in table.outputs]
+    if len(names) == 1 and not has_roles:
+        return Representation(table, {names[0]: fit(table.runs())}, seed, (names[0],))
     whole_number("the number of outputs", len(names), 1, MAX_RESPONSES)
     minimised, _, limits = checked_roles(objectives, constraints, names)
-    outputs, left_out, causes = {}, {}, []
-    with progress.task("Fitting the outputs", len(names)) as advance:
-        for place, name in enumerate(names):
-            try:
-                runs = table.runs(place, shared_variables=True)
-                outputs[name] = fit(replace(runs, output=name), limits.get(name, ()))
-            except UnusableOutputError as error:
-                causes.append(f"for {name}, {error}")
-                left_out[name] = _left_out(
-                    error, table.y[:, place], name in minimised, limits.get(name)
-                )
-            advance(1)
-    if not outputs:
-        raise RfcError(f"none of the outputs can be represented; {causes[0]}")
-    return SystemRepresentation(
-        table,
+    named = replace(table, outputs=tuple(names))
+    outputs, refusals = for_each_output(fit, named, "represented", shared_variables=True)
+    left_out = {
+        name: _left_out(cause, table.y[:, names.index(name)], name in minimised, limits.get(name))
+        for name, cause in refusals.items()
+    }
+    return Representation(
+        with_outputs(table, {name: names.index(name) for name in outputs}),
         outputs,
-        tuple(name for name in minimised if name in outputs),
-        {name: ends for name, ends in limits.items() if name in outputs},
-        {name: sentence for name, (sentence, _) in left_out.items()},
-        tuple(name for name, (_, matters) in left_out.items() if matters),
         seed,
+        objectives=tuple(name for name in minimised if name in outputs),
+        is_system=True,
+        limits={name: ends for name, ends in limits.items() if name in outputs},
+        left_out={name: sentence for name, (sentence, _) in left_out.items()},
+        lost_roles=tuple(name for name, (_, matters) in left_out.items() if matters),
     )
 
 
 def _left_out(
-    error: RfcError, y: Any, minimised: bool, ends: tuple[float, float] | None
+    cause: str, y: Floats, minimised: bool, ends: tuple[float, float] | None
 ) -> tuple[str, bool]:
     """What the instances do without an output, and whether that changes the problem."""
     y = y[np.isfinite(y)]
     constant = len(y) > 1 and np.allclose(y, y[0], rtol=1e-14, atol=0)
-    cause = f"it is {y[0]:g} in every run" if constant else str(error)
+    cause = f"it is {y[0]:g} in every run" if constant else cause
     sentence, matters = f"The instances lack this output, because {cause}.", not constant
     if ends is None:
         return sentence, minimised and matters
@@ -197,4 +160,5 @@ def _left_out(
             f"{sentence} That breaks its limit, so no design is feasible; they ignore it.",
             True,
         )
-    return f"{sentence} They ignore its limit{', which it meets' * bool(constant)}.", matters
+    ending = ", which it meets" if constant else ""
+    return f"{sentence} They ignore its limit{ending}.", matters

@@ -1,0 +1,78 @@
+"""What becomes of the variance that an emulator leaves unexplained."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from rfcdesign.emulator.emulator import Emulator
+from rfcdesign.sensitivity.runs.preparation import UnusableOutputError
+
+CHOICES = ("auto", "fields", "smooth", "noise")
+
+_FINE = 24  # cells per axis, for what varies faster than the runs can resolve
+_LEVEL = 0.05  # of the test that the errors are normal
+_MOST_TESTED = 5000  # errors; Shapiro and Wilk's test is not tabulated for more
+
+
+@dataclass(frozen=True)
+class Unexplained:
+    """The variance that the emulator misses, as shares of the variance on its working scale.
+
+    Attributes:
+        choice: The `unexplained` that was asked for.
+        share: All that it misses.
+        fields: The part that rugged fields carry, by their resolution.
+        note: What was done, and why.
+    """
+
+    choice: str
+    share: float
+    fields: dict[int, float]
+    note: str
+
+    @property
+    def smooth(self) -> float:
+        """The part that is left for the smooth random field."""
+        return self.share - sum(self.fields.values())
+
+
+def assign_unexplained(emulator: Emulator, choice: str, resolution: int | None) -> Unexplained:
+    """The plan for one of `CHOICES`. `resolution` is the cells per axis of any fields."""
+    share = min(1.0, float(np.mean(emulator.working_residuals**2)))
+    if emulator.process is None:
+        return Unexplained(choice, share, {}, "The fit is exact, so no variance is unexplained.")
+    if choice == "noise" and emulator.q2 <= 0:
+        raise UnusableOutputError(
+            "unexplained is 'noise', but the fit explains nothing, so no function would be left: "
+            "use 'auto' or 'fields', or add runs"
+        )
+    cells = resolution or _FINE
+    fields = f"rugged fields of {cells} cells per axis"
+    if choice == "auto":
+        rugged, note = _rugged_share(emulator, share, fields)
+    else:
+        rugged = share if choice == "fields" else 0.0
+        outcomes = {
+            "fields": f"goes to {fields}",
+            "smooth": "goes to a smooth random field",
+            "noise": "counts as noise, and is left out",
+        }
+        note = f"As asked, the unexplained variance {outcomes[choice]}."
+    return Unexplained(choice, share, {cells: rugged} if rugged else {}, note)
+
+
+def _rugged_share(emulator: Emulator, share: float, fields: str) -> tuple[float, str]:
+    """The part of the unexplained `share` that the runs show to be ripples or noise, and why."""
+    assert emulator.process is not None
+    errors = emulator.working_residuals
+    nugget = emulator.process.amplitude * emulator.process.weights.nugget
+    if nugget > share / 2 and stats.shapiro(errors[:_MOST_TESTED]).pvalue > _LEVEL:
+        return min(nugget, share), (
+            "The errors scatter all runs alike, as ripples or noise would. That part of the "
+            f"unexplained variance goes to {fields}."
+        )
+    return 0.0, (
+        "The errors look like those of kinks or of too few runs, not like ripples or noise. The "
+        "unexplained variance goes to a smooth random field."
+    )

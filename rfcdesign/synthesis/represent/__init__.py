@@ -1,1 +1,0 @@
-"""From a simulator's runs to cheap problems that are like it."""
