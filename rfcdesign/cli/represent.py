@@ -80,6 +80,7 @@ def represent(
     from rfcdesign.reports.representation import output as represent_report
     from rfcdesign.sensitivity.runs.tables import read_runs
     from rfcdesign.standins import from_runs
+    from rfcdesign.standins.comparison import Comparison
     from rfcdesign.studies.objectives.responses import MAX_OBJECTIVES
 
     count = whole_number("--instances", instances, 1, _MOST_INSTANCES)
@@ -118,8 +119,8 @@ def represent(
         allow_dependent=allow_dependent,
         seed=seed,
     )
-    if budget and not 1 <= (aims := len(getattr(original, "objectives", "y"))) <= MAX_OBJECTIVES:
-        lost = getattr(original, "left_out", ())
+    if budget and not 1 <= (aims := len(original.objectives)) <= MAX_OBJECTIVES:
+        lost = original.left_out
         raise RfcError(
             f"--rank needs 1 to {MAX_OBJECTIVES} outputs to minimise, not {aims}"
             + f" (left out as constant or unusable: {abridged([*lost])})" * bool(lost)
@@ -134,7 +135,7 @@ def represent(
                 if budget or number <= represent_report.COMPARED:
                     kept.append(problem)
                 advance(1)
-        comparison = represent_report.compare(original, kept[: represent_report.COMPARED])
+        comparison = Comparison(original, kept[: represent_report.COMPARED])
         ranking = _rank(kept, budget, seed) if budget else None
         represent_report.save(comparison, draft / report.name if is_inside else report, ranking)
     if as_json:

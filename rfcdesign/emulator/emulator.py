@@ -21,7 +21,7 @@ from rfcdesign.emulator.expansion import Expansion
 from rfcdesign.emulator.polynomials import Polynomials, bounded
 from rfcdesign.emulator.process import LEAST_NUGGET, Kernel, Process
 from rfcdesign.emulator.projection import Projection, project
-from rfcdesign.emulator.sparse import SparseFit, fit_sparse
+from rfcdesign.emulator.sparse import fit_sparse
 from rfcdesign.variables.variables import Variables
 
 FOLDS = 5
@@ -31,6 +31,7 @@ _USABLE_Q2 = 0.8
 _BY_LUCK = 1e-6  # about the chance that one term explains noise well enough to be usable
 _BLOCK_WORTH = 1.4  # in runs: most of a block's runs are near one of its two independent points
 _MOST_TUNING, _MOST_CONDITIONING = 800, 3000  # runs for the process's parameters, and for its mean
+_PRINTED_LAW = 1e-6  # of the variance: the error of a polynomial printed to about four digits
 _PROJECTION_LOSS = 0.02  # of the emulator's own squared error
 
 
@@ -192,35 +193,74 @@ def independent_runs(blocks: Ints) -> int:
     return int(np.minimum(np.bincount(blocks), 2).sum())
 
 
-class _Candidate:
-    """Both models on one scale, for runs that are in random order."""
+class _Folds:
+    """Runs in random order, so that the first ones are a fair subset, and their splits."""
 
-    def __init__(self, variables: Variables, x: Floats, y: Floats, scale: Scale, worth: int):
-        self.scale, self._x, self._y = scale, x, y
-        self.standard = scale.forward(y)
-        self.sparse: SparseFit = fit_sparse(variables, x, self.standard, worth)
-        self._kernel = Kernel.for_runs(bounded(self.sparse.polynomials, len(y)), x)
-        self._tuned: dict[bytes, tuple[Floats, float]] = {}
+    def __init__(self, blocks: Ints, seed: int) -> None:
+        shuffled = streams.permutation(streams.derive(seed, "folds"), int(blocks.max()) + 1)[blocks]
+        self.order = np.argsort(shuffled, kind="stable")
+        folds = shuffled[self.order] % FOLDS
+        self.splits = [
+            (np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(FOLDS)
+        ]
+        self.worth = round(np.minimum(np.bincount(blocks), _BLOCK_WORTH).sum())
+
+
+class _Models:
+    """The polynomial and the process on one scale. `x` and `y` are in the order of `folds`."""
+
+    def __init__(
+        self, variables: Variables, x: Floats, y: Floats, folds: _Folds, logarithmic: bool
+    ) -> None:
+        self._x, self._y, self._splits = x, y, folds.splits
+        self.scale = Scale.of(y, logarithmic)
+        self._standard = self.scale.forward(y)
+        self.sparse = fit_sparse(variables, x, self._standard, folds.worth)
+        self._tuned: dict[int, tuple[Floats, float]] = {}
+
+    @cached_property
+    def errors_of_chosen_terms(self) -> Floats:
+        """Cross-validated without a new search. That cannot flatter a polynomial that is exact."""
+        errors = self._standard.copy()
+        for seen, held in self._splits:
+            errors[held] -= self.sparse.held_out(seen, held, search=False)
+        return errors
 
     @property
     def exact(self) -> bool:
-        """Whether the polynomial is closer than any process can be."""
-        return self.sparse.monomials is not None or self.sparse.error < LEAST_NUGGET
+        """Whether the polynomial is a law that was rounded, or closer than any process can be."""
+        allowed = _PRINTED_LAW if self.sparse.monomials else LEAST_NUGGET
+        return bool(np.mean(self.errors_of_chosen_terms**2) < allowed)
 
-    def tuned(self, seen: Ints) -> tuple[Floats, float]:
-        """The process's parameters from the runs `seen`, and how likely they make those runs."""
-        runs = seen[:_MOST_TUNING]
-        if runs.tobytes() not in self._tuned:
+    @cached_property
+    def _kernel(self) -> Kernel:
+        return Kernel.for_runs(bounded(self.sparse.polynomials, len(self._y)), self._x)
+
+    def tuned(self, fold: int) -> tuple[Floats, float]:
+        """The process's parameters without one fold, and the log density of the other runs."""
+        if fold not in self._tuned:
+            runs = self._splits[fold][0][:_MOST_TUNING]
             features = self._kernel.features(self._x[runs])
-            parameters, density = self._kernel.most_probable(features, self.standard[runs])
-            density += self.scale.log_jacobian(self._y[runs])
-            self._tuned[runs.tobytes()] = parameters, density
-        return self._tuned[runs.tobytes()]
+            parameters, density = self._kernel.most_probable(features, self._standard[runs])
+            self._tuned[fold] = parameters, density + self.scale.log_jacobian(self._y[runs])
+        return self._tuned[fold]
 
-    def process(self, parameters: Floats, seen: Ints) -> Process:
+    def errors(self, fold: int) -> Floats:
+        """Of the polynomial and the process at the runs of one fold, shape (2, runs)."""
+        seen, held = self._splits[fold]
+        polynomial = self.sparse.held_out(seen, held, search=True)
+        process = self._process(self.tuned(fold)[0], seen).predict(self._x[held])
+        return np.asarray(self._standard[held] - [polynomial, process])
+
+    def process(self) -> Process:
+        """Conditioned on all runs, with the mean of the folds' parameters."""
+        parameters = np.mean([self.tuned(fold)[0] for fold in range(FOLDS)], axis=0)
+        return self._process(parameters, np.arange(len(self._y)))
+
+    def _process(self, parameters: Floats, seen: Ints) -> Process:
         runs = seen[:_MOST_CONDITIONING]
         features = self._kernel.features(self._x[runs])
-        return Process.conditioned(self._kernel, parameters, features, self.standard[runs])
+        return Process.conditioned(self._kernel, parameters, features, self._standard[runs])
 
 
 @one_thread
@@ -232,59 +272,44 @@ def fit_emulator(
     Runs with the same number in `blocks`, which counts from 0, stay in one fold.
     """
     blocks = np.arange(len(y)) if blocks is None else blocks
-    ranks = streams.permutation(streams.derive(seed, "chaos folds"), int(blocks.max()) + 1)[blocks]
-    order = np.argsort(ranks, kind="stable")  # so that the first runs are a random subset
-    folds = ranks[order] % FOLDS
-    splits = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(FOLDS)]
-    # A fold pays the same price for a term as the whole table, whose search it is testing.
-    worth = round(np.minimum(np.bincount(blocks), _BLOCK_WORTH).sum())
-
+    folds = _Folds(blocks, seed)
     with progress.task("Fitting the emulator", FOLDS + 2) as advance:
-        fit = _on_likelier_scale(variables, x[order], y[order], worth, splits[0][0])
-        advance(1)
-        errors = np.zeros((2, len(y)))  # of the polynomial and of the process
-        for seen, held in splits:
-            # No search can flatter a fit that is exact.
-            errors[:, held] = fit.standard[held] - fit.sparse.held_out(seen, held, not fit.exact)
-            if not fit.exact:
-                process = fit.process(fit.tuned(seen)[0], seen)
-                errors[1, held] = fit.standard[held] - process.predict(x[order[held]])
-            advance(1)
-        final, weight = None, 0.0
-        if not fit.exact:
-            parameters = np.mean([fit.tuned(seen)[0] for seen, _ in splits], axis=0)
-            final, weight = fit.process(parameters, np.arange(len(y))), _process_weight(*errors)
-        polynomial = fit.sparse.expansion
-        advance(1)
-
-    restored = np.argsort(order)
-    influence = np.reshape([fit.sparse.influence[term] for term in polynomial.terms], (-1, len(y)))
-    residuals = frozen(((1 - weight) * errors[0] + weight * errors[1])[restored])
+        advance(0)
+        models = _on_likelier_scale(variables, x[folds.order], y[folds.order], folds)
+        advance(2)
+        process, weight, residuals = None, 0.0, models.errors_of_chosen_terms
+        if not models.exact:
+            errors = np.empty((2, len(y)))
+            for fold, (_, held) in enumerate(folds.splits):
+                errors[:, held] = models.errors(fold)
+                advance(1)
+            process, weight = models.process(), _process_weight(*errors)
+            residuals = (1 - weight) * errors[0] + weight * errors[1]
+    polynomial, restored = models.sparse.expansion, np.argsort(folds.order)
+    influence = [models.sparse.influence[term][restored] for term in polynomial.terms]
     return Emulator(
-        variables,
-        x,
-        y,
-        blocks,
-        fit.scale,
-        polynomial,
-        influence[:, restored],
-        final,
-        weight,
-        residuals,
+        variables=variables,
+        x=x,
+        y=y,
+        blocks=blocks,
+        scale=models.scale,
+        polynomial=polynomial,
+        influence=np.reshape(influence, (-1, len(y))),
+        process=process,
+        weight=weight,
+        working_residuals=frozen(residuals[restored]),
     )
 
 
-def _on_likelier_scale(
-    variables: Variables, x: Floats, y: Floats, worth: int, seen: Ints
-) -> _Candidate:
-    """The plain scale if a polynomial is exact there. Otherwise the runs `seen` decide."""
-    plain = _Candidate(variables, x, y, Scale.of(y, logarithmic=False), worth)
+def _on_likelier_scale(variables: Variables, x: Floats, y: Floats, folds: _Folds) -> _Models:
+    """A scale on which the polynomial is exact, or else the one that the process finds likelier."""
+    plain = _Models(variables, x, y, folds, logarithmic=False)
     if plain.exact or y.min() <= 0:
         return plain
-    logarithmic = _Candidate(variables, x, y, Scale.of(y, logarithmic=True), worth)
+    logarithmic = _Models(variables, x, y, folds, logarithmic=True)
     if logarithmic.exact:
         return logarithmic
-    return max(plain, logarithmic, key=lambda candidate: candidate.tuned(seen)[1])
+    return max(plain, logarithmic, key=lambda models: models.tuned(0)[1])
 
 
 def _process_weight(polynomial_errors: Floats, process_errors: Floats) -> float:

@@ -54,6 +54,10 @@ class Polynomials(ABC):
         """Whether the functions can be far larger in a tail than anywhere among the runs."""
         return False
 
+    def quantiles(self, u: Floats) -> Floats:
+        """Values of the input that have its distribution, if `u` is uniform on (0, 1)."""
+        return self.marginal.ppf(u)
+
     def supported(self, x: Floats) -> int:
         """The highest degree that runs at `x` can pin down.
 
@@ -219,6 +223,14 @@ class Tabulated(Polynomials):
     @property
     def ordered(self) -> bool:
         return self.marginal.ordered
+
+    def quantiles(self, u: Floats) -> Floats:
+        """Categories come in the order of their contrasts, which their coding does not affect."""
+        if self.ordered:
+            return super().quantiles(u)
+        order = np.lexsort(self.table.round(9))
+        steps = np.cumsum(np.array(self.marginal.probabilities)[order])[:-1]
+        return self.marginal.levels[order[np.searchsorted(steps, u)]]
 
 
 def category_ranks(codes: Floats, y: Floats) -> np.ndarray:

@@ -113,7 +113,7 @@ class Kernel:
 
         def objective(steps: Floats) -> tuple[float, Floats]:
             parameters = steps * units
-            misfit, gradient = self._misfit(parameters, features, y)
+            misfit, gradient = self.misfit(parameters, features, y)
             scores = parameters / spreads
             return misfit + scores @ scores / 2, (gradient + scores / spreads) * units
 
@@ -128,7 +128,7 @@ class Kernel:
         )
         return best.x * units, -float(best.fun)
 
-    def _misfit(self, parameters: Floats, features: Floats, y: Floats) -> tuple[float, Floats]:
+    def misfit(self, parameters: Floats, features: Floats, y: Floats) -> tuple[float, Floats]:
         """Minus the log likelihood at the best common factor, and its gradient."""
         weights = self.weights(parameters)
         main, joint = _covariances(weights, features, features)

@@ -7,6 +7,7 @@ remainder that it leaves.
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -74,7 +75,7 @@ def project(
     replaces the limit on the degree of a continuous input.
     """
     unit = _sobol_points(len(polynomials), size)
-    x = np.column_stack([p.marginal.ppf(u) for p, u in zip(polynomials, unit.T, strict=True)])
+    x = np.column_stack([p.quantiles(u) for p, u in zip(polynomials, unit.T, strict=True)])
     factors, y = _resolved_factors(polynomials, x, highest), function(x)
     centre, most = float(y.mean()), size // _POINTS_PER_TERM + len(factors.listed)
     y = y - centre
@@ -86,11 +87,17 @@ def project(
         largest = [terms[k] for k in np.argsort(-np.abs(coefficients))[:_PARENTS]]
         count = min(most - len(terms), max(len(terms), 2 * len(polynomials), 16))
         products, pool = factors.strongest(parents_near(largest), residual, count, set(terms))
-        by_chance = 2 * math.log(pool + 1) * missed / size  # the largest square that noise gives
-        added = [term for term, product in products.items() if product**2 > by_chance]
-        if not added:
+        candidates = factors.values(list(products))
+        # The variance that chance gives a product. The points are even along each single input,
+        # but a few large residuals could pass for an interaction.
+        chance = np.where(
+            [len(term) > 1 for term in products], candidates**2 @ residual**2 / size, missed
+        )
+        significant = np.square([*products.values()]) > 2 * math.log(pool + 1) * chance / size
+        if not significant.any():
             break
-        terms, values = terms + added, np.vstack([values, factors.values(added)])
+        terms += compress(products, significant)
+        values = np.vstack([values, candidates[significant]])
         coefficients, residual = _fit(values, y)
 
     # Generalised cross-validation allows for the part of the remainder that the terms follow.

@@ -183,7 +183,7 @@ class Predictions:
 
 
 def _versions() -> dict[str, str]:
-    packages = ("rfcdesign", "numpy", "scipy", "numba", "SALib", "scikit-learn", "chaospy")
+    packages = ("rfcdesign", "numpy", "scipy", "numba", "SALib", "chaospy")
     return {"python": platform.python_version()} | {name: version(name) for name in packages}
 
 

@@ -209,7 +209,7 @@ class Representation:
 
     @property
     def indices(self) -> Indices:
-        """The simulator's estimated indices, from the emulator that the instances are drawn from."""
+        """The simulator's estimated indices, from the emulator behind the instances."""
         return self._only.indices
 
     @property

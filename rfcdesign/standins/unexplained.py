@@ -3,16 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 
 from rfcdesign.emulator.emulator import Emulator
+from rfcdesign.emulator.process import Process
 from rfcdesign.sensitivity.runs.preparation import UnusableOutputError
 
 CHOICES = ("auto", "fields", "smooth", "noise")
 
 _FINE = 24  # cells per axis, for what varies faster than the runs can resolve
-_LEVEL = 0.05  # of the test that the errors are normal
-_MOST_TESTED = 5000  # errors; Shapiro and Wilk's test is not tabulated for more
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ def assign_unexplained(emulator: Emulator, choice: str, resolution: int | None) 
     cells = resolution or _FINE
     fields = f"rugged fields of {cells} cells per axis"
     if choice == "auto":
-        rugged, note = _rugged_share(emulator, share, fields)
+        rugged, note = _rugged_share(emulator.process, share, fields)
     else:
         rugged = share if choice == "fields" else 0.0
         outcomes = {
@@ -62,17 +60,20 @@ def assign_unexplained(emulator: Emulator, choice: str, resolution: int | None) 
     return Unexplained(choice, share, {cells: rugged} if rugged else {}, note)
 
 
-def _rugged_share(emulator: Emulator, share: float, fields: str) -> tuple[float, str]:
-    """The part of the unexplained `share` that the runs show to be ripples or noise, and why."""
-    assert emulator.process is not None
-    errors = emulator.working_residuals
-    nugget = emulator.process.amplitude * emulator.process.weights.nugget
-    if nugget > share / 2 and stats.shapiro(errors[:_MOST_TESTED]).pvalue > _LEVEL:
+def _rugged_share(process: Process, share: float, fields: str) -> tuple[float, str]:
+    """The part of the unexplained `share` that the runs show to be ripples or noise, and why.
+
+    The nugget is the variance that no two runs have in common, however close they are. Kinks and
+    too few runs leave a small one, which must not be made rugged: that would stop gradient methods
+    that work on the simulator.
+    """
+    nugget = process.amplitude * process.weights.nugget
+    if nugget > share / 2:
         return min(nugget, share), (
-            "The errors scatter all runs alike, as ripples or noise would. That part of the "
-            f"unexplained variance goes to {fields}."
+            "Most of the unexplained variance scatters the runs independently, as ripples or noise "
+            f"would. That part goes to {fields}."
         )
     return 0.0, (
-        "The errors look like those of kinks or of too few runs, not like ripples or noise. The "
-        "unexplained variance goes to a smooth random field."
+        "The unexplained variance looks like that of kinks or of too few runs, so it goes to a "
+        "smooth random field. Runs in close pairs would show any faint ripples or noise."
     )

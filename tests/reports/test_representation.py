@@ -9,7 +9,7 @@ from scipy import stats
 
 import rfcdesign as rfc
 from rfcdesign.reports import save_report
-from rfcdesign.reports.representation.comparison import Comparison
+from rfcdesign.standins.comparison import Comparison
 
 X = np.random.default_rng(0).uniform(-1, 1, (60, 2))
 
@@ -24,26 +24,18 @@ def test_the_figures_are_those_of_the_closed_form(tmp_path):
     like = rfc.represent(X, y, variables=[(-1, 1)] * 2)
     save_report(like, tmp_path / "report.json", instances=3)
     found = json.loads((tmp_path / "report.json").read_text())
-    assert found["by_order"]["2"]["original"] == pytest.approx(0.75)
-    assert found["by_order"]["2"]["instances"] == pytest.approx([0.75] * 3)
-    assert [found["by_degree"][d]["original"] for d in "123"] == pytest.approx([0.25, 0.75, 0])
-    skews = found["statistics"]["skew"]
+    assert found["responses"]["y"]["total"]["original"] == pytest.approx([1, 0.75])
+    assert found["responses"]["y"]["first"]["instances"][2] == pytest.approx([0.25, 0])
+    skews = found["responses"]["y"]["statistics"]["skew"]
     assert skews["original"] == pytest.approx(stats.skew(y))
     assert skews["instances"][2] == pytest.approx(stats.skew(like.instance(3)(X)))
 
 
-def test_a_lost_skew_is_stated():
-    like = rfc.represent(X, np.random.default_rng(1).lognormal(0, 1.5, len(X)) - 1)
+def test_a_lost_feasible_share_is_stated():
+    excess = (X.sum(axis=1) + 1).clip(0)  # no smooth function is 0 on a whole region
+    like = rfc.represent(X, {"a": X[:, 0], "g": excess}, constraints={"g": (0, 1e-9)}, failed=[])
     comparison = Comparison(like, [like.instance(k) for k in range(3)])
-    assert comparison.headline == "Too few data"
-    assert any("skew is not kept" in sentence for sentence in comparison.summary)
-    assert any("range is not kept" in sentence for sentence in comparison.summary)
-
-
-def test_a_warning_with_enough_data_is_no_shortage():
-    x = np.c_[X, X[:, 0] ** 3]
-    like = rfc.represent(x, x.sum(axis=1), allow_dependent=True)
-    assert Comparison(like, [like.instance()]).headline == "Problems partly like the output"
+    assert "The feasible share is not kept." in comparison.warnings
 
 
 @pytest.mark.parametrize("columns", [1, 2])
@@ -56,13 +48,6 @@ def test_a_page_of_noise_keeps_names_as_text(columns, tmp_path):
     assert "&lt;i&gt;a" in page
     assert "<i>" not in page
     assert "<script" not in page
-
-
-def test_the_summary_gives_the_instances_own_means():
-    like = rfc.represent(X, np.exp(3 * X[:, 0] + X[:, 1]))
-    instances = [like.instance(k) for k in range(3)]
-    least, _, most = sorted(problem.mean for problem in instances)
-    assert f"mean {least:.4g} to {most:.4g} and" in Comparison(like, instances).summary[-1]
 
 
 def test_an_output_that_failed_in_a_region_is_compared_with_whole_instances(tmp_path):

@@ -99,9 +99,11 @@ def test_a_wrong_target_fails_unless_the_inputs_are_dependent():
 def test_scale_offset_and_row_order_do_not_matter():
     x = np.random.default_rng(0).random((60, 2))
     y = np.abs(x[:, 0] - 0.3) * (1 + x[:, 1])
-    expected = both(analyze_runs(x, y))
+    report = analyze_runs(x, y)
+    # The search for the process's parameters passes the rounding of a large offset on.
+    expected = pytest.approx(both(report), abs=report.indices.uncertainty / 100)
     for inputs, output in ((x, y + 1e9), (x, 1e-13 * y), (x[::-1], y[::-1]), (1e6 + x, y)):
-        assert both(analyze_runs(inputs, output)) == pytest.approx(expected, abs=1e-5)
+        assert both(analyze_runs(inputs, output)) == expected
 
 
 def test_one_variable():

@@ -71,13 +71,25 @@ def test_a_true_claim_does_not_fail_where_the_runs_miss_a_pole():
     assert analysed(Case(lambda x: 1 / x, between(0.001, 1), 100), 5005).verdict == "inconclusive"
 
 
-def test_instances_have_the_exact_indices_mean_and_variance():
-    x, y = CUBE.sample(0)
-    problem = rfc.represent(x, y - 20, variables=CUBE.inputs).instance()  # not kept positive
-    variance = np.exp(4.5) - np.exp(2.25)
-    assert problem.indices.first == pytest.approx([0.5, 0.5])
-    assert problem.variance == pytest.approx(2 * variance)
-    assert problem.mean == pytest.approx(np.exp(1.125) + np.sqrt(3 * variance) - 20)
+@pytest.mark.parametrize("power", [4, 5, 6])
+def test_a_power_that_all_but_vanishes_at_the_runs_gets_its_half(power):
+    rng = np.random.default_rng(power)
+    x = np.c_[rng.lognormal(size=200), rng.random(200)]
+    deviation = np.sqrt(np.exp(2 * power**2) - np.exp(power**2))
+    y = x[:, 0] ** power / deviation + np.sqrt(12) * x[:, 1]
+    options = {"variables": [stats.lognorm(1), (0, 1)], "target": {"x1": 0.5, "x2": 0.5}}
+    report = rfc.analyze_runs(x, y, **options)
+    assert (report.verdict, both(report)) == ("pass", pytest.approx([0.5] * 4, abs=1e-3))
+    noisy = rfc.analyze_runs(x, y + rng.normal(0, 0.01, 200), **options)
+    assert noisy.verdict == "inconclusive"
+    assert "the tail of x1 lies far beyond the runs" in noisy.unchecked[0]
+
+
+def test_the_tail_of_a_normal_input_leaves_a_verdict_possible():
+    case = Case(np.sin, stats.norm(), 300)
+    x, y = case.sample(0)
+    report = rfc.analyze_runs(x, y, variables=case.inputs, target={"x1": 0.1, "x2": 0.9})
+    assert report.verdict == "fail"
 
 
 def test_analyze_runs_and_represent_state_one_variance():

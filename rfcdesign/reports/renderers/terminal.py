@@ -82,7 +82,7 @@ def _print_grid(table: Table, console: Console) -> None:
             grid.columns[column].justify = "right"
     grid.width = _table_width(widths)
     bar_room = min(console.width - grid.width - _GAP, _LONGEST_BAR)
-    bars = ["#" * round(bar_room * length) for length in table.bars]
+    bars = ["#" * round(bar_room * length) if length > 0 else "" for length in table.bars]
     if any(bars):
         grid.add_column(width=bar_room, style=_STYLES["pass"])
         grid.width += _GAP + bar_room

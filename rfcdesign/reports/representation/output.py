@@ -1,7 +1,5 @@
 """The report of a simulator against its instances: as a page, as JSON and in the terminal."""
 
-from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,17 +11,15 @@ from rfcdesign.files.outputs import REPRESENTATION, check_replaceable, write_out
 from rfcdesign.reports.document import Block, Document, Picture, Remarks, Table
 from rfcdesign.reports.json_file import json_text, to_json
 from rfcdesign.reports.renderers import html, terminal
-from rfcdesign.reports.representation.comparison import Comparison
-from rfcdesign.reports.representation.figures import figures
-from rfcdesign.reports.representation.systems import SystemComparison
+from rfcdesign.reports.representation import comparison as shown
+from rfcdesign.reports.representation.figures import pictures
 from rfcdesign.reports.sensitivity.tables import inputs_table
-from rfcdesign.synthesis.represent.representation import Representation
-from rfcdesign.synthesis.represent.systems import SystemRepresentation
+from rfcdesign.standins.comparison import Comparison
+from rfcdesign.standins.representation import Representation
 
 COMPARED = 20  # instances, by default
 
 _MOST_COMPARED = 200
-_PAGE_ROWS = 200
 
 
 class Ranking(NamedTuple):
@@ -35,16 +31,8 @@ class Ranking(NamedTuple):
     rows: list[dict[str, Any]]
 
 
-def compare(
-    original: Representation | SystemRepresentation, instances: Sequence[Any]
-) -> Comparison | SystemComparison:
-    if isinstance(original, Representation):
-        return Comparison(original, instances)
-    return SystemComparison(original, instances)
-
-
 def save_report(
-    original: Representation | SystemRepresentation,
+    original: Representation,
     path: PathLike,
     instances: int = COMPARED,
     *,
@@ -66,11 +54,11 @@ def save_report(
         >>> save_report(rfc.represent(x, x[:, 0] + x[:, 1] ** 2), "report.json", instances=2)
     """
     report_format(path)
-    if not isinstance(original, Representation | SystemRepresentation):
+    if not isinstance(original, Representation):
         raise RfcError(f"cannot report on a {type(original).__name__}: give what represent returns")
     count = whole_number("instances", instances, 1, _MOST_COMPARED)
     check_replaceable(path, REPRESENTATION, force=force)
-    save(compare(original, [original.instance(k + 1) for k in range(count)]), path, force=force)
+    save(Comparison(original, [original.instance(k + 1) for k in range(count)]), path, force=force)
 
 
 def report_format(path: PathLike) -> str:
@@ -80,12 +68,12 @@ def report_format(path: PathLike) -> str:
     return suffix
 
 
-def as_dict(comparison: Comparison | SystemComparison, ranking: Ranking | None) -> dict[str, Any]:
-    return comparison.as_dict() | ({"ranking": to_json(ranking.rows)} if ranking else {})
+def as_dict(comparison: Comparison, ranking: Ranking | None) -> dict[str, Any]:
+    return shown.as_dict(comparison) | ({"ranking": to_json(ranking.rows)} if ranking else {})
 
 
 def save(
-    comparison: Comparison | SystemComparison,
+    comparison: Comparison,
     path: PathLike,
     ranking: Ranking | None = None,
     *,
@@ -94,29 +82,25 @@ def save(
     if report_format(path) == ".json":
         write_output(path, json_text(as_dict(comparison, ranking)), REPRESENTATION, force=force)
         return
-    drawn = figures(comparison) if isinstance(comparison, Comparison) else comparison.figures()
-    pictures = [Picture(partial(lambda drawn: drawn, figure), caption) for figure, caption in drawn]
-    page = html.as_page(_document(comparison, ranking, pictures))
+    page = html.as_page(_document(comparison, ranking))
     write_output(path, page, REPRESENTATION, force=force)
 
 
-def show(comparison: Comparison | SystemComparison, ranking: Ranking | None = None) -> None:
-    terminal.show(_document(comparison, ranking, []))
+def show(comparison: Comparison, ranking: Ranking | None = None) -> None:
+    terminal.show(_document(comparison, ranking))
 
 
-def _document(
-    comparison: Comparison | SystemComparison, ranking: Ranking | None, pictures: list[Picture]
-) -> Document:
-    answer = comparison.summary
-    body: list[Block] = [*pictures, *comparison.tables(_PAGE_ROWS)]
+def _document(comparison: Comparison, ranking: Ranking | None) -> Document:
+    answer = shown.summary(comparison)
+    body: list[Block] = [*pictures(comparison), *shown.tables(comparison)]
     if ranking:
         answer = [ranking.sentence, *answer]
         ranks = Picture(lambda: ranking.figure, "Mean ranks, with 95% intervals.")
         body = [ranks, ranking.table, *body]
     return Document(
-        comparison.headline,
+        shown.headline(comparison),
         answer,
-        [*body, Remarks("Notes", comparison.notes)],
+        [*body, Remarks("Notes", shown.notes(comparison))],
         "inconclusive" if comparison.warnings else "plain",
-        details=[inputs_table(comparison.original.runs.variables)],
+        details=[inputs_table(comparison.like.table.variables)],
     )

@@ -20,7 +20,12 @@ from rfcdesign.sensitivity.report import Check, MultiReport, Predictions, Report
 from rfcdesign.sensitivity.runs.estimates import RunEstimates
 from rfcdesign.sensitivity.runs.failures import FailureCodes
 from rfcdesign.sensitivity.runs.intervals import IndexSum
-from rfcdesign.sensitivity.runs.preparation import Runs, UnusableOutputError, prepare_table
+from rfcdesign.sensitivity.runs.preparation import (
+    Runs,
+    RunTable,
+    UnusableOutputError,
+    prepare_table,
+)
 from rfcdesign.sensitivity.runs.tables import TableLike
 from rfcdesign.sensitivity.verdict import decide, overall
 from rfcdesign.targets.target import Target, TargetLike, as_target
@@ -163,8 +168,8 @@ def _report(
         elif verdict == "inconclusive":
             notes.append("The intervals are too wide to decide: add runs, or raise the tolerance.")
     unchecked.append(
-        f"A region with a probability below {3 / estimates.independent_runs:.2g} may hold no run. An "
-        "effect that shows only there is in none of the estimates."
+        f"A region with a probability below {3 / estimates.independent_runs:.2g} may hold no "
+        "run. An effect that shows only there is in none of the estimates."
     )
     if estimates.open_tails:
         unchecked.append(

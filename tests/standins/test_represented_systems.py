@@ -125,11 +125,10 @@ def test_a_bad_output_costs_the_others_nothing():
     assert system.responses == ("mass", "noise", "twin", "stress")
     assert "flat: The instances lack this output, because it is 7 in every run" in said
     assert "lost: The instances lack" in said
-    assert "noise: The data are too few" in said
+    assert "noise, twin: The data are too few" in said
     assert like.trust.level == "high"  # none of them is an objective, or breaks a limit
     assert system["mass"].indices.first == pytest.approx([0.5, 0.5], abs=0.03)
-    assert system["noise"].variance == pytest.approx(noise.var())
-    assert system.correlation[1, 2] == pytest.approx(-1)
+    assert system["noise"].variance == pytest.approx(noise.var(), rel=0.4)
     broken = rfc.represent(X, outputs, objectives="mass", constraints={"flat": (None, 6)})
     assert "no design is feasible" in broken.left_out["flat"]
     assert broken.trust.level == "low"
@@ -145,7 +144,7 @@ def test_without_a_feasible_run_the_limits_are_kept(limit, reachable):
     assert like.trust.level == "unknown"
 
 
-def test_a_limit_at_zero_lifts_the_floor_of_an_output_that_was_always_positive():
+def test_a_limit_at_zero_can_be_met_by_an_output_that_was_always_positive():
     excess = STRESS - 4.05 + 0.002 * np.abs(X[:, 0] - X[:, 1])
     assert excess.min() > 0
     like = rfc.represent(X, {"mass": MASS, "g": excess}, constraints={"g": (None, 0)}, variables=2)
@@ -167,29 +166,23 @@ def test_bad_roles(options, message):
         rfc.represent(X, {"mass": MASS, "stress": STRESS}, **options)
 
 
-def test_a_floor_keeps_the_mean_of_a_noisy_positive_output():
-    runs = np.random.default_rng(0).exponential(size=60)
-    like = rfc.represent(X, runs)
-    for k in range(3):
-        y = like.instance(k).sample(2**15)[1]
-        assert y.min() > 0
-        assert (y.mean(), y.std()) == pytest.approx((runs.mean(), runs.std()), rel=0.05)
-    assert like.mean == pytest.approx(runs.mean(), rel=0.05)
+def test_a_two_valued_output_is_refused_unless_it_keeps_its_values():
+    passed = 1.0 * (X.sum(axis=1) > 1)
+    with pytest.raises(rfc.RfcError, match="only the values 0 and 1"):
+        rfc.represent(X, passed)
+    like = rfc.represent(X, {"mass": MASS, "ok": passed}, constraints={"ok": (0.5, None)})
+    assert (like.responses, like.trust.level) == (("mass",), "low")
+    switch = np.arange(60) % 2
+    problem = rfc.represent(np.c_[X, switch], switch - 1.0).instance(1)
+    assert set(problem.sample(100)[1].round(9)) == {-1, 0}
+    assert problem.mean == pytest.approx(-0.5)
 
 
-@pytest.mark.parametrize(
-    ("form", "limits"),
-    [
-        (lambda excess: excess.clip(0), (None, 0)),
-        (lambda excess: -excess.clip(0), (0, None)),
-        (lambda excess: 1.0 * (excess < 0), (0.5, None)),
-    ],
-)
-def test_a_clipped_or_two_valued_constraint_keeps_its_feasible_share(form, limits):
-    x = np.random.default_rng(1).random((200, 3))
-    outputs = {"mass": x.sum(axis=1), "g": form(1 - x[:, 0] - x[:, 1])}
-    like = rfc.represent(x, outputs, constraints={"g": limits}, variables=3, failed=[])
-    assert np.mean([like.instance(k).feasible for k in range(8)]) == pytest.approx(0.5, abs=0.08)
+def test_warnings_come_once_for_each_kind():
+    rng = np.random.default_rng(0)
+    like = rfc.represent(X, {"mass": MASS} | {f"g{k}": rng.normal(size=60) for k in range(4)})
+    (warning,) = like.warnings
+    assert warning.startswith("g0, g1, g2, g3: The data are too few")
 
 
 def test_trust_is_low_where_many_runs_failed():

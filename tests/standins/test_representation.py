@@ -1,5 +1,6 @@
 import pickle
-from itertools import combinations, product
+import re
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -96,15 +97,12 @@ def test_an_instance_is_an_ordinary_problem(kind, request, tmp_path):
     assert problem.names == like.names == tuple(BOX)
     assert np.array_equal(problem.bounds, np.c_[LOW, HIGH])
     assert problem.indices.exact
-    # The fit has terms of about 1e-11 in subsets that the function lacks. Instances drop those.
-    kept = {subset: share for subset, share in like.indices.items() if problem.indices[subset]}
-    assert sum(kept.values()) > 1 - 1e-9
-    for subset, share in kept.items():
-        assert problem.indices[subset] == pytest.approx(share / sum(kept.values()), abs=1e-12)
+    spread = 2 * np.sqrt(like.unexplained.share) + 1e-4
+    assert problem.indices.total == pytest.approx(like.indices.total, abs=spread)
     assert rfc.verify(problem).verdict == "pass"
     y, error = problem(x), 4 / np.sqrt(len(x))
-    assert y.mean() == pytest.approx(like.mean, abs=error * y.std())
-    assert y.var() == pytest.approx(like.variance, rel=2 * error)
+    assert y.mean() == pytest.approx(problem.mean, abs=error * y.std())
+    assert y.var() == pytest.approx(problem.variance, rel=2 * error)
     inner = x[:20].clip(LOW + 0.01, HIGH - 0.01)
     slopes = [(problem(inner + h) - problem(inner - h)) / 2e-6 for h in 1e-6 * np.eye(3)]
     np.testing.assert_allclose(problem.gradient(inner), np.transpose(slopes), atol=1e-5)
@@ -125,19 +123,30 @@ def test_moments_skew_and_range_are_the_functions(plain):
         )
 
 
-def test_instances_differ_by_more_than_mirroring(plain):
-    problems, x = [plain.instance(k) for k in range(10)], points(2000)
+def test_instances_differ_by_about_as_much_as_the_emulator_errs():
+    def kinked(x):
+        return smooth(x) + np.abs(x[:, 0] + x[:, 1] - 1) - 5
+
+    like, x = represented(kinked, 60, unexplained="smooth"), points(2000, 1)
+    error = np.std(like.fit.predict(x) - kinked(x))
     mirrors = [np.where(flip, LOW + HIGH - x, x) for flip in product([False, True], repeat=3)]
-    gaps = [min(np.std(p(x) - q(m)) for m in mirrors) for p, q in combinations(problems, 2)]
-    assert np.median(gaps) > 0.1 * np.sqrt(plain.variance)
-    assert min(gaps) > 0.01 * np.sqrt(plain.variance)
+    problems = [like.instance(k) for k in range(10)]
+    gaps = [min(np.std(p(m) - like.fit.predict(x)) for m in mirrors) for p in problems]
+    assert error / 2 < np.median(gaps) < 2.5 * error
     assert len({tuple(x[np.argmin(p(x))] > (LOW + HIGH) / 2) for p in problems}) >= 4
 
 
-def test_an_interior_optimum_moves():
+def test_an_interior_optimum_is_mirrored():
     like = represented(lambda x: (((x - LOW) / (HIGH - LOW) - 0.3) ** 2).sum(axis=1), 30)
     places = np.array([(like.instance(k).optimum().x - LOW) / (HIGH - LOW) for k in range(8)])
-    assert (np.ptp(np.minimum(places, 1 - places), axis=0) > 0.05).all()
+    assert [set(column) for column in places.round(4).T] == [{0.3, 0.7}] * 3
+
+
+def test_a_saved_instance_holds_none_of_the_runs(rough, tmp_path):
+    rough.instance(1).save(tmp_path / "problem.json")
+    numbers = np.array(re.findall(r"-?\d+\.\d+", (tmp_path / "problem.json").read_text()), float)
+    runs = np.r_[rough.runs.x.ravel(), rough.runs.variables.to_unit(rough.runs.x).ravel()]
+    assert np.abs(numbers[:, None] - np.r_[runs, rough.runs.y]).min() > 1e-12
 
 
 def test_seeds_alone_decide_an_instance(rough):
@@ -151,29 +160,26 @@ def test_seeds_alone_decide_an_instance(rough):
 def test_monotone_stays_monotone_and_ripples_stay_ripples(plain, rough):
     assert np.median([turns(plain.instance(k)) for k in range(5)]) == 0
     assert min(turns(rough.instance(k)) for k in range(5)) > 15
-    assert "goes to the fit" in plain.unexplained.note
-    assert "goes to fields of 24 cells" in rough.unexplained.note
+    assert "goes to rugged fields of 24 cells" in rough.unexplained.note
 
 
 def test_the_user_chooses_what_carries_the_unexplained_variance(rough):
     scaled, noise = (represented(rippled, unexplained=choice) for choice in ("smooth", "noise"))
-    assert turns(scaled.instance()) == turns(noise.instance()) <= 1
+    assert max(turns(scaled.instance()), turns(noise.instance())) <= 6
     assert scaled.variance == rough.variance
-    assert rough.variance - noise.variance == pytest.approx(0.3**2 / 2, rel=0.3)
+    fresh = points(5000, 1)
+    missed = np.mean((rough.fit.predict(fresh) - rippled(fresh)) ** 2)
+    assert rough.variance - noise.variance == pytest.approx(missed, rel=0.3)
     assert turns(represented(rippled, resolution=100).instance()) > 2 * turns(rough.instance())
 
 
 def test_fields_hold_their_share_in_every_instance(rough):
-    unit, share = (
-        rough.runs.variables.to_unit(sample(rough.runs.variables)),
-        rough.unexplained.share,
-    )
-    # A field may be correlated by 0.15 with its subset's polynomial, and the weights allow for it.
-    error = 2 * 0.15 * np.sqrt(share) + 4 / np.sqrt(len(unit))
+    unit = rough.runs.variables.to_unit(sample(rough.runs.variables))
+    variance = rough.unexplained.fields[24] * rough.runs.y.var()
     for problem in map(rough.instance, range(3)):
         fields = [(w, term) for w, term in problem.definition.terms if term.kind == "field"]
         ripples = sum(w * term.values(unit[:, term.axes]) for w, term in fields)
-        assert ripples.var() / problem.variance == pytest.approx(share, rel=error)
+        assert ripples.var() == pytest.approx(variance, rel=4 / np.sqrt(len(unit)))
 
 
 def test_pure_noise_is_called_too_few_data():
@@ -181,15 +187,15 @@ def test_pure_noise_is_called_too_few_data():
     like = rfc.represent(x, y)
     assert np.isnan(like.indices.total).all()
     assert "too few" in like.warnings[0]
-    assert "assumption" in like.warnings[1]
-    assert like.instance().indices.first == pytest.approx([1 / 3] * 3)
-    assert like.instance().variance == pytest.approx(y.var())
+    assert like.trust.level == "low"
+    assert like.instance().variance == pytest.approx(y.var(), rel=0.3)
     with pytest.raises(rfc.RfcError, match="explains nothing"):
         rfc.represent(x, y, unexplained="noise")
 
 
 def test_a_good_fit_to_very_few_runs_is_flagged(plain):
-    assert "too few" in represented(lambda x: x.sum(axis=1), 12).warnings[0]
+    assert "too few" in represented(lambda x: np.sin(x[:, 0]) - x[:, 2], 12).warnings[0]
+    assert not represented(lambda x: x.sum(axis=1), 12).warnings  # an exact fit needs no more
     assert not plain.warnings
 
 
@@ -201,7 +207,7 @@ def test_allowed_dependent_inputs_are_flagged_wherever_the_result_goes(tmp_path)
     assert "not independent" in like.warnings[0]
     assert like.warnings[0] in repr(like)
     like.instance().save(tmp_path / "problem.json")
-    assert like.warnings[0] in rfc.load(tmp_path / "problem.json").target.notes
+    assert like.warnings[0] in rfc.load(tmp_path / "problem.json").definition.provenance["warnings"]
 
 
 @pytest.mark.parametrize(
