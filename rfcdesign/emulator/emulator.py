@@ -19,9 +19,10 @@ from rfcdesign.core.arrays import Floats, Ints, frozen
 from rfcdesign.core.parallel import one_thread
 from rfcdesign.emulator.expansion import Expansion
 from rfcdesign.emulator.polynomials import Polynomials, bounded
-from rfcdesign.emulator.process import LEAST_NUGGET, Kernel, Process
+from rfcdesign.emulator.process import LEAST_NUGGET, Kernel, Process, left_out_errors
 from rfcdesign.emulator.projection import Projection, project
 from rfcdesign.emulator.sparse import fit_sparse
+from rfcdesign.emulator.terms import Term
 from rfcdesign.variables.variables import Variables
 
 FOLDS = 5
@@ -146,7 +147,7 @@ class Emulator:
         if scale.logarithmic:
             return self.project(self.predict, bounded(basis, len(self.y)), self.residuals)
         # The polynomial is carried over as it is, since points cannot resolve its far tails.
-        coefficients = defaultdict(float, {(): scale.centre})
+        coefficients = defaultdict[Term, float](float, {(): scale.centre})
         for term, coefficient in self.polynomial.by_term().items():
             coefficients[term] += scale.deviation * (1 - self.weight) * coefficient
         if process is None:
@@ -185,7 +186,7 @@ class Emulator:
             influence[rows] = self.weight * influence[rows] + (1 - self.weight) * self.influence
         scores = np.zeros((int(self.blocks.max()) + 1, len(influence)))
         np.add.at(scores, self.blocks, (influence * self.residuals).T)
-        return frozen(np.linalg.qr(scores, mode="r").T)
+        return frozen(np.transpose(np.linalg.qr(scores, mode="r")))
 
 
 def independent_runs(blocks: Ints) -> int:
@@ -199,7 +200,8 @@ class _Folds:
     def __init__(self, blocks: Ints, seed: int) -> None:
         shuffled = streams.permutation(streams.derive(seed, "folds"), int(blocks.max()) + 1)[blocks]
         self.order = np.argsort(shuffled, kind="stable")
-        folds = shuffled[self.order] % FOLDS
+        self.blocks = shuffled[self.order]
+        folds = self.blocks % FOLDS
         self.splits = [
             (np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(FOLDS)
         ]
@@ -212,7 +214,7 @@ class _Models:
     def __init__(
         self, variables: Variables, x: Floats, y: Floats, folds: _Folds, logarithmic: bool
     ) -> None:
-        self._x, self._y, self._splits = x, y, folds.splits
+        self._x, self._y, self._folds = x, y, folds
         self.scale = Scale.of(y, logarithmic)
         self._standard = self.scale.forward(y)
         self.sparse = fit_sparse(variables, x, self._standard, folds.worth)
@@ -222,7 +224,7 @@ class _Models:
     def errors_of_chosen_terms(self) -> Floats:
         """Cross-validated without a new search. That cannot flatter a polynomial that is exact."""
         errors = self._standard.copy()
-        for seen, held in self._splits:
+        for seen, held in self._folds.splits:
             errors[held] -= self.sparse.held_out(seen, held, search=False)
         return errors
 
@@ -239,28 +241,43 @@ class _Models:
     def tuned(self, fold: int) -> tuple[Floats, float]:
         """The process's parameters without one fold, and the log density of the other runs."""
         if fold not in self._tuned:
-            runs = self._splits[fold][0][:_MOST_TUNING]
+            runs = self._folds.splits[fold][0][:_MOST_TUNING]
             features = self._kernel.features(self._x[runs])
             parameters, density = self._kernel.most_probable(features, self._standard[runs])
             self._tuned[fold] = parameters, density + self.scale.log_jacobian(self._y[runs])
         return self._tuned[fold]
 
     def errors(self, fold: int) -> Floats:
-        """Of the polynomial and the process at the runs of one fold, shape (2, runs)."""
-        seen, held = self._splits[fold]
-        polynomial = self.sparse.held_out(seen, held, search=True)
-        process = self._process(self.tuned(fold)[0], seen).predict(self._x[held])
-        return np.asarray(self._standard[held] - [polynomial, process])
+        """Of the polynomial and the process at the runs of one fold, shape (2, runs).
+
+        The process has its parameters from the other folds, and lacks only one block at a time.
+        """
+        seen, held = self._folds.splits[fold]
+        polynomial = self._standard[held] - self.sparse.held_out(seen, held, search=True)
+        parameters, count = self.tuned(fold)[0], len(self._conditioning)
+        inside, outside = held[held < count], held[held >= count]
+        blocks = np.split(inside, 1 + np.flatnonzero(np.diff(self._folds.blocks[inside])))
+        weights = self._kernel.weights(parameters)
+        process = left_out_errors(weights, self._conditioning, self._standard[:count], blocks)
+        if len(outside):
+            predicted = self._conditioned(parameters).predict(self._x[outside])
+            process = np.r_[process, self._standard[outside] - predicted]
+        return np.array([polynomial, process])
 
     def process(self) -> Process:
-        """Conditioned on all runs, with the mean of the folds' parameters."""
-        parameters = np.mean([self.tuned(fold)[0] for fold in range(FOLDS)], axis=0)
-        return self._process(parameters, np.arange(len(self._y)))
+        """With the mean of the folds' parameters."""
+        return self._conditioned(np.mean([self.tuned(fold)[0] for fold in range(FOLDS)], axis=0))
 
-    def _process(self, parameters: Floats, seen: Ints) -> Process:
-        runs = seen[:_MOST_CONDITIONING]
-        features = self._kernel.features(self._x[runs])
-        return Process.conditioned(self._kernel, parameters, features, self._standard[runs])
+    @cached_property
+    def _conditioning(self) -> Floats:
+        """The features of the runs that the process is conditioned on: the first whole blocks."""
+        blocks = self._folds.blocks
+        last = blocks[min(len(blocks), _MOST_CONDITIONING) - 1]
+        return self._kernel.features(self._x[blocks <= last])
+
+    def _conditioned(self, parameters: Floats) -> Process:
+        y = self._standard[: len(self._conditioning)]
+        return Process.conditioned(self._kernel, parameters, self._conditioning, y)
 
 
 @one_thread

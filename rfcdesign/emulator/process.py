@@ -133,8 +133,7 @@ class Kernel:
         weights = self.weights(parameters)
         main, joint = _covariances(weights, features, features)
         factor = _cholesky(main + joint, weights)
-        inverse = linalg.lapack.dpotri(factor, lower=True)[0]
-        inverse += np.tril(inverse, -1).T
+        inverse = _inverse(factor)
         dual = inverse @ y
         amplitude = float(y @ dual) / len(y)
         misfit = len(y) / 2 * math.log(amplitude) + float(np.log(factor.diagonal()).sum())
@@ -176,6 +175,22 @@ def _cholesky(covariance: Floats, weights: Weights) -> Floats:
     return np.asarray(linalg.cholesky(covariance.T, lower=True, overwrite_a=True))
 
 
+def _inverse(factor: Floats) -> Floats:
+    lower = linalg.lapack.dpotri(factor, lower=True)[0]
+    return np.asarray(lower + np.tril(lower, -1).T)
+
+
+def left_out_errors(weights: Weights, runs: Floats, y: Floats, blocks: Sequence[Ints]) -> Floats:
+    """The errors at each block of runs in turn, of the process given all other runs.
+
+    One inverse gives them all (Dubrule, 1983). `runs` holds the features.
+    """
+    inverse = _inverse(_cholesky(np.add(*_covariances(weights, runs, runs)), weights))
+    dual = inverse @ y
+    errors = [np.linalg.solve(inverse[np.ix_(block, block)], dual[block]) for block in blocks]
+    return np.concatenate([[], *errors])
+
+
 @dataclass(frozen=True, eq=False)
 class Process:
     """The process, conditioned on runs."""
@@ -208,7 +223,8 @@ class Process:
         a time suffice.
         """
         highest = dict(sorted(factor for term in terms for factor in term))
-        main, joint = [], []  # per input and degree
+        main: list[Floats] = []  # per input and degree
+        joint: list[Floats] = []
         for axis, functions in enumerate(polynomials):
             nodes = functions.marginal.ppf((np.arange(_NODES) + 0.5) / _NODES)
             features = self.kernel.polynomials[axis](nodes, self.kernel.degrees[axis])[1:].T

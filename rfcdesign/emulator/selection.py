@@ -49,7 +49,7 @@ def select(
     worth. The search begins with the terms in `start`, of which the first is the constant.
     """
     worth = min(independent or len(y), len(y))
-    linear = np.count_nonzero(factors.grades == 1)
+    linear = int(np.count_nonzero(factors.grades == 1))
     best = _regress(factors, y, start, len(start) - 1, len(start), worth)
     listed: list[Term] = [()]
     idle = 0

@@ -68,7 +68,7 @@ class SparseFit:
 
     @property
     def expansion(self) -> Expansion:
-        coefficients = {term: weights @ self.y for term, weights in self.influence.items()}
+        coefficients = {term: float(weights @ self.y) for term, weights in self.influence.items()}
         return Expansion.of(self.polynomials, coefficients)
 
     @property

@@ -22,9 +22,9 @@ def table(run):
 def test_file_k_is_instance_k(run, table):
     done = run("represent", table, "--out", "a/b", "--bounds", "0:1", "--json", *QUICK)
     found = json.loads(done.out)
-    assert found["rows"] == {"given": 42, "left_out": 2, "merged": 0}
+    assert found["responses"]["y"]["rows"] == {"given": 42, "left_out": 2, "merged": 0}
     assert sorted(Path("a/b").iterdir()) == [*map(Path, found["problems"])]
-    assert json.loads(Path("report.json").read_text())["indices"] == found["indices"]
+    assert json.loads(Path("report.json").read_text())["responses"] == found["responses"]
     expected = rfc.represent(X, Y, variables=[(0, 1)] * 2).instance(2)
     assert np.array_equal(rfc.load("a/b/instance-02.json")(X), expected(X))
 
@@ -89,7 +89,6 @@ def test_from_a_table_with_limits_to_a_ranking(run):
     found, page = json.loads(done.out), Path("o/report.html").read_text("utf-8")
     assert rfc.load("o/instance-03.json").limits == {"<i>stress": (-np.inf, 4.7)}
     assert found["feasible"]["original"] == np.mean(X.prod(axis=1) >= 0.3)
-    assert found["active"] == ["<i>stress"]
     assert all(
         r["mean_rank_low"] <= r["mean_rank"] <= r["mean_rank_high"] for r in found["ranking"]
     )

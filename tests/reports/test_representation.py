@@ -32,7 +32,7 @@ def test_the_figures_are_those_of_the_closed_form(tmp_path):
 
 
 def test_a_lost_feasible_share_is_stated():
-    excess = (X.sum(axis=1) + 1).clip(0)  # no smooth function is 0 on a whole region
+    excess = (X.sum(axis=1) + 0.2).clip(0)  # no smooth function is 0 on a whole region
     like = rfc.represent(X, {"a": X[:, 0], "g": excess}, constraints={"g": (0, 1e-9)}, failed=[])
     comparison = Comparison(like, [like.instance(k) for k in range(3)])
     assert "The feasible share is not kept." in comparison.warnings

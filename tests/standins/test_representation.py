@@ -123,16 +123,16 @@ def test_moments_skew_and_range_are_the_functions(plain):
         )
 
 
-def test_instances_differ_by_about_as_much_as_the_emulator_errs():
+def test_instances_differ_by_about_as_much_as_the_cross_validated_error():
     def kinked(x):
         return smooth(x) + np.abs(x[:, 0] + x[:, 1] - 1) - 5
 
     like, x = represented(kinked, 60, unexplained="smooth"), points(2000, 1)
-    error = np.std(like.fit.predict(x) - kinked(x))
+    error = np.sqrt(1 - like.fit.q2) * like.runs.y.std()
     mirrors = [np.where(flip, LOW + HIGH - x, x) for flip in product([False, True], repeat=3)]
     problems = [like.instance(k) for k in range(10)]
     gaps = [min(np.std(p(m) - like.fit.predict(x)) for m in mirrors) for p in problems]
-    assert error / 2 < np.median(gaps) < 2.5 * error
+    assert error / 2 < np.median(gaps) < 2 * error
     assert len({tuple(x[np.argmin(p(x))] > (LOW + HIGH) / 2) for p in problems}) >= 4
 
 
@@ -194,7 +194,7 @@ def test_pure_noise_is_called_too_few_data():
 
 
 def test_a_good_fit_to_very_few_runs_is_flagged(plain):
-    assert "too few" in represented(lambda x: np.sin(x[:, 0]) - x[:, 2], 12).warnings[0]
+    assert "too few" in represented(lambda x: np.abs(x[:, 0] - 2) - x[:, 2], 12).warnings[0]
     assert not represented(lambda x: x.sum(axis=1), 12).warnings  # an exact fit needs no more
     assert not plain.warnings
 

@@ -71,12 +71,17 @@ def as_dict(comparison: Comparison) -> dict[str, Any]:
     responses = {
         name: {
             "fit": like[name].fit,
+            "rows": {
+                "given": output.runs.rows,
+                "left_out": output.runs.left_out,
+                "merged": output.runs.merged,
+            },
             "unexplained": like[name].unexplained.note,
             "first": _sides(comparison.indices[:, place, 0]),
             "total": _sides(comparison.indices[:, place, 1]),
             "statistics": _by_name(STATISTICS, comparison.statistics[:, place]),
         }
-        for place, name in enumerate(like.responses)
+        for place, (name, output) in enumerate(like.outputs.items())
     }
     content = {
         "format": FORMAT,
