@@ -3,7 +3,7 @@
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -30,7 +30,6 @@ def evaluate(
     """Print a saved problem's value at each point, or a system's responses and violation."""
     from rfcdesign.files.cells import csv_text
     from rfcdesign.files.points import read_points
-    from rfcdesign.problems.systems.system import System
 
     loaded = shared.load_problem(problem, base, allow_import)
     outputs.check_outputs((out, outputs.VALUES), force=force, inputs=[points])
@@ -48,17 +47,16 @@ def evaluate(
             values = loaded(x)
     except RfcError as error:
         raise RfcError(f"{points}: {error}") from error
-    header, rows = ["value"], values.reshape(len(x), -1).tolist()
-    content: dict[str, Any] = {"values": values.tolist()}
-    if isinstance(loaded, System):
-        header = list(loaded.responses)
-        violations = loaded.violation_of(values).tolist()
+    header, table = list(loaded.responses), values.reshape(len(x), -1)
+    rows, violations = table.tolist(), loaded.violation_of(table).tolist()
+    content = {"values": values.tolist()}
+    if loaded.value_shape:
         content |= {"responses": loaded.responses, "violation": violations}
-        if loaded.limits:
-            header.append("violation")
-            while header[-1] in loaded.responses:  # a response may have that name
-                header[-1] += "_"
-            rows = [[*row, violation] for row, violation in zip(rows, violations, strict=True)]
+    if loaded.limits:
+        header.append("violation")
+        while header[-1] in loaded.responses:  # a response may have that name
+            header[-1] += "_"
+        rows = [[*row, violation] for row, violation in zip(rows, violations, strict=True)]
     if out:
         outputs.write_output(out, csv_text(header, rows), outputs.VALUES)
     if as_json:

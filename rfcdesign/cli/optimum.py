@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from rfcdesign.problems.definition import Optimum
     from rfcdesign.problems.designed import DesignedFunction
     from rfcdesign.problems.systems.front import Front
-    from rfcdesign.problems.systems.system import System
 
 _LISTED = 20  # variables, or points of a front; more are left to --json
 
@@ -52,8 +51,7 @@ def optimum(
     if len(loaded.objectives) > 1:
         if files:
             raise RfcError("a front is not stored in the system's file: to keep it, use --json")
-        system = cast("System", loaded)
-        _show_front(system, system.front(**shared.given(points=points, budget=work)), as_json)
+        _show_front(loaded, loaded.front(**shared.given(points=points, budget=work)), as_json)
         return
     if points is not None:
         raise RfcError("--points is for the front of several objectives: leave it out")
@@ -117,7 +115,7 @@ def _limit_remarks(low: float, high: float, active: bool) -> str:
     return ", ".join(remarks)
 
 
-def _show_front(system: "System", front: "Front", as_json: bool) -> None:
+def _show_front(system: "DesignedFunction", front: "Front", as_json: bool) -> None:
     if as_json:
         x = [_named(system, point) for point in front.x]
         shared.print_json({"objectives": system.objectives} | vars(front) | {"x": x})

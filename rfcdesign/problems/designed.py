@@ -2,7 +2,7 @@
 
 import struct
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -21,6 +21,9 @@ from rfcdesign.problems.responses import ResponseFunction
 
 if TYPE_CHECKING:
     from rfcdesign.problems.problem import Problem
+    from rfcdesign.problems.systems.front import Front
+
+_MOST_SUMS = 1000  # of a front
 
 # A call at one point is so short that looking these up in NumPy would show.
 _FLOAT, _ARRAY, _from_bytes = np.dtype(np.float64), np.ndarray, np.frombuffer
@@ -29,7 +32,7 @@ _FLOAT, _ARRAY, _from_bytes = np.dtype(np.float64), np.ndarray, np.frombuffer
 class DesignedFunction(ResponseFunction):
     """An immutable, picklable function whose responses have known Sobol indices."""
 
-    __slots__ = ("_at_point", "_definition", "_evaluator", "_joint", "_optima", "_pack")
+    __slots__ = ("_at_point", "_definition", "_evaluator", "_fronts", "_joint", "_optima", "_pack")
 
     def __init__(self, definition: Any, joint: JointDefinition, evaluator: Evaluator) -> None:
         self._definition = definition
@@ -38,6 +41,7 @@ class DesignedFunction(ResponseFunction):
         self._at_point: Callable[[Floats], Any] | None = None  # compiled on first use
         self._pack = struct.Struct(f"{len(joint.variables)}d").pack
         self._optima: dict[int | None, Optimum] = {}
+        self._fronts: dict[tuple[int, int | None], Front] = {}
 
     def __call__(self, x: Any) -> Any:
         """The function's value. It is the same to the last bit alone and in any batch.
@@ -208,8 +212,47 @@ class DesignedFunction(ResponseFunction):
             >>> rfc.design({"x1": 1}).with_optimum().optimum(budget=1).certified
             True
         """
+        return self._replaced(optimum=self.optimum(budget))
+
+    def front(self, points: int = 32, budget: int | None = None) -> "Front":
+        """Pareto points of the objectives within the limits, and a bracket on the best hypervolume.
+
+        Args:
+            points: The most weighted sums of the objectives to minimise. Each can certify a point,
+                and lowers the upper end of the bracket. A search fills the gaps between them.
+            budget: For each sum, as in `Problem.optimum`.
+
+        Returns:
+            A `Front`, with `x`, `values`, `certified`, `ideal`, `reference` and `hypervolume`.
+
+        Raises:
+            RfcError: If there are fewer than two objectives, or no feasible point is found.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> target = {"x1": 0.5, "x2": 0.5}
+            >>> front = rfc.design_system({"a": target, "b": target}, landscape="smooth").front()
+            >>> low, high = front.hypervolume
+            >>> bool(front.certified.any()), low <= high
+            (True, True)
+        """
+        if len(self.objectives) < 2:
+            raise RfcError("a front needs two objectives or more: use optimum() for one")
+        key = whole_number("points", points, 1, _MOST_SUMS), checked_budget(budget)
+        if key not in self._fronts:
+            self._fronts[key] = self._find_front(*key)
+        return self._fronts[key]
+
+    def _find_front(self, points: int, budget: int | None) -> "Front":
+        raise NotImplementedError  # only a system has several objectives
+
+    def with_provenance(self, provenance: Mapping[str, Any]) -> Self:
+        # Internal: the same function with another record of how it was made.
+        return self._replaced(provenance=provenance)
+
+    def _replaced(self, **changes: Any) -> Self:
         face: Callable[..., Self] = type(self)
-        return face(replace(self._definition, optimum=self.optimum(budget)))
+        return face(replace(self._definition, **changes))
 
     @property
     def definition(self) -> Any:

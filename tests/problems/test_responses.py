@@ -40,6 +40,24 @@ def test_noise_keeps_the_variables_and_the_roles(make):
     assert noisy.response_values(np.full((4, 2), 0.5)).shape == (4, len(exact.responses))
 
 
+@pytest.mark.parametrize("n", [3, 120])
+def test_a_system_s_values_do_not_depend_on_their_batch(n):
+    system = rfc.design_system(
+        dict.fromkeys("abc", rfc.Target.chain(n, main=0.9)),
+        correlation={"b,c": 0.5},
+        variables=[(-2, 3)] * n,
+        landscape={"a": {"funnel": 0.5, "rugged": 0.5}, "b": "smooth"},
+    )
+    x, values = system.sample(150)
+    assert (np.array([system(point) for point in x]) == values).all()
+    assert (system(x[0].tolist()) == values[0]).all()
+    assert (system(x[:2]) == values[:2]).all()
+    with pytest.raises(rfc.RfcError, match=r"x1 is 4\.0"):
+        system(np.full(n, 4.0))
+    with pytest.raises(rfc.RfcError, match="have shape"):
+        system(np.zeros(n + 1))
+
+
 def test_a_noisy_violation_is_that_of_the_noisy_values():
     system = constrained()
     x = system.sample(200)[0]

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from rfcdesign.core.errors import RfcError, abridged, unknown, whole_number
+from rfcdesign.core.errors import abridged, unknown
 from rfcdesign.files.access import PathLike
 from rfcdesign.problems.designed import DesignedFunction
-from rfcdesign.problems.optimum.budget import checked_budget
 from rfcdesign.problems.problem import Problem
 from rfcdesign.problems.systems import storage
 from rfcdesign.problems.systems.definition import ConstrainedOptimum, SystemDefinition
@@ -13,8 +12,6 @@ from rfcdesign.problems.systems.evaluation import SystemEvaluator
 from rfcdesign.problems.systems.front import Front, find_front
 from rfcdesign.problems.systems.optimum import find_constrained_optimum
 from rfcdesign.problems.systems.search import Archive
-
-_MOST_SUMS = 1000
 
 
 class System(DesignedFunction):
@@ -31,14 +28,13 @@ class System(DesignedFunction):
         (('mass',), 0.6)
     """
 
-    __slots__ = ("_fronts", "_problems")
+    __slots__ = ("_problems",)
     _definition: SystemDefinition
     _evaluator: SystemEvaluator
 
     def __init__(self, definition: SystemDefinition) -> None:
         super().__init__(definition, definition, SystemEvaluator(definition))
         self._problems: dict[str, Problem] = {}
-        self._fronts: dict[tuple[int, int | None], Front] = {}
 
     def __getitem__(self, name: str) -> Problem:
         if not isinstance(name, str) or name not in self._definition.responses:
@@ -51,34 +47,8 @@ class System(DesignedFunction):
         objective = np.isin(self.responses, self.objectives).astype(float)
         return find_constrained_optimum(self._archive(), objective, budget)
 
-    def front(self, points: int = 32, budget: int | None = None) -> Front:
-        """Pareto points of the objectives within the limits, and a bracket on the best hypervolume.
-
-        Args:
-            points: The most weighted sums of the objectives to minimise. Each can certify a point,
-                and lowers the upper end of the bracket. A search fills the gaps between them.
-            budget: For each sum, as in `Problem.optimum`.
-
-        Returns:
-            A `Front`, with `x`, `values`, `certified`, `ideal`, `reference` and `hypervolume`.
-
-        Raises:
-            RfcError: If there are fewer than two objectives, or no feasible point is found.
-
-        Examples:
-            >>> import rfcdesign as rfc
-            >>> target = {"x1": 0.5, "x2": 0.5}
-            >>> front = rfc.design_system({"a": target, "b": target}, landscape="smooth").front()
-            >>> low, high = front.hypervolume
-            >>> bool(front.certified.any()), low <= high
-            (True, True)
-        """
-        if len(self.objectives) < 2:
-            raise RfcError("a front needs two objectives or more: use optimum() for one")
-        key = whole_number("points", points, 1, _MOST_SUMS), checked_budget(budget)
-        if key not in self._fronts:
-            self._fronts[key] = find_front(self._archive(), *key)
-        return self._fronts[key]
+    def _find_front(self, points: int, budget: int | None) -> Front:
+        return find_front(self._archive(), points, budget)
 
     def _archive(self) -> Archive:
         archive = Archive.sampled(self._definition, self._evaluator)

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.indices_json import plain_json
+from rfcdesign.problems.designed import DesignedFunction
 from rfcdesign.problems.systems.front import hypervolume
-from rfcdesign.problems.systems.system import System
 from rfcdesign.studies.objectives.bounded import BoundedFunction
 from rfcdesign.studies.running.executors import gather
 from rfcdesign.studies.running.fingerprints import digest
@@ -88,7 +88,7 @@ def _find_optimum(
 ) -> KnownOptimum:
     problem = unpack()
     assert problem.designed is not None
-    if isinstance(problem.designed, System) and problem.n_objectives > 1:
+    if problem.n_objectives > 1:
         return _find_front(problem.designed, problem.reference, name, budget)
     best = problem.designed.optimum(budget)
     if best.lower_bound == math.inf:
@@ -101,7 +101,7 @@ def _find_optimum(
 
 
 def _find_front(
-    system: System, reference: Floats | None, name: str, budget: int | None
+    system: DesignedFunction, reference: Floats | None, name: str, budget: int | None
 ) -> KnownOptimum:
     try:
         front = system.front(budget=budget)

@@ -1,7 +1,7 @@
 """The standard problems, each addressed by its class, dimension and instance."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar, TypeAlias, overload
 
 from rfcdesign.core import streams
@@ -70,12 +70,13 @@ class Suite(Sequence[Member]):
             ) from error
         address = {"suite_class": name, "suite_version": VERSION, "instance": instance}
         provenance = {**made.definition.provenance, **address, "dimension": self.dimension}
-        if isinstance(made, System):  # which has its optimum from the choice of its limits
-            return System(replace(made.definition, provenance=provenance))
-        optimum = made.optimum(_BUDGET)
-        if not optimum.certified:
-            raise ArithmeticError(f"instance {instance} of {name} is not certified: report this")
-        return Problem(replace(made.definition, optimum=optimum, provenance=provenance))
+        if len(made.responses) == 1:  # a system has its optimum from the choice of its limits
+            made = made.with_optimum(_BUDGET)
+            if not made.optimum().certified:
+                raise ArithmeticError(
+                    f"instance {instance} of {name} is not certified: report this"
+                )
+        return made.with_provenance(provenance)
 
     def __len__(self) -> int:
         return len(self.classes) * len(self.instances)
