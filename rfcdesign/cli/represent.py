@@ -15,15 +15,12 @@ from rfcdesign.core.errors import RfcError, abridged, whole_number
 from rfcdesign.files import outputs
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from rfcdesign.reports.representation.output import Ranking
     from rfcdesign.studies import Optimiser
 
 _MOST_INSTANCES = 9999
 _REPORT = "report.html"
 _PENALTY = 10.0
-_LEVEL = 0.05
 
 
 def represent(
@@ -173,7 +170,7 @@ def _rank(problems: Sequence[Any], budget: int, seed: int) -> "Ranking":
     """One run of each candidate on each instance, ranked by the best value at the end."""
     from rfcdesign.reports.representation.output import Ranking
     from rfcdesign.reports.text import counted
-    from rfcdesign.studies.results import plots, text_tables
+    from rfcdesign.studies.results import contents, text_tables
     from rfcdesign.studies.results.ranking import Scores
     from rfcdesign.studies.running.study import study
 
@@ -183,29 +180,14 @@ def _rank(problems: Sequence[Any], budget: int, seed: int) -> "Ranking":
         {"instances": problems}, optimisers, budget=budget, targets=[], seed=seed, workers=0
     )
     scores = Scores(results.runs, "best", "instances")
-    ranking, tests = scores.ranking(), scores.tests()
-    spent = f"With {counted(budget, 'evaluation')}"
-    sentence = f"{spent}, {_winners(ranking, tests)}"
-    if not (scores.table > -math.inf).to_numpy().any():
-        sentence = f"{spent} no optimiser finds a feasible point, so all tie."
-    rows: Any = ranking.drop(columns="area").to_dict("records")
-    return Ranking(sentence, text_tables.ranking_table(scores), plots.ranking(ranking), rows)
-
-
-def _winners(ranking: "pd.DataFrame", tests: "pd.DataFrame") -> str:
-    """Who ranks first, and from whom the tests cannot tell them. A tie names no one winner."""
-    leaders = ranking["optimiser"][ranking["place"] == 1].tolist()
-    if len(leaders) == len(ranking):
-        return "all optimisers tie."
-    against = tests[tests["first"].isin(leaders) & ~tests["second"].isin(leaders)]
-    close = abridged(against["second"][against["p_holm"] > _LEVEL].unique().tolist())
-    if len(leaders) == 1:
-        lead = f"{leaders[0]} ranks first"
-        rest = f"These instances cannot tell it from {close}" if close else "It beats all the rest"
+    sentence = f"Each optimiser had {counted(budget, 'evaluation')} on each instance. "
+    if (results.runs["best"] < math.inf).any():
+        sentence += contents.winner_sentence(scores)
     else:
-        lead = f"{len(leaders)} optimisers share first place: {abridged(leaders)}"
-        rest = f"Not each of them can be told from {close}" if close else "Each beats all the rest"
-    return f"{lead}. {rest} (sign tests at 5%, with Holm's correction)."
+        sentence += "None found a feasible point, so they are ranked by how close they came."
+    rows: Any = scores.ranking().drop(columns="area").to_dict("records")
+    blocks = contents.ranking_picture(scores), text_tables.ranking_table(scores)
+    return Ranking(sentence, blocks, rows)
 
 
 def candidates(constrained: bool, several_objectives: bool = False) -> list["Optimiser"]:

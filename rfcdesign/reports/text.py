@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -67,6 +67,12 @@ def within_spread(value: float, spread: float) -> str:
     ratio = abs(value) / spread if spread else 0.0
     further = min(int(math.log10(ratio)), 13) if 1 < ratio < math.inf else 0
     return f"{value:.{4 + further}g}"
+
+
+def span(values: Iterable[float], written: Callable[[float], str] = share) -> str:
+    """From the least to the most, or one number if they look the same."""
+    ordered = sorted(values)
+    return " to ".join(dict.fromkeys([written(ordered[0]), written(ordered[-1])]))
 
 
 def counted(count: int, noun: str) -> str:

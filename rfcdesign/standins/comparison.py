@@ -95,6 +95,12 @@ class Comparison:
             sentences.append("The feasible share is not kept.")
         return tuple(sentences)
 
+    @property
+    def notes(self) -> list[str]:
+        """The representation's notes, other than its warnings and its statement of trust."""
+        like = self.like
+        return [note for note in like.notes if note not in (*like.warnings, like.trust.statement)]
+
 
 def gaps(figures: Floats) -> Floats:
     """How far the simulator's figures lie outside the range of the instances'; 0 where unknown."""

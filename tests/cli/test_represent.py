@@ -125,7 +125,7 @@ def test_a_tie_for_first_place_names_no_winner(run):
     done = run("represent", "runs.csv", "--rank", 100, "--instances", 2, "--out", "o")
     said = " ".join(done.out.split())
     assert "ranks first" not in said
-    assert "share first place" in said or "all optimisers tie" in said
+    assert "share first place" in said or "All optimisers tie" in said
 
 
 def test_the_way_round_dependent_inputs_keeps_the_roles(run):

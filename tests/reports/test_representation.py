@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -9,6 +10,8 @@ from scipy import stats
 
 import rfcdesign as rfc
 from rfcdesign.reports import save_report
+from rfcdesign.reports.renderers import terminal
+from rfcdesign.reports.representation.contents import as_document
 from rfcdesign.standins.comparison import Comparison
 
 X = np.random.default_rng(0).uniform(-1, 1, (60, 2))
@@ -56,3 +59,25 @@ def test_an_output_that_failed_in_a_region_is_compared_with_whole_instances(tmp_
     means = json.loads((tmp_path / "report.json").read_text())["responses"]["b"]["statistics"]
     assert means["mean"]["original"] < -0.4
     assert np.abs(means["mean"]["instances"]).max() < 0.2
+
+
+def test_many_outputs_with_warnings_fit_on_one_screen():
+    outputs = {f"y{k}": X[:, 0] + k * X[:, 1] for k in range(30)}
+    failed = pd.DataFrame(outputs)
+    failed.iloc[:10, 5:] = np.nan
+    like = rfc.represent(X, failed, variables=[(-1, 1)] * 2)
+    shown = terminal.as_text(as_document(Comparison(like, [like.instance(1)])))
+    assert len(shown.splitlines()) < 50
+    (warning,) = (line for line in shown.splitlines() if "never fail" in line and line[0] == "-")
+    assert warning.startswith("- y5, y6")
+
+
+def test_a_page_has_the_span_of_each_outputs_indices_and_replaces_an_earlier_one(tmp_path):
+    outputs = {"a": X[:, 0] + 3 * X[:, 0] * X[:, 1], "b": X[:, 1]}
+    like = rfc.represent(X, outputs, variables=[(-1, 1)] * 2)
+    (tmp_path / "report.html").touch()
+    for _ in range(2):
+        save_report(like, tmp_path / "report.html", instances=2)
+    part = (tmp_path / "report.html").read_text("utf-8").split("<section")[1]
+    cells = re.findall(r"<t[hd] [^>]*>(.*?)<", part)
+    assert cells[3:9] == ["x1", "1.000", "1.000", "x2", "0.750", "0.750"]

@@ -1,99 +1,105 @@
-"""The figures that hold instances against the simulator that they represent."""
+"""The pictures that hold instances against the runs. `place` is an output's column."""
 
 import math
-from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rfcdesign.reports import colours
 from rfcdesign.reports.document import Picture
-from rfcdesign.reports.figures import new_figure, plain
+from rfcdesign.reports.figures import figure_of, legend, new_figure, wrapped
+from rfcdesign.reports.importance import by_importance
+from rfcdesign.reports.plots.rows import named_rows, whiskers
+from rfcdesign.reports.plots.systems import heat_map
 from rfcdesign.standins.comparison import Comparison
 
+_MOST_INPUTS = 15
 _MOST_DOTS = 1000
-_PANELS = 12
+_LABEL_WIDTH = 30
 
 
-def pictures(comparison: Comparison) -> Iterator[Picture]:
-    """Objectives and constraints come first."""
-    like = comparison.like
-    roles = [(name not in like.objectives, name not in like.limits) for name in like.responses]
-    shown = sorted(range(len(roles)), key=roles.__getitem__)[:_PANELS]
-    some = f" These are {len(shown)} of {len(roles)} outputs." if len(shown) < len(roles) else ""
-    yield Picture(
-        partial(_distributions, comparison, shown),
-        f"The runs (black) and the instances (blue), with limits dotted.{some}",
-    )
-    yield Picture(
-        partial(_predictions, comparison, shown),
-        f"Each run against a fit that did not see it.{some}",
-    )
-    if len(roles) > 1:
-        yield Picture(
-            partial(_trade_off, comparison),
-            "Two outputs at the points of the runs. Feasible points are blue.",
-        )
+def total_indices(comparison: Comparison) -> Picture:
+    def draw() -> Figure:
+        like = comparison.like
+        return figure_of(heat_map(like.responses, like.names, comparison.indices[0, :, 1]))
+
+    return Picture(draw, "How much each output depends on each input, by the runs.")
 
 
-def _distributions(comparison: Comparison, places: list[int]) -> Figure:
-    like, levels = comparison.like, np.linspace(0, 1, 201)
-    figure = _panels(len(places))
-    for place, ax in zip(places, figure.axes, strict=True):
+def indices(comparison: Comparison, place: int) -> Picture:
+    def draw() -> Figure:
+        like = comparison.like
+        estimated = like[like.responses[place]].indices
+        of_instances = comparison.indices[1:, place, 1]
+        shown = by_importance(of_instances.mean(axis=0))[:_MOST_INPUTS]
+        ax = named_rows(None, [like.names[axis] for axis in shown])
+        rows = np.arange(len(shown))
+        ax.barh(rows, estimated.total[shown], 0.75, color=colours.FAINT, label="from the runs")
+        whiskers(ax, rows - 0.15, estimated.total_interval[shown], color=colours.INK)
+        dots = ax.plot(of_instances[:, shown].T, rows + 0.15, ".", color=colours.BLUE, alpha=0.5)
+        dots[0].set_label("instances")
+        ax.set_xlabel("total index, with 95% interval")
+        legend(ax)
+        return figure_of(ax)
+
+    return Picture(draw, "The instances' indices vary as far as the runs leave them open.")
+
+
+def values(comparison: Comparison, place: int) -> Picture:
+    def draw() -> Figure:
+        like = comparison.like
         name = like.responses[place]
-        runs, *instances = np.nanquantile(comparison.values[:, :, place], levels, axis=1).T
-        ax.plot(np.transpose(instances), levels, color=colours.BLUE, alpha=0.4, linewidth=0.8)
-        ax.plot(runs, levels, color=colours.INK, linewidth=2)
-        for end in filter(math.isfinite, like.limits.get(name, ())):
-            ax.axvline(end, color=colours.SERIES[1], linestyle=":")
-        ax.set_xlabel(plain(name), usetex=False)
-    figure.supylabel("share of values below", fontsize="medium")
-    return figure
+        figure = new_figure(6.4, 2.8)
+        distribution, prediction = figure.subplots(1, 2)
 
+        levels = np.linspace(0, 1, 201)
+        of_runs, *of_instances = np.nanquantile(comparison.values[:, :, place], levels, axis=1).T
+        distribution.plot(np.transpose(of_instances), levels, color=colours.BLUE, alpha=0.4, lw=0.8)
+        distribution.plot(of_runs, levels, color=colours.INK, linewidth=1.5)
+        for limit in filter(math.isfinite, like.limits.get(name, ())):
+            distribution.axvline(limit, color=colours.ORANGE, linestyle=":")
+        distribution.set_ylabel("share of values below")
 
-def _predictions(comparison: Comparison, places: list[int]) -> Figure:
-    figure = _panels(len(places))
-    for place, ax in zip(places, figure.axes, strict=True):
-        name = comparison.like.responses[place]
-        emulator = comparison.like.outputs[name].emulator
+        emulator = like.outputs[name].emulator
         rows = slice(None, None, 1 + len(emulator.y) // _MOST_DOTS)
         y = emulator.y[rows]
-        ax.plot(y, y - emulator.residuals[rows], ".", color=colours.BLUE, markersize=3)
-        ax.axline((y[0], y[0]), slope=1, color=colours.INK, linewidth=0.8)
-        ax.set_xlabel(plain(name), usetex=False)
-    figure.supylabel("cross-validated prediction", fontsize="medium")
-    return figure
+        prediction.plot(y, y - emulator.residuals[rows], ".", color=colours.BLUE, markersize=3)
+        prediction.axline((y[0], y[0]), slope=1, color=colours.INK, linewidth=0.8)
+        prediction.set_ylabel("predicted")
+
+        for ax in (distribution, prediction):
+            ax.set_xlabel(wrapped(name, _LABEL_WIDTH), usetex=False)
+            ax.locator_params(nbins=4)
+        return figure
+
+    return Picture(
+        draw,
+        "Left: the runs (black) and the instances (blue), with any limit dotted. "
+        "Right: each run, predicted by a fit that did not see it.",
+    )
 
 
-def _trade_off(comparison: Comparison) -> Figure:
-    """The first objective against the constraint or objective that opposes it most."""
-    like = comparison.like
-    first = like.responses.index((*like.objectives, *like.responses)[0])
-    opposed = [
-        (like.responses[place] not in like.limits, correlation, place)
-        for place, correlation in enumerate(like.correlation[first])
-        if place != first
-    ]
-    other, shown = min(opposed)[2], comparison.values[:3]
-    figure = new_figure(6.4, 2.6)
-    axes = figure.subplots(1, len(shown), sharex=True, sharey=True)
-    for number, (ax, y) in enumerate(zip(axes, shown, strict=True)):
-        tones = np.where(like.violation(y) == 0, colours.BLUE, colours.FAINT)
-        ax.scatter(y[:, first], y[:, other], 5, tones, linewidths=0)
-        ax.set_title(f"instance {number}" if number else "runs", fontsize="medium")
-    figure.supxlabel(plain(like.responses[first]), fontsize="medium", usetex=False)
-    figure.supylabel(plain(like.responses[other]), fontsize="medium", usetex=False)
-    return figure
+def trade_off(comparison: Comparison) -> Picture:
+    """The first objective against the constraint, or else the output, that opposes it most."""
 
+    def draw() -> Figure:
+        like = comparison.like
+        names = like.responses
+        first = names.index((*like.objectives, *names)[0])
+        other = min(
+            (place for place in range(len(names)) if place != first),
+            key=lambda place: (names[place] not in like.limits, like.correlation[first, place]),
+        )
+        shown = comparison.values[:3]
+        figure = new_figure(6.4, 2.6)
+        axes = figure.subplots(1, len(shown), sharex=True, sharey=True)
+        for number, (ax, y) in enumerate(zip(axes, shown, strict=True)):
+            tones = np.where(like.violation(y) == 0, colours.BLUE, "0.75")
+            ax.scatter(y[:, first], y[:, other], 5, tones, linewidths=0)
+            ax.set_title(f"instance {number}" if number else "runs", fontsize="medium")
+            ax.locator_params(nbins=4)
+        figure.supxlabel(wrapped(names[first], 2 * _LABEL_WIDTH), fontsize="medium", usetex=False)
+        figure.supylabel(wrapped(names[other], _LABEL_WIDTH), fontsize="medium", usetex=False)
+        return figure
 
-def _panels(count: int) -> Figure:
-    columns = min(count, 3)
-    rows = math.ceil(count / columns)
-    figure = new_figure(6.4, 0.4 + 1.8 * rows)
-    for place in range(count):
-        ax: Axes = figure.add_subplot(rows, columns, place + 1)
-        ax.locator_params(nbins=4)
-        ax.tick_params(labelsize="small")
-    return figure
+    return Picture(draw, "Two outputs at the points of the runs. Feasible points are blue.")

@@ -1,19 +1,18 @@
 """The report of a simulator against its instances: as a page, as JSON and in the terminal."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from matplotlib.figure import Figure
-
+from rfcdesign.core import progress
 from rfcdesign.core.errors import RfcError, whole_number
 from rfcdesign.files.access import PathLike
 from rfcdesign.files.outputs import REPRESENTATION, check_replaceable, write_output
-from rfcdesign.reports.document import Block, Document, Picture, Remarks, Table
+from rfcdesign.reports.document import Block, Document
 from rfcdesign.reports.json_file import json_text, to_json
 from rfcdesign.reports.renderers import html, terminal
-from rfcdesign.reports.representation import comparison as shown
-from rfcdesign.reports.representation.figures import pictures
-from rfcdesign.reports.sensitivity.tables import inputs_table
+from rfcdesign.reports.representation import json_file
+from rfcdesign.reports.representation.contents import as_document
 from rfcdesign.standins.comparison import Comparison
 from rfcdesign.standins.representation import Representation
 
@@ -26,8 +25,7 @@ class Ranking(NamedTuple):
     """Optimisers ranked on the instances, in each form that the report takes."""
 
     sentence: str
-    table: Table
-    figure: Figure
+    blocks: Sequence[Block]
     rows: list[dict[str, Any]]
 
 
@@ -58,7 +56,12 @@ def save_report(
         raise RfcError(f"cannot report on a {type(original).__name__}: give what represent returns")
     count = whole_number("instances", instances, 1, _MOST_COMPARED)
     check_replaceable(path, REPRESENTATION, force=force)
-    save(Comparison(original, [original.instance(k + 1) for k in range(count)]), path, force=force)
+    drawn = []
+    with progress.task("Drawing instances", count) as advance:
+        for number in range(1, count + 1):
+            drawn.append(original.instance(number))
+            advance(1)
+    save(Comparison(original, drawn), path, force=force)
 
 
 def report_format(path: PathLike) -> str:
@@ -69,7 +72,7 @@ def report_format(path: PathLike) -> str:
 
 
 def as_dict(comparison: Comparison, ranking: Ranking | None) -> dict[str, Any]:
-    return shown.as_dict(comparison) | ({"ranking": to_json(ranking.rows)} if ranking else {})
+    return json_file.as_dict(comparison) | ({"ranking": to_json(ranking.rows)} if ranking else {})
 
 
 def save(
@@ -91,16 +94,6 @@ def show(comparison: Comparison, ranking: Ranking | None = None) -> None:
 
 
 def _document(comparison: Comparison, ranking: Ranking | None) -> Document:
-    answer = shown.summary(comparison)
-    body: list[Block] = [*pictures(comparison), *shown.tables(comparison)]
-    if ranking:
-        answer = [ranking.sentence, *answer]
-        ranks = Picture(lambda: ranking.figure, "Mean ranks, with 95% intervals.")
-        body = [ranks, ranking.table, *body]
-    return Document(
-        shown.headline(comparison),
-        answer,
-        [*body, Remarks("Notes", shown.notes(comparison))],
-        "inconclusive" if comparison.warnings else "plain",
-        details=[inputs_table(comparison.like.table.variables)],
-    )
+    if ranking is None:
+        return as_document(comparison)
+    return as_document(comparison, [ranking.sentence], ranking.blocks)
