@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError, unknown
@@ -89,6 +89,14 @@ class Stage:
     uncertainty: float  # half the width of the widest 95% interval
 
 
+class Predictor(Protocol):
+    """What a report keeps of an emulator, which it need not import."""
+
+    @property
+    def variables(self) -> Variables: ...
+    def predict(self, x: Floats) -> Floats: ...
+
+
 @dataclass(frozen=True)
 class Fit:
     """The emulator of an output, and how well it predicts runs that it has not seen.
@@ -117,7 +125,7 @@ class Fit:
     usable: bool
     logarithmic: bool = False
     process_weight: float = 0.0
-    _emulator: "Emulator | None" = field(default=None, repr=False, compare=False)
+    _emulator: Predictor | None = field(default=None, repr=False, compare=False)
 
     @classmethod
     def of(cls, emulator: "Emulator") -> "Fit":
