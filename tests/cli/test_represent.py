@@ -22,7 +22,11 @@ def table(run):
 def test_file_k_is_instance_k(run, table):
     done = run("represent", table, "--out", "a/b", "--bounds", "0:1", "--json", *QUICK)
     found = json.loads(done.out)
-    assert next(iter(found["responses"].values()))["rows"] == {"given": 42, "left_out": 2, "merged": 0}
+    assert next(iter(found["responses"].values()))["rows"] == {
+        "given": 42,
+        "left_out": 2,
+        "merged": 0,
+    }
     assert sorted(Path("a/b").iterdir()) == [*map(Path, found["problems"])]
     assert json.loads(Path("report.json").read_text())["responses"] == found["responses"]
     expected = rfc.represent(X, Y, variables=[(0, 1)] * 2).instance(2)

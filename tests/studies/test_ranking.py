@@ -215,3 +215,11 @@ def test_runs_without_a_feasible_point_are_ordered_by_their_violation(unit, by, 
     table = load_study(tmp_path).ranking(by=by)
     assert table["optimiser"].tolist() == ["feasible", "near", "far", "farthest"]
     assert table["place"].tolist() == [1, 2, 3, 4]
+
+
+def test_every_format_opens_with_the_winner(results):
+    winner = results.ranking()["optimiser"][0]
+    opening = " ".join(repr(results).split("\n\n")[0].split())
+    assert f"{winner} ranks first" in opening
+    for text in (results.to_markdown(), results.to_latex(), results.to_html()):
+        assert text.index("ranks first") < text.index("Ranking")

@@ -23,7 +23,8 @@ def as_document(
     details: list[Block] = [inputs_table(like.table.variables)]
     parts, hint = [], ""
     if len(like.responses) == 1:
-        body += [*_of_output(comparison, 0), tables.outputs_table(comparison)]
+        body += [figures.indices(comparison), *_of_output(comparison, 0)]
+        body.append(tables.outputs_table(comparison))
     else:
         body += [figures.total_indices(comparison), tables.outputs_table(comparison)]
         body += [figures.trade_off(comparison), tables.correlations_table(comparison)]
@@ -65,7 +66,6 @@ def _part(comparison: Comparison, place: int) -> Document:
 
 def _of_output(comparison: Comparison, place: int) -> list[Block]:
     return [
-        figures.indices(comparison, place),
         tables.indices_table(comparison, place),
         figures.values(comparison, place),
         tables.statistics_table(comparison, place),

@@ -26,11 +26,13 @@ def total_indices(comparison: Comparison) -> Picture:
     return Picture(draw, "How much each output depends on each input, by the runs.")
 
 
-def indices(comparison: Comparison, place: int) -> Picture:
+def indices(comparison: Comparison) -> Picture:
+    """The total indices of a lone output."""
+
     def draw() -> Figure:
         like = comparison.like
-        estimated = like[like.responses[place]].indices
-        of_instances = comparison.indices[1:, place, 1]
+        estimated = like.indices
+        of_instances = comparison.indices[1:, 0, 1]
         shown = by_importance(of_instances.mean(axis=0))[:_MOST_INPUTS]
         ax = named_rows(None, [like.names[axis] for axis in shown])
         rows = np.arange(len(shown))

@@ -14,7 +14,7 @@ from rfcdesign.sensitivity.report import MultiReport, Report
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_EXCEPTIONS = 10
+_MOST_KINDS = 10  # of notes in a summary
 _FURTHER_PICTURES = 2  # of each of several outputs, beside its leading one
 
 
@@ -39,13 +39,8 @@ def _summary(report: MultiReport) -> Document:
     remarks = _remarks(outputs)
     said = {sentence for block in remarks for sentence in block.sentences}
     parts = [_part(name, output, said) for name, output in report.reports.items()]
-    hint = "For one output in full, use --output NAME or report[NAME]. The HTML has every one."
-    # A kind of note that every output has is routine. One that sets a few apart belongs here.
-    kinds = text.by_kind({name: report[name].notes for name in report})
-    exceptions = [text.gathered(kind) for kind in kinds if len(kind) < len(report)]
-    remarks.append(Remarks("Notes on some outputs", exceptions[:_MOST_EXCEPTIONS]))
-    if len(exceptions) > _MOST_EXCEPTIONS:
-        hint += f" It also has {len(exceptions) - _MOST_EXCEPTIONS:,} more notes of this kind."
+    hint = "For one output in full, use --output NAME or report[NAME]. The HTML has all."
+    remarks.append(_notes_by_kind(report, said))
 
     tone: Tone
     body: list[Block]
@@ -62,6 +57,16 @@ def _summary(report: MultiReport) -> Document:
         body.insert(0, _picture("total_indices", report))
     details: list[Block] = [_picture("correlations", report), *_appendix(outputs)]
     return Document(title, answer, [*body, *remarks], tone, details, parts, hint)
+
+
+def _notes_by_kind(report: MultiReport, said: set[str]) -> Remarks:
+    """The notes that differ among the outputs, from the rarest kind to the commonest."""
+    notes = {name: [note for note in report[name].notes if note not in said] for name in report}
+    kinds = sorted(text.by_kind(notes), key=len)
+    gathered = [text.gathered(kind) for kind in kinds[:_MOST_KINDS]]
+    if left_out := len(kinds) - len(gathered):
+        gathered.append(f"The outputs' full reports have {text.counted(left_out, 'further note')}.")
+    return Remarks("Notes by output", gathered)
 
 
 def _part(name: str, output: Report, said: set[str]) -> Document:

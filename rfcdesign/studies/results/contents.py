@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
     from rfcdesign.studies.results.results import Results
 
+_NAMED_RIVALS = 3
+
 
 def as_document(
     results: "Results", pictures: Sequence[Picture] = (), provenance: Sequence[str] = ()
@@ -44,7 +46,7 @@ def winner_sentence(scores: Scores) -> str:
         return "All optimisers tie."
     against_others = tests[tests["first"].isin(leaders) & ~tests["second"].isin(leaders)]
     is_shown_worse = (against_others["p_holm"] < text_tables.LEVEL) & (against_others["effect"] > 0)
-    close = listed(against_others["second"][~is_shown_worse].unique().tolist())
+    close = against_others["second"][~is_shown_worse].unique().tolist()
     if len(leaders) == 1:
         lead, subject = f"{leaders[0]} ranks first", "it"
     else:
@@ -52,7 +54,8 @@ def winner_sentence(scores: Scores) -> str:
     measure = "how soon the targets were reached" if scores.by == "area" else "the best value found"
     lead = f"By {measure}, {lead}"
     if close:
-        return f"{lead}, but the paired tests do not show that {subject} beats {close}."
+        rivals = listed(close) if len(close) <= _NAMED_RIVALS else f"{len(close)} of the others"
+        return f"{lead}, but the paired tests do not show that {subject} beats {rivals}."
     return f"{lead}, and {subject} beats all the rest in the paired tests."
 
 
