@@ -155,20 +155,20 @@ class _Job:
         j, k = divmod(int(errors.argmax()), len(errors))
         first, second = self.responses[j], self.responses[k]
         missed = (
-            f"the best of {_CORRELATION_DRAWS} draws misses the correlation of {first.name} and "
-            f"{second.name} by {errors.max():.2g}."
+            f"in {_CORRELATION_DRAWS} draws, {first.name} and {second.name} did not reach their "
+            f"correlation of {self.wanted[j, k]:g}"
         )
         funnels = [funnel for funnel in (first.funnel, second.funnel) if funnel and funnel.whole]
         if len(funnels) == 2:
             low, high = correlation_range(funnels, self.variables, seed)
             return (
-                f"{missed} As convex funnels, the two alone reach from {low:g} to {high:g}: give "
+                f"{missed}. As convex funnels, the two alone reach from {low:g} to {high:g}: give "
                 "a correlation in that range, leave other pairs free, or give one another shape"
             )
         return (
-            f"{missed} Each pair is within its bound, but the subsets that they share cannot give "
-            "all of them, as when variables have few levels: give smaller correlations, or leave "
-            "some pairs free"
+            f"{missed}, and stayed {errors.max():.2g} from it. Each pair is within its bound, but "
+            "the subsets that they share cannot give all of them, as when variables have few "
+            "levels: give smaller correlations, or leave some pairs free"
         )
 
 
