@@ -28,7 +28,7 @@ def as_document(
     body: list[Block] = [*pictures]
     if scores := text_tables.default_scores(results.runs):
         answer = [winner_sentence(scores), *_most_solved(results), *answer]
-        ranking = [ranking_picture(scores), text_tables.ranking_table(scores)]
+        ranking = ranking_picture(scores), text_tables.ranking_table(scores)
         body = [*ranking, *pictures, text_tables.tests_table(scores)]
     return Document(
         "Optimiser study",
