@@ -25,15 +25,15 @@ from rfcdesign.emulator.sparse import fit_sparse
 from rfcdesign.emulator.terms import Term
 from rfcdesign.variables.variables import Variables
 
-FOLDS = 5
-
+_FOLDS, _FEWER_FOLDS = 5, 3
+_MANY_RUNS = 500  # from here, two thirds of the runs choose terms nearly as well as all of them
 _INFORMATIVE_Q2 = 0.5  # below this, no index is given at all
 _USABLE_Q2 = 0.8
 _BY_LUCK = 1e-6  # about the chance that one term explains noise well enough to be usable
 _BLOCK_WORTH = 1.4  # in runs: most of a block's runs are near one of its two independent points
 _MOST_TUNING, _MOST_CONDITIONING = 800, 3000  # runs for the process's parameters, and for its mean
 _PRINTED_LAW = 1e-6  # of the variance: the error of a polynomial printed to about four digits
-_PROJECTION_LOSS = 0.02  # of the emulator's own squared error
+_PROJECTION_LOSS = 0.05  # of the emulator's own squared error
 
 
 class Scale(NamedTuple):
@@ -136,7 +136,7 @@ class Emulator:
         highest: int | None = None,
     ) -> Projection:
         """The expansion of a part or a form of the emulator, far closer than its own `errors`."""
-        size = int(np.clip(2 ** math.ceil(math.log2(8 * len(self.y))), 2**10, 2**13))
+        size = int(np.clip(2 ** math.ceil(math.log2(4 * len(self.y))), 2**11, 2**13))
         tolerance = _PROJECTION_LOSS * float(np.mean(errors**2))
         return project(function, basis, size, tolerance, self.polynomial.terms, highest)
 
@@ -201,11 +201,16 @@ class _Folds:
         shuffled = streams.permutation(streams.derive(seed, "folds"), int(blocks.max()) + 1)[blocks]
         self.order = np.argsort(shuffled, kind="stable")
         self.blocks = shuffled[self.order]
-        folds = self.blocks % FOLDS
+        self.count = _FOLDS if len(blocks) < _MANY_RUNS else _FEWER_FOLDS
+        folds = self.blocks % self.count
         self.splits = [
-            (np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(FOLDS)
+            (np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(self.count)
         ]
         self.worth = round(np.minimum(np.bincount(blocks), _BLOCK_WORTH).sum())
+
+    def blocks_of(self, runs: Ints) -> list[Ints]:
+        """Rising places of runs, split where their block changes."""
+        return np.split(runs, 1 + np.flatnonzero(np.diff(self.blocks[runs])))
 
 
 class _Models:
@@ -223,10 +228,8 @@ class _Models:
     @cached_property
     def errors_of_chosen_terms(self) -> Floats:
         """Cross-validated without a new search. That cannot flatter a polynomial that is exact."""
-        errors = self._standard.copy()
-        for seen, held in self._folds.splits:
-            errors[held] -= self.sparse.held_out(seen, held, search=False)
-        return errors
+        blocks = self._folds.blocks_of(np.arange(len(self._y)))
+        return self.sparse.left_out_errors(self.sparse.terms, blocks)
 
     @property
     def exact(self) -> bool:
@@ -250,13 +253,14 @@ class _Models:
     def errors(self, fold: int) -> Floats:
         """Of the polynomial and the process at the runs of one fold, shape (2, runs).
 
-        The process has its parameters from the other folds, and lacks only one block at a time.
+        The other folds choose the terms and the parameters. Given those, each block of runs is
+        predicted from all the rest, which makes the errors nearly those of the final emulator.
         """
         seen, held = self._folds.splits[fold]
-        polynomial = self._standard[held] - self.sparse.held_out(seen, held, search=True)
+        terms = self.sparse.terms_from(seen)
+        polynomial = self.sparse.left_out_errors(terms, self._folds.blocks_of(held))
         parameters, count = self.tuned(fold)[0], len(self._conditioning)
-        inside, outside = held[held < count], held[held >= count]
-        blocks = np.split(inside, 1 + np.flatnonzero(np.diff(self._folds.blocks[inside])))
+        blocks, outside = self._folds.blocks_of(held[held < count]), held[held >= count]
         weights = self._kernel.weights(parameters)
         process = left_out_errors(weights, self._conditioning, self._standard[:count], blocks)
         if len(outside):
@@ -266,7 +270,8 @@ class _Models:
 
     def process(self) -> Process:
         """With the mean of the folds' parameters."""
-        return self._conditioned(np.mean([self.tuned(fold)[0] for fold in range(FOLDS)], axis=0))
+        tuned = [self.tuned(fold)[0] for fold in range(self._folds.count)]
+        return self._conditioned(np.mean(tuned, axis=0))
 
     @cached_property
     def _conditioning(self) -> Floats:
@@ -290,7 +295,7 @@ def fit_emulator(
     """
     blocks = np.arange(len(y)) if blocks is None else blocks
     folds = _Folds(blocks, seed)
-    with progress.task("Fitting the emulator", FOLDS + 2) as advance:
+    with progress.task("Fitting the emulator", folds.count + 2) as advance:
         advance(0)
         models = _on_likelier_scale(variables, x[folds.order], y[folds.order], folds)
         advance(2)

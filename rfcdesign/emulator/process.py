@@ -26,7 +26,7 @@ from rfcdesign.emulator.terms import Term
 LEAST_NUGGET = 1e-9  # keeps the covariance matrix positive definite in floating point
 
 _HIGHEST_DEGREE = 8
-_STEPS = 20  # of the search for the parameters
+_STEPS = 15  # of the search for the parameters
 _SHARED_SPREAD = 4.0  # the prior standard deviation of the parameters that all inputs share
 _INPUT_SPREAD = 1.5  # and that of an input's departure from them
 _SHARED = 6
@@ -139,7 +139,9 @@ class Kernel:
         misfit = len(y) / 2 * math.log(amplitude) + float(np.log(factor.diagonal()).sum())
 
         # The derivative by each entry of the covariance matrix, and from it by each log weight.
-        by_entry = (inverse - np.outer(dual, dual / amplitude)) / 2
+        by_entry = inverse
+        by_entry -= np.outer(dual, dual / amplitude)
+        by_entry /= 2
         by_joint_entry = by_entry * joint
         by_main = weights.main * np.einsum("if,if->f", features, by_entry @ features)
         by_joint = np.einsum("if,if->f", features, by_joint_entry @ features)

@@ -24,7 +24,6 @@ from rfcdesign.emulator.terms import Factors, Term, parents_near
 _POINTS_PER_TERM = 8
 _MOST_FACTORS = 512  # over all inputs, though each has at least `_LEAST_DEGREE`
 _LEAST_DEGREE = 4
-_PARENTS = 128  # the largest terms, whose neighbours are the next candidates
 _RESOLVED = 0.1  # how far a function's mean square on the points may be from 1
 _ROUNDING = 1e-20  # a share of the variance that is no effect
 
@@ -77,28 +76,31 @@ def project(
     unit = _sobol_points(len(polynomials), size)
     x = np.column_stack([p.quantiles(u) for p, u in zip(polynomials, unit.T, strict=True)])
     factors, y = _resolved_factors(polynomials, x, highest), function(x)
-    centre, most = float(y.mean()), size // _POINTS_PER_TERM + len(factors.listed)
+    centre = float(y.mean())
+    most = min(size // _POINTS_PER_TERM + len(factors.listed), size // 2)
     y = y - centre
     tolerance = max(tolerance, _ROUNDING * y.var())
     terms = [(), *(term for term in start if all(j < len(factors.by_axis[d]) for d, j in term))]
     values = factors.values(terms)
-    coefficients, residual = _fit(values, y)
-    while (missed := residual.var()) > tolerance and len(terms) < min(most, size // 2):
-        largest = [terms[k] for k in np.argsort(-np.abs(coefficients))[:_PARENTS]]
-        count = min(most - len(terms), max(len(terms), 2 * len(polynomials), 16))
-        products, pool = factors.strongest(parents_near(largest), residual, count, set(terms))
-        candidates = factors.values(list(products))
-        # The variance that chance gives a product. The points are even along each single input,
-        # but a few large residuals could pass for an interaction.
-        chance = np.where(
-            [len(term) > 1 for term in products], candidates**2 @ residual**2 / size, missed
-        )
-        significant = np.square([*products.values()]) > 2 * math.log(pool + 1) * chance / size
+    gram = values @ values.T
+    coefficients, residual = _fit(values, gram, y)
+    while (missed := residual.var()) > tolerance and len(terms) < most:
+        count = min(most - len(terms), max(len(terms) // 2, 2 * len(polynomials), 32))
+        new, pool = factors.strongest(parents_near(terms, coefficients), residual, count, {*terms})
+        candidates = factors.values(new)
+        # The variance that chance gives a term's product with the residual. The points are even
+        # along each single input, but a few large residuals could pass for an interaction.
+        is_interaction = [len(term) > 1 for term in new]
+        chance = np.where(is_interaction, candidates**2 @ residual**2, missed * size)
+        significant = (candidates @ residual) ** 2 > 2 * math.log(pool + 1) * chance
         if not significant.any():
             break
-        terms += compress(products, significant)
-        values = np.vstack([values, candidates[significant]])
-        coefficients, residual = _fit(values, y)
+        added = candidates[significant]
+        across = added @ values.T
+        terms += compress(new, significant)
+        gram = np.block([[gram, across.T], [across, added @ added.T]])
+        values = np.vstack([values, added])
+        coefficients, residual = _fit(values, gram, y)
 
     # Generalised cross-validation allows for the part of the remainder that the terms follow.
     remainder = float(residual.var()) * (size / (size - len(terms))) ** 2
@@ -109,11 +111,10 @@ def project(
     return Projection(Expansion.of(polynomials, kept), remainder, size)
 
 
-def _fit(values: Floats, y: Floats) -> tuple[Floats, Floats]:
+def _fit(values: Floats, gram: Floats, y: Floats) -> tuple[Floats, Floats]:
     """The coefficients and residuals of least squares. The terms are nearly orthonormal."""
-    gram = values @ values.T
-    gram[np.diag_indices_from(gram)] *= 1 + 1e-13  # a rare pair of levels may have no point
-    coefficients = linalg.cho_solve(linalg.cho_factor(gram), values @ y)
+    ridge = 1e-14 * len(y) * np.eye(len(gram))  # a rare pair of levels may have no point
+    coefficients = linalg.cho_solve(linalg.cho_factor(gram + ridge), values @ y)
     return coefficients, y - coefficients @ values
 
 

@@ -54,14 +54,13 @@ def select(
     listed: list[Term] = [()]
     idle = 0
     for grade in range(1, max(*factors.grades, 2 * _ALWAYS_TRIED) + 1):
-        parents = list(dict.fromkeys([*listed, *parents_near(best.terms)]))
+        parents = list(dict.fromkeys([*listed, *parents_near(best.terms, best.coefficients)]))
         parents = [parent for parent in parents if factors.grade(parent) < grade]
         residual = y - best.predict(factors)
         screened, pool = factors.strongest(parents, residual, _SCREENED, set(best.terms), grade)
         most = min(_MOST_TERMS, len(y) * 2 // 3, 2 * len(best.terms) + linear + 40)
         trial = _regress(factors, y, [*best.terms, *screened], most, pool + len(best.terms), worth)
-        gain = _GAIN * min(1, 300 / len(y))
-        idle = 0 if trial.score < best.score - gain else idle + 1
+        idle = 0 if trial.score < best.score - _GAIN else idle + 1
         best = trial if trial.score < best.score else best
         if (idle >= 2 and grade >= _ALWAYS_TRIED) or best.exact:
             break

@@ -45,17 +45,24 @@ class SparseFit:
     @cached_property
     def error(self) -> float:
         """The variance of the residuals at the runs."""
-        residuals = self.y - self._design @ _least_squares(self._design, self.y)
+        residuals = self.y - self._design @ linalg.lstsq(self._design, self.y)[0]
         return float(residuals @ residuals) / (len(self.y) - len(self.terms))
 
-    def held_out(self, seen: Ints, held: Ints, search: bool) -> Floats:
-        """Predictions at the runs `held` from those `seen`, after a new `search` for terms."""
-        design = self._design
-        if search:
-            searched = seen[:_MOST_SEARCHED]
-            terms = select(self.factors.at(searched), self.y[searched], self.independent).terms
-            design = self.factors.values(terms).T
-        return np.asarray(design[held] @ _least_squares(design[seen], self.y[seen]))
+    def terms_from(self, seen: Ints) -> Sequence[Term]:
+        """The terms that a new search chooses from some of the runs."""
+        searched = seen[:_MOST_SEARCHED]
+        return select(self.factors.at(searched), self.y[searched], self.independent).terms
+
+    def left_out_errors(self, terms: Sequence[Term], blocks: Sequence[Ints]) -> Floats:
+        """The errors at each block of runs in turn, of `terms` fitted to all other runs."""
+        orthogonal = linalg.qr(self.factors.values(terms).T, mode="economic")[0]
+        residuals = self.y - orthogonal @ (self.y @ orthogonal)
+        errors = []
+        for block in blocks:
+            # The small excess keeps the error finite at a run that alone determines a term.
+            free = (1 + 1e-12) * np.eye(len(block)) - orthogonal[block] @ orthogonal[block].T
+            errors.append(np.linalg.solve(free, residuals[block]))
+        return np.concatenate(errors)
 
     @cached_property
     def influence(self) -> dict[Term, Floats]:
@@ -112,7 +119,3 @@ def fit_sparse(variables: Variables, x: Floats, y: Floats, independent: int) -> 
 
 def _are_powers(functions: Polynomials) -> bool:
     return isinstance(functions, Powers) and not functions.logarithmic
-
-
-def _least_squares(design: Floats, y: Floats) -> Floats:
-    return np.asarray(linalg.lstsq(design, y, lapack_driver="gelsy")[0])

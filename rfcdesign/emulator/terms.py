@@ -9,6 +9,8 @@ from rfcdesign.core.arrays import Floats
 
 Term = tuple[tuple[int, int], ...]  # its factors as (axis, degree), by axis; () is the constant
 
+_LARGEST = 64  # terms whose neighbours are candidates
+
 
 class Factors:
     """Each input's polynomials at N points. `by_axis[d]` has shape (degrees + 1, N).
@@ -40,8 +42,8 @@ class Factors:
         return values
 
     @cached_property
-    def _stacked(self) -> Floats:
-        return np.vstack([rows[1:] for rows in self.by_axis])
+    def _stacked(self) -> np.ndarray:
+        return np.vstack([rows[1:] for rows in self.by_axis], dtype=np.float32)
 
     def strongest(
         self,
@@ -50,39 +52,43 @@ class Factors:
         count: int,
         taken: Collection[Term],
         highest_grade: float = np.inf,
-    ) -> tuple[dict[Term, float], int]:
+    ) -> tuple[list[Term], int]:
         """The `count` new terms whose mean products with `residual` (N,) are largest in size.
 
         The candidates are the `parents` times a factor in one more input, so one matrix product
-        scores them all. Gives the terms with those products, and the number of candidates.
+        scores them all. Gives the terms, and the number of candidates.
         """
         places = np.flatnonzero(self.grades <= highest_grade)
-        products = (self.values(parents) * residual) @ self._stacked[places].T / len(residual)
+        # Single precision is enough to rank candidates, and twice as fast.
+        scale = float(np.abs(residual).max()) or 1.0
+        weighted = (self.values(parents) * (residual / scale)).astype(np.float32)
+        sizes = np.abs(weighted @ self._stacked[places].T)
         members = np.zeros((len(parents), len(self.by_axis)), bool)
         for row, parent in zip(members, parents, strict=True):
             row[[axis for axis, _ in parent]] = True
-        grades = np.array([self.grade(parent) for parent in parents])
-        allowed = ~members[:, self._axes[places]]
-        allowed &= grades[:, None] + self.grades[places] <= highest_grade
-        rows, columns = np.nonzero(allowed)
-        sizes = np.abs(products[rows, columns])
+        room = highest_grade - np.array([self.grade(parent) for parent in parents])
+        barred = members[:, self._axes[places]] | (self.grades[places] > room[:, None])
+        sizes[barred] = -1
+        pool = sizes.size - int(np.count_nonzero(barred))
         # A term can come from each of its factors, so the same one may be met several times.
-        shortlist = min(3 * (count + len(taken)), len(sizes))
-        best = np.argpartition(-sizes, shortlist - 1)[:shortlist] if shortlist else rows
-        strongest: dict[Term, float] = {}
-        for k in best[np.argsort(-sizes[best], kind="stable")].tolist():
-            term = tuple(sorted((*parents[rows[k]], self.listed[places[columns[k]]])))
+        shortlist = min(3 * (count + len(taken)), pool)
+        best = np.argpartition(-sizes, shortlist - 1, axis=None)[:shortlist] if pool else places[:0]
+        best = best[np.argsort(-sizes.flat[best], kind="stable")]
+        strongest: dict[Term, None] = {}
+        for row, column in np.column_stack(np.divmod(best, len(places))).tolist():
+            term = tuple(sorted((*parents[row], self.listed[places[column]])))
             if term not in taken:
-                strongest[term] = float(products[rows[k], columns[k]])
+                strongest[term] = None
             if len(strongest) == count:
                 break
-        return strongest, len(sizes)
+        return list(strongest), pool
 
 
-def parents_near(terms: Iterable[Term]) -> list[Term]:
-    """Each term, and each without one factor: one more factor gives all of its neighbours."""
+def parents_near(terms: Sequence[Term], coefficients: Floats) -> list[Term]:
+    """The largest terms, and each without one factor. One more factor gives their neighbours."""
     parents: dict[Term, None] = {(): None}
-    for term in terms:
+    for largest in np.argsort(-np.abs(coefficients), kind="stable")[:_LARGEST].tolist():
+        term = terms[largest]
         parents[term] = None
         for place in range(len(term)):
             parents[term[:place] + term[place + 1 :]] = None

@@ -13,7 +13,7 @@ from rfcdesign.core.arrays import frozen
 from rfcdesign.core.errors import RfcError, abridged, positive_number
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.streams import checked_seed
-from rfcdesign.emulator.emulator import FOLDS, fit_emulator
+from rfcdesign.emulator.emulator import fit_emulator
 from rfcdesign.sensitivity.claims import Claim, Implied, as_claimed, plan_claims
 from rfcdesign.sensitivity.groups import GroupsLike, as_groups
 from rfcdesign.sensitivity.report import Check, MultiReport, Predictions, Report, Verdict
@@ -91,7 +91,7 @@ def analyze_runs(
     """
     seed, tolerance = checked_seed(seed), positive_number("tolerance", tolerance, most=0.5)
     table = prepare_table(X, y, variables=variables, failed=failed, allow_dependent=allow_dependent)
-    settings: dict[str, float | str] = {"folds": FOLDS, "allow_dependent": str(allow_dependent)}
+    settings: dict[str, float | str] = {"allow_dependent": str(allow_dependent)}
     if table.codes is not None:
         settings["failed"] = ",".join(f"{code:.15g}" for code in table.codes) or "none"
     if len(table.outputs) == 1:
