@@ -67,7 +67,7 @@ def test_pure_noise_gives_no_indices_and_no_pass(seed):
 
 
 def test_ten_lucky_runs_of_noise_are_no_fit_but_ten_of_a_line_are():
-    rng = np.random.default_rng(4273)  # among the luckiest of 20,000 seeds
+    rng = np.random.default_rng(13056)  # among the luckiest of 20,000 seeds
     x, y = rng.random((10, 3)), rng.normal(size=10)
     fit = analyze_runs(x, y).fit
     assert fit.q2 > 0.8
