@@ -40,6 +40,18 @@ def test_a_designed_problem_is_searched_alike_at_any_variance(method):
     assert tiny * 1e8 == pytest.approx(plain, abs=1e-5)
 
 
+def test_a_short_run_of_cma_es_comes_near_a_constrained_optimum():
+    """The least sum of ten sizes whose flexibilities add up to at most 10 is 10, at all ones."""
+    pytest.importorskip("cma")
+
+    def responses(x):
+        return x.sum(axis=1), (x**-3.0).sum(axis=1) - 10
+
+    case = Case(responses, [(0.3, 2)] * 10, constraints=1)
+    best = [Optimiser("cma-es").run(case, budget=400, seed=seed).best_value for seed in range(6)]
+    assert 10 <= min(best) <= max(best) < 12
+
+
 def test_cobyqa_pays_nothing_for_reading_constraints_again():
     seen = []
 

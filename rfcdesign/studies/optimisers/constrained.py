@@ -12,6 +12,11 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.studies.optimisers.local import inward
 from rfcdesign.studies.optimisers.method import FAILED, Method, Objective
 
+# An augmented Lagrangian's first coefficients, for responses in standard deviations. The multiplier
+# balances a constraint against the objective, and the penalty is an order of magnitude above it.
+_FIRST_MULTIPLIER = 1.0
+_FIRST_PENALTY = 10.0
+
 
 class Cobyla(Method):
     """SciPy's, from random points. Its trust region shrinks from `radius` to `tol`.
@@ -136,13 +141,19 @@ class Nsga2(Method):
 
 
 def augmented_lagrangian(objective: Objective, n: int) -> Callable[[Floats], Floats]:
-    """pycma's fitness for each generation in turn, adapted as its `ConstrainedFitnessAL` does."""
+    """pycma's fitness for each generation in turn, adapted as its `ConstrainedFitnessAL` does.
+
+    The first coefficients are set here, since pycma's own depend on the constraints' units. In
+    standard deviations they are far too weak, and a short run may never become feasible.
+    """
     from cma.constraints_handler import AugmentedLagrangian
 
     class Unlogged(AugmentedLagrangian):  # type: ignore[misc]
         logging = property(lambda _: 0, lambda *_: None)  # or it writes to the current folder
 
     lagrangian = Unlogged(n)
+    lagrangian.set_m(objective.n_constraints)
+    lagrangian.lam[:], lagrangian.mu[:] = _FIRST_MULTIPLIER, _FIRST_PENALTY
 
     def fitness(points: Floats) -> Floats:
         values, g = objective.evaluate(points)
@@ -150,8 +161,6 @@ def augmented_lagrangian(objective: Objective, n: int) -> Callable[[Floats], Flo
         if sound.any():
             f, g = values[sound], g[sound]
             values[sound] = penalised = f + [sum(lagrangian(row)) for row in g]
-            if not lagrangian.is_initialized:
-                lagrangian.set_coefficients(f, g)
             best = penalised.argmin()
             lagrangian.update(f[best], g[best])
         return np.asarray(values)
