@@ -25,7 +25,7 @@ NumberedRows = Iterable[tuple[int, Sequence[str]]]
 SAMPLE_ROWS = 100  # the separator and the header are told from this many rows
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
 _WIDE_GAP = re.compile(r"\s{2,}")
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,11 +97,13 @@ class Grid:
 def read_table_text(path: PathLike) -> str:
     """The text of a file in UTF-8, UTF-16 or Windows-1252, compressed or not."""
     content = decompress(str(path), read_bytes(path))
-    # A table is no prose, so the library's measure of mess must neither reject nor rank readings.
-    readings = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)
-    if not readings:
+    # A table is no prose: its symbols would count as mess, so the library gets no sample to judge.
+    reading = charset_normalizer.from_bytes(
+        content, cp_isolation=_ENCODINGS, steps=1, chunk_size=1, threshold=math.inf
+    ).best()
+    if reading is None:
         raise RfcError(f"{path} is not text: save it as CSV with UTF-8 encoding")
-    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
+    return str(reading)
 
 
 def split_text(source: str, text: str, most: int | None = None, *, aligned: bool = False) -> Grid:

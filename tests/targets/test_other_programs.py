@@ -45,11 +45,23 @@ def assert_indices(target):
         "| gap | .5 | .6 |\n| span | .3 | .4 |\n| rib | .1 | .1 |\n\nFrom 2,000 runs.",
         UQLAB,
         UQLAB + "Total cost (model evaluations): 5000\n",
-        UQLAB + uqlab("Second Order", "0.1 0", "gapspan spanrib") + uqlab("Third Order", "0", "a"),
+        UQLAB + uqlab("Second Order", "0.1 0", "gapspan spanrib"),
     ],
 )
 def test_printouts(text, write):
     assert_indices(Target.read(write(text)))
+
+
+def test_every_order_of_uqlab_is_read(write):
+    blocks = [
+        uqlab("Total", "0.65 0.45 0.3 0.3", "X1 X2 X3 X11"),
+        uqlab("First Order", "0.35 0.15 0.1 0.1", "X1 X2 X3 X11"),
+        uqlab("Third Order", "0.1 0.1", "X1X2X3 X1X2X11"),
+        uqlab("4-th Order", "0.1", "X1X2X3X11"),
+    ]
+    indices = Target.read(write("".join(blocks))).indices
+    shares = [indices[subset] for subset in ("X1,X2,X3", "X1,X2,X11", "X1,X2,X3,X11")]
+    assert shares == pytest.approx([0.1] * 3)
 
 
 def test_an_output_of_uqlab_is_picked_by_its_number(write):

@@ -4,17 +4,16 @@ A reader gives an empty table for a text that is not its program's.
 """
 
 import re
-from itertools import combinations, pairwise
+from collections.abc import Iterable
+from itertools import pairwise
 
 from rfcdesign.files import cells
 from rfcdesign.files.grids import Grid
 
 _DAKOTA_TITLE = re.compile(r"(.+) Sobol'? indices:")
 _R_TITLES = {"first order indices": "S1", "sobol indices": "S1", "total indices": "ST"}
-_UQLAB_TITLE = re.compile(
-    r"(total|first order|second order) sobol'? indices for output component (\d+)", re.I
-)
-_UQLAB_KINDS = {"total": "ST", "first order": "S1", "second order": "S2"}
+_UQLAB_TITLE = re.compile(r"(total|\S+ order) sobol'? indices for output component (\d+)", re.I)
+_UQLAB_KINDS = {"total": "ST", "first order": "S1"}  # any other block holds interactions
 _MARKDOWN_RULE = re.compile(r"\|(?: ?:?-+:? ?\|)+")
 
 
@@ -85,7 +84,7 @@ def _salib_delta(words: Grid) -> Grid:
 def _uqlab(words: Grid) -> Grid:
     """UQLab prints a title for each index and output, then a line of names and one of values."""
     rows: list[list[str]] = []
-    variables: list[str] = []
+    variables: dict[str, None] = {}
     title = None
     lines = [(line, row) for line, row in words.rows.items() if "".join(row).strip("-")]
     for (_, above), (line, row) in pairwise(lines):
@@ -95,15 +94,20 @@ def _uqlab(words: Grid) -> Grid:
             continue
         if len(above) != len(row):
             raise words.error(line, f"{len(row)} values under {len(above)} names: give one each")
-        kind, names = _UQLAB_KINDS[title[1].casefold()], list(above)
-        if kind == "S2":  # a pair's names are run together
-            pairs = {a + b: f"{a},{b}" for a, b in combinations(dict.fromkeys(variables), 2)}
-            names = [pairs.get(name, name) for name in names]
+        kind, names = _UQLAB_KINDS.get(title[1].casefold(), "S2"), list(above)
+        if kind == "S2":
+            names = [_with_commas(name, variables) for name in names]
         else:
-            variables += names
+            variables |= dict.fromkeys(names)
         rows.append(["output", "name", kind])
         rows += [[title[2], name, value] for name, value in zip(names, row, strict=True)]
     return Grid(words.source, Grid.of(words.source, enumerate(rows, 1)).rows, unit="entry")
+
+
+def _with_commas(label: str, variables: Iterable[str]) -> str:
+    """UQLab runs the names of an interaction together, in the order of the `variables`."""
+    match = re.fullmatch("".join(f"({re.escape(name)})?" for name in variables), label)
+    return ",".join(filter(None, match.groups())) if match else label
 
 
 def _markdown(words: Grid) -> Grid:
