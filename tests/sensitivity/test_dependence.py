@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from SALib.sample import sobol
 from scipy import sparse
-from scipy.stats import qmc, spearmanr
+from scipy.stats import norm, qmc, spearmanr
 
 import rfcdesign as rfc
 from rfcdesign.sensitivity.runs.dependence import DependenceTest
@@ -98,6 +98,20 @@ def test_a_significant_correlation_is_never_ignored():
             notes = " ".join(prepare_runs(x, x.sum(axis=1), allow_dependent=True).notes)
             assert "x2 (on x1)" in notes or "by chance: x1 and x2" in notes
     assert significant > 20
+
+
+def test_a_verdict_rests_on_correlated_inputs_only_in_a_standard_design():
+    def verdict(x, variables):
+        shares = dict.fromkeys(["x1", "x2", "x3"], 1 / 3)
+        options = {"variables": variables, "target": shares, "tolerance": 0.2}
+        report = rfc.analyze_runs(x, x.sum(axis=1), **options)
+        assert "more than is usual by chance" in " ".join(report.notes)
+        return report.verdict
+
+    assert verdict(correlated(200, 3, 0.32), [norm()] * 3) == "inconclusive"
+    hypercube = qmc.LatinHypercube(3, seed=3).random(100)
+    assert verdict(hypercube, [(0, 1)] * 3) == "pass"
+    assert verdict(hypercube, None) == "inconclusive"
 
 
 def test_the_links_give_the_blocks_of_inputs():

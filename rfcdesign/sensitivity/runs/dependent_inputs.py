@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -14,6 +15,7 @@ from rfcdesign.core.errors import RfcError, abridged
 from rfcdesign.sensitivity.runs.dependence import DependenceTest, one_at_a_time
 from rfcdesign.sensitivity.runs.inputs import InputColumns, Plan
 from rfcdesign.sensitivity.runs.tables import numbers_runs
+from rfcdesign.variables.marginals import Marginal
 
 # The first rows of a Sobol' sequence have columns that follow each other closely. So in a Saltelli
 # design with few base rows, a column is dependent only if it all but repeats another, and the
@@ -21,6 +23,7 @@ from rfcdesign.sensitivity.runs.tables import numbers_runs
 _FEW_BASE_ROWS_PER_INPUT = 20
 _NEARLY_EQUAL = 0.9
 _EVEN_SPREAD = 1.5  # Kolmogorov's statistic; a uniform sample exceeds it once in 50
+_STRATIFIED = 0.99  # the share of random samples that are less even
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,16 @@ class Command:
         return shlex.join(words)
 
 
+class Dependence(NamedTuple):
+    clear: bool  # only where the caller allowed it
+    possible: bool  # a significant correlation, which no standard design accounts for
+    notes: list[str]
+
+
 def check_independence(
     columns: InputColumns, plan: Plan, allowed: bool, command: Command | None
-) -> tuple[bool, list[str]]:
-    """Whether the inputs are dependent, and notes. That is an error unless it is `allowed`.
+) -> Dependence:
+    """Whether the inputs are dependent. If they clearly are, that is an error unless `allowed`.
 
     The failed runs count too: where they cluster, they leave a hole in an independent design.
     """
@@ -63,14 +72,15 @@ def check_independence(
         )
         remedy = f"choose independent columns, {_suggestion(columns, plan, command)}"
     else:
-        return False, _relation_notes(test, names)
+        return _weak_dependence(test, columns, plan)
     if not allowed:
         option = "--allow-dependent" if command else "allow_dependent=True"
         raise RfcError(f"{cause}; {remedy}, or overrule this with {option}")
-    return True, [
+    note = (
         f"{cause[0].upper()}{cause[1:]}. The indices describe the fit under independent inputs, "
         "partly where no run lies, and another fit could give others."
-    ]
+    )
+    return Dependence(clear=True, possible=True, notes=[note])
 
 
 def _test(columns: InputColumns, plan: Plan, x: Floats) -> DependenceTest:
@@ -81,15 +91,35 @@ def _test(columns: InputColumns, plan: Plan, x: Floats) -> DependenceTest:
     return DependenceTest(x, columns.categorical, least_strength)
 
 
-def _relation_notes(test: DependenceTest, names: Sequence[str]) -> list[str]:
-    pairs = [f"{names[i]} and {names[j]} ({size:.2f})" for i, j, size in test.related_pairs()]
+def _weak_dependence(test: DependenceTest, columns: InputColumns, plan: Plan) -> Dependence:
+    """Correlations that are significant, but that chance could have made."""
+    names, pairs = list(columns.by_name), test.related_pairs()
     if not pairs:
-        return []
-    return [
-        f"In these runs, some inputs correlate more than is usual by chance: {abridged(pairs, 3)}. "
+        return Dependence(clear=False, possible=False, notes=[])
+    related = {axis for pair in pairs for axis in pair[:2]}
+    designed = all(
+        _is_stratified(plan.x[plan.draws, axis], columns.stated.get(names[axis]))
+        for axis in related
+    )
+    listed = abridged([f"{names[i]} and {names[j]} ({size:.2f})" for i, j, size in pairs], 3)
+    note = (
+        f"In these runs, some inputs correlate more than is usual by chance: {listed}. "
         "A design of independent inputs can do that, and the indices take them as independent. "
         "If they are related in reality, the indices do not apply."
-    ]
+    )
+    return Dependence(clear=False, possible=not designed, notes=[note])
+
+
+def _is_stratified(column: Floats, stated: Marginal | None) -> bool:
+    """Whether a column fills its stated distribution more evenly than a random sample would.
+
+    The columns of Latin hypercubes, and of Sobol' and Halton sequences, do.
+    """
+    from scipy.stats import cramervonmises
+
+    if stated is None or stated.levels is not None:
+        return False
+    return bool(cramervonmises(column, stated.cdf).pvalue > _STRATIFIED)
 
 
 def _dependent_columns(test: DependenceTest, order: Sequence[int]) -> dict[int, list[int]]:

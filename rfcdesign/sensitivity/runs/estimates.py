@@ -110,6 +110,8 @@ class RunEstimates:
         """Why there can be no verdict, if so."""
         if self.runs.dependent:
             return "the inputs are dependent"
+        if self.runs.correlated:
+            return "inputs correlate, and are no standard design over stated distributions"
         if self.direct:
             return None
         if self._fitted and self._fitted.coarse:

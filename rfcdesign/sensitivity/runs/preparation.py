@@ -13,7 +13,7 @@ from rfcdesign.core.errors import RfcError
 from rfcdesign.emulator.polynomials import category_ranks
 from rfcdesign.files.tables import Table
 from rfcdesign.sensitivity.runs import cleaning, dependence, distributions, failures, tables
-from rfcdesign.sensitivity.runs.dependent_inputs import Command, check_independence
+from rfcdesign.sensitivity.runs.dependent_inputs import Command, Dependence, check_independence
 from rfcdesign.sensitivity.runs.failures import FailureCodes
 from rfcdesign.sensitivity.runs.inputs import (
     InputColumns,
@@ -52,6 +52,7 @@ class Runs:
     left_out: int
     merged: int
     dependent: bool  # only where the caller allowed it
+    correlated: bool  # whether the inputs may be dependent, so that no verdict can be given
     notes: tuple[str, ...]  # sentences: what was assumed, set aside, left out and merged
 
 
@@ -64,7 +65,7 @@ class RunTable:
     outputs: tuple[str | None, ...]  # None for the only one, if it has no name
     columns: InputColumns  # as they were read, with every row
     plan: Plan
-    dependent: bool
+    dependence: Dependence
     codes: tuple[float, ...] | None  # the numbers that stand for a failed run, if the user said
     from_file: bool
     notes: tuple[str, ...]  # on the table as a whole
@@ -147,7 +148,8 @@ class RunTable:
             rows=given_rows,
             left_out=given_rows - int(done.sum()),
             merged=len(x) - len(kept),
-            dependent=self.dependent,
+            dependent=self.dependence.clear,
+            correlated=self.dependence.possible,
             notes=(*notes, *self.notes, *inputs.cleaning_notes, *inputs.distribution_notes),
         )
 
@@ -209,17 +211,17 @@ def prepare_table(
         guessed_output = y[:, 0] if file_details.get("output_guessed") else None
         command_line = Command(command, path, list(map(str, outputs)), guessed_output)
         file_notes = file_details.get("notes", ())
-    dependent, dependence_notes = check_independence(columns, plan, allow_dependent, command_line)
+    input_dependence = check_independence(columns, plan, allow_dependent, command_line)
     return RunTable(
         inputs=inputs,
         y=frozen(y[rows]),
         outputs=outputs,
         columns=columns,
         plan=plan,
-        dependent=dependent,
+        dependence=input_dependence,
         codes=codes,
         from_file=bool(path),
-        notes=(*file_notes, *spelling_notes, *totals_notes, *dependence_notes),
+        notes=(*file_notes, *spelling_notes, *totals_notes, *input_dependence.notes),
         output_notes=output_notes,
     )
 
