@@ -1,5 +1,8 @@
 """`rfcdesign analyze`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,7 +10,7 @@ import typer
 
 from rfcdesign.cli import shared
 from rfcdesign.cli.bounds import Bounds, parse_bounds
-from rfcdesign.cli.console import users_code
+from rfcdesign.cli.console import say, users_code
 from rfcdesign.core.errors import RfcError
 from rfcdesign.files import outputs
 
@@ -110,7 +113,7 @@ def analyze(
                 f"{source} needs its variables: give --bounds a=0:1,b=-5:5, or --variables with "
                 "their number or a SALib parameter file"
             )
-        with users_code():
+        with users_code(), _saving_runs(given):
             function: Any = (
                 import_function(source)
                 if is_function
@@ -131,6 +134,33 @@ def analyze(
         options |= {"failed": shared.parse_codes(failed), "allow_dependent": allow_dependent}
         result = analyze_runs(x, y, variables=given, **options)
     shared.present(result, {"source": source, "target": target, "inputs": inputs}, as_json, report)
+
+
+@contextmanager
+def _saving_runs(given_variables: Any) -> Iterator[None]:
+    """Write the runs that the chaos route hands over with an error to a new file."""
+    from rfcdesign.files.cells import csv_text
+    from rfcdesign.variables.variables import as_variables
+
+    try:
+        yield
+    except BaseException as error:
+        if hasattr(error, "runs") and given_variables is not None:
+            x, y = error.runs
+            variables = as_variables(given_variables)
+            columns = [
+                column.tolist() if marginal.measure.ordered else variables.decode(axis, column)
+                for axis, (marginal, column) in enumerate(
+                    zip(variables.marginals, x.T, strict=True)
+                )
+            ]
+            header = [*variables.names, "out:y"]
+            paths = (Path(f"runs-{number}.csv") for number in count(1))
+            path = next(path for path in paths if not path.exists())
+            rows = zip(*columns, y.tolist(), strict=True)
+            outputs.write_output(path, csv_text(header, rows), outputs.VALUES)
+            say(f"Saved the {len(y):,} runs in {path}, which analyze and represent can read.")
+        raise
 
 
 def _check_is_table(path: Path) -> None:
@@ -159,9 +189,9 @@ def _refuse(purpose: str, **options: Any) -> None:
         raise RfcError(f"--{name.replace('_', '-')} is only for {purpose}: leave it out")
 
 
-def _variables(variables: str | None, bounds: list[str] | None, count: int | None) -> Any:
+def _variables(variables: str | None, bounds: list[str] | None, width: int | None) -> Any:
     if variables is None:
-        return parse_bounds(bounds, count) if bounds else None
+        return parse_bounds(bounds, width) if bounds else None
     if variables.isdecimal() and not Path(variables).exists():
         given = parse_bounds(bounds or ["0:1"], int(variables))
         if len(given) != int(variables):

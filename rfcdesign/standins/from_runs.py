@@ -15,7 +15,7 @@ from rfcdesign.problems.problem import Problem
 from rfcdesign.sensitivity.black_box import BlackBox
 from rfcdesign.sensitivity.runs.analysis import for_each_output
 from rfcdesign.sensitivity.runs.failures import FailureCodes
-from rfcdesign.sensitivity.runs.latin_hypercube import designed_runs
+from rfcdesign.sensitivity.runs.latin_hypercube import designed_runs, keeping_runs
 from rfcdesign.sensitivity.runs.preparation import (
     prepare_table,
 )
@@ -107,11 +107,20 @@ def represent(
             X.definition.variables if isinstance(X, Problem) and variables is None else variables
         )
         box = BlackBox(X, variables, vectorized, may_fail=True)
-        X, y, _ = designed_runs(box, variables, budget, seed)
-        failed = () if failed is None else failed  # a refusal would lose the runs
-    elif y is None:
+        points, values, _ = designed_runs(box, variables, budget, seed)
+        with keeping_runs(points, values):
+            return represent(
+                points,
+                values,
+                variables=variables,
+                failed=() if failed is None else failed,  # a function marks a failure by NaN
+                unexplained=unexplained,
+                resolution=resolution,
+                seed=seed,
+            )
+    if y is None:
         raise RfcError("y is missing: give the runs' outputs, or a function in place of X")
-    elif budget is not None or vectorized is not None:
+    if budget is not None or vectorized is not None:
         raise RfcError("budget and vectorized are for a function: with runs, leave them out")
     table = prepare_table(
         X,

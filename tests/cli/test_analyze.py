@@ -22,6 +22,9 @@ def loud(x):
     os.write(1, b"from a solver")
     return line(x)
 
+def partly(x):
+    return float("nan") if x[0] > 0.5 else 2 * x[0] + x[1]
+
 def broken(x):
     raise EOFError("the mesh is cut short")
 """
@@ -153,3 +156,12 @@ def test_a_suggested_command_runs_whatever_the_headings_hold(run):
     np.savetxt("my runs.csv", table, delimiter=",", header=header, comments="")
     (command,) = re.findall("`(.*?)`", run("analyze", "my runs.csv").err)
     assert first(run(*shlex.split(command)[1:], "--json")) == pytest.approx([0.2, 0.8], abs=0.03)
+
+
+def test_runs_that_cannot_be_analysed_are_saved(run):
+    Path("runs-1.csv").write_text("mine")
+    refusal = run("analyze", "user_model:partly", "--bounds", "a=0:1,b=0:1", "--method", "chaos")
+    assert (refusal.status, Path("runs-1.csv").read_text()) == (2, "mine")
+    assert "runs in runs-2.csv" in refusal.err
+    again = run("analyze", "runs-2.csv", "--bounds", "a=0:0.5,b=0:1", "--json")
+    assert first(again) == pytest.approx([0.5, 0.5], abs=1e-6)

@@ -180,6 +180,29 @@ def test_runs_that_cannot_be_analysed_come_with_the_error():
     assert report.indices.first == pytest.approx([0.5, 0.5], abs=1e-6)
 
 
+def test_represent_hands_over_its_runs_too():
+    with pytest.raises(rfc.RfcError, match="100 of 200 runs failed") as refusal:
+        rfc.represent(lambda x: np.where(x[:, 0] > 0.5, np.nan, x[:, 1]), variables=2, budget=200)
+    x, y = refusal.value.runs
+    assert np.array_equal(y, np.where(x[:, 0] > 0.5, np.nan, x[:, 1]), equal_nan=True)
+
+
+@pytest.mark.parametrize("stop", [EOFError, KeyboardInterrupt])
+def test_the_runs_before_a_crash_come_with_its_exception(stop):
+    points = []
+
+    def simulator(x):
+        if len(points) == 50:
+            raise stop
+        points.append(x)
+        return x[0]
+
+    with pytest.raises(stop) as crash:
+        rfc.analyze(simulator, 2, method="chaos", vectorized=False)
+    x, y = crash.value.runs
+    assert np.array_equal(np.c_[x, y], np.array(points)[:, [0, 1, 0]])
+
+
 def test_a_code_must_be_a_number():
     with pytest.raises(rfc.RfcError, match="failed"):
         prepare_runs(X, LINE, failed="crashed")

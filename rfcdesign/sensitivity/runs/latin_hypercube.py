@@ -38,24 +38,30 @@ def designed_runs(
     batch = max(len(x) // _BATCHES, TRIAL_POINTS + 1) if box.vectorized else 1
     with progress.task("Running the function", len(x) - len(trial_values)) as advance:
         for first in range(len(trial_values), len(x), batch):
-            values.append(box.values(x[first : first + batch]))
+            try:
+                values.append(box.values(x[first : first + batch]))
+            except BaseException as error:  # also an interruption
+                _hand_over(error, x[:first], np.concatenate(values))
+                raise
             advance(len(values[-1]))
     return x, np.concatenate(values), budget
 
 
 @contextmanager
 def keeping_runs(x: Floats, y: Floats) -> Iterator[None]:
-    """If the analysis of these runs is refused, hand them over with the error: they were costly."""
+    """If the analysis of these runs ends in an error, hand them over with it: they were costly."""
     try:
         yield
-    except RfcError as error:
-        failed = int(np.count_nonzero(~np.isfinite(y)))
-        refusal = RfcError(
-            f"{error} ({failed:,} of {len(y):,} runs failed; in Python, this error's `runs` holds "
-            "them all as X and y for analyze_runs)"
-        )
-        refusal.runs = x, y  # type: ignore[attr-defined]
-        raise refusal from None
+    except BaseException as error:
+        if isinstance(error, RfcError) and (failed := np.count_nonzero(~np.isfinite(y))):
+            error.args = (f"{error} ({failed:,} of {len(y):,} runs failed)",)
+        _hand_over(error, x, y)
+        raise
+
+
+def _hand_over(error: BaseException, x: Floats, y: Floats) -> None:
+    vars(error)["runs"] = x, y
+    error.add_note(f"In Python, this error's `runs` holds the {len(y):,} runs as X and y.")
 
 
 def _checked_budget(budget: int | None, inputs: int) -> int:
@@ -68,13 +74,13 @@ def _checked_budget(budget: int | None, inputs: int) -> int:
 
 
 def _independent_design(variables: Variables, runs: int, seed: int) -> Floats:
-    """About one design in a thousand looks dependent by chance, and would be refused once run."""
+    """About one design in a hundred has a significant correlation by chance, and is drawn anew."""
     from scipy.stats import qmc
 
     engine = qmc.LatinHypercube(len(variables), rng=streams.generator(seed, "chaos design"))
     while True:
         x = variables.from_unit(engine.random(runs))
-        if not DependenceTest(x, categorical_axes(variables)).links().any():
+        if not DependenceTest(x, categorical_axes(variables)).related_pairs():
             return x
 
 
