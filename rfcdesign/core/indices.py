@@ -30,12 +30,19 @@ if TYPE_CHECKING:
 _SHAPLEY_SLACK = 0.01
 
 
+def _optional(values: ArrayLike | None) -> Floats | None:
+    return None if values is None else frozen(values)
+
+
 class Indices:
     """The share of the variance that each subset of the variables holds.
 
     Problems, targets and reports have theirs as `.indices`. `indices["x1", "x3"]` is 0 for a
     subset known to have no variance, and NaN for one that was not resolved. Arrays are in
     variable order. Intervals are 95%, each on its own; those of exact indices have no width.
+
+    Dependent inputs have `shapley`, and Kucherenko's `first` and `total`. Their variance does not
+    divide among subsets, so every share is NaN, as are the sums of shares.
 
     Args:
         names: The names of the n variables.
@@ -49,6 +56,11 @@ class Indices:
         overlapping: Whether the names stand for groups that have variables in common. Their shares
             then count some variance twice, so `remainder`, `by_order`, `shapley` and
             `mean_dimension` are NaN.
+        shapley: The Shapley effects, shape (n,). By default they are summed from the shares.
+        shapley_interval: Their intervals, shape (n, 2).
+        first: The first-order indices of dependent inputs, shape (n,). Giving them says that the
+            inputs are dependent. `shares` is then empty, and `total` and `shapley` are given too.
+        first_interval: Their intervals, shape (n, 2).
 
     Examples:
         >>> import rfcdesign as rfc
@@ -73,15 +85,25 @@ class Indices:
         total_interval: ArrayLike | None = None,
         remainder_interval: Sequence[float] | None = None,
         overlapping: bool = False,
+        shapley: ArrayLike | None = None,
+        shapley_interval: ArrayLike | None = None,
+        first: ArrayLike | None = None,
+        first_interval: ArrayLike | None = None,
     ) -> None:
+        if first is not None and (shares or spreads or total is None or shapley is None):
+            raise RfcError("first is for dependent inputs: give total and shapley, and no shares")
         self._names = tuple(names)
         self._columns = {name: column for column, name in enumerate(self._names)}
         self._shares = {axes: float(shares[axes]) for axes in sorted(shares, key=graded)}
         self._spreads = tuple(spreads)
-        self._complete = complete
+        self._complete = complete and first is None
         self._intervals = {u: (float(a), float(b)) for u, (a, b) in (intervals or {}).items()}
-        self._total = None if total is None else frozen(total)
-        self._total_interval = None if total_interval is None else frozen(total_interval)
+        self._total = _optional(total)
+        self._total_interval = _optional(total_interval)
+        self._shapley = _optional(shapley)
+        self._shapley_interval = _optional(shapley_interval)
+        self._first = _optional(first)
+        self._first_interval = _optional(first_interval)
         self._remainder_interval = remainder_interval
         self._overlapping = overlapping
 
@@ -93,7 +115,13 @@ class Indices:
     @property
     def exact(self) -> bool:
         """Whether the indices were integrated exactly, and not estimated."""
-        return not self._intervals and self._total_interval is None
+        given = self._first_interval, self._total_interval, self._shapley_interval
+        return not self._intervals and all(intervals is None for intervals in given)
+
+    @property
+    def dependent(self) -> bool:
+        """Whether the inputs are dependent, so that no subset has a share."""
+        return self._first is not None
 
     @property
     def complete(self) -> bool:
@@ -109,7 +137,10 @@ class Indices:
     def uncertainty(self) -> float:
         """Half the width of the widest interval; 0 for exact indices."""
         widths = [high - low for low, high in self._intervals.values()]
-        return max([*widths, float(np.diff(self.total_interval).max())]) / 2
+        for given in (self._first_interval, self.total_interval, self._shapley_interval):
+            if given is not None:
+                widths.append(float(np.diff(given).max()))
+        return max(widths) / 2
 
     def __getitem__(self, subset: Subset) -> float:
         return self.share(axes_of(subset, self._columns))
@@ -155,17 +186,23 @@ class Indices:
 
     @property
     def first(self) -> Floats:
-        """First-order indices, shape (n,)."""
+        """First-order indices, shape (n,): the share of the variance that one input explains."""
+        if self._first is not None:
+            return frozen(self._first)
         return frozen([self.share((axis,)) for axis in range(len(self._names))])
 
     @property
     def total(self) -> Floats:
-        """Total indices, shape (n,)."""
+        """Total indices, shape (n,): the share that is left when all other inputs are known."""
         return frozen(self._summed_total if self._total is None else self._total)
 
     @property
     def first_interval(self) -> Floats:
         """The intervals of the first-order indices, shape (n, 2)."""
+        if self._first_interval is not None:
+            return frozen(self._first_interval)
+        if self._first is not None:
+            return frozen(np.column_stack([self._first] * 2))
         return frozen([self._interval((axis,)) for axis in range(len(self._names))])
 
     @property
@@ -177,7 +214,7 @@ class Indices:
     @property
     def by_order(self) -> Floats:
         """`by_order[q - 1]` is the share of the resolved subsets of order q; shape (n,)."""
-        if self._overlapping:
+        if self._overlapping or self.dependent:
             return frozen(np.full(len(self._names), np.nan))
         sums = np.zeros(len(self._names))
         for axes, share in self._shares.items():
@@ -188,7 +225,13 @@ class Indices:
 
     @property
     def shapley(self) -> Floats:
-        """Shapley effects, shape (n,). NaN if over 1% of the variance has no known subset."""
+        """Shapley effects, shape (n,). They sum to 1, whether or not the inputs are dependent.
+
+        Those that are summed from the shares are NaN if over 1% of the variance has no known
+        subset.
+        """
+        if self._shapley is not None:
+            return frozen(self._shapley)
         unresolved = not self._complete and abs(self.remainder) > _SHAPLEY_SLACK
         if unresolved or self._overlapping:
             return frozen(np.full(len(self._names), np.nan))
@@ -200,14 +243,23 @@ class Indices:
         return frozen(effects)
 
     @property
+    def shapley_interval(self) -> Floats:
+        """The intervals of the Shapley effects, shape (n, 2); NaN for sums of estimated shares."""
+        if self._shapley_interval is not None:
+            return frozen(self._shapley_interval)
+        if self.exact:
+            return frozen(np.column_stack([self.shapley] * 2))
+        return frozen(np.full((len(self._names), 2), np.nan))
+
+    @property
     def mean_dimension(self) -> float:
         """The mean order of the variance, which is the sum of the total indices."""
-        return math.nan if self._overlapping else math.fsum(self.total)
+        return math.nan if self._overlapping or self.dependent else math.fsum(self.total)
 
     @property
     def remainder(self) -> float:
         """The share not assigned to a listed subset."""
-        if self._overlapping:
+        if self._overlapping or self.dependent:
             return math.nan
         if self._complete and not self._spreads:
             return 0.0
@@ -239,6 +291,10 @@ class Indices:
             >>> groups.first.tolist(), groups.total.tolist()
             ([0.75, 0.0], [1.0, 0.25])
         """
+        if self.dependent:
+            raise RfcError(
+                "dependent inputs have no shares to sum over groups: add up the Shapley effects"
+            )
         if not (self.exact and self._complete):
             raise RfcError(
                 "only exact indices of every subset can be summed over groups: "
@@ -264,6 +320,7 @@ class Indices:
             The columns `kind`, `name`, `value`, `low` and `high`. Each variable has a row of kind
             "first" and one of kind "total". Each listed subset of several has one of kind
             "interaction", with its names joined by commas. The last row is the "remainder".
+            Dependent inputs have rows of kind "shapley" in place of those last two kinds.
 
         Examples:
             >>> import rfcdesign as rfc
@@ -295,16 +352,20 @@ class Indices:
             >>> next(indices.rows())[:2]
             ('first', ('a',))
         """
-        for kind, values, ends in (
+        kinds = [
             ("first", self.first, self.first_interval),
             ("total", self.total, self.total_interval),
-        ):
+        ]
+        if self.dependent:
+            kinds.append(("shapley", self.shapley, self.shapley_interval))
+        for kind, values, ends in kinds:
             for name, value, (low, high) in zip(self._names, values, ends, strict=True):
                 yield kind, (name,), value, low, high
         for axes, (names, share) in zip(self._shares, self.items(), strict=True):
             if len(axes) > 1:
                 yield "interaction", names, share, *self._interval(axes)
-        yield "remainder", (), self.remainder, *self.remainder_interval
+        if not self.dependent:
+            yield "remainder", (), self.remainder, *self.remainder_interval
 
     @property
     def shares(self) -> Mapping[Axes, float]:
@@ -336,6 +397,8 @@ class Indices:
             >>> indices.share((0, 1))
             0.25
         """
+        if self.dependent:
+            return math.nan
         if axes in self._shares or self._complete:
             return self._shares.get(axes, 0.0) + sum(s.share(axes) for s in self._spreads)
         inert = self._total is not None and not self._total[list(axes)].all()
@@ -381,9 +444,13 @@ class Indices:
         return total
 
     def __repr__(self) -> str:
-        largest = sorted(self.items(), key=lambda item: -round(item[1], 12))
+        entries = list(self.items())
+        if self.dependent:
+            entries = [((name,), effect) for name, effect in zip(self._names, self.shapley, strict=True)]
+        largest = sorted(entries, key=lambda item: -round(item[1], 12))
         shown = [f"{label(names)}: {share:.4g}" for names, share in largest]
         if abs(self.remainder) > 1e-12:
             shown.insert(min(len(shown), 7), f"remainder: {self.remainder:.4g}")
         quality = "exact" if self.exact else f"within {self.uncertainty:.2g}"
-        return f"Indices({abridged(shown)}; {quality})"
+        kind = "Shapley effects " if self.dependent else ""
+        return f"Indices({kind}{abridged(shown)}; {quality})"

@@ -23,7 +23,7 @@ _SUMMARIES = (
 
 def to_json(indices: Indices) -> JsonObject:
     """The short form, for problem files: only what is needed to restore the indices exactly."""
-    return {
+    content = {
         "complete": indices.complete,
         "shares": [
             [[indices.names[axis] for axis in axes], share, *indices.intervals.get(axes, ())]
@@ -32,7 +32,10 @@ def to_json(indices: Indices) -> JsonObject:
         "spreads": _spreads(indices),
         "total": None if indices.complete else indices.total.tolist(),
         "total_interval": None if indices.exact else indices.total_interval.tolist(),
-    } | ({} if indices.complete else {"remainder_interval": indices.remainder_interval})
+    }
+    if not (indices.complete or indices.dependent):
+        content["remainder_interval"] = indices.remainder_interval
+    return content | _given(indices)
 
 
 def to_long_json(indices: Indices) -> JsonObject:
@@ -45,7 +48,7 @@ def to_long_json(indices: Indices) -> JsonObject:
     content: JsonObject = plain_json(summaries | {"subsets": subsets})
     if indices.overlapping:
         content["overlapping"] = True
-    return content | {"spreads": _spreads(indices)}
+    return content | {"spreads": _spreads(indices)} | _given(indices)
 
 
 def from_json(content: Mapping[str, Any], names: Sequence[str] | None = None) -> Indices:
@@ -67,6 +70,18 @@ def plain_json(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain_json(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _given(indices: Indices) -> JsonObject:
+    """The first-order indices and Shapley effects, where they do not follow from the shares."""
+    keys = []
+    if indices.dependent:
+        keys += ["dependent", "first", "shapley"]
+        keys += [] if indices.exact else ["first_interval", "shapley_interval"]
+    elif not indices.exact and np.isfinite(indices.shapley_interval).any():
+        keys += ["shapley", "shapley_interval"]
+    content: JsonObject = plain_json({key: getattr(indices, key) for key in keys})
+    return content
 
 
 def _spreads(indices: Indices) -> list[JsonObject]:
@@ -111,6 +126,11 @@ def _restore(content: Mapping[str, Any], names: Sequence[str]) -> Indices:
             rows[axes] = [listed] if exact else [listed, low, high]
     shapes = {"total": (len(names),), "remainder_interval": (2,)}
     shapes_of_estimates = {} if exact else {"total_interval": (len(names), 2)}
+    if content.get("dependent"):
+        shapes = dict.fromkeys(("first", "total", "shapley"), (len(names),))
+        shapes_of_estimates |= {} if exact else {"first_interval": (len(names), 2)}
+    if "shapley_interval" in content:
+        shapes_of_estimates |= {"shapley": (len(names),), "shapley_interval": (len(names), 2)}
     arrays = {
         key: _array(content, key, *shape).tolist()
         for key, shape in (shapes | shapes_of_estimates).items()

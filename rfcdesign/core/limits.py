@@ -15,3 +15,4 @@ MAX_WAVES = 1024  # of a smooth field
 MAX_FUNNEL_GROUP = 2000  # variables that a funnel's pairs join together
 MAX_SAMPLE_VALUES = 2**28  # points times variables
 MAX_RESPONSES = 200
+MAX_CORRELATED = 1000  # inputs in one block of a copula

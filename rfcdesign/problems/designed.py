@@ -110,7 +110,7 @@ class DesignedFunction(ResponseFunction):
         return np.stack([self[name].gradient(points) for name in self.responses], axis=-2)
 
     def sample(self, size: int, seed: int = 0, noise: float = 0) -> tuple[Floats, Floats]:
-        """Independent points from the distribution of the inputs, with their values.
+        """Random points from the joint distribution of the inputs, with their values.
 
         Args:
             size: The number of points, N.
@@ -131,7 +131,7 @@ class DesignedFunction(ResponseFunction):
         if finite_number("noise", noise) < 0:
             raise RfcError(f"noise is {noise!r}: give 0, or a number of standard deviations")
         rng = streams.generator(streams.checked_seed(seed), "sample")
-        x = self.variables.from_unit(rng.random((size, self.dimension)))
+        x = self.variables.from_independent(rng.random((size, self.dimension)))
         values = self(x)
         return x, values + noise * self._joint.deviations * rng.standard_normal(values.shape)
 

@@ -16,8 +16,8 @@ from rfcdesign.variables.quantiles import tabulated
 
 _SEVERAL = "the distribution is multivariate: give each variable its own, of one dimension"
 _DEPENDENT = (
-    "the distribution has dependent parts, for which Sobol indices are not defined: "
-    "give independent marginals with plain numbers as parameters"
+    "the distribution has dependent parts: give independent marginals with plain numbers as "
+    "parameters, and the correlations of their normal scores as copula"
 )
 # SciPy's names for chaospy's families.
 _CHAOSPY = {
@@ -34,6 +34,27 @@ _CHAOSPY = {
     "Uniform": "uniform",
     "Weibull": "weibull_min",
 }
+
+
+def chaospy_joint(joint: Any) -> tuple[list[Any], Floats | None]:
+    """The marginals of a joint chaospy distribution, and the matrix of its Gaussian copula.
+
+    chaospy has no public way to read the parameters of `MvNormal` and `Nataf`.
+    """
+    import chaospy
+
+    if isinstance(joint, chaospy.Nataf):
+        normal = joint._parameters["trans"]
+        matrix = normal._permute.T @ normal._correlation @ normal._permute
+        return chaospy_parts(joint._parameters["dist"]), matrix
+    if isinstance(joint, chaospy.MvNormal) and isinstance(joint._parameters["mean"], np.ndarray):
+        means, deviations = joint._parameters["mean"], np.sqrt(joint._covariance.diagonal())
+        marginals = [
+            checked(families.Normal, mean=float(mean), sd=float(sd))
+            for mean, sd in zip(means, deviations, strict=True)
+        ]
+        return marginals, joint._covariance / np.outer(deviations, deviations)
+    return chaospy_parts(joint), None
 
 
 def chaospy_parts(joint: Any) -> list[Any]:

@@ -1,10 +1,10 @@
-"""The named, independent inputs of a function."""
+"""The named inputs of a function, and their joint distribution."""
 
 import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from numbers import Real
@@ -18,6 +18,7 @@ from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError, whole_number
 from rfcdesign.core.limits import MAX_VARIABLES
 from rfcdesign.core.subsets import Axes, axes_of, clean_name, natural_key
+from rfcdesign.variables.copula import Copula, CopulaLike, as_copula, normal_scores, probabilities
 from rfcdesign.variables.discrete import Discrete
 from rfcdesign.variables.forms import as_marginal
 from rfcdesign.variables.marginals import Marginal, Uniform, comes_from
@@ -32,7 +33,7 @@ VariablesLike: TypeAlias = (
 
 
 class Joint(Protocol):
-    """Another library's joint distribution of independent inputs."""
+    """Another library's joint distribution."""
 
     def pdf(self, x: Any, /) -> Any: ...
 
@@ -45,11 +46,15 @@ class OpenTurnsJoint(Protocol):
 
 @dataclass(frozen=True)
 class Variables:
-    """Names and marginals, in column order. Build one with `as_variables`."""
+    """Names and marginals, in column order. Build one with `as_variables`.
+
+    The inputs are independent unless there is a `copula`, which then has a correlation.
+    """
 
     names: tuple[str, ...]
     marginals: tuple[Marginal, ...]
     groups: NamedGroups = field(default=(), compare=False, repr=False)  # of a SALib problem
+    copula: Copula | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -85,6 +90,30 @@ class Variables:
     def medians(self) -> Floats:
         """A new point (n,) with each variable at its median."""
         return np.asarray(self.from_unit(np.full((1, len(self)), 0.5))[0])
+
+    def with_copula(self, given: "CopulaLike | Copula | None") -> "Variables":
+        """These inputs with a user's `copula=`. None changes nothing."""
+        if given is None:
+            return self
+        copula = given if isinstance(given, Copula) else as_copula(given, self.names)
+        if self.copula and not np.allclose(copula.matrix, self.copula.matrix, rtol=0, atol=1e-9):
+            raise RfcError("the variables already have another copula: leave copula out")
+        for axis in np.flatnonzero(self.discrete).tolist():
+            if len(copula.block_of[axis]) > 1:
+                raise RfcError(
+                    f"the copula correlates {self.names[axis]!r}, which is discrete and so has "
+                    "no normal score: give it a continuous distribution, or correlations of 0"
+                )
+        return replace(self, copula=copula or None)
+
+    def require_independent(self, task: str) -> None:
+        """Refuse dependent inputs for a `task`, such as "compose", that would ignore the copula."""
+        if self.copula:
+            one, other, _ = self.copula.saved(self.names)[0]
+            raise RfcError(
+                f"{task} needs independent inputs, and {one} and {other} are dependent: "
+                "give the marginals without a copula"
+            )
 
     def measures(self, axes: Iterable[int]) -> tuple[Measure, ...]:
         return tuple(self.marginals[axis].measure for axis in axes)
@@ -137,6 +166,18 @@ class Variables:
             np.minimum(x, high, out=x)
             return x
         return self._by_marginal("ppf", u)
+
+    def from_independent(self, u: Floats) -> Floats:
+        """Points (N, n) that follow the marginals and the copula, from independent uniform ones."""
+        return self.from_unit(self.copula.dependent(u) if self.copula else u)
+
+    def to_scores(self, x: Floats) -> Floats:
+        """The normal scores of points (N, n)."""
+        return normal_scores(self.to_unit(x))
+
+    def from_scores(self, scores: Floats) -> Floats:
+        """The inverse of `to_scores`."""
+        return self.from_unit(probabilities(scores))
 
     def coordinates(self, x: Floats, columns: Sequence[int] | None = None) -> Floats:
         """Points (N, n) as components take them. Only discrete variables differ from `to_unit`.
@@ -230,12 +271,20 @@ def checked_names(names: Iterable[object]) -> tuple[str, ...]:
     return cleaned
 
 
-def as_variables(given: Any) -> Variables:
+def as_variables(given: Any, task: str = "this") -> Variables:
+    """Independent variables, for a `task` that does not allow for a copula."""
+    variables = joint_variables(given)
+    variables.require_independent(task)
+    return variables
+
+
+def joint_variables(given: Any) -> Variables:
     """Variables from any form that users hold them in.
 
     A count or a list of names gives inputs on [0, 1]. A mapping gives each name its bounds or
     distribution; a list of those, or a joint chaospy distribution, is named x1..xn. OpenTURNS and
-    UQTestFuns bring names. A SALib problem or parameter file is read as SALib reads it.
+    UQTestFuns bring names. A SALib problem or parameter file is read as SALib reads it. chaospy's
+    `MvNormal` and `Nataf` bring a copula.
     """
     if isinstance(given, Variables):
         return given
@@ -251,18 +300,19 @@ def as_variables(given: Any) -> Variables:
             "or the path of a SALib parameter file"
         )
     if comes_from("chaospy", given):
-        from rfcdesign.variables.foreign import chaospy_parts
+        from rfcdesign.variables.foreign import chaospy_joint
 
-        given = chaospy_parts(given)
-    elif comes_from("uqtestfuns", given):
+        marginals, correlations = chaospy_joint(given)
+        return joint_variables(marginals).with_copula(correlations)
+    if comes_from("uqtestfuns", given):
         from rfcdesign.variables.foreign import uqtestfuns_parts
 
         return _from_pairs(uqtestfuns_parts(given))
-    elif comes_from("openturns", given) and not isinstance(given, Iterable):
+    if comes_from("openturns", given) and not isinstance(given, Iterable):
         from rfcdesign.variables.foreign import openturns_parts
 
         return _from_pairs(openturns_parts(given))
-    elif comes_from("scipy.stats", given):
+    if comes_from("scipy.stats", given):
         given = [given]
     entries = list(given) if isinstance(given, Iterable) else list(numbered(given))
     if any(isinstance(entry, Real) for entry in entries):

@@ -47,6 +47,11 @@ def json_estimates(source: str, text: str, output: str | None) -> Estimates:
 
 def _estimates(source: str, indices: Indices, variables: Variables | None) -> Estimates:
     """Exact indices are stated as they are, if all their subsets can be listed."""
+    if indices.dependent:
+        raise RfcError(
+            f"{source} is for dependent inputs, whose subsets have no shares: state a target "
+            "whose Shapley effects are these, such as dict(zip(indices.names, indices.shapley))"
+        )
     if indices.overlapping:
         raise RfcError(
             f"{source} holds groups that overlap, whose shares count some variance twice: "
