@@ -446,7 +446,9 @@ class Indices:
     def __repr__(self) -> str:
         entries = list(self.items())
         if self.dependent:
-            entries = [((name,), effect) for name, effect in zip(self._names, self.shapley, strict=True)]
+            entries = [
+                ((name,), effect) for name, effect in zip(self._names, self.shapley, strict=True)
+            ]
         largest = sorted(entries, key=lambda item: -round(item[1], 12))
         shown = [f"{label(names)}: {share:.4g}" for names, share in largest]
         if abs(self.remainder) > 1e-12:

@@ -163,8 +163,8 @@ def _inputs(function: object, variables: "VariablesLike | None") -> Variables:
                 "analyze needs the function's variables: give a count, or bounds such as "
                 "{'a': (0, 1), 'b': (-5, 5)}"
             )
-        return as_variables(variables)
-    own = function.definition.variables
+        return as_variables(variables, "analyze")
+    own = as_variables(function.variables, "analyze")
     given = own if variables is None else as_variables(variables)
     if len(given) != len(own):
         raise RfcError(f"the problem has {len(own)} variables, not {len(given)}: leave them out")

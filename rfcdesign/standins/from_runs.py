@@ -103,9 +103,8 @@ def represent(
             raise RfcError("a function needs variables: give bounds such as {'a': (0, 1)}")
         if not isinstance(vectorized, bool | None):
             raise RfcError(f"vectorized is {vectorized!r}: give True or False")
-        variables = as_variables(
-            X.definition.variables if isinstance(X, Problem) and variables is None else variables
-        )
+        given = X.variables if isinstance(X, Problem) and variables is None else variables
+        variables = as_variables(given, "represent")
         box = BlackBox(X, variables, vectorized, may_fail=True)
         points, values, _ = designed_runs(box, variables, budget, seed)
         with keeping_runs(points, values):

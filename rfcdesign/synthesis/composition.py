@@ -192,7 +192,7 @@ def compose(
         if not (names := [name for leaf in leaves for name in leaf.names]):
             raise RfcError("a funnel alone names no variables: give variables, such as a count")
         variables = default_names(names)
-    inputs, seed = as_variables(variables), streams.checked_seed(seed)
+    inputs, seed = as_variables(variables, "compose"), streams.checked_seed(seed)
     planted = one_of("optimum", optimum, ("natural", "planted")) == "planted"
     if planted and not _is_plain_sum(monomials):
         raise RfcError(

@@ -23,7 +23,7 @@ from rfcdesign.reports import colours
 from rfcdesign.reports.figures import axes_for, legend, plain
 from rfcdesign.sensitivity.black_box import TRIAL_POINTS, BlackBox
 from rfcdesign.variables.discrete import Discrete, level_name
-from rfcdesign.variables.variables import Variables, VariablesLike, as_variables
+from rfcdesign.variables.variables import Variables, VariablesLike, joint_variables
 
 HeldValues = Mapping[str, float | str] | Sequence[float | str] | Floats
 
@@ -207,7 +207,7 @@ def _plain_section(
         if not isinstance(function, Problem):
             raise RfcError("a function that is not a Problem needs variables=: give its bounds")
         variables = function.definition.variables
-    inputs = as_variables(variables)
+    inputs = joint_variables(variables)
     if len(inputs) < count:
         raise RfcError("the function has one variable: plot a 1-D slice instead")
     if along is None:

@@ -43,7 +43,7 @@ def match_variables(
     names = checked_names(table.names) if table.names else numbered(width)
     if variables is None:
         return names, {}, {}
-    given = as_variables(variables)
+    given = as_variables(variables, "a table of runs")
     if table.names is None and len(given) == width:
         names = given.names
     # The column of each given variable, or "" if it has none.

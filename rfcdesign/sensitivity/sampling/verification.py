@@ -126,6 +126,7 @@ def verify(
             "for any other function use analyze(function, variables, target=...)"
         )
     variables = problem.definition.variables
+    variables.require_independent("verify")
     claimed = problem.indices if problem.target is None else problem.target.indices
     if target is not None and (given := as_target(target, variables.names)) != problem.target:
         claimed = as_claimed(given, variables)

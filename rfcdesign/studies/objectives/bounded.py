@@ -20,7 +20,7 @@ from rfcdesign.problems.responses import ResponseFunction
 from rfcdesign.problems.systems.system import System
 from rfcdesign.studies.objectives.responses import Responses, as_responses
 from rfcdesign.studies.objectives.scales import refuse_penalty
-from rfcdesign.variables.variables import Variables, as_variables
+from rfcdesign.variables.variables import Variables, as_variables, joint_variables
 
 # A `Problem` or `System`, with or without noise; a `Case`; or a plain function of points (N, n).
 Function: TypeAlias = Callable[..., Any]
@@ -153,7 +153,8 @@ class BoundedFunction:
     def at_fixed_points(self, size: int, true: bool = False) -> Floats:
         """The responses (size, m) at points that are the same in every study."""
         unit = streams.uniforms(streams.derive(0, "study"), size * len(self.variables))
-        return self.reseeded(0).values(self.variables.from_unit(unit.reshape(size, -1)), true)
+        points = self.variables.from_independent(unit.reshape(size, -1))
+        return self.reseeded(0).values(points, true)
 
     @cached_property
     def sample(self) -> Floats:
@@ -258,7 +259,7 @@ def _read_bounds(bounds: Any) -> Variables:
         box = frozen(math.nan if bounds is None else bounds)
     except (TypeError, ValueError):  # no array of numbers, so it may describe the variables
         if not isinstance(bounds, str):
-            return as_variables(bounds)
+            return joint_variables(bounds)
         box = frozen(math.nan)
     if box.ndim != 2 or box.shape[1] != 2 or not len(box):
         raise RfcError(f"bounds is {bounds!r:.60}: give one pair (low, high) for each variable")

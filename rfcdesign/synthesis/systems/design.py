@@ -203,7 +203,7 @@ def _targets(
         widest = max(names, key=len)
         named = widest if {*widest} == {*sum(names, ())} else default_names(sum(names, ()))
         variables = next((target.variables for target in read if target.variables), named)
-    inputs = as_variables(variables)
+    inputs = as_variables(variables, "a system")
     return inputs, [target_and_variables(target, inputs, normalize, seed)[0] for target in given]
 
 
