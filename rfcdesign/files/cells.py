@@ -56,7 +56,7 @@ def is_damaged_number(cell: str) -> bool:
 
     A message such as "error 137" does not, nor does an overflow such as 1e999 or 1.#INF.
     """
-    if not is_words(cell) or _PLAIN.fullmatch(cell) or "#" in cell:
+    if not is_words(cell) or _PLAIN.fullmatch(cell) or "#" in cell[1:]:
         return False
     return not cell[0].isalpha() and any(map(str.isdigit, cell))
 

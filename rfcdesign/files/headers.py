@@ -109,7 +109,7 @@ def find_header(grid: Grid, shape: Shape, expected: Collection[str]) -> tuple[Ro
     if upper in merits and merits[upper][:3] == merits[best][:3] and is_units(sample[best]):
         return headings[upper], upper
     rivals = merits.get(upper) == merits[best] and headings[upper] != headings[best]
-    if rivals and not is_comment(sample[best]) and not expected:
+    if rivals and shape.numeric and not is_comment(sample[best]) and not expected:
         raise grid.error(
             best,
             "this row or the one above it may be the header: delete the other, or name a column "

@@ -16,6 +16,8 @@ from rfcdesign.files.tables import Table, as_table, read_table
 
 Encoder = Callable[[Sequence[str]], Floats]
 
+_TYPED_DIGITS = 8  # a longer number was written by a program
+
 
 def read_points(
     path: PathLike, names: Sequence[str], encoders: Mapping[int, Encoder] | None = None
@@ -61,8 +63,8 @@ def _places(table: Table, names: Sequence[str]) -> list[int]:
             f"{table.source} has {table.width} columns and no header, for {len(names)} "
             f"variables: give one column each, or name the columns {abridged(names)}"
         )
-    starts = enumerate(table.cells(place)[:2] for place in range(table.width))
-    if len(table) > 1 and all(top == str(i) and len(below) > 8 for i, (top, below) in starts):
+    below = [cell for column in table.columns for cell in column[1:2]]
+    if table.starts_with_column_numbers and min(map(len, below), default=0) > _TYPED_DIGITS:
         raise table.grid.error(
             table.lines[0],
             "this may be a point or the column numbers that pandas writes: "

@@ -31,24 +31,24 @@ def data_rows(
     if grid.spaced:
         below = {line: _with_mark_joined(row, shape) for line, row in below.items()}
     first_cells = Counter(row[0] for row in below.values())
+    headings = {heading.casefold() for heading in header or ()}
     first_is_expected = header is not None and header[0].casefold() in expected
     all_marked = all(_is_marked(row) for row in below.values() if has_number(row))
     order = None  # the places of the header's columns under a later header
     rows: dict[int, Row] = {}
     for line, row in below.items():
-        has_first_number = _starts_as_data(row, shape)
-        if header and not has_first_number:
+        if header and cells.text(row[-1]).casefold() in headings:
             places = _places_in(as_headings(row, grid, shape.width), header)
             if places:
                 order = places
                 continue
-        may_be_level = first_is_expected or first_cells[row[0]] > 1
+        may_be_level = 0 not in shape.numeric and (first_is_expected or first_cells[row[0]] > 1)
         if _is_marked(row):
             if _is_commented_out(row, shape, first_cells):
                 continue
             if not may_be_level and not all_marked:
                 raise grid.error(line, _DATA_OR_COMMENT)
-        elif not has_first_number and not _could_be_data(row, shape, may_be_level):
+        elif not _could_be_data(row, shape, may_be_level):
             if is_units(row) or _is_remark(row, shape) or (not rows and set(row) <= {"-", ""}):
                 continue
             if rows and _is_other_header(row, shape):
@@ -62,25 +62,14 @@ def _reordered(row: Row, order: list[int]) -> Row:
     return (*(padded[place] for place in order), *row[len(order) :])
 
 
-def _starts_as_data(row: Row, shape: Shape) -> bool:
-    """A quick test that nearly every row of data passes: its first number is in its place."""
-    place = min(shape.numeric, default=len(row))
-    return place < len(row) and _is_measured(row[place])
-
-
-def _is_measured(cell: str) -> bool:
-    """Whether a cell is a number that no row of units would hold. There, 1 stands for no unit."""
-    return cell != "1" and cells.is_number(cell)
-
-
 def _could_be_data(row: Row, shape: Shape, may_be_level: bool) -> bool:
     """Whether a row has a number, or has words only where the rows of data have them.
 
-    A lone word counts only if it `may_be_level`.
+    A lone word counts only if it `may_be_level`. A 1 does not count: among units, it means none.
     """
-    if not shape.numeric or shape.fits(row):
+    if any(cell != "1" and cells.is_number(cell) for cell in row):
         return True
-    if any(map(_is_measured, row)):
+    if not shape.numeric or shape.fits(row):
         return True
     words = {place for place, cell in enumerate(row) if cells.is_words(cell)}
     return bool(words) and words <= shape.worded and (len(words) > 1 or may_be_level)
@@ -100,7 +89,9 @@ def _with_mark_joined(row: Row, shape: Shape) -> Row:
 def _is_commented_out(row: Row, shape: Shape, first_cells: Collection[str]) -> bool:
     """Whether a marked row is a remark, or a row like the others with a mark put before it."""
     unmarked = _MARK.sub("", row[0], count=1)
-    if not unmarked or unmarked in first_cells or 0 in shape.numeric:
+    if not unmarked or unmarked in first_cells:
+        return True
+    if 0 in shape.numeric and not unmarked.isdigit():  # but "# 4" may be a size, or run number 4
         return True
     if not shape.numeric:
         return is_comment(row) and len(row) != shape.width

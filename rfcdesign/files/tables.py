@@ -95,18 +95,32 @@ class Table:
         """The columns of text that were read as numbers so far, since reading is slow."""
         return {}
 
-    def check_numbers(self, place: int) -> None:
-        """Refuse a number that cannot be read, so that its row is not lost as if it had a gap."""
+    def check_numbers(self, place: int, needed: np.ndarray | None = None) -> None:
+        """Refuse a number that cannot be read, so that its row is not lost as if it had a gap.
+
+        In the rows that are `needed`, refuse any other words as well.
+        """
         content = self.columns[place]
         if isinstance(content, np.ndarray):
             return
         for row in np.flatnonzero(np.isnan(self.numbers(place))).tolist():
-            if cells.is_damaged_number(content[row]):
+            is_needed = needed is not None and needed[row]
+            if cells.is_damaged_number(content[row]) or (
+                is_needed and cells.is_words(content[row])
+            ):
                 raise self.grid.error(
                     self.lines[row],
                     f"{content[row]!r} is not a plain number: write it as in -94.7, or empty the "
                     "cell if it has no value",
                 )
+
+    @property
+    def starts_with_column_numbers(self) -> bool:
+        """Whether there is no header, and the first row reads 0, 1, 2, ... as pandas' would."""
+        if self.names is not None:
+            return False
+        first = [column[0] for column in self.columns if column[0]]
+        return first == [str(place) for place in range(len(first))]
 
     def is_text(self, column: str | int) -> bool:
         """Whether a column holds more different words than different numbers.

@@ -89,10 +89,11 @@ SAME_RUNS = {
     "units that are all dashes": under_header("-,-,-"),
     "units in brackets": under_header("[-],[furlong],[°C]"),
     "units, one of them unknown": under_header("pieces,mm,kN"),
-    "a run commented out": csv(TOP) + "#2,0.5,99\n# 4,0.5,99\n" + csv(BOTTOM, header=False),
+    "a run commented out": csv(TOP) + "#2.0,0.5,99\n# 4.5,0.5,99\n" + csv(BOTTOM, header=False),
     "a subtitle and a footnote": csv(TOP) + "Day two\n" + csv(BOTTOM, header=False) + "Checked",
     "run numbers with gaps": csv(with_column(0, "Run ID", np.arange(36) * 3 + 100)),
     "run numbers, shuffled and last": csv(with_column(3, "No.", RNG.permutation(36))),
+    "run numbers that start again": csv(with_column(0, "test_id", np.arange(36) % 18)),
     "run numbers under a mark": csv(with_column(0, "#", np.arange(36)), sep=" "),
     "a semicolon in the first column": csv(with_column(0, "note", "ok; mesh 2; fine")),
     "a comma in a note": csv(with_column(3, "note", "ok, 2, fine"), sep=";", decimal=","),
@@ -190,6 +191,13 @@ def test_a_failed_run_is_kept_as_one_whatever_it_says(read):
     assert (len(y), y.count()) == (7, 6)
 
 
+def test_a_word_among_the_numbers_of_a_frame_costs_no_result():
+    x = RUNS[["rib"]].assign(gap=RUNS.gap.astype(object).where(RUNS.index != 3, "about 0.6"))
+    with pytest.raises(rfc.RfcError, match=r"row 3: 'about 0\.6' is not a plain number"):
+        prepare_runs(x, RUNS.sag)
+    assert len(prepare_runs(x, RUNS.sag.where(RUNS.index != 3)).y) == 35
+
+
 def test_an_output_is_numeric_where_most_runs_failed(read):
     _, y = read(csv(RUNS.assign(sag=RUNS.sag.where(RUNS.index % 3 == 0, "failed"))))
     assert (y.name, y.count()) == ("sag", 12)
@@ -212,14 +220,12 @@ def test_a_column_that_counts_gets_a_question_whose_answers_work(text, inputs, r
     assert (with_it, len(without_it)) == (inputs, len(inputs) - 1)
 
 
-def test_many_numbered_names_are_set_aside_and_some_get_a_question(read):
+def test_many_numbered_names_are_set_aside_and_fewer_are_levels(read):
     def with_models(count):
         return csv(pd.concat([RUNS] * 5).assign(model=[f"M-{k % count}" for k in range(180)]))
 
     assert list(read(with_models(60))[0]) == ["rib", "gap"]
-    assert list(read(with_models(6))[0]) == ["rib", "gap", "model"]
-    with pytest.raises(rfc.RfcError, match="model may be an input"):
-        read(with_models(30))
+    assert list(read(with_models(30))[0]) == ["rib", "gap", "model"]
 
 
 def test_a_few_numbered_cases_are_an_input(read):
@@ -237,7 +243,15 @@ def test_a_few_numbered_cases_are_an_input(read):
         (csv(TOP) + csv(BOTTOM, header=["a", "b", "c"]), "line 20: .*header of another table"),
         (csv() + "2,(0.5),3", r"line 38: '\(0.5\)' is not a plain number"),
         (csv() + "2,0.5,<0.01", "line 38: '<0.01' is not a plain number"),
-        (csv(RUNS.assign(mass=np.nan)), "holds no finite number"),
+        (csv() + "2,about 0.6,3", "line 38: 'about 0.6' is not a plain number"),
+        (csv() + "2,O.6,3", "line 38: 'O.6' is not a plain number"),
+        (csv() + "2,0.6,# 4", "line 38: '# 4' is not a plain number"),
+        (csv() + "# 8,0.6,3", "line 38: .*data or a comment"),
+        (csv().replace("\n4.0,", "\n# 4,"), "line 3: .*data or a comment"),
+        (csv(header=["0", "1", "2"]), "line 1: .*column numbers that pandas writes"),
+        (RUNS.to_csv(header=["0", "1", "2"]), "line 1: .*column numbers that pandas writes"),
+        (csv(with_column(0, "design", np.arange(36) * 7 % 25)), "design may be an input"),
+        (csv(RUNS.assign(mass=np.nan)), "mass, holds no finite number"),
         (under_header("ribs,clearance,deflection"), "line 2: .*may be the header"),
         (csv(with_column(0, "job", ["a", "# b", *(f"j{k}" for k in range(34))])), "or a comment"),
     ],

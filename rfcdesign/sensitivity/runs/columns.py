@@ -22,8 +22,11 @@ Names = str | Sequence[str] | None
 _MOST_LEVELS = 50
 _RUNS_PER_LEVEL = 3
 _MOST_NUMBERED_LEVELS = 20  # a "case" may be one of a few load cases, but not one of more
+_RESTARTS = 0.1  # the share of rows in which run numbers may fall, as where batches were joined
 _SETTINGS = ("none", "inf", "infinity")  # among a few numbers, each is a level and no gap
-_RUN = r"run|row|case|job|sample|trial|design|point|dp|eval|experiment|sim|simulation|iteration"
+_RUN = (
+    r"run|row|case|job|sample|trial|test|design|point|dp|eval|experiment|sim(?:ulation)?|iteration"
+)
 _NUMBER = r"#|id|no\.?|nr\.?|number|idx|index|name"
 _RUN_HEADING = re.compile(rf"(?:{_RUN})?[ _-]?(?:{_NUMBER})?|unnamed: 0", re.IGNORECASE)
 _REMARK_HEADING = re.compile(r"(?:remark|note|comment|message|warning)s?", re.IGNORECASE)
@@ -97,6 +100,8 @@ def _choose_outputs(table: Table, choice: Choice, all_outputs: bool) -> None:
         choice.outputs = choice.outputs[-1:]
         choice.output_guessed = True
         last = column_names(table)[choice.outputs[0]]
+        if np.isnan(table.numbers(choice.outputs[0])).all():
+            raise RfcError(f"the last column, {last}, holds no finite number: name the output")
         choice.notes.append(f"No output was named, so the last column of numbers, {last}, is used.")
 
 
@@ -174,30 +179,31 @@ def _may_be_output(table: Table, place: int) -> bool:
 
 def _labels_runs(table: Table, place: int) -> bool:
     """Whether a column plainly numbers the runs, names them, or holds remarks on them."""
-    heading = table.names[place] if table.names else None
-    if table.is_text(place):
-        texts = list(filter(None, table.cells(place)))
-        if _holds_numbers_with_units(texts):
-            return False
-        is_remark = _REMARK_HEADING.fullmatch(heading or "")
-        if is_remark or names_runs(texts) or _numbered_names(texts) > _MOST_LEVELS:
-            return True
-    elif (table.numbers(place) % 1 > 0).any():
+    if _has_run_heading(table, place):
+        values = table.numbers(place)
+        is_unique = len(np.unique(values)) == len(values)
+        return bool(is_unique or np.mean(np.diff(values) < 0) <= _RESTARTS)
+    if not table.is_text(place) or _holds_numbers_with_units(table, place):
         return False
+    texts = list(filter(None, table.cells(place)))
+    stems = {re.sub(r"\d+", "", text) for text in set(texts)}
+    is_numbered = len(stems) == 1 and len(set(texts)) > _MOST_LEVELS  # as in job-17
+    is_remark = _REMARK_HEADING.fullmatch(column_names(table)[place]) is not None
+    return is_remark or is_numbered or names_runs(texts)
+
+
+def _has_run_heading(table: Table, place: int) -> bool:
+    """Whether a heading such as "run" or "id" stands over many values, none of them a fraction."""
+    heading = table.names[place] if table.names else None
     if heading is None or not _RUN_HEADING.fullmatch(heading) or (heading == "" and place > 0):
         return False
-    return len(set(table.cells(place))) > min(_MOST_NUMBERED_LEVELS, len(table) / _RUNS_PER_LEVEL)
+    most_levels = min(_MOST_NUMBERED_LEVELS, len(table) / _RUNS_PER_LEVEL)
+    return len(set(table.cells(place))) > most_levels and not (table.numbers(place) % 1 > 0).any()
 
 
-def _numbered_names(texts: Sequence[str]) -> int:
-    """How many names there are, if they differ only in a number as job-1 and job-17 do, or 0."""
-    names = set(texts)
-    stems = {re.sub(r"\d+", "", name) for name in names}
-    return len(names) if len(stems) == 1 else 0
-
-
-def _holds_numbers_with_units(texts: Sequence[str]) -> bool:
+def _holds_numbers_with_units(table: Table, place: int) -> bool:
     """Whether most cells are like "2.5 mm", and too varied to be the levels of a category."""
+    texts = list(filter(None, table.cells(place))) if table.is_text(place) else []
     with_units = sum(bool(_NUMBER_WITH_UNIT.fullmatch(text)) for text in texts)
     return 2 * with_units > len(texts) and names_runs(texts)
 
@@ -211,15 +217,14 @@ def _check_doubtful_inputs(table: Table, places: Sequence[int]) -> None:
 
     for place in places if len(places) > 1 else ():
         without = option([other for other in places if other != place])
-        values = table.numbers(place)
-        texts = list(filter(None, table.cells(place))) if table.is_text(place) else []
-        if _holds_numbers_with_units(texts):
+        if _holds_numbers_with_units(table, place):
             raise RfcError(
-                f"{names[place]} holds numbers with text, such as {texts[0]!r}: move the unit to "
-                f"the heading, or leave the column out with {without}"
+                f"{names[place]} holds numbers with text, such as {table.cells(place)[0]!r}: move "
+                f"the unit to the heading, or leave the column out with {without}"
             )
+        values = table.numbers(place)
         counts_up = values[0] in (0, 1) and (np.diff(values) == 1).all()
-        if counts_up or _numbered_names(texts) > _MOST_NUMBERED_LEVELS:
+        if counts_up or _has_run_heading(table, place):
             raise RfcError(
                 f"{names[place]} may be an input or only number the runs: name the inputs, as "
                 f"{option(places)} or as {without}"

@@ -69,7 +69,6 @@ def read_column(table: Table, place: int, stated: Marginal | None) -> np.ndarray
     """A column of floats with NaN for a gap, or of categories' names with "" for a gap."""
     if stated is None:
         if place not in table.categorical and not has_names(table, place):
-            table.check_numbers(place)
             return _without_rounding(table.numbers(place))
         names = _in_one_spelling(list(map(level_name, table.cells(place))))
         # "Na" or "-" may be a level, unless it occurs only once, as no level may.
@@ -77,7 +76,6 @@ def read_column(table: Table, place: int, stated: Marginal | None) -> np.ndarray
         return _with_gaps(names, {name for name in recurring if not cells.is_gap(name)})
     labels = stated.labels if isinstance(stated, Discrete) else None
     if not labels and not table.is_text(place):
-        table.check_numbers(place)
         return table.numbers(place)
     names = list(map(level_name, table.cells(place)))
     folded = {label.casefold() for label in labels or ()}

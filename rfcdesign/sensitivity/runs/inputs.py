@@ -68,12 +68,18 @@ class Inputs:
     distribution_notes: Sequence[str]
 
 
-def read_inputs(table: Table, variables: VariablesLike | None) -> InputColumns:
+def read_inputs(
+    table: Table, variables: VariablesLike | None, has_result: np.ndarray
+) -> InputColumns:
+    """The input columns. A word among numbers is refused in each row that `has_result`."""
     names, stated, groups = distributions.match_variables(table, variables)
     by_name = {
         name: distributions.read_column(table, place, stated.get(name))
         for place, name in enumerate(names)
     }
+    for place, column in enumerate(by_name.values()):
+        if column.dtype != object:
+            table.check_numbers(place, needed=has_result)
     return InputColumns(table, by_name, stated, groups)
 
 

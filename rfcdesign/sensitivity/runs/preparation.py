@@ -193,16 +193,17 @@ def prepare_table(
     file_details = getattr(X, "attrs", {})  # which read_runs leaves on its frame
     path = file_details.get("source")
     codes = failures.as_codes(failed)
-    all_columns = read_inputs(input_table, variables)
-    spelling_notes = distributions.spelling_notes(input_table, all_columns.by_name)
     outputs, y = _read_outputs(output_table, codes)
+    has_result = np.isfinite(y).any(axis=1)
+    all_columns = read_inputs(input_table, variables, has_result)
+    spelling_notes = distributions.spelling_notes(input_table, all_columns.by_name)
     is_run, totals_notes = _without_totals(all_columns, y)
     output_notes = tuple(
         cleaning.failure_notes(all_columns.by_name, np.isnan(output), is_run, input_table)
         for output in y.T
     )
 
-    columns, rows, cleaning_notes = all_columns.usable_part(is_run & np.isfinite(y).any(axis=1))
+    columns, rows, cleaning_notes = all_columns.usable_part(is_run & has_result)
     plan = find_plan(columns, is_run)
     inputs = describe_inputs(columns, rows, plan, cleaning_notes)
 

@@ -67,6 +67,12 @@ def read_runs(
     import pandas as pd
 
     table = _without_statistics(read_table(path, [*split_names(inputs), *split_names(output)]))
+    if table.starts_with_column_numbers:
+        raise table.grid.error(
+            table.lines[0],
+            "this may be a run or the column numbers that pandas writes: put a header of names "
+            "in its place, or above it if it is a run",
+        )
     names = column_names(table)
     choice = choose_columns(table, inputs, output)
 
@@ -74,17 +80,18 @@ def read_runs(
         by_name = zip(checked_names(names[place] for place in places), columns, strict=True)
         return pd.DataFrame(dict(by_name), index=pd.Index(table.lines, name="line"))
 
-    def numbers(place: int) -> Floats:
-        table.check_numbers(place)
+    def numbers(place: int, needed: np.ndarray | None = None) -> Floats:
+        table.check_numbers(place, needed)
         return table.numbers(place)
 
     def input_column(place: int) -> Any:
-        return table.cells(place) if has_names(table, place) else numbers(place)
+        return table.cells(place) if has_names(table, place) else numbers(place, has_result)
 
+    y = frame(choice.outputs, [numbers(place) for place in choice.outputs])
+    has_result = y.notna().any(axis=1).to_numpy()
     x = frame(choice.inputs, [input_column(place) for place in choice.inputs])
     x.attrs = {"source": str(path), "notes": (*table.notes, *choice.notes)}
     x.attrs["output_guessed"] = choice.output_guessed
-    y = frame(choice.outputs, [numbers(place) for place in choice.outputs])
     return x, y if len(choice.outputs) > 1 else y.iloc[:, 0]
 
 
