@@ -8,7 +8,9 @@ from rfcdesign.core.lazy import public_name
 if TYPE_CHECKING:
     from rfcdesign import studies as studies
     from rfcdesign.components.fields.options import FieldOptions as FieldOptions
+    from rfcdesign.components.multiplicative.multiplicative import Multiplicative as Multiplicative
     from rfcdesign.components.polynomials.funnel import Funnel as Funnel
+    from rfcdesign.components.ripples.ripples import Ripples as Ripples
     from rfcdesign.components.smooth.smooth import Smooth as Smooth
     from rfcdesign.core.errors import RfcError as RfcError
     from rfcdesign.core.errors import UnreachableTarget as UnreachableTarget
@@ -41,6 +43,8 @@ _HOMES = {
     "Field": "synthesis.composition",
     "FieldOptions": "components.fields.options",
     "Funnel": "components.polynomials.funnel",
+    "Multiplicative": "components.multiplicative.multiplicative",
+    "Ripples": "components.ripples.ripples",
     "Smooth": "components.smooth.smooth",
     "Indices": "core.indices",
     "MultiReport": "sensitivity.report",

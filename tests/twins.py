@@ -181,6 +181,12 @@ def quadrature_rules(problem, nodes):
             axes, saved.get("resolution", ()), saved.get("shift", ()), bends, strict=False
         ):
             breaks[axis].update(edges(*grid))
+        for axis, curve in zip(axes, saved.get("curves", ()), strict=False):
+            if curve["form"] in ("hinge", "step"):
+                breaks[axis].add(abs(curve["mirrored"] - curve["parameter"]))
+        if saved.get("profile") == "cusp" and len(axes) == 1:
+            ((count,),) = saved["cycles"]
+            breaks[axes[0]].update((saved["centre"][0] + np.arange(count) / count) % 1)
         for inner in (*saved.get("factors", ()), *saved.get("trend", ())):
             collect(inner, [axes[place] for place in inner["places"]])
         if "needle" in saved:

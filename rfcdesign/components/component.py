@@ -89,6 +89,10 @@ class Component(ABC):
         """The form that makes its moments and terms exact, if it has one."""
         return None
 
+    def covariance(self, other: "Component") -> float | None:
+        """Of a pure component with one on the same or more axes, if it has a way of its own."""
+        return None
+
     def value_range(self) -> tuple[float, float] | None:
         """Bounds on its values, if any are known."""
         return None

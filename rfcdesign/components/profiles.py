@@ -108,3 +108,17 @@ class Curved(Profile):
     def variation(self, low: Floats, high: Floats) -> Variation:
         step = high - low
         return Variation(np.ones(len(low)), self.slope * step, self.curvature * step**2 / 8)
+
+
+@dataclass(frozen=True)
+class Kinked(Profile):
+    """Functions whose slope is at most `slope` in size, and may jump anywhere."""
+
+    slope: float
+
+    def turns(self) -> Floats:
+        return np.linspace(0, 1, 3 + int(min(self.slope, 1000)))
+
+    def variation(self, low: Floats, high: Floats) -> Variation:
+        swing = self.slope * (high - low)
+        return Variation(np.ones(len(low)), swing, swing / 2)

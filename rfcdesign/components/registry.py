@@ -5,9 +5,13 @@ from rfcdesign.components.fields.basin import Basin
 from rfcdesign.components.fields.forms import RawField
 from rfcdesign.components.fields.rugged import Rugged
 from rfcdesign.components.linked import Linked
+from rfcdesign.components.multiplicative.curve_product import CurveProduct
+from rfcdesign.components.multiplicative.multiplicative import Multiplicative
 from rfcdesign.components.polynomials.funnel import Funnel
 from rfcdesign.components.polynomials.polynomial import Polynomial
 from rfcdesign.components.product import Product
+from rfcdesign.components.ripples.ripple import Ripple
+from rfcdesign.components.ripples.ripples import Ripples
 from rfcdesign.components.shape import Shape
 from rfcdesign.components.smooth.smooth import Smooth
 from rfcdesign.components.smooth.waves import Waves
@@ -28,6 +32,8 @@ def register(component: type[Component], shape: type[Shape] | None = None) -> No
 register(RawField, Rugged)
 register(Waves, Smooth)
 register(Polynomial, Funnel)
+register(CurveProduct, Multiplicative)
+register(Ripple, Ripples)
 register(Product)
 register(Linked)
 register(Basin)

@@ -19,6 +19,7 @@ from rfcdesign.variables.variables import Variables
 # The largest share of an axis that a planted cell may hold. A pure interaction averages to zero
 # along each axis, so with half of it or more, the cell cannot be lower than all others.
 HEAVIEST = 0.47
+MARGIN = 0.1  # of a continuous coordinate, between a random minimum and the bounds
 
 
 @dataclass(frozen=True)
@@ -46,13 +47,13 @@ class Recipe(ABC):
     def plant(self, seed: int, point: Floats) -> Component:
         """The component for this seed, with its least value at the coordinates `point` (n,)."""
         raise RfcError(
-            "only rugged fields and funnels have a lowest point that can be planted: "
-            "leave out the other shapes, or use optimum 'natural'"
+            "only rugged fields, funnels and ripples have a lowest point that can be planted "
+            "anywhere: leave out the other shapes, or use optimum 'natural'"
         )
 
     @property
     def minimum(self) -> Mapping[int, float] | None:
-        """The coordinates at which its shape's components are least together, if that is known."""
+        """Its coordinates of the point where its shape's components are least, if that is known."""
         return None
 
     @property
@@ -129,6 +130,10 @@ class Shape(ABC):
 
     def for_planting(self) -> "Shape":
         """The shape to use in a design with a planted optimum."""
+        return self
+
+    def beside(self, minimum: Mapping[int, float]) -> "Shape":
+        """The shape to use beside a rigid one, which is least at these coordinates."""
         return self
 
     def compose(

@@ -12,7 +12,7 @@ from rfcdesign.components.component import Component
 from rfcdesign.components.fields.options import FieldOptions, options_from
 from rfcdesign.components.fields.rugged import Rugged
 from rfcdesign.components.product import Product
-from rfcdesign.components.shape import Drawn, Shape, random_point
+from rfcdesign.components.shape import MARGIN, Drawn, Shape, random_point
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, finite_number, one_of
@@ -47,8 +47,8 @@ class Field:
 
     Args:
         variables: Its subset: a name, a tuple of names, or one string with commas.
-        landscape: Its shape: "rugged", "smooth", "funnel", a `Smooth` or a `Funnel`. A smooth
-            field lies wholly in its subset. It and a funnel have a variance of 1.
+        landscape: Its shape, as in `design`. All but a rugged field have a variance of 1, and all
+            but a funnel or a raw field lie wholly in their subset.
         seed: Makes the field the same in every composition over the same variables. Without one
             it is drawn independently, from the seed of `compose`.
         **options: For a rugged field, the keywords of `FieldOptions`. `resolution` and `shift`
@@ -224,7 +224,7 @@ def _planted_point(variables: Variables, seed: int) -> Floats:
     """Random coordinates. The continuous ones keep a tenth of their range from the bounds."""
     measures = variables.measures(range(len(variables)))
     point = random_point(measures, streams.derive(seed, "planted"))
-    return np.where(variables.discrete, point, 0.1 + 0.8 * point)
+    return np.where(variables.discrete, point, MARGIN + (1 - 2 * MARGIN) * point)
 
 
 def _measure(
@@ -266,10 +266,15 @@ def _draw(
         for recipe in shape.recipes({axes: 1.0}, 1.0, variables, seed)
     )
     drawn = {}
-    for number, (leaf, (shape, axes)) in enumerate(zip(leaves, planned, strict=True)):
+    minimum: dict[int, float] = {}  # of the funnels, which are drawn first
+    for number in sorted(range(len(leaves)), key=lambda k: not leaves[k].shape.rigid):
+        leaf, (shape, axes) = leaves[number], planned[number]
         key = streams.derive(seed, "compose", number) if leaf.seed is None else leaf.seed
-        drawn[leaf] = shape.compose(axes, variables, key, seed, point)
-    return drawn
+        shared_seed = seed if leaf.seed is None or isinstance(shape, Rugged) else leaf.seed
+        drawn[leaf] = shape.beside(minimum).compose(axes, variables, key, shared_seed, point)
+        if shape.rigid:
+            minimum = {**(drawn[leaf].minimum or {}), **minimum}
+    return {leaf: drawn[leaf] for leaf in leaves}
 
 
 def _expand(monomials: Monomials, drawn: Mapping[_Leaf, Drawn]) -> _Expanded:
@@ -288,12 +293,12 @@ def _expand(monomials: Monomials, drawn: Mapping[_Leaf, Drawn]) -> _Expanded:
 def _minimum(
     monomials: Monomials, drawn: Mapping[_Leaf, Drawn], variables: Variables, point: Floats | None
 ) -> pipeline.KnownMinimum | None:
-    """Of a plain sum: the planted point, or that of funnels that share no variable."""
+    """Of a plain sum: the planted point, or the one at which all its fields are least."""
     summands = [(weight, drawn[leaves[0]]) for leaves, weight in monomials.items() if leaves]
     if point is None:
         lowest: dict[int, float] = {}
         for _, field in summands:
-            if not field.minimum or lowest.keys() & field.minimum.keys():
+            if not field.minimum or any(lowest.get(d, u) != u for d, u in field.minimum.items()):
                 return None
             lowest |= field.minimum
         point = variables.coordinates(variables.medians[None])[0]

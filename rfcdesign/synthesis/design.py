@@ -19,7 +19,12 @@ from rfcdesign.core.subsets import Axes, label
 from rfcdesign.problems.problem import Problem
 from rfcdesign.synthesis import pipeline
 from rfcdesign.synthesis.base_function import Base, checked_base, known_variances
-from rfcdesign.synthesis.landscape import LandscapeLike, as_landscape, plan_recipes
+from rfcdesign.synthesis.landscape import (
+    LandscapeLike,
+    as_landscape,
+    known_coordinates,
+    plan_recipes,
+)
 from rfcdesign.synthesis.moments.exact import Moments, exact_moments, overlapping
 from rfcdesign.synthesis.moments.saltelli import NARROW, sampled_moments
 from rfcdesign.synthesis.pipeline import KnownMinimum, Measured, Miss
@@ -53,7 +58,8 @@ def design(
         variables: A count, a list of names, or a mapping from name to `(low, high)` or to a
             distribution. By default the target's variables, or its names, each uniform on [0, 1].
         landscape: One shape, or a mapping from shapes to their shares of the variance. A shape is
-            "rugged", "smooth", "funnel", a `Smooth` or a `Funnel`.
+            "rugged", "smooth", "funnel", "ripples" or "multiplicative", or with options a `Smooth`,
+            a `Funnel`, `Ripples` or a `Multiplicative`.
         seed: Fixes every random draw.
         method: Where the components' moments come from. "exact" integrates, "saltelli" samples,
             and "auto" integrates what it can.
@@ -225,13 +231,13 @@ class _Job:
 
     def _lowest_point(self, seed: int) -> Floats | None:
         """The coordinates of the optimum, if it is planted or all recipes know it."""
-        if not (self.planted or all(recipe.minimum for recipe in self.recipes)):
+        if self.base or not (self.planted or all(recipe.minimum for recipe in self.recipes)):
             return None
         measures = self.variables.measures(range(len(self.variables)))
         point = np.concatenate([measure.quantile(np.full(1, 0.5)) for measure in measures])
         active = sorted({axis for recipe in self.recipes for axis in recipe.axes})
         point[active] = random_point(measures, streams.derive(seed, "planted"))[active]
-        minimum = next((recipe.minimum for recipe in self.recipes if recipe.minimum), {})
+        minimum = known_coordinates(self.recipes)
         point[list(minimum)] = list(minimum.values())
         return point
 

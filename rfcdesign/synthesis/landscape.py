@@ -81,25 +81,38 @@ def plan_recipes(
     shares: Mapping[Axes, float],
     variables: Variables,
     seed: int,
-    rigid_seed: int | None = None,
+    private_seed: int | None = None,
 ) -> list[Recipe]:
-    """A rigid shape takes what it can hold. The others divide the rest of every subset alike."""
+    """A rigid shape takes what it can hold. The others divide the rest of every subset alike.
+
+    Rugged fields take `seed`, by which responses share their cells. The other shapes take
+    `private_seed` if there is one.
+    """
     recipes: list[Recipe] = []
     left = dict(shares)
     flexible = math.fsum(part for shape, part in landscape if not shape.rigid)
     for rank, (shape, part) in enumerate(landscape):
+        key = seed if private_seed is None or isinstance(shape, Rugged) else private_seed
         if shape.rigid:
-            planned = shape.recipes(
-                left, part, variables, seed if rigid_seed is None else rigid_seed
-            )
+            planned = shape.recipes(left, part, variables, key)
             for recipe in planned:
                 rest = left[recipe.axes] - recipe.share
                 left[recipe.axes] = rest if rest > _FILLED * shares[recipe.axes] else 0.0
         else:
-            planned = shape.recipes(left, part / flexible, variables, seed)
+            placed = shape.beside(known_coordinates(recipes))
+            planned = placed.recipes(left, part / flexible, variables, key)
         recipes += [replace(recipe, rank=rank) for recipe in planned] if rank else planned
     check_size(recipes)
     return recipes
+
+
+def known_coordinates(recipes: Iterable[Recipe]) -> dict[int, float]:
+    """Where the recipes are least, along the axes for which any knows that. The first counts."""
+    coordinates: dict[int, float] = {}
+    for recipe in recipes:
+        for axis, u in (recipe.minimum or {}).items():
+            coordinates.setdefault(axis, u)
+    return coordinates
 
 
 def check_size(recipes: Iterable[Recipe]) -> None:

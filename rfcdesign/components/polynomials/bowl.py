@@ -137,7 +137,10 @@ class Bowl:
     def recipes(self, part: float) -> list[Recipe]:
         """Its terms, scaled to hold this part of a problem's variance together."""
         scale, lowest = part / self.variance, self.minimum
-        return [Pinned(term.axes, scale * share, term, lowest) for term, share in self.terms()]
+        return [
+            Pinned(term.axes, scale * share, term, {axis: lowest[axis] for axis in term.axes})
+            for term, share in self.terms()
+        ]
 
     def terms(self) -> list[tuple[Polynomial, float]]:
         """One pure polynomial per subset, with its variance."""

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from rfcdesign.components.polynomials.bowl import Bowl, Offset
-from rfcdesign.components.shape import Drawn, Recipe, Shape, random_point
+from rfcdesign.components.shape import MARGIN, Drawn, Recipe, Shape, random_point
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.core.errors import RfcError, UnreachableTarget, finite_number, whole_number
@@ -18,7 +18,6 @@ from rfcdesign.core.subsets import Axes, Subset, connected, label, names_in
 from rfcdesign.variables.variables import Variables
 
 _MOST_CONDITION = 1e6
-_MARGIN = 0.1  # of a coordinate, between the minimum and the bounds
 _DRAWS = 20
 _SLACK = 1e-12
 
@@ -175,7 +174,7 @@ class Funnel(Shape):
         offsets, measures = [], variables.measures(axes)
         draws = random_point(measures, streams.derive(key, "minimum"), self._planted).tolist()
         for axis, measure, u in zip(axes, measures, draws, strict=True):
-            u = u if measure.levels else _MARGIN + (1 - 2 * _MARGIN) * u
+            u = u if measure.levels else MARGIN + (1 - 2 * MARGIN) * u
             u = u if point is None else float(point[axis])
             offsets.append(Offset.drawn(measure, u, streams.derive(key, "levels", axis)))
         return offsets

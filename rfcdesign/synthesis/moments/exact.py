@@ -141,6 +141,14 @@ def overlapping(components: Sequence[Component], trust_purity: bool = True) -> l
     return sorted(pairs)
 
 
+def _direct_covariance(a: Component, b: Component) -> dict[Axes, float] | None:
+    """The covariance per subset, if one of the two is pure and needs no factored form for it."""
+    for pure, other in ((a, b), (b, a)):
+        if (covariance := pure.covariance(other)) is not None:
+            return {pure.axes: covariance}
+    return None
+
+
 def exact_moments(components: Sequence[Component]) -> tuple[Moments, list[Pair]]:
     """The moments of the components that have a factored form, and the other pairs."""
     moments, unfactored = Moments(), []
@@ -157,6 +165,11 @@ def exact_moments(components: Sequence[Component]) -> tuple[Moments, list[Pair]]
                 continue
             k, other = pair
             a, b = components[k], components[other]
+            if (direct := _direct_covariance(a, b)) is not None:
+                moments.listed[pair] = direct
+                if k == other:
+                    moments.means[k] = 0.0
+                continue
             first, second = factored(k), factored(other)
             if first is None or second is None:
                 unfactored.append(pair)

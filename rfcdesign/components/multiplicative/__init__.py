@@ -1,0 +1,1 @@
+"""The multiplicative shape: products of one monotone curve per variable."""

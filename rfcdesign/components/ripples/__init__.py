@@ -1,0 +1,1 @@
+"""The shape of ripples: oblique waves that are all least at one point."""
