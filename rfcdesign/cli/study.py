@@ -80,21 +80,20 @@ def study(
 def _write_report(results: "Results", store: "Store", reference: bool) -> None:
     """The plots, the page, and the tables for a paper."""
     from rfcdesign.reports.figures import rendered
-    from rfcdesign.studies.results.plots import has_scaling
     from rfcdesign.studies.results.reference import beside_reference
-    from rfcdesign.studies.storage.folder import ECDF, LATEX, MARKDOWN, REPORT, SCALING
+    from rfcdesign.studies.results.results import picture_files
+    from rfcdesign.studies.storage.folder import LATEX, MARKDOWN, REPORT, SCALING
 
     files = {LATEX: results.to_latex().encode(), MARKDOWN: results.to_markdown().encode()}
-    if results.targets:
+    if reference:
         try:
-            shown = beside_reference(results.runs) if reference else results.runs
+            beside_reference(results.runs)
         except RfcError as error:
             say(f"The plots have no reference, because {error}.")
-            shown, reference = results.runs, False
-        files[ECDF] = rendered(results.plot_ecdf(reference=reference), "png")
-        store.remove_output(SCALING)
-        if has_scaling(shown):
-            files[SCALING] = rendered(results.plot_scaling(reference=reference), "png")
+            reference = False
+    store.remove_output(SCALING)
+    for name, picture in picture_files(results, reference).items():
+        files[name] = rendered(picture.draw(), "png")
     files[REPORT] = results.to_html(reference=reference).encode()
     for name, content in files.items():
         if not store.write_output(name, content):

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from rfcdesign.reports.document import Block, Document, Picture, Remarks
 from rfcdesign.reports.text import counted, listed
-from rfcdesign.studies.results import text_tables
+from rfcdesign.studies.results import sweep_text, text_tables
 from rfcdesign.studies.results.ranking import Scores
-from rfcdesign.studies.results.run_table import LABELS
+from rfcdesign.studies.results.run_table import LABELS, distance_text, headline_target
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,6 +26,9 @@ def as_document(
     instances = counted(len(results.runs[LABELS].drop_duplicates()), "instance")
     answer = [f"From {runs} of {optimisers} on {instances}."]
     body: list[Block] = [*pictures]
+    features, effects = results.sweep_features, results.sweep_effects
+    answer = [*sweep_text.sentences(features, effects), *answer]
+    sweeps = sweep_text.features_table(features), sweep_text.effects_table(effects)
     if scores := text_tables.default_scores(results.runs):
         answer = [winner_sentence(scores), *_most_solved(results), *answer]
         ranking = ranking_picture(scores), text_tables.ranking_table(scores)
@@ -33,7 +36,7 @@ def as_document(
     return Document(
         "Optimiser study",
         answer,
-        [*body, text_tables.summary_table(results), Remarks("Notes", results.notes)],
+        [*body, *sweeps, text_tables.summary_table(results), Remarks("Notes", results.notes)],
         details=[Remarks("How the runs were made", provenance)],
     )
 
@@ -63,13 +66,18 @@ def _most_solved(results: "Results") -> list[str]:
     """Who reached the last target most often, which need not be the one that ranks first."""
     if not results.targets:
         return []
-    last = results.summary[results.summary["target"] == results.targets[-1]]
+    target = headline_target(results.runs)
+    last = results.summary[results.summary["target"] == target]
     totals = last.groupby("optimiser", sort=False)[["successes", "runs"]].sum()
     shares = totals["successes"] / totals["runs"]
     if not shares.any():
-        return ["No run reached the last target."]
+        return ["No run reached a target."]
     best = listed(shares.index[shares == shares.max()].tolist())
-    return [f"The last target was reached most often by {best}, in {shares.max():.0%} of the runs."]
+    outcome = f"was reached most often by {best}, in {shares.max():.0%} of the runs"
+    if target == results.targets[-1]:
+        return [f"The last target {outcome}."]
+    distance = distance_text(f"{target:g}", results.unit)
+    return [f"No run reached the last target. That of {distance} {outcome}."]
 
 
 def ranking_picture(scores: Scores) -> Picture:

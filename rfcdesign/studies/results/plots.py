@@ -2,21 +2,25 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.transforms import offset_copy
+from matplotlib.transforms import Transform, offset_copy
 
 from rfcdesign.core.errors import RfcError
 from rfcdesign.reports import colours
 from rfcdesign.reports.figures import extra_room, new_figure, plain
+from rfcdesign.studies.results.outcomes import Scale, best_so_far, finest_scale, quartiles
 from rfcdesign.studies.results.reference import SUFFIX
+from rfcdesign.studies.results.run_table import LABELS, distance_text, problem_title
+from rfcdesign.studies.results.sweeps import Series, series_in
 
 _MOST_PANELS = 30
+_CURVE_POINTS = 200
 _MARKERS = "osDXvP*"
 
 
@@ -40,7 +44,8 @@ def ecdf(runs: pd.DataFrame) -> Figure:
     figure.supylabel("share of (run, target) pairs reached", fontsize="medium")
     ladder = runs["target"].unique()
     span = f"{ladder.max():g} to {ladder.min():g}" if len(ladder) > 1 else f"{ladder[0]:g}"
-    _finish(figure, styles, f"Targets: {span}{_unit(runs)} above the optimum", runs, len(panels))
+    heading = f"Targets: {distance_text(span, runs['unit'].iloc[0])}"
+    _finish(figure, styles, heading + _meaning_of_star(runs), len(panels))
     return figure
 
 
@@ -58,19 +63,14 @@ def ranking(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def has_scaling(table: pd.DataFrame) -> bool:
-    return bool(_series(table))
-
-
 def scaling(summary: pd.DataFrame) -> Figure:
     """From the summary's rows for one target. An open triangle at the top marks no success."""
-    panels = _series(summary)
-    if not panels:
-        raise RfcError("no problem comes in several sizes: sweep a parameter or the dimension")
+    panels = _required_series(summary)
     figure, axes = _panels(len(panels))
     styles = _styles(summary["optimiser"])
-    for ax, (title, along, panel) in zip(axes, panels, strict=False):
-        places = _places(ax, list(dict.fromkeys(panel[along])))
+    for ax, series in zip(axes, panels, strict=False):
+        title, along, panel = series
+        places = _places(ax, series.places)
         groups = panel.groupby("optimiser", sort=False)
         for number, (name, rows) in enumerate(groups):
             points = rows.assign(x=rows[along].map(places)).sort_values("x")
@@ -81,39 +81,88 @@ def scaling(summary: pd.DataFrame) -> Figure:
                 *ax.plot(x, np.where(solved, ert, np.nan), **styles[name]),
                 *ax.errorbar(x[solved], ert[solved], arms, fmt="none", ecolor=colour, lw=0.8)[2],
             ]
-            # Each is moved aside, so that no interval hides another.
-            shift = 3 * (number - (len(groups) - 1) / 2)
             for artist in drawn:
-                artist.set_transform(offset_copy(ax.transData, figure, shift, units="points"))
-            top = offset_copy(ax.get_xaxis_transform(), figure, shift, units="points")
+                artist.set_transform(_aside(ax, ax.transData, number, len(groups)))
+            top = _aside(ax, ax.get_xaxis_transform(), number, len(groups))
             ax.plot(x[~solved], [0.96] * sum(~solved), "^", c=colour, mfc="none", transform=top)
-        label = panel["parameter"].iloc[0] if along == "value" else along
-        ax.set(yscale="log", xlabel=plain(label), title=_star_if_uncertified(plain(title), panel))
+        ax.set(yscale="log", xlabel=plain(series.parameter))
+        ax.set_title(_star_if_uncertified(plain(title), panel))
         limits = panel.loc[np.isfinite(panel["ert"]), ["ert_low", "ert_high"]].to_numpy(float)
         shown = limits[np.isfinite(limits)] if limits.size else panel["ert_low"]
         ax.set_ylim(shown.min() / 2, min(shown.max(), 1e18) * 3)
         ax.update_datalim([(place, 1) for place in places.values()], updatey=False)
         ax.margins(x=0.1)
     figure.supylabel("expected running time (evaluations)", fontsize="medium")
-    heading = f"Target: {summary['target'].iloc[0]:g}{_unit(summary)} above the optimum"
+    target, unit = summary[["target", "unit"]].iloc[0]
+    heading = "Target: " + distance_text(f"{target:g}", unit)
     if not np.isfinite(summary["ert"]).all():
         heading += "\n△ no run succeeded"
-    _finish(figure, styles, heading, pd.concat([rows for *_, rows in panels]), len(panels))
+    heading += _meaning_of_star(pd.concat([series.rows for series in panels]))
+    _finish(figure, styles, heading, len(panels))
     return figure
 
 
-def _series(table: pd.DataFrame) -> list[tuple[str, str, pd.DataFrame]]:
-    """Each panel's title, the column that it runs along, and its rows."""
-    panels = []
-    for (name, parameter), rows in table.groupby(["problem", "parameter"], sort=False):
-        if rows["value"].nunique() < 2:
-            if rows["dimension"].nunique() > 1:
-                panels.append((name, "dimension", rows))
-        elif rows.groupby("value", sort=False)["dimension"].nunique().max() == 1:
-            panels.append((name, "value", rows))
-        elif parameter:
-            panels += [(f"{name}, n = {n}", "value", part) for n, part in rows.groupby("dimension")]
-    return panels
+def convergence(outcomes: pd.DataFrame) -> Figure:
+    """The median of the runs' best values so far, in a band between the quartiles."""
+    panels = list(outcomes.groupby(LABELS[:-1], sort=False, dropna=False))
+    figure, axes = _panels(len(panels))
+    styles = _styles(outcomes["optimiser"])
+    for ax, (labels, panel) in zip(axes, panels, strict=False):
+        scale = finest_scale(panel)
+        evaluations = np.unique(np.geomspace(1, panel["budget"].max(), _CURVE_POINTS).round())
+        for name, rows in panel.groupby("optimiser", sort=False):
+            low, median, high = quartiles(scale.of(best_so_far(rows, evaluations), rows))
+            ax.step(evaluations, median, where="post", markevery=[-1], **styles[name])
+            band = {"color": styles[name]["color"], "alpha": 0.15, "linewidth": 0}
+            ax.fill_between(evaluations, low, high, step="post", **band)
+        ax.set(xscale="log", xlim=(1, 1.3 * evaluations[-1]))
+        ax.set_title(plain(problem_title(*labels)), fontsize="small")
+        _label_values(ax, scale)
+    figure.supxlabel("evaluations", fontsize="medium")
+    _finish(figure, styles, "The best value so far: median and quartiles", len(panels))
+    return figure
+
+
+def final_values(outcomes: pd.DataFrame) -> Figure:
+    """The median of the runs' best values along each series, with bars between the quartiles."""
+    panels = _required_series(outcomes)
+    figure, axes = _panels(len(panels))
+    styles = _styles(outcomes["optimiser"])
+    for ax, series in zip(axes, panels, strict=False):
+        places, scale = _places(ax, series.places), finest_scale(series.rows)
+        groups = series.rows.groupby("optimiser", sort=False)
+        for number, (name, rows) in enumerate(groups):
+            values = scale.of(rows["best"].to_numpy(float), rows)
+            positions = rows[series.along].map(places).to_numpy(float)
+            x = np.unique(positions)
+            low, median, high = np.transpose([quartiles(values[positions == at]) for at in x])
+            drawn = [
+                *ax.plot(x, median, **styles[name]),
+                ax.vlines(x, low, high, styles[name]["color"], linewidth=0.8),
+            ]
+            for artist in drawn:
+                artist.set_transform(_aside(ax, ax.transData, number, len(groups)))
+        ax.set(xlabel=plain(series.parameter), title=plain(series.title))
+        _label_values(ax, scale)
+        ax.margins(x=0.1)
+    _finish(figure, styles, "The best value at the end: median and quartiles", len(panels))
+    return figure
+
+
+def _label_values(ax: Axes, scale: Scale) -> None:
+    ax.set(ylabel=scale.label, yscale="log" if scale.origin == "optimum" else "linear")
+
+
+def _required_series(table: pd.DataFrame) -> list[Series]:
+    if not (series := series_in(table)):
+        raise RfcError("no problem comes in several sizes: sweep a parameter or the dimension")
+    return series
+
+
+def _aside(ax: Axes, transform: Transform, number: int, count: int) -> Transform:
+    """Each of `count` optimisers is moved aside, so that no interval hides another."""
+    shift = 3 * (number - (count - 1) / 2)
+    return offset_copy(transform, cast(Figure, ax.figure), shift, units="points")
 
 
 def _places(ax: Axes, values: list[Any]) -> dict[Any, float]:
@@ -157,18 +206,15 @@ def _styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
     return styles
 
 
-def _unit(table: pd.DataFrame) -> str:
-    return " sd" if table["unit"].iloc[0] == "sd" else ""
-
-
 def _star_if_uncertified(title: str, table: pd.DataFrame) -> str:
     return title if table["certified"].all() else f"{title} *"
 
 
-def _finish(
-    figure: Figure, styles: dict[str, dict[str, Any]], title: str, table: pd.DataFrame, panels: int
-) -> None:
-    title += "" if table["certified"].all() else "\n* some optima are not certified"
+def _meaning_of_star(table: pd.DataFrame) -> str:
+    return "" if table["certified"].all() else "\n* some optima are not certified"
+
+
+def _finish(figure: Figure, styles: dict[str, dict[str, Any]], title: str, panels: int) -> None:
     title += f"\nthe first {_MOST_PANELS} of {panels} panels" if panels > _MOST_PANELS else ""
     figure.suptitle(title, fontsize="medium")
     lines = [Line2D([], [], **style) for style in styles.values()]

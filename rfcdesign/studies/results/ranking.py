@@ -20,7 +20,7 @@ _TESTS = ["first", "second", "wins", "ties", "losses", "effect", "p"]
 _TAIL = 0.025
 _DRAWS = 4000
 _AREA_DIGITS = 11
-_SAME_VALUE = 1e-9  # standard deviations, within which two best values tie
+SAME_VALUE = 1e-9  # standard deviations, within which two best values tie
 _ROUNDING = 1e-13  # of a value: closer ones differ by the rounding errors of the function
 _VIOLATION_STEP = 1e-9  # less than any area, so that violations only order the areas of 0
 
@@ -42,8 +42,7 @@ class Scores:
             raise RfcError('the study has no targets, so there is no area: rank with by="best"')
         if self.by == "best" and self.over == "problems":
             raise RfcError('values of several instances cannot be pooled: use over="instances"')
-        score = _area(runs) if self.by == "area" else _best(runs)
-        run_scores = score.groupby(_numbers(runs, RUN)).mean()
+        run_scores = run_areas(runs) if self.by == "area" else _per_run(_best(runs), runs)
         scored = runs.drop_duplicates(RUN).assign(score=run_scores.to_numpy())
         failed = (scored["status"] != "ok").groupby(scored["optimiser"], sort=False)
         self._failed = failed.sum()
@@ -68,7 +67,7 @@ class Scores:
             self.table = areas.mask(infeasible, -_VIOLATION_STEP * violation_ranks)
         else:
             values = cells["score"].median().unstack()[names]
-            tolerances = _SAME_VALUE * runs.groupby(blocks)["sd"].first()
+            tolerances = SAME_VALUE * runs.groupby(blocks)["sd"].first()
             values.loc[:] = list(map(_with_ties, values.to_numpy(float), tolerances))
             self._areas = math.nan
             value_ranks = values.rank(axis=1, method="dense")
@@ -108,7 +107,7 @@ class Scores:
                 effect, p = np.sign(gaps).mean(), stats.binomtest(wins, len(gaps)).pvalue
             rows.append((first, second, wins, len(ours) - len(gaps), len(gaps) - wins, effect, p))
         table = pd.DataFrame(rows, columns=_TESTS)
-        return table.assign(p_holm=_holm(table["p"].to_numpy(float)))
+        return table.assign(p_holm=holm(table["p"].to_numpy(float)))
 
     def _rounded(self, scores: Any) -> Any:
         """Areas come from logarithms of counts, whose ties would be lost to rounding errors."""
@@ -125,9 +124,14 @@ def _finished_by_all(runs: pd.DataFrame, optimisers: int) -> pd.DataFrame:
     return runs[finishers == optimisers]
 
 
-def _area(runs: pd.DataFrame) -> pd.Series:
-    """The share of the budget, on a log scale, for which each target stood reached."""
-    return (1 - np.log(runs["first_hit"].astype(float)) / np.log(runs["budget"] + 1)).fillna(0.0)
+def _per_run(scores: pd.Series, runs: pd.DataFrame) -> pd.Series:
+    return scores.groupby(_numbers(runs, RUN)).mean()
+
+
+def run_areas(runs: pd.DataFrame) -> pd.Series:
+    """For each run, the share of its budget, on a log scale, for which a target stood reached."""
+    spent = np.log(runs["first_hit"].astype(float)) / np.log(runs["budget"] + 1)
+    return _per_run((1 - spent).fillna(0.0), runs)
 
 
 def _best(runs: pd.DataFrame) -> pd.Series:
@@ -162,7 +166,7 @@ def _rank_intervals(ranks: Floats) -> tuple[Floats, Floats]:
     return low, high
 
 
-def _holm(p: Floats) -> Floats:
+def holm(p: Floats) -> Floats:
     """Holm's step-down correction."""
     order = np.argsort(p, kind="stable")
     adjusted = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))

@@ -13,15 +13,19 @@ from rfcdesign.files.outputs import STUDY_TABLE, check_replaceable, new_folder, 
 from rfcdesign.reports.document import Picture
 from rfcdesign.reports.renderers import latex, markdown, terminal
 from rfcdesign.studies.exports.ioh_logs import write_logs
-from rfcdesign.studies.results import statistics
+from rfcdesign.studies.results import statistics, sweeps
 from rfcdesign.studies.results.contents import as_document
 from rfcdesign.studies.results.notes import notes_on, provenance
+from rfcdesign.studies.results.outcomes import outcome_table
 from rfcdesign.studies.results.ranking import Block, Criterion, Scores
 from rfcdesign.studies.results.reference import beside_reference
-from rfcdesign.studies.results.run_table import RUN, tidy_table
+from rfcdesign.studies.results.run_table import RUN, headline_target, tidy_table
 from rfcdesign.studies.storage.folder import (
+    CONVERGENCE,
+    ECDF,
     MANIFEST,
     RUNS,
+    SCALING,
     SUMMARY,
     Store,
 )
@@ -40,7 +44,7 @@ class Results:
         runs: The tidy data frame, with one row per run and target.
         notes: What a reader must know, such as failed runs and uncertified optima.
         targets: The distances above the optimum, from the widest.
-        unit: The unit of the targets: "sd" or "absolute".
+        unit: The unit of the targets: "sd", "depth" or "absolute".
         reused: How many runs an earlier start of the study had left.
         failed: How many runs failed.
 
@@ -49,7 +53,7 @@ class Results:
         >>> problem = rfc.design({"x1": 1})
         >>> results = rfc.study(problem, "random-search", budget=50, repeats=4, workers=0)
         >>> len(results), len(results.runs), len(results.summary)
-        (4, 32, 8)
+        (4, 72, 18)
     """
 
     def __init__(self, store: Store, reused: int) -> None:
@@ -74,6 +78,20 @@ class Results:
     def summary(self) -> pd.DataFrame:
         """Success rate and running times with 95% intervals, per problem, optimiser and target."""
         return statistics.summary(self.runs)
+
+    @cached_property
+    def sweep_features(self) -> pd.DataFrame:
+        """What else moves in each sweep: the median depth, slope, kurtosis and sd at each value."""
+        return sweeps.feature_table(self._outcomes)
+
+    @cached_property
+    def sweep_effects(self) -> pd.DataFrame:
+        """Each swept parameter's effect on each optimiser's results, tested on paired instances."""
+        return sweeps.effect_table(self._outcomes, self.runs)
+
+    @cached_property
+    def _outcomes(self) -> pd.DataFrame:
+        return outcome_table(self._runs)
 
     def best_at(self, evaluations: int) -> pd.DataFrame:
         """Compare at a fixed budget.
@@ -203,15 +221,8 @@ class Results:
             '<!DOCTYPE html>'
         """
         from rfcdesign.reports.renderers import html
-        from rfcdesign.studies.results import plots
 
-        pictures = []
-        if self.targets and self._runs:
-            caption = "The share of all runs' targets that was reached by each evaluation."
-            pictures.append(Picture(partial(self.plot_ecdf, reference=reference), caption))
-            if plots.has_scaling(self._runs_to_plot(reference)):
-                caption = "Expected running time to the last target, with 95% intervals."
-                pictures.append(Picture(partial(self.plot_scaling, reference=reference), caption))
+        pictures = list(picture_files(self, reference).values())
         return html.as_page(as_document(self, pictures, self._provenance))
 
     def plot_ecdf(self, *, reference: bool = False) -> "Figure":
@@ -233,11 +244,31 @@ class Results:
 
         return plots.ecdf(self._runs_to_plot(reference))
 
+    def plot_convergence(self) -> "Figure":
+        """Plot the best value so far against evaluations, which needs no targets.
+
+        Returns:
+            A Matplotlib figure with one panel per problem. It shows the distance above the optimum
+            where that is certified, and otherwise the value.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> problem = rfc.design({"x1": 1})
+            >>> results = rfc.study(problem, "random-search", budget=50, targets=[], workers=0)
+            >>> results.plot_convergence().savefig("convergence.svg")
+        """
+        from rfcdesign.studies.results import plots
+
+        self._require_runs()
+        return plots.convergence(self._outcomes)
+
     def plot_scaling(self, *, target: float | None = None, reference: bool = False) -> "Figure":
         """Plot the expected running time along a sweep or the dimension.
 
+        A study without targets gets its runs' best values instead.
+
         Args:
-            target: One of the study's targets. The default is the last.
+            target: One of the study's targets. The default is the last that any run reached.
             reference: As for `plot_ecdf`.
 
         Returns:
@@ -251,11 +282,15 @@ class Results:
         """
         from rfcdesign.studies.results import plots
 
+        if not self.targets and target is None and not reference:
+            self._require_runs()
+            return plots.final_values(self._outcomes)
         runs = self._runs_to_plot(reference)
         ladder = sorted(set(runs["target"]))
         if target is not None and target not in ladder:
             raise RfcError(f"target is {target!r}: give one of {abridged([*map(str, ladder)])}")
-        return plots.scaling(statistics.summary(runs[runs["target"] == (target or ladder[0])]))
+        shown = runs[runs["target"] == (target or headline_target(runs))]
+        return plots.scaling(statistics.summary(shown))
 
     def write_tables(self, folder: PathLike, *, force: bool = False) -> None:
         """Write runs.csv and summary.csv.
@@ -291,13 +326,41 @@ class Results:
         with new_folder(folder) as draft:
             add_ioh_logs(self, draft)
 
+    def _require_runs(self) -> None:
+        if not self._runs:
+            raise RfcError("the study has no finished run, so there is nothing to plot: run it")
+
     def _runs_to_plot(self, reference: bool) -> pd.DataFrame:
-        if not self.targets or not self._runs:
-            raise RfcError("the study has no targets or no finished run: there is nothing to plot")
+        self._require_runs()
+        if not self.targets:
+            raise RfcError(
+                "the study has no targets: use plot_convergence() or plot_scaling(), without a "
+                "target or the reference"
+            )
         return beside_reference(self.runs) if reference else self.runs
 
     def __repr__(self) -> str:
         return terminal.as_text(as_document(self), width=100)
+
+
+def picture_files(results: Results, reference: bool) -> dict[str, Picture]:
+    """The plots that suit the study, by file name."""
+    if not len(results):
+        return {}
+    if results.targets:
+        shown = results._runs_to_plot(reference)
+        caption = "The share of all runs' targets that was reached by each evaluation."
+        pictures = {ECDF: Picture(partial(results.plot_ecdf, reference=reference), caption)}
+        caption = "Expected running time, with 95% intervals."
+        scaling = Picture(partial(results.plot_scaling, reference=reference), caption)
+    else:
+        shown = results.runs
+        caption = "The best value that the runs had found by each evaluation."
+        pictures = {CONVERGENCE: Picture(results.plot_convergence, caption)}
+        scaling = Picture(results.plot_scaling, "The best value at the end of the budget.")
+    if sweeps.series_in(shown):
+        pictures[SCALING] = scaling
+    return pictures
 
 
 def table_files(results: Results) -> dict[str, bytes]:

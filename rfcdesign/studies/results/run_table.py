@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from rfcdesign.studies.objectives.cases import sweep_label
 from rfcdesign.studies.storage.runs import Run
 
 LABELS = ["problem", "dimension", "parameter", "value", "instance"]
@@ -31,6 +32,23 @@ def tidy_table(runs: Sequence[Run], targets: Sequence[float], unit: str) -> pd.D
             rows.append((*shared, math.nan, "", None, None, run.spent, *last))
     columns = [*RUN, *_OUTCOME, *_TARGET, *_FOR_RANKING]
     return set_column_types(pd.DataFrame(rows, columns=columns).astype({"violation": float}))
+
+
+def problem_title(name: str, dimension: int, parameter: str, value: float | str) -> str:
+    title = f"{name}, dimension {dimension}"
+    return f"{title}, {sweep_label(parameter, value)}" if parameter else title
+
+
+def headline_target(runs: pd.DataFrame) -> float:
+    """The target that a report is about: the last that any run reached, or else the last."""
+    reached = runs["target"][runs["success"].astype(bool)]
+    return float((reached if len(reached) else runs["target"]).min())
+
+
+def distance_text(distance: str, unit: str) -> str:
+    """A target, or a span of them, with its unit."""
+    suffixes = {"sd": " sd", "depth": " of the depth", "absolute": ""}
+    return f"{distance}{suffixes[unit]} above the optimum"
 
 
 def set_column_types(table: pd.DataFrame) -> pd.DataFrame:

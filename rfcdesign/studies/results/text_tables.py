@@ -1,6 +1,8 @@
 """The tables of a study's results."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -8,9 +10,13 @@ import pandas as pd
 from rfcdesign.core.errors import RfcError
 from rfcdesign.reports.document import Table
 from rfcdesign.reports.text import counted
-from rfcdesign.studies.objectives.cases import sweep_label
 from rfcdesign.studies.results.ranking import Scores
-from rfcdesign.studies.results.run_table import LABELS
+from rfcdesign.studies.results.run_table import (
+    LABELS,
+    distance_text,
+    headline_target,
+    problem_title,
+)
 
 if TYPE_CHECKING:
     from rfcdesign.studies.results.results import Results
@@ -22,13 +28,15 @@ _BRIEF_PROBLEMS = 8  # in a terminal or a notebook
 
 def summary_table(results: "Results") -> Table:
     """A group of rows for each problem, with a row for each optimiser."""
-    if results.targets:
-        source, cells = results.summary, _to_targets
+    cells: Callable[[Any], list[str]]
+    if results.targets and len(results):
+        target = headline_target(results.runs)
+        source, cells = results.summary, partial(_to_targets, target=target)
         header = ["reached", "solved", "success", "ERT"]
-        distance = f"{results.targets[-1]:g}{' sd' if results.unit == 'sd' else ''}"
+        distance = distance_text(f"{target:g}", results.unit)
         caption = (
-            f"Success and expected running time (ERT) are for the last target, {distance} above "
-            "the optimum, with 95% intervals. Reached: the share of all targets."
+            f"Success and expected running time (ERT) are for the target {distance}, "
+            "with 95% intervals. Reached: the share of all targets."
         )
     else:
         source, cells = results.runs, _at_budget
@@ -40,10 +48,7 @@ def summary_table(results: "Results") -> Table:
 
     groups = []
     for labels, problem in source.groupby(LABELS[:-1], sort=False, dropna=False):
-        name, dimension, parameter, value = labels
-        title = f"{name}, dimension {dimension}"
-        if parameter:
-            title += f", {sweep_label(parameter, value)}"
+        title = problem_title(*labels)
         if results.targets and not problem["certified"].all():
             title += " (optimum not certified)"
         group = []
@@ -114,8 +119,8 @@ def _blocks(scores: Scores) -> str:
     return counted(len(scores.table), scores.over.removesuffix("s"))
 
 
-def _to_targets(rows: Any) -> list[str]:
-    last = rows.iloc[-1]
+def _to_targets(rows: Any, target: float) -> list[str]:
+    last = rows[rows["target"] == target].iloc[0]
     return [
         f"{rows['success'].mean():.0%}",
         f"{last.successes}/{last.runs}",

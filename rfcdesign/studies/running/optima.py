@@ -32,12 +32,14 @@ def with_optima(schedule: Schedule, store: Store, execute: Execute) -> Schedule:
     names, jobs = {}, {}
     for place, packed in enumerate(schedule.problems):
         problem, name = packed.function, packed.record.problem
-        # A front is needed even without targets, for its reference point.
-        if not problem.designed or not (schedule.settings.targets or problem.n_objectives > 1):
+        if not problem.designed:
             continue
         find = partial(_find_optimum, packed.unpack, name, budget)
         if problem.designed.definition.optimum and problem.n_objectives == 1 and budget is None:
             optima[place] = find()  # which only reads it
+            continue
+        # A front is needed even without targets, for its reference point.
+        if not schedule.settings.targets and problem.n_objectives == 1:
             continue
         keys[place] = key = digest("optimum", packed.record.fingerprint, packed.code, budget)
         if key not in store.optima:
@@ -51,6 +53,22 @@ def with_optima(schedule: Schedule, store: Store, execute: Execute) -> Schedule:
         store.add({key: OptimumRecord(found=outcome)})
     optima |= {place: store.optima[key] for place, key in keys.items()}
     return schedule.revised({place: dict(optimum) for place, optimum in optima.items()})
+
+
+def with_depths(schedule: Schedule) -> Schedule:
+    """The schedule with each problem's depth as the unit of its targets, if that was asked for."""
+    if schedule.settings.unit != "depth" or not schedule.settings.targets:
+        return schedule
+    scales = {}
+    for place, packed in enumerate(schedule.problems):
+        mean, optimum = packed.record.mean, packed.record.optimum
+        if mean is None or optimum is None or optimum >= mean:
+            raise RfcError(
+                f"{packed.record.problem} has no depth, which needs one objective with a known "
+                'optimum below its mean: give a Case its optimum, or use the unit "sd"'
+            )
+        scales[place] = {"scale": mean - optimum}
+    return schedule.revised(scales)
 
 
 def without_refuted_optima(schedule: Schedule, store: Store) -> Schedule:

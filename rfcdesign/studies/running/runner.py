@@ -10,6 +10,7 @@ from rfcdesign.studies.running.executors import gather
 from rfcdesign.studies.running.jobs import RunJob
 from rfcdesign.studies.running.optima import (
     refuse_unreached_references,
+    with_depths,
     with_optima,
     without_refuted_optima,
 )
@@ -24,7 +25,7 @@ _LEAST_CHECKED = 100  # evaluations of the run that shows whether an optimiser r
 
 def carry_out(schedule: Schedule, store: Store, execute: Execute, changed: Changed) -> int:
     """Do the runs that the store lacks, and return the number that it had."""
-    planned = with_optima(schedule, store, execute)
+    planned = with_depths(with_optima(schedule, store, execute))
     new = _complete(planned, planned.runs.keys(), store, execute, changed)
     # Runs that stopped at a false optimum stopped too soon. They get new keys, and go to the end.
     final = without_refuted_optima(planned, store)

@@ -13,6 +13,7 @@ import numpy as np
 from rfcdesign.core import streams
 from rfcdesign.studies.objectives.bounded import BoundedFunction
 from rfcdesign.studies.objectives.cases import Case
+from rfcdesign.studies.objectives.features import features_of
 from rfcdesign.studies.objectives.scales import robust_deviation, units_of
 from rfcdesign.studies.optimisers.methods import METHODS
 from rfcdesign.studies.optimisers.optimiser import Optimiser, without_address
@@ -114,13 +115,14 @@ def _pack_problem(
     problem, settings = case.bounded, plan.settings
     fingerprint = fingerprinter(problem.identity())
     values = check_values(problem, case.name) if problem.runs_user_code else []
-    targets_in_sd = settings.targets and settings.unit == "sd"
+    has_relative_targets = bool(settings.targets) and settings.unit != "absolute"
     if problem.designed:  # whose reference point comes with its front
         sd, reference = case.standard_deviation(), None
         violation_units = problem.deviations(problem.responses.constraints)
     else:  # The few values in hand give units that are good enough for all but targets.
         f, g = problem.responses.split(np.array(values))
-        sd = case.standard_deviation() if targets_in_sd else math.prod(map(robust_deviation, f.T))
+        rough_sd = math.prod(map(robust_deviation, f.T))
+        sd = case.standard_deviation() if has_relative_targets else rough_sd
         reference, violation_units = problem.reference_point(), units_of(g)
     if problem.n_constraints and any(one.constraint_penalty for one in plan.optimisers):
         problem.deviations(problem.responses.constraints)  # sampled once, and not in each run
@@ -133,7 +135,7 @@ def _pack_problem(
         instance=case.instance,
         fingerprint=digest(fingerprint.data, values),
         budget=settings.budget_for(case.dimension),
-        scale=sd if targets_in_sd else 1.0,
+        scale=sd if has_relative_targets else 1.0,  # until the optimum gives the depth
         sd=sd,
         optimum=optimum,
         lower_bound=optimum,
@@ -143,6 +145,7 @@ def _pack_problem(
         noise=_kind_of_noise(problem),
         suite_version=problem.provenance.get("suite_version"),
         suite_class=problem.provenance.get("suite_class"),
+        **features_of(problem, sampled=has_relative_targets, swept=bool(case.parameter)),
     )
     ready = problem.replacing(violation_units=violation_units)
     unpack = (lambda: ready) if in_process else pack(ready, f"the problem {case.name}")

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Literal, TypedDict, Unpack, get_args
 
 from rfcdesign.core.errors import RfcError, one_of, unknown
@@ -18,14 +19,14 @@ from rfcdesign.studies.running.executors import start_workers
 from rfcdesign.studies.running.resume import Changed
 from rfcdesign.studies.running.runner import carry_out
 from rfcdesign.studies.running.schedule import Schedule
-from rfcdesign.studies.storage.folder import Store, open_for_writing
+from rfcdesign.studies.storage.folder import Store, open_for_writing, stored_targets
 
 
 class SettingKeywords(TypedDict, total=False):
     budget: float
     budget_per_variable: float
     targets: float | Iterable[float]
-    unit: Literal["sd", "absolute"]
+    unit: Literal["sd", "depth", "absolute"]
     repeats: int
     seed: int
     time_limit: float
@@ -58,8 +59,9 @@ def study(
         **settings: These replace those of a study file.
             `budget` or `budget_per_variable` is the most evaluations in one run.
             `targets` are distances above the optimum. A run ends at the least, and with none, at
-            its budget.
-            `unit` is that of the targets: "sd", each problem's standard deviation, or "absolute".
+            its budget. The default is 3, 1, 0.3, 0.1 and so on to 1e-8.
+            `unit` is that of the targets: "sd", each problem's standard deviation; "depth", the
+            distance from its mean down to its optimum; or "absolute".
             `repeats` is the number of runs per instance and optimiser.
             `seed` gives, with a run's labels, the run's own seed.
             `time_limit` is the most seconds for one run. By default a run is ended only after an
@@ -102,6 +104,7 @@ def run_plan(
 ) -> Iterator[tuple[Results, Store]]:
     """Run a study and write its tables. Inside the context, its folder is still locked."""
     one_of("value of changed", changed, get_args(Changed))
+    plan = replace(plan, settings=plan.settings.resuming(stored_targets(out)))
     with ExitStack() as locked:
         with start_workers(workers, scheduler) as execute:
             schedule = Schedule.from_plan(plan, in_process=workers == 0)

@@ -24,7 +24,8 @@ from rfcdesign.studies.storage.records import (
 )
 
 MANIFEST, LOG, LOCK = "study.json", "log.jsonl", ".rfcdesign.lock"
-RUNS, SUMMARY, ECDF, SCALING, IOH = "runs.csv", "summary.csv", "ecdf.png", "scaling.png", "ioh"
+RUNS, SUMMARY, IOH = "runs.csv", "summary.csv", "ioh"
+ECDF, CONVERGENCE, SCALING = "ecdf.png", "convergence.png", "scaling.png"
 REPORT, LATEX, MARKDOWN = "report.html", "summary.tex", "summary.md"
 
 _TABLE_HEADERS = {
@@ -69,7 +70,7 @@ class Store:
         outputs = self.manifest.outputs if self.manifest else {}
         if not runs_change and self.manifest == manifest.model_copy(update={"outputs": outputs}):
             return False
-        for name in (RUNS, SUMMARY, ECDF, SCALING, REPORT, LATEX, MARKDOWN):
+        for name in (RUNS, SUMMARY, ECDF, CONVERGENCE, SCALING, REPORT, LATEX, MARKDOWN):
             self.remove_output(name)
         self.manifest = manifest
         self._write_manifest()
@@ -145,6 +146,15 @@ def open_for_writing(out: PathLike | None) -> Iterator[Store]:
         yield store
     finally:
         lock.release()
+
+
+def stored_targets(out: PathLike | None) -> tuple[float, ...] | None:
+    """The targets of the study in a folder, if there is one."""
+    if out is None:
+        return None
+    with _explain_os_errors(Path(out)):
+        manifest = _read_manifest(Path(out))
+    return manifest.settings.targets if manifest else None
 
 
 def is_replaceable(path: Path) -> bool:

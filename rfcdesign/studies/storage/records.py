@@ -38,7 +38,10 @@ class KnownOptimum(Record):
 
 
 class ProblemRecord(KnownOptimum):
-    """One instance. `scale` is the unit of its targets, and `sd` its standard deviation."""
+    """One instance. `scale` is the unit of its targets, and `sd` its standard deviation.
+
+    `features_of` gives its `mean`, `slope` and `kurtosis`, or those that can be had.
+    """
 
     problem: str
     dimension: int
@@ -49,6 +52,9 @@ class ProblemRecord(KnownOptimum):
     budget: int
     scale: float
     sd: float | None = None
+    mean: float | None = None
+    slope: float | None = None
+    kurtosis: float | None = None
     suite_version: int | None = None
     suite_class: str | None = None
     constraints: int = 0
@@ -66,6 +72,8 @@ class ProblemRecord(KnownOptimum):
         """Whether the optimum is known well enough for the last target."""
         if self.optimum is None or self.lower_bound is None:
             return False
+        if not settings.targets and not self.reference:
+            return self.certified
         return self.certified and self.optimum - self.lower_bound <= self.least_distance(settings)
 
     def undercuts(self, best: float, level: float | None, settings: Settings) -> bool:

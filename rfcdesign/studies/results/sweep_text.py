@@ -1,0 +1,88 @@
+"""A sweep's sentences and tables."""
+
+import math
+from collections.abc import Iterator
+
+import pandas as pd
+
+from rfcdesign.reports.document import Table
+from rfcdesign.reports.text import UNRESOLVED, listed
+from rfcdesign.studies.objectives.cases import sweep_label
+from rfcdesign.studies.objectives.features import POINTS
+from rfcdesign.studies.results.sweeps import FEATURES
+from rfcdesign.studies.results.text_tables import LEVEL
+
+_NOTABLE = 1.2  # the ratio of a feature's largest median to its least that the answer mentions
+_SWEEPS_IN_ANSWER = 3
+
+
+def sentences(features: pd.DataFrame, effects: pd.DataFrame) -> Iterator[str]:
+    """For the first sweeps: whose results the parameter changed, and what else it changed."""
+    sweeps = list(features.groupby(["sweep", "parameter"], sort=False))
+    for (title, parameter), medians in sweeps[:_SWEEPS_IN_ANSWER]:
+        tests = effects[(effects["sweep"] == title) & (effects["parameter"] == parameter)]
+        findings = []
+        for measure, rows in tests.groupby("measure", sort=False):
+            affected = rows["optimiser"][rows["p_holm"] < LEVEL].tolist()
+            findings.append(f"on {_in_words(measure)} for {listed(affected, 4) or 'no optimiser'}")
+        if findings:
+            shown = "; and ".join(findings)
+            yield f"In {title}, paired tests show an effect of {parameter} {shown}."
+        if moved := list(_moved(medians)):
+            yield f"In {title}, more than {parameter} changes: {listed(moved)}."
+
+
+def _in_words(measure: str) -> str:
+    if measure == "area":
+        return "how soon the targets were reached"
+    return "the distance to the optimum" if "optimum" in measure else "the best value found"
+
+
+def _moved(medians: pd.DataFrame) -> Iterator[str]:
+    # Without a kurtosis the function was not sampled, and its standard deviation is too rough.
+    for feature in FEATURES if medians["kurtosis"].notna().all() else ():
+        column = medians[feature]
+        if column.max() > _NOTABLE * column.min():
+            start, end = column[sorted([column.idxmin(), column.idxmax()])]
+            name = "standard deviation" if feature == "sd" else feature
+            yield f"the {name} goes from {start:.3g} to {end:.3g}"
+
+
+def features_table(features: pd.DataFrame) -> Table:
+    measured = features.dropna(subset=["depth", "kurtosis"], how="all")
+    rows = [
+        [f"{title}, {sweep_label(parameter, value)}", *map(_figure, medians)]
+        for title, parameter, value, *medians in measured.itertuples(index=False)
+    ]
+    caption = (
+        "Medians over the instances. The depth is the distance from the mean down to the optimum, "
+        "and the slope the root mean square gradient on the unit cube, both in standard deviations "
+        f"(sd). Slope and kurtosis are estimated from up to {POINTS:,} points. Where the depth "
+        'moves, unit = "depth" gives targets that move with it.'
+    )
+    return Table("What moved with the parameter", ["problem", *FEATURES], rows, caption)
+
+
+def effects_table(effects: pd.DataFrame) -> Table:
+    rows = []
+    for (title, parameter), tests in effects.groupby(["sweep", "parameter"], sort=False):
+        label = f"The effect of {parameter} in {title}"
+        for test in tests.itertuples():
+            change = _figure(test.change)
+            if not math.isnan(test.change_low):
+                change += f" [{_figure(test.change_low)}, {_figure(test.change_high)}]"
+            verdict = f"{test.p_holm:.2g}{' *' if test.p_holm < LEVEL else ''}"
+            rows.append([label, test.optimiser, test.measure, _figure(test.first), change, verdict])
+            label = ""
+    caption = (
+        "The mean at the parameter's first value, and its change to the last with a 95% interval. "
+        "Friedman's test compares all values on paired instances, with Holm's correction within a "
+        f"sweep; * marks a corrected p below {LEVEL}. A larger area is better, and otherwise less "
+        "is. A run that met its last target stopped there."
+    )
+    header = ["sweep", "optimiser", "measure", "first", "change", "Holm"]
+    return Table("The parameter's effect", header, rows, caption, grouped=True)
+
+
+def _figure(value: float) -> str:
+    return UNRESOLVED if math.isnan(value) else f"{value:z.3g}"

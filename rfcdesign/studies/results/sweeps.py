@@ -1,0 +1,146 @@
+"""What a swept parameter did: to the problems, and to each optimiser's results."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rfcdesign.core import streams
+from rfcdesign.core.arrays import Floats
+from rfcdesign.studies.results.outcomes import finest_scale, value_scale
+from rfcdesign.studies.results.ranking import SAME_VALUE, holm, run_areas
+
+FEATURES = ["depth", "slope", "kurtosis", "sd"]
+
+_TESTS = ["sweep", "parameter", "optimiser", "measure", "instances", "first", "last"]
+_TESTS += ["change", "change_low", "change_high", "p", "p_holm"]
+_PERMUTED_AT_ONCE = 2**21
+
+
+class Series(NamedTuple):
+    """The rows of a problem that comes in several sizes, and the column that they run `along`."""
+
+    title: str
+    along: str
+    rows: pd.DataFrame
+
+    @property
+    def parameter(self) -> str:
+        return str(self.rows["parameter"].iloc[0]) if self.along == "value" else self.along
+
+    @property
+    def places(self) -> list[float | str]:
+        """Numbers from the least, or names as they were given."""
+        places = list(dict.fromkeys(self.rows[self.along]))
+        return places if any(isinstance(place, str) for place in places) else sorted(places)
+
+
+def series_in(table: pd.DataFrame) -> list[Series]:
+    """Each sweep, and each other problem that comes in several dimensions."""
+    series = []
+    for (name, parameter), rows in table.groupby(["problem", "parameter"], sort=False):
+        if rows["value"].nunique() < 2:
+            if rows["dimension"].nunique() > 1:
+                series.append(Series(name, "dimension", rows))
+        elif rows.groupby("value", sort=False)["dimension"].nunique().max() == 1:
+            series.append(Series(name, "value", rows))
+        elif parameter:
+            for dimension, part in rows.groupby("dimension"):
+                series.append(Series(f"{name}, n = {dimension}", "value", part))
+    return series
+
+
+def _sweeps(outcomes: pd.DataFrame) -> list[Series]:
+    return [one for one in series_in(outcomes) if one.along == "value" and len(one.places) > 1]
+
+
+def feature_table(outcomes: pd.DataFrame) -> pd.DataFrame:
+    """One row per sweep and value, with the median of each feature over the instances."""
+    rows = []
+    for sweep in _sweeps(outcomes):
+        instances = sweep.rows.drop_duplicates(["value", "instance"])
+        medians = instances.groupby("value", sort=False)[FEATURES].median()
+        rows += [(sweep.title, sweep.parameter, at, *medians.loc[at]) for at in sweep.places]
+    return pd.DataFrame(rows, columns=["sweep", "parameter", "value", *FEATURES])
+
+
+def effect_table(outcomes: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
+    """One row per sweep, measure and optimiser. Holm's correction is within each sweep."""
+    if runs["target"].notna().any():
+        outcomes = outcomes.assign(area=run_areas(runs).to_numpy())
+    rows = []
+    for sweep in _sweeps(outcomes):
+        effects = []
+        for measure, scores in _measures(sweep.rows):
+            for optimiser, paired in _paired(sweep, scores):
+                first, last = paired[:, [0, -1]].mean(axis=0)
+                labels = sweep.title, sweep.parameter, optimiser, measure, len(paired)
+                effects.append((*labels, first, last, *_change(paired), _friedman(paired)))
+        corrected = holm(np.array([effect[-1] for effect in effects]))
+        rows += [(*effect, p) for effect, p in zip(effects, corrected, strict=True)]
+    return pd.DataFrame(rows, columns=_TESTS)
+
+
+def _measures(outcomes: pd.DataFrame) -> Iterator[tuple[str, Floats]]:
+    """How near each run came to the optimum, if that is known; and how low it came."""
+    best = outcomes["best"].to_numpy(float)
+    if "area" in outcomes:
+        yield "area", outcomes["area"].to_numpy(float)
+    elif (distance := finest_scale(outcomes)).origin == "optimum":
+        yield f"log10 {distance.label}", np.log10(distance.of(best, outcomes))
+    scale = value_scale(outcomes)
+    values = scale.of(best, outcomes)
+    if scale.standardised:  # so that rounding errors are no effect
+        values = np.round(values / SAME_VALUE) * SAME_VALUE
+    yield scale.label, values
+
+
+def _paired(sweep: Series, scores: Floats) -> Iterator[tuple[str, Floats]]:
+    """Each optimiser's mean scores (instances, values), on the instances run at every value."""
+    for optimiser, rows in sweep.rows.assign(score=scores).groupby("optimiser", sort=False):
+        means = rows.groupby(["instance", "value"], sort=False)["score"].agg(_plain_mean)
+        complete = means.unstack().reindex(columns=sweep.places).dropna()
+        if len(complete):
+            yield optimiser, complete.to_numpy(float)
+
+
+def _plain_mean(scores: pd.Series) -> float:
+    """Pandas' compensated sum makes NaN of several infinite scores."""
+    return float(scores.to_numpy().mean())
+
+
+def _change(paired: Floats) -> tuple[float, float, float]:
+    """The mean change from the first value to the last, with Student's 95% interval."""
+    from scipy import stats
+
+    if not np.isfinite(paired[:, [0, -1]]).all():
+        return math.nan, math.nan, math.nan
+    changes = paired[:, -1] - paired[:, 0]
+    mean, count = float(changes.mean()), len(changes)
+    if count == 1:
+        return mean, math.nan, math.nan
+    reach = float(stats.t.ppf(0.975, count - 1) * changes.std(ddof=1) / math.sqrt(count))
+    return mean, mean - reach, mean + reach
+
+
+def _friedman(paired: Floats) -> float:
+    """Friedman's test. Its p comes from permutations, which holds for few instances and ties."""
+    from scipy import stats
+
+    if len(paired) == 1:
+        return 1.0
+
+    def spread_of_rank_sums(*ranks: Floats, axis: int) -> Floats:
+        return np.asarray(sum(column.sum(axis=axis) ** 2 for column in ranks))
+
+    test = stats.permutation_test(
+        stats.rankdata(paired, axis=1).T,
+        spread_of_rank_sums,
+        permutation_type="samples",
+        alternative="greater",
+        batch=1 + _PERMUTED_AT_ONCE // paired.size,
+        rng=streams.generator(0, "sweep"),
+    )
+    return float(test.pvalue)
