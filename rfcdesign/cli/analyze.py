@@ -1,7 +1,7 @@
 """`rfcdesign analyze`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
@@ -113,7 +113,8 @@ def analyze(
                 f"{source} needs its variables: give --bounds a=0:1,b=-5:5, or --variables with "
                 "their number or a SALib parameter file"
             )
-        with users_code(), _saving_runs(given):
+        has_costly_runs = is_function and function_options.get("method") == "chaos"
+        with users_code(), _saving_runs(given) if has_costly_runs else nullcontext():
             function: Any = (
                 import_function(source)
                 if is_function
@@ -145,7 +146,7 @@ def _saving_runs(given_variables: Any) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
-        if hasattr(error, "runs") and given_variables is not None:
+        if hasattr(error, "runs"):
             x, y = error.runs
             variables = as_variables(given_variables)
             columns = [

@@ -194,7 +194,7 @@ def prepare_table(
     path = file_details.get("source")
     codes = failures.as_codes(failed)
     outputs, y = _read_outputs(output_table, codes)
-    has_result = np.isfinite(y).any(axis=1)
+    has_result = np.asarray(np.isfinite(y).any(axis=1))
     all_columns = read_inputs(input_table, variables, has_result)
     spelling_notes = distributions.spelling_notes(input_table, all_columns.by_name)
     is_run, totals_notes = _without_totals(all_columns, y)
