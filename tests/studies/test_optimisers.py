@@ -15,6 +15,7 @@ CONFIGURATIONS = [
     ("dual-annealing", {}),
     ("cma-es", {}),
     ("separable-cma-es", {}),
+    ("cooperative-coevolution", {"size": 2, "generations": 3}),
     ("coordinate-search", {}),
     ("l-bfgs-b", {}),
     ("nelder-mead", {}),

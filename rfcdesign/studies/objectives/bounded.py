@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats, Ints, frozen
@@ -174,6 +174,20 @@ class BoundedFunction:
         for column in columns:
             refuse_penalty(self.responses.names[column], self.sample[:, column])
         return np.where(np.ptp(self.sample, axis=0), self.sample.std(axis=0, ddof=1), 0.0)[columns]
+
+    def true_interactions(self) -> NDArray[np.bool_]:
+        """Whether two variables interact in any response (n, n)."""
+        if not self.designed:
+            raise RfcError("the true groups of a plain function are not known")
+        matrices = [self.designed[name].interactions for name in self.responses.names]
+        return np.asarray(np.any(matrices, axis=0))
+
+    def true_groups(self) -> list[Ints]:
+        """The columns of each part of the finest partition that divides no interaction."""
+        from scipy.sparse.csgraph import connected_components
+
+        count, parts = connected_components(self.true_interactions())
+        return [np.flatnonzero(parts == part) for part in range(count)]
 
     def reference_point(self) -> Floats | None:
         """For several objectives: the user's, or else the worst of each in the feasible sample."""

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rfcdesign.core.arrays import Floats
+from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.files.schemas import Schema
 from rfcdesign.studies.objectives.recorder import Recorder
 from rfcdesign.studies.objectives.scales import units_of
@@ -64,6 +64,9 @@ class Objective:
             return self(scaled), scaled[:, :0]
         f, g = self._recorder.evaluate(self._points(scaled))
         return self._finite(f / self._objective_units), self._finite(g / self._constraint_units)
+
+    def true_groups(self) -> list[Ints]:
+        return self._recorder.problem.true_groups()
 
     def _points(self, scaled: Floats) -> Floats:
         x: Floats = np.maximum(np.minimum(self._low + self._width * scaled, self._high), self._low)

@@ -19,6 +19,7 @@ from rfcdesign.studies.optimisers.constrained import (
     Slsqp,
     augmented_lagrangian,
 )
+from rfcdesign.studies.optimisers.cooperative import CooperativeCoevolution
 from rfcdesign.studies.optimisers.genetic import GeneticAlgorithm
 from rfcdesign.studies.optimisers.local import CoordinateSearch, LBfgsB, NelderMead
 from rfcdesign.studies.optimisers.method import Method, Objective
@@ -147,6 +148,7 @@ METHODS: dict[str, type[Method]] = {
     "dual-annealing": DualAnnealing,
     "cma-es": CmaEs,
     "separable-cma-es": SeparableCmaEs,
+    "cooperative-coevolution": CooperativeCoevolution,
     "coordinate-search": CoordinateSearch,
     "l-bfgs-b": LBfgsB,
     "nelder-mead": NelderMead,

@@ -32,18 +32,28 @@ _OTHER_NAMES = {
     "nsga-2": "nsga2",
 }
 
+# What a user's function can ask for, by the name of a parameter.
+_OFFERED: dict[str, Callable[[Recorder], object]] = {
+    "constraints": lambda recorder: recorder.constraints,
+    "objectives": lambda recorder: recorder.n_objectives,
+    "groups": lambda recorder: recorder.problem.true_groups(),
+    "interactions": lambda recorder: recorder.problem.true_interactions(),
+}
+
 
 class Optimiser:
     """A method with its options, under the `name` that results show.
 
     Args:
         method: "ga", "differential-evolution", "dual-annealing", "cma-es", "separable-cma-es",
+            "cooperative-coevolution",
             "coordinate-search", "l-bfgs-b", "nelder-mead", "slsqp", "cobyla", "cobyqa", "nsga2"
             or "random-search"; or your own function, called as
             `method(objective, bounds, budget, seed, **options)`. `objective` is a `Recorder`, and
             `bounds` has shape (n, 2). To take constraints, the function has a parameter
             `constraints`, which gets `objective.constraints`. To take several objectives, it has
-            a parameter `objectives`, which gets their number.
+            a parameter `objectives`, which gets their number. A parameter `groups` or
+            `interactions` without a default gets the problem's true structure.
         name: The name in the results. The default is the method with its options.
         outside: What a point outside the bounds, or between a discrete variable's levels, gives:
             an "error", or with "penalise" its value under `Penalised`. The built-in methods ask
@@ -160,6 +170,11 @@ def as_optimisers(given: Any) -> list[Optimiser]:
 def check_fit(optimiser: Optimiser, problem: BoundedFunction, name: str) -> None:
     """Refuse an optimiser that would not see all of a problem, and name those that would."""
     method, needs = optimiser.method, _needs(problem)
+    if problem.runs_user_code and _wants_structure(optimiser):
+        raise RfcError(
+            f"{optimiser.name} asks for the true groups, and those of {name} are not known, since "
+            "it runs your own code: give the groups as an option, or use a designed problem"
+        )
     if isinstance(method, str):
         lacks = needs - METHODS[method].takes
     else:
@@ -215,9 +230,8 @@ def optimise(optimiser: Optimiser, recorder: Recorder, budget: int, seed: int) -
                     objective.standardise(streams.generator(seed, "pilot"))
                 METHODS[method](**options).search(objective, len(recorder.bounds), rng)
         else:
-            offered = {"constraints": recorder.constraints, "objectives": recorder.n_objectives}
             wanted = {
-                key: offered[key]
+                key: _OFFERED[key](recorder)
                 for key, parameter in _parameters(method, options).items()
                 if key in _needs(recorder.problem) or parameter.default is parameter.empty
             }
@@ -252,10 +266,18 @@ def _needs(problem: BoundedFunction) -> set[str]:
 def _parameters(
     function: Callable[..., object], options: dict[str, Any]
 ) -> dict[str, inspect.Parameter]:
-    """Those by which a user's function asks for constraints or several objectives."""
-    offered = {"constraints", "objectives"} - options.keys()
+    """Those by which a user's function asks for something that a run offers."""
+    offered = _OFFERED.keys() - options.keys()
     after_seed = list(inspect.signature(function).parameters.values())[4:]
     return {parameter.name: parameter for parameter in after_seed if parameter.name in offered}
+
+
+def _wants_structure(optimiser: Optimiser) -> bool:
+    if isinstance(optimiser.method, str):
+        return optimiser.options.get("grouping") == "true"
+    parameters = _parameters(optimiser.method, optimiser.options)
+    required = {key for key, one in parameters.items() if one.default is one.empty}
+    return bool(required & {"groups", "interactions"})
 
 
 def _is_pair(given: object) -> bool:
