@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from rfcdesign.components.factored import Factored
 from rfcdesign.components.kernels.chain import Step
 from rfcdesign.components.kernels.driver import add_values
+from rfcdesign.components.plane_waves import PlaneWaves
 from rfcdesign.components.profiles import Profile
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
@@ -92,6 +93,10 @@ class Component(ABC):
     def covariance(self, other: "Component") -> float | None:
         """Of a pure component with one on the same or more axes, if it has a way of its own."""
         return None
+
+    def plane_waves(self) -> PlaneWaves:
+        """The form that makes its moments and Shapley values exact under a copula."""
+        raise RfcError(f"a component of kind {self.kind!r} has no closed forms under a copula")
 
     def value_range(self) -> tuple[float, float] | None:
         """Bounds on its values, if any are known."""

@@ -12,6 +12,7 @@ from rfcdesign.components.polynomials.polynomial import Polynomial
 from rfcdesign.components.product import Product
 from rfcdesign.components.ripples.ripple import Ripple
 from rfcdesign.components.ripples.ripples import Ripples
+from rfcdesign.components.scores.waves import ScoreWaves
 from rfcdesign.components.shape import Shape
 from rfcdesign.components.smooth.smooth import Smooth
 from rfcdesign.components.smooth.waves import Waves
@@ -34,6 +35,7 @@ register(Waves, Smooth)
 register(Polynomial, Funnel)
 register(CurveProduct, Multiplicative)
 register(Ripple, Ripples)
+register(ScoreWaves)
 register(Product)
 register(Linked)
 register(Basin)

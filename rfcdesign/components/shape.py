@@ -136,6 +136,12 @@ class Shape(ABC):
         """The shape to use beside a rigid one, which is least at these coordinates."""
         return self
 
+    def on_scores(self, misses: int = 0) -> "Shape":
+        """The shape to use in a design with a copula, after so many draws that missed."""
+        raise RfcError(
+            f"the landscape {self.name!r} has no closed forms under a copula: use 'smooth'"
+        )
+
     def compose(
         self, axes: Axes, variables: Variables, seed: int, shared_seed: int, point: Floats | None
     ) -> Drawn:

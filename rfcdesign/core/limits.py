@@ -18,3 +18,5 @@ MAX_FUNNEL_GROUP = 2000  # variables that a funnel's pairs join together
 MAX_SAMPLE_VALUES = 2**28  # points times variables
 MAX_RESPONSES = 200
 MAX_CORRELATED = 1000  # inputs in one block of a copula
+MAX_LINKED = 16  # inputs that a term and the copula link, for exact Shapley effects
+MAX_WAVE_PRODUCTS = 2**34  # pairs of plane waves, times the subsets of their linked inputs

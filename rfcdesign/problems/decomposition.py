@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from rfcdesign.components.component import Component
 from rfcdesign.components.factored import Factored
+from rfcdesign.components.scores.attributions import conditional_shapley
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
 from rfcdesign.core.lazy import uncached
@@ -28,6 +29,11 @@ class Term:
     axes: Axes
 
     def __post_init__(self) -> None:
+        if self.definition.variables.copula:
+            raise RfcError(
+                "a function of dependent inputs has no ANOVA terms: use attributions, which "
+                "divide each value among the inputs"
+            )
         self._leaks  # noqa: B018  (refuses at once what cannot be taken apart)
 
     @cached_property
@@ -63,8 +69,11 @@ class Term:
 
 
 def attributions(definition: Definition, x: Floats) -> Floats:
-    """Each term is shared equally among its variables. Takes and gives shape (N, n)."""
+    """Without a copula, each term is shared equally among its variables. Shapes are (N, n)."""
     check_inside(x, definition.variables)
+    if copula := definition.variables.copula:
+        terms = [(weight, component.plane_waves()) for weight, component in definition.terms]
+        return conditional_shapley(terms, copula, definition.variables.to_scores(x))
     u, shares = definition.variables.coordinates(x), np.zeros(x.shape)
     for weight, component in definition.terms:
         columns = u[:, component.axes]

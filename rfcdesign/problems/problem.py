@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rfcdesign.core.arrays import Floats
+from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import unknown
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Subset
@@ -84,7 +84,8 @@ class Problem(DesignedFunction):
             without variance.
 
         Raises:
-            RfcError: If the problem's moments are not exact sums, as with a base function.
+            RfcError: If the problem's moments are not exact sums, as with a base function, or if
+                its inputs are dependent.
 
         Examples:
             >>> import rfcdesign as rfc
@@ -96,6 +97,8 @@ class Problem(DesignedFunction):
 
     def attributions(self, x: PointsLike) -> Floats:
         """The exact Shapley values of each point, against the distribution of the inputs.
+
+        Under a copula they are conditional: some inputs are worth the function's mean given them.
 
         Args:
             x: One point (n,) or many (N, n).
@@ -143,6 +146,12 @@ class Problem(DesignedFunction):
     def indices(self) -> Indices:
         """The Sobol indices that the function has."""
         return self._definition.indices
+
+    @property
+    def copula(self) -> Floats:
+        """The correlations (n, n) of the inputs' normal scores; the identity if independent."""
+        copula = self.variables.copula
+        return copula.matrix if copula else frozen(np.eye(self.dimension))
 
     @property
     def mean(self) -> float:

@@ -23,11 +23,12 @@ from rfcdesign.problems.evaluation import Evaluator
 from rfcdesign.problems.optimum.certificate import explained
 from rfcdesign.targets.adjustments import Adjustment
 from rfcdesign.targets.target import Target
+from rfcdesign.variables.copula import restored_copula
 from rfcdesign.variables.forms import as_marginal
 from rfcdesign.variables.variables import Variables, checked_names
 
 FORMAT = "rfcdesign problem"
-VERSION = 2  # which only adds to version 1
+VERSION = 3  # which only adds to versions 1 and 2
 
 _PIECE = 500  # entries of a list
 _CHECK_POINTS = 8
@@ -67,7 +68,10 @@ def write(variables: Variables, body: dict[str, Any], path: PathLike, force: boo
     """Write a file with its format, version, variables and checksum around `body`."""
     pairs = zip(variables.names, variables.marginals, strict=True)
     inputs = [{"name": name, "marginal": marginal.saved()} for name, marginal in pairs]
-    content = {"format": FORMAT, "version": VERSION, "variables": inputs} | body
+    content = {"format": FORMAT, "version": VERSION, "variables": inputs}
+    if variables.copula:
+        content["copula"] = variables.copula.saved(variables.names)
+    content |= body
     data = (_laid_out(content | {"checksum": _checksum(content)}) + "\n").encode()
     if len(data) > MAX_FILE_BYTES:
         raise RfcError(
@@ -179,6 +183,8 @@ def restore_components(
     names = checked_names(saved["name"] for saved in content["variables"])
     marginals = (saved["marginal"] for saved in content["variables"])
     variables = Variables(names, tuple(map(as_marginal, names, marginals)))
+    if "copula" in content:
+        variables = variables.with_copula(restored_copula(content["copula"], names))
     components = []
     for saved in content["components"]:
         axes = variables.axes(saved["variables"])

@@ -17,7 +17,7 @@ from rfcdesign.core.errors import RfcError, UnreachableTarget, abridged, one_of,
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, label
 from rfcdesign.problems.problem import Problem
-from rfcdesign.synthesis import pipeline
+from rfcdesign.synthesis import dependence, pipeline
 from rfcdesign.synthesis.base_function import Base, checked_base, known_variances
 from rfcdesign.synthesis.landscape import (
     LandscapeLike,
@@ -29,8 +29,10 @@ from rfcdesign.synthesis.moments.exact import Moments, exact_moments, overlappin
 from rfcdesign.synthesis.moments.saltelli import NARROW, sampled_moments
 from rfcdesign.synthesis.pipeline import KnownMinimum, Measured, Miss
 from rfcdesign.targets.target import Target, TargetLike, as_target
-from rfcdesign.variables.variables import Variables, VariablesLike, as_variables
+from rfcdesign.variables.copula import CopulaLike
+from rfcdesign.variables.variables import Variables, VariablesLike, joint_variables
 
+_TOLERANCE = 0.005
 _DRAWS = 5
 _MISPLACED_FACTOR = 4  # many small errors may together move this multiple of the tolerance
 
@@ -39,7 +41,8 @@ def design(
     target: TargetLike,
     *,
     variables: "VariablesLike | None" = None,
-    landscape: LandscapeLike = "rugged",
+    copula: "CopulaLike | None" = None,
+    landscape: LandscapeLike | None = None,
     seed: int = 0,
     method: str = "auto",
     fields: FieldsLike = None,
@@ -49,7 +52,7 @@ def design(
     base_share: float | None = None,
     optimum: str = "natural",
     normalize: bool = False,
-    tolerance: float = 0.005,
+    tolerance: float | None = None,
 ) -> Problem:
     """A function whose variance is shared among its variables as `target` says.
 
@@ -57,9 +60,14 @@ def design(
         target: A mapping from subset to share, a `Target`, or a result that holds indices.
         variables: A count, a list of names, or a mapping from name to `(low, high)` or to a
             distribution. By default the target's variables, or its names, each uniform on [0, 1].
+        copula: The correlations of the inputs' normal scores: a matrix, or a mapping from pairs of
+            names, with 0 for the rest. The problem then has a term for each of the target's
+            subsets, and the target's Shapley effects. chaospy's `MvNormal` and `Nataf` as
+            `variables` bring their own.
         landscape: One shape, or a mapping from shapes to their shares of the variance. A shape is
             "rugged", "smooth", "funnel", "ripples" or "multiplicative", or with options a `Smooth`,
             a `Funnel`, `Ripples` or a `Multiplicative`.
+            The default is "rugged". With a copula it is "smooth", the only shape that it allows.
         seed: Fixes every random draw.
         method: Where the components' moments come from. "exact" integrates, "saltelli" samples,
             and "auto" integrates what it can.
@@ -74,7 +82,7 @@ def design(
             on one random point, or on the funnel's minimum, so that it is known at any size. That
             makes the problem easier.
         normalize: Whether to scale a mapping's shares to a sum of 1, whatever their sum.
-        tolerance: The largest error of an index.
+        tolerance: The largest error of an index: by default 0.005, or 1e-9 for dependent inputs.
 
     Returns:
         The problem. Its `indices` are those that it has. They never come from a sample that
@@ -89,24 +97,42 @@ def design(
         >>> problem = rfc.design(target, landscape={"smooth": 0.9, "rugged": 0.1})
         >>> problem.indices.total.round(9).tolist()
         [0.75, 0.25, 0.35]
+        >>> rfc.design(target, copula={("x1", "x2"): 0.6}).indices.shapley.round(9).tolist()
+        [0.575, 0.25, 0.175]
     """
     seed = streams.checked_seed(seed)
     target, inputs = target_and_variables(target, variables, normalize, seed)
+    inputs = inputs.with_copula(copula)
     shares = target.on(inputs.columns)
     mean, variance = pipeline.checked_moments(mean, variance)
     planted = one_of("optimum", optimum, ("natural", "planted")) == "planted"
+    method = one_of("method", method, ("auto", "saltelli", "exact"))
+    if tolerance is None:
+        tolerance = dependence.TOLERANCE if inputs.copula else _TOLERANCE
+    tolerance = positive_number("tolerance", tolerance, most=1)
+    on_scores = copula is not None or inputs.copula is not None
+    if landscape is None:
+        landscape = "smooth" if on_scores else "rugged"
     shapes = as_landscape(landscape, fields)
-    shapes = [(shape.for_planting() if planted else shape, part) for shape, part in shapes]
-    job = _Job(
-        variables=inputs,
-        shares=shares,
-        recipes=plan_recipes(shapes, shares, inputs, seed),
-        method=one_of("method", method, ("auto", "saltelli", "exact")),
-        base=checked_base(base, base_share, inputs),
-        tolerance=positive_number("tolerance", tolerance, most=1),
-        planted=planted,
-    )
-    job.check(seed)
+    if on_scores:
+        dependence.check_arguments(method, base is not None or base_share is not None, planted)
+    job: _Job | dependence.DependentJob
+    if inputs.copula:
+        job = dependence.DependentJob(inputs, shares, shapes, tolerance)
+    else:
+        # The identity gives the terms that a weak copula would, and every subset its share.
+        shapes = [(shape.on_scores() if on_scores else shape, part) for shape, part in shapes]
+        shapes = [(shape.for_planting() if planted else shape, part) for shape, part in shapes]
+        job = _Job(
+            variables=inputs,
+            shares=shares,
+            recipes=plan_recipes(shapes, shares, inputs, seed),
+            method=method,
+            base=checked_base(base, base_share, inputs),
+            tolerance=tolerance,
+            planted=planted,
+        )
+        job.check(seed)
     measured, minimum, draw = pipeline.first_success(job.attempt, seed, "design")
     provenance = {"made_by": "design", "seed": seed, "method": method, "draw": draw}
     if planted:
@@ -118,9 +144,9 @@ def target_and_variables(
     target: TargetLike, variables: "VariablesLike | None", normalize: bool, seed: int
 ) -> tuple[Target, Variables]:
     """The variables as given or as the target has them, and the target over just those."""
-    given = None if variables is None else as_variables(variables)
+    given = None if variables is None else joint_variables(variables)
     asked = as_target(target, given.names if given else None, normalize, seed)
-    inputs = given or asked.variables or as_variables(asked.names)
+    inputs = given or asked.variables or joint_variables(asked.names)
     named = {inputs.named(axes): share for axes, share in asked.on(inputs.columns).items()}
     target = Target(named, names=inputs.names, notes=asked.notes, adjustments=asked.adjustments)
     return target, inputs

@@ -28,6 +28,7 @@ from rfcdesign.problems.evaluation import Evaluator
 from rfcdesign.problems.optimum.certificate import certify, least_sum
 from rfcdesign.sensitivity.sampling.estimators import estimate
 from rfcdesign.sensitivity.sampling.statistics import RESOLVED_ORDER
+from rfcdesign.synthesis.moments.dependent import DependentMoments
 from rfcdesign.synthesis.moments.exact import Moments, exact_moments
 from rfcdesign.synthesis.weights import solve_weights
 from rfcdesign.targets.target import Target
@@ -146,7 +147,7 @@ def measure(
     variables: Variables,
     components: Sequence[Component],
     weights: Floats,
-    exact: Moments | None,
+    exact: Moments | DependentMoments | None,
     seed: int,
     subsets: Sequence[Axes] | None = None,
     known: Mapping[Axes, float] | None = None,

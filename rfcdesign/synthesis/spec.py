@@ -15,7 +15,7 @@ from rfcdesign.files.access import PathLike, read_toml
 from rfcdesign.files.schemas import Schema, folded, validated
 from rfcdesign.synthesis.landscape import landscape_from_table
 from rfcdesign.targets.target import Target
-from rfcdesign.variables.variables import as_variables
+from rfcdesign.variables.variables import joint_variables
 
 _FAMILIES = ("power_law", "by_order", "from_totals", "read", "groups", "chain", "graph", "sparse")
 
@@ -39,6 +39,7 @@ class _Common(Schema):
 
 
 class _Spec(_Response, _Common):
+    copula: Any = None
     method: str | None = None
     optimum: str | None = None
     tolerance: float | None = None
@@ -121,9 +122,13 @@ def design_arguments(
     for key in sorted(keys & _KEYS - _Spec.model_fields.keys()):
         raise RfcError(f"{source}: {key} is for a system: give each response a [responses.NAME]")
     spec = validated(_Spec, table, source)
-    arguments = spec.model_dump(include={"seed", "tolerance", "base_share"}, exclude_none=True)
+    plain = {"seed", "copula", "tolerance", "base_share"}
+    arguments = spec.model_dump(include=plain, exclude_none=True)
     arguments |= {k: v.casefold() for k in ("method", "optimum") if (v := getattr(spec, k))}
     with _located(source):
+        for key in spec.copula if isinstance(spec.copula, dict) else ():
+            if key.casefold() in _KEYS:
+                raise RfcError(f"{key} stands under [copula]: move it above the first table")
         names, variables = _variables(spec, folder)
         arguments |= variables | {"target": _target(spec, spec, names, folder)} | _appearance(spec)
         if spec.base is not None and not allow_import:
@@ -179,7 +184,7 @@ def _variables(spec: _Common, folder: Path) -> tuple[tuple[str, ...] | None, dic
     if spec.variables is None:
         return None, {}
     given = folder / spec.variables if isinstance(spec.variables, str) else spec.variables
-    variables = as_variables(given)
+    variables = joint_variables(given)
     return variables.names, {"variables": variables}
 
 

@@ -1,7 +1,8 @@
 """The constrained least-squares solve for the weights.
 
 With `S_u(w) = w' C_u w / w' C w`, minimise the sum of `(S_u(w) - target_u)^2` over all subsets,
-subject to `w >= 0` and `w' C w = 1`.
+subject to `w >= 0` and `w' C w = 1`. Under a copula, the inputs' Shapley effects take the place of
+the subsets' shares.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,9 +13,11 @@ import numpy as np
 
 from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.core.subsets import Axes
+from rfcdesign.synthesis.moments.dependent import DependentMoments
 from rfcdesign.synthesis.moments.exact import UNRESOLVED, Moments
 
 _DENSE_ENTRIES = 2**18
+_PULLS = (1e-2, 1e-4, 1e-6)  # The last leaves an error of about its square.
 _MET = 1e-13
 _NEGLIGIBLE = 1e-7  # a free weight below this holds less than 1e-14 of the variance
 
@@ -62,7 +65,34 @@ def solve_weights(
     goal[:pinned] = list(target.values())
     w = _without_leaks(forms, goal[:pinned])
     if np.abs(forms(w) - goal).max() > _MET and (unknown < pinned).any():
-        w = _refine(forms, goal, w)
+        w = _refine(forms, goal, w, np.sqrt(goal[:pinned]))
+    return np.asarray(w[unknown] * ratio)
+
+
+def solve_effects(
+    moments: DependentMoments, effects: Floats, subsets: Sequence[Axes], shares: Sequence[float]
+) -> Floats:
+    """One weight per component, such that their sum has these Shapley `effects` (n,).
+
+    There are usually more subsets than inputs, so many weights do. The solver is pulled, ever more
+    weakly, towards those with which each component alone has its share.
+    """
+    numbers = {axes: number for number, axes in enumerate(dict.fromkeys(subsets))}
+    unknown = np.array([numbers[axes] for axes in subsets])
+    ratio = np.sqrt(np.array(shares) / moments.variances(len(subsets)))
+    values = moments.shapley * ratio[moments.left] * ratio[moments.right]
+    ratio /= np.sqrt(values.sum())  # so that weights of 1 give a variance of 1
+    forms = _Forms(
+        moments.axis,
+        unknown[moments.left],
+        unknown[moments.right],
+        values / values.sum(),
+        len(effects),
+    )
+    scale = 1 / np.sqrt(np.bincount(unknown, shares))
+    w = np.ones(len(numbers) + 1)
+    for pull in _PULLS:
+        w = _refine(forms, effects, w, scale, pull)
     return np.asarray(w[unknown] * ratio)
 
 
@@ -104,28 +134,35 @@ def _without_leaks(forms: _Forms, goal: Floats) -> Floats:
     return np.append(np.where(lacking > 0, root, 0.0), 1.0)
 
 
-def _refine(forms: _Forms, goal: Floats, start: Floats) -> Floats:
-    """Shares do not depend on the scale, so one more residual meets `w' C w = 1` at no cost."""
+def _refine(forms: _Forms, goal: Floats, start: Floats, scale: Floats, pull: float = 0.0) -> Floats:
+    """Shares do not depend on the scale, so one more residual meets `w' C w = 1` at no cost.
+
+    The solver sees the weights in units of `scale`. With a `pull`, their distances from 1 are
+    residuals too.
+    """
     from scipy.optimize import least_squares
+    from scipy.sparse import csr_array, eye, vstack
     from scipy.sparse.linalg import aslinearoperator
 
-    scale = np.sqrt(goal[: len(start) - 1])  # so that the unknowns are all near 1
+    pulls = csr_array(pull * eye(len(scale) if pull else 0, len(scale)))
 
     def weights(z: Floats) -> Floats:
         return np.append(z * scale, 1.0)
 
     def residuals(z: Floats) -> Floats:
         variances = forms(weights(z))
-        return np.append(variances / variances.sum() - goal, variances.sum() - 1)
+        total = variances.sum()
+        return np.r_[variances / total - goal, total - 1, pulls @ (z - 1 / scale)]
 
     def jacobian(z: Floats) -> Any:
         variances = forms(weights(z))
         total = variances.sum()
         sparse = forms.jacobian(weights(z))[:, :-1].multiply(scale / total).tocsr()
-        column = np.append(-variances / total, total)[:, None]
+        column = np.r_[-variances / total, total, np.zeros(pulls.shape[0])][:, None]
         row = sparse.sum(axis=0)[None, :]
         sparse.resize(forms.rows + 1, len(z))
-        if forms.rows * len(z) <= _DENSE_ENTRIES:
+        sparse = vstack([sparse, pulls], format="csr")
+        if (forms.rows + pulls.shape[0]) * len(z) <= _DENSE_ENTRIES:
             return sparse.toarray() + column * row
         return aslinearoperator(sparse) + aslinearoperator(column) @ aslinearoperator(row)
 

@@ -74,7 +74,7 @@ def test_reformatting_does_no_harm(path):
         (lambda text: text.replace('"mean": 0.0', '"mean": 0.5'), "changed after it was saved"),
         (lambda text: text.replace('"mean": 0.0', '"mean": NaN'), "changed after it was saved"),
         (lambda text: text.replace('"checksum"', '"sum"'), "changed after it was saved"),
-        (lambda text: text.replace('"version": 2', '"version": 99'), "version 99.*upgrade"),
+        (lambda text: text.replace('"version": 3', '"version": 99'), "version 99.*upgrade"),
     ],
 )
 def test_a_damaged_file_is_refused(path, damage, message):

@@ -10,6 +10,7 @@ import numpy as np
 from rfcdesign.components.component import Component
 from rfcdesign.components.covariances import covariances
 from rfcdesign.components.factored import Factored
+from rfcdesign.components.scores.shape import SmoothOnScores
 from rfcdesign.components.shape import Recipe, Shape
 from rfcdesign.components.smooth.waves import Harmonics, Waves, harmonics
 from rfcdesign.core import streams
@@ -64,6 +65,13 @@ class Smooth(Shape):
             raise RfcError(f"stretch is {self.stretch!r}: give from 1 to {_MOST_STRETCH:g}")
         if not isinstance(self.monotone, bool | np.bool_):
             raise RfcError(f"monotone is {self.monotone!r}: give true or false")
+
+    def on_scores(self, misses: int = 0) -> Shape:
+        if self.stretch != 1 or self.monotone:
+            raise RfcError(
+                "stretch and monotone have no closed forms under a copula: give only a length"
+            )
+        return SmoothOnScores(self.length, misses)
 
     def recipes(
         self, shares: Mapping[Axes, float], part: float, variables: Variables, seed: int

@@ -52,6 +52,11 @@ def explained(definition: Definition, optimum: Optimum) -> Optimum:
     gap = optimum.value - optimum.lower_bound
     if math.isinf(gap):
         obstacle = "A base function gives no lower bound."
+    elif any(component.profiles() is None for component in definition.components):
+        obstacle = (
+            "Some terms, such as those under a copula, have no bound but their range. The value is "
+            "the least that a search found, and a larger budget (--budget) may lower it."
+        )
     elif gap <= 4 * math.ulp(optimum.value):
         obstacle = "The mean is so large that rounding exceeds 1e-9 standard deviations."
     elif gap <= 4 * rounding(definition.terms):

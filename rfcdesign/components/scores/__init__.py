@@ -1,0 +1,1 @@
+"""Smooth terms of the inputs' normal scores, with closed forms under a Gaussian copula."""
