@@ -13,7 +13,7 @@ from rfcdesign.core.indices import Indices
 from rfcdesign.core.spreads import Spread
 from rfcdesign.reports import colours, text
 from rfcdesign.reports.figures import axes_for, extra_room, plain
-from rfcdesign.reports.plots.shares import Source, caveat, indices_of
+from rfcdesign.reports.plots.shares import Source, caveat, shares_of
 
 _MOST_CELLS = 100  # along a side
 _MOST_NAMES = 30
@@ -95,7 +95,7 @@ def interactions(source: Source, *, ax: Axes | None = None) -> Axes:
         >>> rfc.plots.interactions(target).images[0].get_array().round(2).tolist()
         [[0.5, 0.2], [0.2, 0.3]]
     """
-    whole = indices_of(source)
+    whole = shares_of(source)
     shown = _among(whole, _interacting(whole))
     n = len(shown.names)
     size = math.ceil(n / _MOST_CELLS)

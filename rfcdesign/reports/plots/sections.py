@@ -146,6 +146,8 @@ def _default_axes(function: Function, count: int) -> list[int]:
     if not isinstance(function, Problem):
         return list(range(count))
     indices = function.indices
+    if indices.dependent and function.target:  # whose subsets are the problem's terms
+        indices = function.target.indices
     joint = [axes for axes, share in indices.shares.items() if len(axes) >= count > 1 and share > 0]
     among = max(joint, key=indices.share, default=range(len(indices.names)))
     total = indices.total.round(12)

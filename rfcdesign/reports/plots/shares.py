@@ -37,6 +37,14 @@ def indices_of(source: Source) -> Indices:
     return plotted
 
 
+def shares_of(source: Source) -> Indices:
+    """The indices for a plot of subsets' shares."""
+    plotted = indices_of(source)
+    if plotted.dependent:
+        raise RfcError("subsets of dependent inputs have no shares to plot: plot indices instead")
+    return plotted
+
+
 def caveat(source: Source) -> str:
     """A last line for the label of a plot that should not be taken at face value."""
     doubt = source.doubt if isinstance(source, Report) else ""
@@ -54,7 +62,8 @@ def indices(source: Source, *, ax: Axes | None = None) -> Axes:
     """Plot the first-order and total index of each variable, with any intervals.
 
     The most important come first. Of over 40 variables, 20 are shown if they have most of the sum
-    of the total indices. Otherwise all are drawn against their rank.
+    of the total indices. Otherwise all are drawn against their rank. Dependent inputs have
+    their Shapley effects drawn too, and are ranked by those.
 
     Args:
         source: A `Report` (its estimates), a `Problem`, a `Target` or `Indices`.
@@ -72,12 +81,13 @@ def indices(source: Source, *, ax: Axes | None = None) -> Axes:
         ['a', 'b']
     """
     shares = indices_of(source)
-    title = "Sobol index" if shares.exact else "Sobol index, with 95% interval"
+    title = "share of variance" if shares.dependent else "Sobol index"
+    title += "" if shares.exact else ", with 95% interval"
     title += caveat(source)
-    leading_totals = np.sort(shares.total)[-_MOST_BARS:]
+    leading = np.sort(_importance(shares))[-_MOST_BARS:]
     if len(shares.names) <= MOST_ROWS:
         ax = _as_bars(shares, len(shares.names), title, ax)
-    elif leading_totals.sum() > shares.total.sum() / 2:
+    elif leading.sum() > _importance(shares).sum() / 2:
         title += f"\n(the {_MOST_BARS} largest of {len(shares.names):,} variables)"
         ax = _as_bars(shares, _MOST_BARS, title, ax)
     else:
@@ -86,18 +96,27 @@ def indices(source: Source, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def _importance(shares: Indices) -> Floats:
+    """What variables are ranked by. A correlated partner can bring a total index down to 0."""
+    return shares.shapley if shares.dependent else shares.total
+
+
 def _series(shares: Indices) -> Iterator[tuple[str, Floats, Floats, str]]:
-    """The label, values, intervals and colour of both kinds of index, in order of importance."""
-    order = by_importance(shares.total)
+    """The label, values, intervals and colour of each kind of index, in order of importance."""
+    order = by_importance(_importance(shares))
+    if shares.dependent:
+        yield "Shapley effect", shares.shapley[order], shares.shapley_interval[order], colours.GREEN
     yield "first-order", shares.first[order], shares.first_interval[order], colours.BLUE
     yield "total", shares.total[order], shares.total_interval[order], colours.ORANGE
 
 
 def _as_bars(shares: Indices, count: int, title: str, ax: Axes | None) -> Axes:
-    ax = named_rows(ax, [shares.names[axis] for axis in by_importance(shares.total)[:count]])
-    rows = np.arange(count)
-    for offset, (name, values, ends, colour) in zip((-0.2, 0.2), _series(shares), strict=True):
-        ax.barh(rows + offset, values[:count], 0.38, color=colour, label=name)
+    ax = named_rows(ax, [shares.names[axis] for axis in by_importance(_importance(shares))[:count]])
+    rows, series = np.arange(count), list(_series(shares))
+    height = 0.8 / len(series)
+    for place, (name, values, ends, colour) in enumerate(series):
+        offset = (place + 0.5) * height - 0.4
+        ax.barh(rows + offset, values[:count], 0.95 * height, color=colour, label=name)
         if not shares.exact:
             whiskers(ax, rows + offset, ends[:count], color=colours.INK)
     ax.set_xlabel(title)
@@ -107,7 +126,7 @@ def _as_bars(shares: Indices, count: int, title: str, ax: Axes | None) -> Axes:
 def _against_rank(shares: Indices, title: str, ax: Axes | None) -> Axes:
     ax = axes_for(ax)
     ranks = 1 + np.arange(len(shares.names))
-    for (name, values, ends, colour), marker in zip(_series(shares), ".+", strict=True):
+    for (name, values, ends, colour), marker in zip(_series(shares), ".+x", strict=False):
         # On a logarithmic axis, noise below 0 would take half the picture.
         ax.plot(ranks, values.clip(0), marker, color=colour, markersize=4, label=name)
         if not shares.exact:
@@ -121,8 +140,10 @@ def _against_rank(shares: Indices, title: str, ax: Axes | None) -> Axes:
         ax.yaxis.set_major_formatter("{x:g}")
     ax.update_datalim([(1, 0)])
     ax.autoscale_view()
-    leaders = ", ".join(plain(shares.names[axis]) for axis in by_importance(shares.total)[:3])
-    rank_title = f"rank by total index, of {len(ranks):,} variables\n(from the left: {leaders})"
+    order = by_importance(_importance(shares))
+    leaders = ", ".join(plain(shares.names[axis]) for axis in order[:3])
+    measure = "Shapley effect" if shares.dependent else "total index"
+    rank_title = f"rank by {measure}, of {len(ranks):,} variables\n(from the left: {leaders})"
     ax.set_xlabel(rank_title, usetex=False)
     is_cut = min(shares.first_interval.min(), shares.total_interval.min()) < -1e-14
     ax.set_ylabel(f"{title}\n(cut off at 0)" if is_cut else title)
@@ -146,7 +167,7 @@ def subsets(source: Source, *, ax: Axes | None = None) -> Axes:
         >>> [tick.get_text() for tick in ax.get_yticklabels()]
         ['a', 'b', 'a,b']
     """
-    plotted = indices_of(source)
+    plotted = shares_of(source)
     ranked = sorted(plotted.items(), key=lambda item: -round(item[1], 12))
     shown = ranked[:_MOST_BARS]
     shown = [item for item in shown if abs(item[1]) > 1e-14] or shown
@@ -189,7 +210,7 @@ def orders(source: Source, *, ax: Axes | None = None) -> Axes:
         >>> [round(float(bar.get_height()), 2) for bar in ax.patches]
         [0.8, 0.2]
     """
-    plotted = indices_of(source)
+    plotted = shares_of(source)
     target = getattr(source, "target", None)
     series = [] if target is None else [("target", indices_of(target).by_order, colours.FAINT)]
     series.append((_origin(source), plotted.by_order, colours.BLUE))
