@@ -125,7 +125,9 @@ def _restore(content: Mapping[str, Any], names: Sequence[str]) -> Indices:
             listed = share - sum(spread.share(axes) for spread in spreads)
             rows[axes] = [listed] if exact else [listed, low, high]
     shapes = {"total": (len(names),), "remainder_interval": (2,)}
-    shapes_of_estimates = {} if exact else {"total_interval": (len(names), 2)}
+    shapes_of_estimates: dict[str, tuple[int, ...]] = {}
+    if not exact:
+        shapes_of_estimates["total_interval"] = len(names), 2
     if content.get("dependent"):
         shapes = dict.fromkeys(("first", "total", "shapley"), (len(names),))
         shapes_of_estimates |= {} if exact else {"first_interval": (len(names), 2)}

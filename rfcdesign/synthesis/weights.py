@@ -152,7 +152,7 @@ def _refine(forms: _Forms, goal: Floats, start: Floats, scale: Floats, pull: flo
     def residuals(z: Floats) -> Floats:
         variances = forms(weights(z))
         total = variances.sum()
-        return np.r_[variances / total - goal, total - 1, pulls @ (z - 1 / scale)]
+        return np.concatenate([variances / total - goal, [total - 1], pulls @ (z - 1 / scale)])
 
     def jacobian(z: Floats) -> Any:
         variances = forms(weights(z))

@@ -177,7 +177,7 @@ def _from_matrix(given: Any, names: Sequence[str]) -> dict[Axes, float]:
             f"the copula's entry for {names[i]} and {names[j]} is {matrix[i, j]:g}: "
             "give a number, which is 0 for inputs that are not correlated"
         )
-    for i in np.flatnonzero(np.abs(matrix.diagonal() - 1) > _ROUNDING):
+    for i in np.flatnonzero(np.abs(matrix.diagonal() - 1) > _ROUNDING).tolist():
         raise RfcError(
             f"the copula's diagonal is {matrix[i, i]:g} for {names[i]}: "
             "give correlations, with 1 on the diagonal, and not covariances"

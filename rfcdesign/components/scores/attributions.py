@@ -6,6 +6,7 @@ value at the phase's mean, damped by `exp(-variance / 2)`.
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def conditional_shapley(
 
 
 def _conditional_means(
-    coalitions: Coalitions, frequencies: Floats, coefficients: Sequence[complex], scores: Floats
+    coalitions: Coalitions, frequencies: Floats, coefficients: Any, scores: Floats
 ) -> Floats:
     """The mean (N, 2^b) of the waves' sum, given each subset of the scores (N, b)."""
     means = np.zeros((len(scores), coalitions.count))
