@@ -145,6 +145,17 @@ def test_every_method_survives_failures(method):
     assert run.best_x.sum() <= 0
 
 
+@pytest.mark.parametrize(("method", "options"), [("ga", {"population": 20}), ("tpe", {})])
+def test_a_method_that_puts_feasible_points_first_finds_a_small_region(method, options):
+    """The objective pulls away from a disc that covers under 1% of the box."""
+    seen, case = logged(
+        lambda x: (x.sum(axis=1), ((x - 1) ** 2).sum(axis=1) - 0.2**2), constraints=1
+    )
+    run = optimiser(method, **options).run(case, budget=300)
+    assert run.best_value == pytest.approx(2 + 0.2 * LEAST, abs=0.1)
+    assert len(seen) == 300
+
+
 def test_the_penalty_is_in_standard_deviations():
     """On a uniform square, these have the deviations 3 s and 10 s."""
     case = Case(lambda x: (3 * x[:, 0], 10 * x[:, 1]), BOX, constraints=1)
@@ -157,7 +168,7 @@ def test_the_penalty_is_in_standard_deviations():
 
 def test_a_method_that_would_miss_the_constraints_is_refused_with_those_that_fit():
     with pytest.raises(rfc.RfcError, match=r"disc has constraints.*cobyla.*constraint_penalty"):
-        rfc.study(DISC, "ga", budget=9)
+        rfc.study(DISC, "nelder-mead", budget=9)
     with pytest.raises(rfc.RfcError, match="give your function the parameter constraints"):
         Optimiser(lambda objective, bounds, budget, seed: 0).run(DISC, budget=9)
     pytest.importorskip("ioh")

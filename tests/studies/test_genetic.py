@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -52,15 +54,15 @@ def test_packed_words_give_the_generations_of_plain_bits(n, options):
     twin = plain_generations(f, n, np.random.default_rng(5), **algorithm.model_dump())
     generations = []
 
-    def objective(x):
+    def evaluate(x):
         assert x.tolist() == next(twin)
         generations.append(x)
         if len(generations) == 8:
             raise StopIteration
-        return f(x)
+        return f(x), x[:, :0]
 
     with pytest.raises(StopIteration):
-        algorithm.search(objective, n, np.random.default_rng(5))
+        algorithm.search(SimpleNamespace(evaluate=evaluate), n, np.random.default_rng(5))
 
 
 def test_the_defaults_are_those_of_the_paper():

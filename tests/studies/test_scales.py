@@ -22,7 +22,7 @@ def test_a_built_in_method_searches_alike_in_any_unit(method):
     pytest.importorskip(METHODS[method].package())
     penalty = None if "constraints" in METHODS[method].takes else 10
     optimiser = Optimiser(method, constraint_penalty=penalty)
-    budget = 30 if method.startswith("coby") else 250
+    budget = 30 if method.startswith(("coby", "tpe")) else 250
     plain = optimiser.run(beam(), budget=budget).trace
     for mass_unit, stress_unit in [(2.0**-14, 2.0**27), (2.0**27, 2.0**-14)]:
         scaled = optimiser.run(beam(mass_unit, stress_unit), budget=budget).trace

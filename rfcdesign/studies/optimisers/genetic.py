@@ -11,14 +11,20 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from rfcdesign.core.arrays import Floats, Ints
-from rfcdesign.studies.optimisers.method import Method, Objective
+from rfcdesign.studies.objectives.scales import units_of
+from rfcdesign.studies.optimisers.method import FAILED, Method, Objective
 
 Genes = NDArray[np.uint32]
 
 
 class GeneticAlgorithm(Method):
-    """One population, never restarted. `mutation` is the mean number of flips per child."""
+    """One population, never restarted. `mutation` is the mean number of flips per child.
 
+    Under constraints, points are ordered by their violation first and then by their value (Deb's
+    rule). Each constraint's unit is its spread in the first population.
+    """
+
+    takes = frozenset({"constraints"})
     scale_free = True
 
     population: Annotated[int, Field(ge=2, le=10**6)] = 1000
@@ -30,15 +36,19 @@ class GeneticAlgorithm(Method):
 
     def search(self, objective: Objective, n: int, rng: np.random.Generator) -> None:
         genes = rng.integers(2**self.bits, size=(self.population, n), dtype=np.uint32)
-        values = objective(self._decode(genes))
+        values, g = objective.evaluate(self._decode(genes))
+        units = units_of(np.where(g < FAILED, g, math.inf))
+        violations = _violations(g, units)
         count = max(math.floor(self.population * self.gap + 0.5), 2)
         while True:
-            order = np.argsort(values, kind="stable")
-            children = genes[order[self._select(values[order], count, rng)]]
+            badness = _by_violation_then_value(violations, values)
+            order = np.argsort(badness, kind="stable")
+            children = genes[order[self._select(badness[order], count, rng)]]
             self._cross(children, rng)
             self._mutate(children, rng)
             worst = order[-count:]
-            genes[worst], values[worst] = children, objective(self._decode(children))
+            values[worst], g = objective.evaluate(self._decode(children))
+            genes[worst], violations[worst] = children, _violations(g, units)
 
     def _decode(self, genes: Genes) -> Floats:
         binary = genes.copy()
@@ -71,3 +81,15 @@ class GeneticAlgorithm(Method):
         words, places = np.divmod(rng.choice(total, flips, replace=False), self.bits)
         masks = (1 << (self.bits - 1 - places)).astype(np.uint32)
         np.bitwise_xor.at(genes.reshape(-1), words, masks)
+
+
+def _violations(g: Floats, units: Floats) -> Floats:
+    return np.asarray((np.maximum(g, 0) / units).sum(axis=1))
+
+
+def _by_violation_then_value(violations: Floats, values: Floats) -> Floats:
+    """A number for each point that is less for a better one, and the same for an equal one."""
+    if not violations.any():
+        return values
+    _, places = np.unique(np.column_stack([violations, values]), axis=0, return_inverse=True)
+    return places.ravel().astype(np.float64)

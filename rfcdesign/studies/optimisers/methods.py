@@ -12,6 +12,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from rfcdesign.studies.optimisers.bayesian import ParzenEstimator
 from rfcdesign.studies.optimisers.constrained import (
     Cobyla,
     Cobyqa,
@@ -155,6 +156,7 @@ METHODS: dict[str, type[Method]] = {
     "slsqp": Slsqp,
     "cobyla": Cobyla,
     "cobyqa": Cobyqa,
+    "tpe": ParzenEstimator,
     "nsga2": Nsga2,
     "random-search": RandomSearch,
 }

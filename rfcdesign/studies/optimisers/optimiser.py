@@ -46,9 +46,8 @@ class Optimiser:
 
     Args:
         method: "ga", "differential-evolution", "dual-annealing", "cma-es", "separable-cma-es",
-            "cooperative-coevolution",
-            "coordinate-search", "l-bfgs-b", "nelder-mead", "slsqp", "cobyla", "cobyqa", "nsga2"
-            or "random-search"; or your own function, called as
+            "cooperative-coevolution", "coordinate-search", "l-bfgs-b", "nelder-mead", "slsqp",
+            "cobyla", "cobyqa", "tpe", "nsga2" or "random-search"; or your own function, called as
             `method(objective, bounds, budget, seed, **options)`. `objective` is a `Recorder`, and
             `bounds` has shape (n, 2). To take constraints, the function has a parameter
             `constraints`, which gets `objective.constraints`. To take several objectives, it has
