@@ -200,6 +200,13 @@ def test_an_optimiser_that_always_fails_has_no_place_and_is_in_no_test(broken, t
     assert (test.first, test.second, test.p_holm) == ("steady", "shaky", test.p)
     assert "every run failed" in results.to_markdown()
     assert "every run failed" in results.to_html()
+    header, _, *rows = results.to_markdown().split("## Ranking\n\n")[1].splitlines()[:5]
+    assert [row.split(" | ")[-1] for row in (header, *rows)] == [
+        "failed runs |",
+        "0 |",
+        "1 |",
+        "7 |",
+    ]
 
 
 @pytest.mark.parametrize("by", ["area", "best"])

@@ -77,8 +77,8 @@ def default_scores(runs: pd.DataFrame) -> Scores | None:
 
 
 def ranking_table(scores: Scores) -> Table:
-    rows = []
-    for row in scores.ranking().itertuples():
+    ranking, rows = scores.ranking(), []
+    for row in ranking.itertuples():
         if row.blocks:
             rank = f"{row.mean_rank:.2f} [{row.mean_rank_low:.2f}, {row.mean_rank_high:.2f}]"
             rows.append([str(row.optimiser), str(row.place), rank, f"{row.area:.3f}"])
@@ -89,6 +89,9 @@ def ranking_table(scores: Scores) -> Table:
     if scores.by == "best":
         header, rows = header[:-1], [row[:-1] for row in rows]
         measure = "the best value found"
+    if ranking["failed"].any():
+        header.append("failed runs")
+        rows = [[*row, str(failed)] for row, failed in zip(rows, ranking["failed"], strict=True)]
     caption = f"Mean ranks over {_blocks(scores)}, with 95% intervals, by {measure}."
     return Table("Ranking", header, rows, caption, brief_rows=len(rows))
 
