@@ -18,6 +18,8 @@ RESULTS = (
     "rfcdesign.sensitivity.report.Fit",
     "rfcdesign.studies.results.results.Results",
     "rfcdesign.studies.suite.instances.Suite",
+    "rfcdesign.studies.tuning.choice.Choice",
+    "rfcdesign.studies.tuning.leads.Lead",
     "rfcdesign.standins.representation.Representation",
     "rfcdesign.standins.trust.Trust",
 )

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from rfcdesign.standins.from_runs import represent as represent
     from rfcdesign.studies.running.study import study as study
     from rfcdesign.studies.suite.instances import suite as suite
+    from rfcdesign.studies.tuning.tune import tune as tune
     from rfcdesign.synthesis.composition import Field as Field
     from rfcdesign.synthesis.composition import compose as compose
     from rfcdesign.synthesis.deception import deceptive as deceptive
@@ -66,6 +67,7 @@ _HOMES = {
     "represent": "standins.from_runs",
     "study": "studies.running.study",
     "suite": "studies.suite.instances",
+    "tune": "studies.tuning.tune",
     "verify": "sensitivity.sampling.verification",
 }
 __all__ = list(_HOMES)

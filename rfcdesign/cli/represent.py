@@ -1,9 +1,7 @@
 """`rfcdesign represent`."""
 
-import math
-from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -11,16 +9,11 @@ from rfcdesign.cli import shared
 from rfcdesign.cli.bounds import Bounds, parse_bounds
 from rfcdesign.cli.console import say
 from rfcdesign.core import progress
-from rfcdesign.core.errors import RfcError, abridged, whole_number
+from rfcdesign.core.errors import RfcError, whole_number
 from rfcdesign.files import outputs
-
-if TYPE_CHECKING:
-    from rfcdesign.reports.representation.output import Ranking
-    from rfcdesign.studies import Optimiser
 
 _MOST_INSTANCES = 9999
 _REPORT = "report.html"
-_PENALTY = 10.0
 
 
 def represent(
@@ -49,7 +42,7 @@ def represent(
     ] = None,
     rank: Annotated[
         int | None,
-        typer.Option(metavar="BUDGET", help="Rank built-in optimisers, with so many evaluations."),
+        typer.Option(metavar="BUDGET", help="Also tune an optimiser, for so many evaluations."),
     ] = None,
     instances: Annotated[int, typer.Option(help="How many problems to write.")] = 20,
     bounds: Bounds = None,
@@ -78,7 +71,8 @@ def represent(
     from rfcdesign.sensitivity.runs.tables import read_runs
     from rfcdesign.standins import from_runs
     from rfcdesign.standins.comparison import Comparison
-    from rfcdesign.studies.objectives.responses import MAX_OBJECTIVES
+    from rfcdesign.studies.tuning.contents import as_ranking
+    from rfcdesign.studies.tuning.tune import tune
 
     count = whole_number("--instances", instances, 1, _MOST_INSTANCES)
     paths = [out / f"instance-{k + 1:0{max(2, len(str(count)))}}.json" for k in range(count)]
@@ -97,7 +91,7 @@ def represent(
         raise RfcError(f"{report} would be taken for an instance: choose another name")
     if bounds and variables:
         raise RfcError(f"{variables} has bounds of its own: give it or --bounds, not both")
-    minimised = None if objectives is None else _split(objectives)
+    minimised = None if objectives is None else shared.split(objectives)
     limits = _parse_limits(constraints) if constraints else None
     if limits and not (output or minimised):
         raise RfcError("--constraints needs something to minimise: give --objectives or --output")
@@ -116,24 +110,19 @@ def represent(
         allow_dependent=allow_dependent,
         seed=seed,
     )
-    if budget and not 1 <= (aims := len(original.objectives)) <= MAX_OBJECTIVES:
-        lost = original.left_out
-        raise RfcError(
-            f"--rank needs 1 to {MAX_OBJECTIVES} outputs to minimise, not {aims}"
-            + f" (left out as constant or unusable: {abridged([*lost])})" * bool(lost)
-            + ": name them with --objectives"
-        )
+    ranking = None
+    if budget:
+        ranking = as_ranking(tune(original, budget=budget, rounds=max(count, 2), seed=seed))
     with outputs.new_folder(out) as draft:
         kept = []
         with progress.task("Drawing instances", count) as advance:
             for number, path in enumerate(paths, 1):
                 problem = original.instance(number)
                 problem.save(draft / path.name)
-                if budget or number <= represent_report.COMPARED:
+                if number <= represent_report.COMPARED:
                     kept.append(problem)
                 advance(1)
-        comparison = Comparison(original, kept[: represent_report.COMPARED])
-        ranking = _rank(kept, budget, seed) if budget else None
+        comparison = Comparison(original, kept)
         represent_report.save(comparison, draft / report.name if is_inside else report, ranking)
     if as_json:
         files = {"problems": [str(path) for path in paths], "report": str(report)}
@@ -143,13 +132,9 @@ def represent(
     say(f"Saved {count:,} problem{'s' * (count > 1)} in {out}, and the report in {report}.")
 
 
-def _split(option: str) -> list[str]:
-    return [name.strip() for name in option.split(",") if name.strip()]
-
-
 def _parse_limits(options: list[str]) -> dict[str, list[float | None]]:
     limits: dict[str, list[float | None]] = {}
-    for entry in _split(",".join(options)):
+    for entry in shared.split(",".join(options)):
         name, _, span = (part.strip() for part in entry.rpartition("="))
         try:
             ends = [float(end) if end.strip() else None for end in span.split(":")]
@@ -164,49 +149,3 @@ def _parse_limits(options: list[str]) -> dict[str, list[float | None]]:
             raise RfcError(f"--constraints names {name!r} twice: give both ends at once")
         limits[name] = ends
     return limits
-
-
-def _rank(problems: Sequence[Any], budget: int, seed: int) -> "Ranking":
-    """One run of each candidate on each instance, ranked by the best value at the end."""
-    from rfcdesign.reports.representation.output import Ranking
-    from rfcdesign.reports.text import counted
-    from rfcdesign.studies.results import contents, text_tables
-    from rfcdesign.studies.results.ranking import Scores
-    from rfcdesign.studies.running.study import study
-
-    limited, aims = getattr(problems[0], "limits", ()), getattr(problems[0], "objectives", ["y"])
-    optimisers = candidates(bool(limited), len(aims) > 1)
-    results = study(
-        {"instances": problems}, optimisers, budget=budget, targets=[], seed=seed, workers=0
-    )
-    scores = Scores(results.runs, "best", "instances")
-    sentence = f"Each optimiser had {counted(budget, 'evaluation')} on each instance. "
-    if (results.runs["best"] < math.inf).any():
-        sentence += contents.winner_sentence(scores)
-    else:
-        sentence += "None found a feasible point, so they are ranked by how close they came."
-    rows: Any = scores.ranking().drop(columns="area").to_dict("records")
-    blocks = contents.ranking_picture(scores), text_tables.ranking_table(scores)
-    return Ranking(sentence, blocks, rows)
-
-
-def candidates(constrained: bool, several_objectives: bool = False) -> list["Optimiser"]:
-    """The optimisers that `--rank` tries. CMA-ES and NSGA-II need their extras."""
-    from importlib.util import find_spec
-
-    from rfcdesign.studies import Optimiser
-
-    if several_objectives:
-        sizes = (Optimiser("nsga2", population=size) for size in (12, 30, 100))
-        return [Optimiser("random-search"), *sizes]
-    penalty = _PENALTY if constrained else None
-    return [
-        Optimiser("random-search"),
-        Optimiser("ga", population=20, constraint_penalty=penalty),
-        Optimiser("de", popsize=4, updating="deferred"),
-        Optimiser("de", popsize=10, strategy="rand1bin", updating="deferred"),
-        *([Optimiser("cma-es")] if find_spec("cma") else []),
-        Optimiser("dual-annealing", constraint_penalty=penalty),
-        Optimiser("l-bfgs-b", constraint_penalty=penalty),
-        Optimiser("nelder-mead", constraint_penalty=penalty),
-    ]

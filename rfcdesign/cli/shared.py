@@ -61,6 +61,11 @@ def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
+def split(option: str) -> list[str]:
+    """The entries of an option such as `a,b`."""
+    return [entry.strip() for entry in option.split(",") if entry.strip()]
+
+
 def parse_codes(text: str | None) -> list[float] | None:
     """The numbers of `--failed`."""
     if text is None:

@@ -51,6 +51,11 @@ REPRESENTATION = OutputKind(
     "a report from represent",
     b"|".join([_JSON % b"representation", _PAGE % b"(?:Variance by degree|Fits of the outputs)"]),
 )
+TUNING = OutputKind(
+    "a report from tune",
+    b"|".join([_JSON % b"tuning", rb"(?s:\A<!DOCTYPE html>.{0,1000}<title>Tuning: )"]),
+)
+SCRIPT = OutputKind("a script", None)  # it is there to be edited
 PICTURE = OutputKind("a picture from rfcdesign", rb"Drawn by rfcdesign")
 STUDY_TABLE = OutputKind(
     "a study's table", rb"\Aproblem,dimension,parameter,value,(?:instance,)?optimiser,"

@@ -88,7 +88,15 @@ class Remarks:
     sentences: Sequence[str]
 
 
-Block = Table | Picture | Remarks
+@dataclass(frozen=True)
+class Listing:
+    """Lines of code under a title. They are for copying, so no format breaks or shortens them."""
+
+    title: str
+    lines: Sequence[str]
+
+
+Block = Table | Picture | Remarks | Listing
 
 
 @dataclass(frozen=True)

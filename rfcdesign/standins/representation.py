@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any
@@ -86,7 +86,8 @@ class Representation:
         seed = streams.checked_seed(seed)
         key = streams.derive(self.seed, "instance", seed)
         mirror = Mirror(self.table.variables, self.table.inputs.samples, key)
-        made = {"made_by": "represent", "seed": self.seed, "instance": seed}
+        made: dict[str, Any] = {"made_by": "represent", "seed": self.seed, "instance": seed}
+        made["trust"] = asdict(self.trust)
         responses = {}
         for name, output in self.outputs.items():
             facts = {

@@ -2,6 +2,7 @@
 
 Each package imports only from those below it:
 
+    tuning       a race of optimisers and settings, and its report
     running      a plan carried out: runs, workers, time limits, resuming
     results      tables, statistics, plots and the printout
     exports      problems and logs for other libraries

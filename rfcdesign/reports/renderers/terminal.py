@@ -12,7 +12,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from rfcdesign.core.errors import visible
-from rfcdesign.reports.document import Document, Remarks, Table, filled
+from rfcdesign.reports.document import Document, Listing, Remarks, Table, filled
 
 _GAP = 2  # between columns
 _NARROWEST_WORDS = 17  # a column of words is folded down to this width
@@ -47,6 +47,9 @@ def _print(document: Document, console: Console) -> None:
             _print_table(block.shortened(), console)
         elif isinstance(block, Remarks):
             _print_remarks(block, console)
+        elif isinstance(block, Listing):
+            console.print("", _plain(block.title, "bold"), sep="\n")
+            console.print(*map(_plain, block.lines), sep="\n", soft_wrap=True)
     if document.hint:
         console.print("", _plain(document.hint, "dim"), sep="\n")
 
