@@ -47,6 +47,9 @@ def _settings(constrained: bool) -> Iterator[Setting]:
     """
     for step in (0.1, 0.01, 0.001, 0.0001):
         yield "slsqp", {"step": step}
+    if constrained:  # SQP nears a limit from outside. With a margin it is feasible sooner.
+        for step in (0.1, 0.01, 0.001):
+            yield "slsqp", {"step": step, "margin": 0.01}
     yield "cobyla", {}
     yield "cobyla", {"radius": 0.5}
     yield "cobyqa", {}
