@@ -42,6 +42,7 @@ nav:
       - studies.md
       - constrained.md
       - suite.md
+      - simulators.md
       - represent.md
   - Background:
       - method.md

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from rfcdesign.sensitivity.runs.analysis import analyze_runs as analyze_runs
     from rfcdesign.sensitivity.runs.tables import read_runs as read_runs
     from rfcdesign.sensitivity.sampling.verification import verify as verify
+    from rfcdesign.simulators.designs import sample as sample
+    from rfcdesign.simulators.program import Program as Program
     from rfcdesign.standins.from_runs import represent as represent
     from rfcdesign.studies.running.study import study as study
     from rfcdesign.studies.suite.instances import suite as suite
@@ -50,6 +52,7 @@ _HOMES = {
     "Indices": "core.indices",
     "MultiReport": "sensitivity.report",
     "Problem": "problems.problem",
+    "Program": "simulators.program",
     "Report": "sensitivity.report",
     "RfcError": "core.errors",
     "System": "problems.systems.system",
@@ -65,6 +68,7 @@ _HOMES = {
     "read_runs": "sensitivity.runs.tables",
     "read_spec": "synthesis.spec",
     "represent": "standins.from_runs",
+    "sample": "simulators.designs",
     "study": "studies.running.study",
     "suite": "studies.suite.instances",
     "tune": "studies.tuning.tune",

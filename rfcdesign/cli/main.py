@@ -13,6 +13,8 @@ from rfcdesign.cli.evaluate import evaluate
 from rfcdesign.cli.optimum import optimum
 from rfcdesign.cli.plot import plot
 from rfcdesign.cli.represent import represent
+from rfcdesign.cli.sample import sample
+from rfcdesign.cli.simulate import simulate
 from rfcdesign.cli.study import study
 from rfcdesign.cli.tune import tune
 from rfcdesign.cli.verify import verify
@@ -21,7 +23,19 @@ from rfcdesign.core.errors import RfcError, UnreachableTarget
 from rfcdesign.files.access import track_file_use
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (design, verify, evaluate, optimum, analyze, represent, tune, study, plot):
+for command in (
+    design,
+    verify,
+    evaluate,
+    optimum,
+    sample,
+    simulate,
+    analyze,
+    represent,
+    tune,
+    study,
+    plot,
+):
     app.command()(command)
 
 

@@ -16,6 +16,19 @@ from rfcdesign.core.errors import RfcError, abridged
 Function = Callable[[Floats], ArrayLike]
 
 
+def is_program(function: object) -> bool:
+    """Whether it takes its inputs and gives its outputs by name, as a `Program` does."""
+    return hasattr(type(function), "_on_variables")
+
+
+def on_variables(function: Any, variables: object, responses: Sequence[str] | None = None) -> Any:
+    """A function as it is, or a `Program` as a function of arrays with these variables' columns.
+
+    That gives the `responses` in this order or, if they are None, the program's only output.
+    """
+    return function._on_variables(variables, responses) if is_program(function) else function
+
+
 def describe_point(point: Floats, names: Sequence[str]) -> str:
     return abridged([f"{n}={v!r}" for n, v in zip(names, point.tolist(), strict=True)], 20)
 

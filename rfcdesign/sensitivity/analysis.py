@@ -17,7 +17,7 @@ from rfcdesign.core.errors import (
     true_or_false,
     whole_number,
 )
-from rfcdesign.core.functions import Function
+from rfcdesign.core.functions import Function, on_variables
 from rfcdesign.core.indices import Indices
 from rfcdesign.problems.noise import Noisy
 from rfcdesign.problems.problem import Problem
@@ -60,7 +60,7 @@ def analyze(
     Args:
         function: A `Problem`, or a function that takes points (N, n) and returns N values. One
             that takes one point (n,) is called point by point. A categorical variable arrives as
-            the place of its level, from 0.
+            the place of its level, from 0. Or a `Program` with one output.
         variables: A count, names, bounds (n, 2), distributions, or a SALib problem or parameter
             file. A `Problem` has its own.
         target: Shares to give a verdict on, as in `verify`. Sampling then stops when the verdict
@@ -113,6 +113,7 @@ def analyze(
     budget = None if budget is None else whole_number("budget", budget, least=1)
     wanted = None if target is None else as_target(target, inputs.names)
     claimed = None if wanted is None else as_claimed(wanted, inputs)
+    function = on_variables(function, inputs)
     box = BlackBox(function, inputs, vectorized, may_fail=method == "chaos")
     notes: list[str] = []
     if method == "chaos":

@@ -9,7 +9,7 @@ import numpy as np
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, one_of, whole_number
-from rfcdesign.core.functions import Function
+from rfcdesign.core.functions import Function, on_variables
 from rfcdesign.core.limits import MAX_RESPONSES
 from rfcdesign.problems.problem import Problem
 from rfcdesign.sensitivity.black_box import BlackBox
@@ -105,8 +105,8 @@ def represent(
             raise RfcError(f"vectorized is {vectorized!r}: give True or False")
         given = X.variables if isinstance(X, Problem) and variables is None else variables
         variables = as_variables(given, "represent")
-        box = BlackBox(X, variables, vectorized, may_fail=True)
-        points, values, _ = designed_runs(box, variables, budget, seed)
+        box = BlackBox(on_variables(X, variables), variables, vectorized, may_fail=True)
+        points, values, _ = designed_runs(box, variables, budget, seed, paired=True)
         with keeping_runs(points, values):
             return represent(
                 points,

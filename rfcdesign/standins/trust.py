@@ -69,5 +69,5 @@ def assess(errors: Mapping[str, float], doubts: Sequence[str], feasible: bool) -
         "unknown",
         error,
         f"The runs cannot tell whether a ranking of optimisers will hold: {cause}, so the shape "
-        "near the optimum is a guess. More runs near the best ones would help.",
+        "near the optimum is a guess. More runs would help: `sample` with `extend` plans them.",
     )

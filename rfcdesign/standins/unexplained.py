@@ -4,13 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.emulator.emulator import Emulator
 from rfcdesign.emulator.process import Process
+from rfcdesign.sensitivity.runs.close_pairs import find_pairs
 from rfcdesign.sensitivity.runs.preparation import UnusableOutputError
 
 CHOICES = ("auto", "fields", "smooth", "noise")
 
 _FINE = 24  # cells per axis, for what varies faster than the runs can resolve
+_FEWEST_PAIRS = 4
+# A wave of four cycles, the finest that the emulator can follow, loses this much of its correlation
+# over the step between the runs of a pair.
+_MOST_BY_SHAPE = 0.27
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,9 @@ def assign_unexplained(emulator: Emulator, choice: str, resolution: int | None) 
         )
     cells = resolution or _FINE
     fields = f"rugged fields of {cells} cells per axis"
-    if choice == "auto":
+    if choice == "auto" and len(pairs := _close_pairs(emulator)) >= _FEWEST_PAIRS:
+        rugged, note = _rugged_share_by_pairs(emulator.working_residuals[pairs], share, fields)
+    elif choice == "auto":
         rugged, note = _rugged_share(emulator.process, share, fields)
     else:
         rugged = share if choice == "fields" else 0.0
@@ -60,8 +68,34 @@ def assign_unexplained(emulator: Emulator, choice: str, resolution: int | None) 
     return Unexplained(choice, share, {cells: rugged} if rugged else {}, note)
 
 
+def _close_pairs(emulator: Emulator) -> Ints:
+    """The rows (pairs, 2) of close runs that the cross-validation left out together, and alone."""
+    pairs = find_pairs(emulator.variables, emulator.x)
+    first, second = emulator.blocks[pairs.T]
+    return np.asarray(pairs[(first == second) & (np.bincount(emulator.blocks)[first] == 2)])
+
+
+def _rugged_share_by_pairs(errors: Floats, share: float, fields: str) -> tuple[float, str]:
+    """The part of the unexplained `share` that close runs do not have in common, and why.
+
+    That is 1 minus the correlation of their `errors` (pairs, 2). It is taken from mean absolute
+    values, so that one pair astride a jump does not decide it.
+    """
+    apart = float(np.abs(errors[:, 0] - errors[:, 1]).mean()) ** 2
+    together = float(np.abs(errors[:, 0] + errors[:, 1]).mean()) ** 2
+    if 2 * apart > _MOST_BY_SHAPE * (apart + together):
+        return share * min(1.0, 2 * apart / (apart + together)), (
+            f"The runs of {len(errors)} close pairs scatter independently, as ripples or noise "
+            f"would. That part of the unexplained variance goes to {fields}."
+        )
+    return 0.0, (
+        f"The runs of {len(errors)} close pairs agree, so the unexplained variance is that of "
+        "kinks or of too few runs. It goes to a smooth random field."
+    )
+
+
 def _rugged_share(process: Process, share: float, fields: str) -> tuple[float, str]:
-    """The part of the unexplained `share` that the runs show to be ripples or noise, and why.
+    """Without close pairs: the part of the unexplained `share` that is ripples or noise, and why.
 
     The nugget is the variance that no two runs have in common, however close they are. Kinks and
     too few runs leave a small one, which must not be made rugged: that would stop gradient methods
@@ -75,5 +109,5 @@ def _rugged_share(process: Process, share: float, fields: str) -> tuple[float, s
         )
     return 0.0, (
         "The unexplained variance looks like that of kinks or of too few runs, so it goes to a "
-        "smooth random field. Runs in close pairs would show any faint ripples or noise."
+        "smooth random field. Close pairs of runs, as `sample` plans them, would tell better."
     )

@@ -15,7 +15,7 @@ from rfcdesign.files.access import PathLike, read_toml
 from rfcdesign.files.schemas import Schema, folded, validated
 from rfcdesign.synthesis.landscape import landscape_from_table
 from rfcdesign.targets.target import Target
-from rfcdesign.variables.variables import joint_variables
+from rfcdesign.variables.variables import Variables, as_variables, joint_variables
 
 _FAMILIES = ("power_law", "by_order", "from_totals", "read", "groups", "chain", "graph", "sparse")
 
@@ -104,6 +104,20 @@ def read_target(path: PathLike) -> Target:
         raise RfcError(f"{path} describes a system: give a spec with one target")
     target: Target = arguments["target"]
     return target
+
+
+def read_variables(path: PathLike) -> Variables:
+    """The variables of a TOML spec, which may hold nothing else, or of a SALib parameter file."""
+    if not is_spec(path):
+        return as_variables(Path(path))
+    table = read_toml(path)
+    with _located(str(path)):
+        spec = _Common(variables=folded(table).get("variables"))
+        _, stated = _variables(spec, Path(path).parent)
+    if not stated:
+        raise RfcError(f"{path} has no variables: add [variables], with lines like gap = [1, 5]")
+    variables: Variables = stated["variables"]
+    return variables
 
 
 def design_arguments(

@@ -265,11 +265,13 @@ def test_what_could_be_either_gets_a_question(text, message, read):
 @pytest.mark.parametrize(
     ("headings", "named", "inputs", "outputs"),
     [
-        ("in:a,out:b,in:c,d", (), ["in:a", "in:c"], ["out:b"]),
-        ("Out: a,IN: b,out:c,d", (), ["IN: b"], ["Out: a", "out:c"]),
-        ("out:a,b,c,out:d", (None, "out:d"), ["b", "c"], ["out:d"]),
-        ("in:a,b,in:c,d", (), ["in:a", "in:c"], ["b", "d"]),
-        ("in:a,out:b,in:c,out:d", (None, "all"), ["in:a", "in:c"], ["out:b", "out:d"]),
+        ("in:a,out:b,in:c,d", (), ["a", "c"], ["b"]),
+        ("Out: a,IN: b,out:c,d", (), ["b"], ["a", "c"]),
+        ("out:a,b,c,out:d", (None, "out:d"), ["b", "c"], ["d"]),
+        ("out:a,b,c,out:d", (None, "d"), ["b", "c"], ["d"]),
+        ("in:a,b,in:c,d", (), ["a", "c"], ["b", "d"]),
+        ("in:a,out:b,in:c,out:d", (None, "all"), ["a", "c"], ["b", "d"]),
+        ("in:a,out:a,in:c,d", (), ["in:a", "in:c"], ["out:a"]),
     ],
 )
 def test_headings_mark_inputs_and_outputs(headings, named, inputs, outputs, read):

@@ -19,6 +19,9 @@ from rfcdesign.files.tables import Table
 # One name, or several in a list or joined by commas.
 Names = str | Sequence[str] | None
 
+INPUT_MARK, OUTPUT_MARK = "in:", "out:"
+
+_MARK = re.compile(rf"\A(?:{INPUT_MARK}|{OUTPUT_MARK})\s*", re.IGNORECASE)
 _MOST_LEVELS = 50
 _RUNS_PER_LEVEL = 3
 _MOST_NUMBERED_LEVELS = 20  # a "case" may be one of a few load cases, but not one of more
@@ -51,8 +54,14 @@ class Choice:
 
 
 def column_names(table: Table) -> list[str]:
-    """The headings, with x1, x2, ... by place for the columns that have none."""
+    """The headings, with x1, x2, ... by place for the columns that have none.
+
+    The marks in: and out: are no part of a name, unless only they tell two columns apart.
+    """
     headings = table.names or ("",) * table.width
+    bare = tuple(_MARK.sub("", heading) for heading in headings)
+    if len(set(bare)) == len(set(headings)):
+        headings = bare
     return [heading or f"x{place + 1}" for place, heading in enumerate(headings)]
 
 
@@ -77,7 +86,7 @@ def choose_columns(table: Table, inputs: Names, output: Names) -> Choice:
     for place in set(choice.inputs) & set(choice.outputs):
         raise RfcError(f"{names[place]!r} is both an input and the output: name it as only one")
     if not choice.inputs:
-        choice.inputs += choice.unused(_marked(table, "in:"))
+        choice.inputs += choice.unused(marked_places(table, INPUT_MARK))
     if not choice.outputs:
         _choose_outputs(table, choice, all_outputs)
     if not choice.inputs:
@@ -89,14 +98,14 @@ def choose_columns(table: Table, inputs: Names, output: Names) -> Choice:
 
 
 def _choose_outputs(table: Table, choice: Choice, all_outputs: bool) -> None:
-    marked = _marked(table, "out:")
+    marked = marked_places(table, OUTPUT_MARK)
     if all_outputs and not (choice.inputs or marked):
         raise RfcError("the outputs are 'all' the columns that are no inputs: name the inputs")
     candidates = choice.unused(marked or range(table.width))
     choice.outputs = [place for place in candidates if _may_be_output(table, place)]
     if not choice.outputs:
         raise RfcError(f"{table.source} has no column of numbers left for the output: add one")
-    if not (all_outputs or marked or _marked(table, "in:")):
+    if not (all_outputs or marked or marked_places(table, INPUT_MARK)):
         choice.outputs = choice.outputs[-1:]
         choice.output_guessed = True
         last = column_names(table)[choice.outputs[0]]
@@ -106,7 +115,7 @@ def _choose_outputs(table: Table, choice: Choice, all_outputs: bool) -> None:
 
 
 def _choose_inputs(table: Table, choice: Choice) -> None:
-    names, marked_outputs = column_names(table), _marked(table, "out:")
+    names, marked_outputs = column_names(table), marked_places(table, OUTPUT_MARK)
     others = [place for place in choice.unused(range(table.width)) if place not in marked_outputs]
     labels = [place for place in others if len(others) > 1 and _labels_runs(table, place)]
     choice.inputs = [place for place in others if place not in labels]
@@ -163,7 +172,7 @@ def _named(table: Table, given: Names) -> list[int]:
     return places
 
 
-def _marked(table: Table, mark: str) -> list[int]:
+def marked_places(table: Table, mark: str) -> list[int]:
     headings = enumerate(table.names or ())
     return [place for place, heading in headings if heading.casefold().startswith(mark)]
 

@@ -6,13 +6,12 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from rfcdesign.core import progress, streams
+from rfcdesign.core import progress
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, whole_number
 from rfcdesign.sensitivity.black_box import TRIAL_POINTS, BlackBox
 from rfcdesign.sensitivity.runs.cleaning import LEAST_RUNS
-from rfcdesign.sensitivity.runs.dependence import DependenceTest
-from rfcdesign.sensitivity.runs.distributions import categorical_axes
+from rfcdesign.sensitivity.runs.space_filling import new_design
 from rfcdesign.sensitivity.runs.tables import MAX_CELLS, MAX_INPUTS, MAX_RUNS
 from rfcdesign.variables.discrete import Discrete
 from rfcdesign.variables.variables import Variables
@@ -23,15 +22,16 @@ _RUNS_PER_LEVEL = 5  # expected; a Latin hypercube then has at least four
 
 
 def designed_runs(
-    box: BlackBox, variables: Variables, budget: int | None, seed: int
+    box: BlackBox, variables: Variables, budget: int | None, seed: int, paired: bool = False
 ) -> tuple[Floats, Floats, int]:
     """A Latin hypercube, the function's values there, and the number of evaluations spent.
 
-    The budget and the design are checked before the function is first called.
+    The budget and the design are checked before the function is first called. `paired` asks for
+    some runs in close pairs.
     """
     budget = _checked_budget(budget, len(variables))
     _check_levels(variables, budget)
-    x = _independent_design(variables, budget, seed)
+    x = new_design(variables, budget, seed, paired)
     trial_values = box.start(x)
     wasted = box.evaluations - len(trial_values)  # on a call in a form that the function lacks
     x, values = x[: budget - wasted], [trial_values]
@@ -71,17 +71,6 @@ def _checked_budget(budget: int | None, inputs: int) -> int:
     if budget is None:
         budget = min(max(CHAOS_BUDGET, 10 * inputs), most)
     return whole_number("the budget of the chaos route", budget, least, most)
-
-
-def _independent_design(variables: Variables, runs: int, seed: int) -> Floats:
-    """About one design in a hundred has a significant correlation by chance, and is drawn anew."""
-    from scipy.stats import qmc
-
-    engine = qmc.LatinHypercube(len(variables), rng=streams.generator(seed, "chaos design"))
-    while True:
-        x = variables.from_unit(engine.random(runs))
-        if not DependenceTest(x, categorical_axes(variables)).related_pairs():
-            return x
 
 
 def _check_levels(variables: Variables, budget: int) -> None:

@@ -13,6 +13,7 @@ from rfcdesign.core.errors import RfcError
 from rfcdesign.emulator.polynomials import category_ranks
 from rfcdesign.files.tables import Table
 from rfcdesign.sensitivity.runs import cleaning, dependence, distributions, failures, tables
+from rfcdesign.sensitivity.runs.close_pairs import paired_blocks
 from rfcdesign.sensitivity.runs.dependent_inputs import Command, Dependence, check_independence
 from rfcdesign.sensitivity.runs.failures import FailureCodes
 from rfcdesign.sensitivity.runs.inputs import (
@@ -137,6 +138,8 @@ class RunTable:
             blocks = np.unique(saltelli.blocks[fitted][kept], return_inverse=True)[1]
         else:
             blocks = dependence.crossed_points(x[kept])[1]
+            if blocks.max() + 1 == len(kept):  # no point was run at several levels
+                blocks = paired_blocks(variables, x[kept])
         return Runs(
             variables=variables,
             x=frozen(x[kept]),

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats, Ints, frozen
 from rfcdesign.core.errors import RfcError, positive_number
+from rfcdesign.core.functions import on_variables
 from rfcdesign.problems.noise import Noisy
 from rfcdesign.problems.points import as_points, check_inside
 from rfcdesign.problems.problem import Problem
@@ -59,7 +60,6 @@ class BoundedFunction:
             noisy, exact = True, function.exact
         elif noisy:
             _require_rng_parameter(function)
-        self.function: Any = function
         self.noisy = noisy
         self.exact = exact if noisy else function
         self.designed: Problem | System | None = None
@@ -70,6 +70,9 @@ class BoundedFunction:
         self.bounds = _check_finite(self.variables.bounds)
         self.integrality = self.variables.integrality
         self.responses = responses or as_responses()
+        self.function: Any = on_variables(function, self.variables, self.responses.names)
+        if self.exact is not None:
+            self.exact = on_variables(self.exact, self.variables, self.responses.names)
         self.n_objectives = len(self.responses.objectives)
         self.n_constraints = len(self.responses.constraints)
         self.reference: Floats | None = None

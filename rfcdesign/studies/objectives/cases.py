@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rfcdesign.core.errors import RfcError, as_list, finite_number, true_or_false, whole_number
+from rfcdesign.core.functions import is_program
 from rfcdesign.problems.noise import Noisy
 from rfcdesign.problems.problem import Problem
 from rfcdesign.problems.responses import ResponseFunction
@@ -33,6 +34,7 @@ class Case:
             (N, n) to values (N,). One with several responses returns the objectives and then the
             constraints, as an array (N, m), a tuple of columns, or a mapping or data frame by
             name. NaN or infinity marks a failed evaluation, which counts and is never feasible.
+            A `Program` counts as a plain function, with its inputs and outputs taken by name.
         bounds: For a plain function: pairs (low, high) of shape (n, 2), or variables as `design`
             takes them, which may be integer or categorical. Pairs, or a problem's own bounds,
             are kept as an array.
@@ -110,7 +112,7 @@ class Case:
     def _bounded(self) -> BoundedFunction:
         noisy = true_or_false("noisy", self.noisy) or self.exact is not None
         responses = as_responses(self.objectives, self.constraints)
-        if not noisy and len(responses.names) == 1:
+        if not noisy and len(responses.names) == 1 and not is_program(self.problem):
             bounded = as_bounded(self.problem, self.bounds)
         elif isinstance(self.problem, ResponseFunction | BoundedFunction | Case):
             raise RfcError(

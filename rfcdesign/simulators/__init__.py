@@ -1,0 +1,1 @@
+"""Planning the runs of an external program, and carrying them out."""

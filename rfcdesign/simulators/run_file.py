@@ -1,0 +1,176 @@
+"""The CSV file of a program's runs. It grows by a line a run, and is all that resuming needs."""
+
+import csv
+import io
+import math
+import os
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from rfcdesign.core.errors import RfcError
+from rfcdesign.files import cells
+from rfcdesign.files.access import check_writable, read_text, write_atomically
+from rfcdesign.files.tables import read_table
+from rfcdesign.sensitivity.runs.columns import INPUT_MARK, OUTPUT_MARK
+from rfcdesign.simulators.points import Point, Points, points_in
+from rfcdesign.simulators.program import BrokenProgram, Program, broken_program, run_rows
+from rfcdesign.simulators.run import Outcome
+from rfcdesign.studies.running.fingerprints import digest
+
+_LAST_HEADINGS = ["exit status", "error", "command"]
+
+
+class RunFile:
+    """The points, their outputs, and for each run its exit status, error and command's digest.
+
+    Attributes:
+        outcomes: By the row of the points, for the runs that have ended.
+        unused: The columns of the points that no argument names, which are therefore no inputs.
+        reused: How many of the runs an earlier command made.
+    """
+
+    def __init__(self, path: Path, points: Points, program: Program) -> None:
+        self._path, self._points, self._program = path, points, program
+        command = program._command
+        self.unused = [name for name in points.names if name not in command.mentioned]
+        self._headings = [n if n in self.unused else INPUT_MARK + n for n in points.names]
+        # The letter keeps a spreadsheet from taking it for a number.
+        self._digest = f"c{digest(command.typed, program._outputs)[:12]}"
+        self.outcomes: dict[int, Outcome] = {}
+        self._outputs: dict[str, None] = {}
+        if path.exists() and path.stat().st_size:
+            self._read()
+        self.reused = len(self.outcomes)
+
+    @property
+    def errors(self) -> list[str]:
+        """Those of the failed runs, in the order of the points."""
+        return [outcome.error for _, outcome in sorted(self.outcomes.items()) if outcome.error]
+
+    def complete(self, retry: bool) -> None:
+        """Make the runs that are missing and, to `retry`, those that failed."""
+        finished = {row for row, outcome in self.outcomes.items() if not (retry and outcome.error)}
+        self.outcomes = {row: self.outcomes[row] for row in finished}
+        self.reused = len(finished)
+        rows = [row for row in range(len(self._points.rows)) if row not in finished]
+        runs = run_rows(self._program, self._points, rows, bool(self._outputs), in_process=False)
+        is_rewritten = False
+        try:
+            with closing(runs):
+                for row, outcome in runs:
+                    self._add(row, outcome, rewrite=not is_rewritten)
+                    is_rewritten = True
+            if not self._outputs:
+                raise broken_program(len(self.outcomes), self.errors[-1])
+        except BrokenProgram:
+            self._path.unlink()  # It holds no result, and would stand in a corrected command's way.
+            raise
+        self._write()
+
+    def _add(self, row: int, outcome: Outcome, rewrite: bool) -> None:
+        self.outcomes[row] = outcome
+        if rewrite or not self._outputs.keys() >= outcome.outputs.keys():
+            self._outputs.update(dict.fromkeys(outcome.outputs))
+            self._write()
+            return
+        line = cells.csv_text(self._cells(row), [])
+        try:
+            with self._path.open("ab") as file:
+                file.write(line.encode())
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise RfcError(
+                f"cannot write {self._path}: {error.strerror}; mend that, and the same command "
+                "resumes"
+            ) from error
+
+    def _write(self) -> None:
+        header = [*self._headings, *(OUTPUT_MARK + name for name in self._outputs), *_LAST_HEADINGS]
+        rows = map(self._cells, sorted(self.outcomes))
+        write_atomically(self._path, cells.csv_text(header, rows))
+
+    def _cells(self, row: int) -> list[object]:
+        outcome = self.outcomes[row]
+        values = [outcome.outputs.get(name, math.nan) for name in self._outputs]
+        outputs = ["" if math.isnan(value) else value for value in values]
+        point = map(_as_value, self._points.rows[row])
+        return [*point, *outputs, outcome.status, outcome.error, self._digest]
+
+    def _read(self) -> None:
+        text = read_text(self._path)
+        try:
+            header, *lines = filter(any, csv.reader(io.StringIO(text, newline="")))
+        except (csv.Error, ValueError):
+            header, lines = [], []
+        if header[-len(_LAST_HEADINGS) :] != _LAST_HEADINGS:
+            raise self._refusal("exists, and is not a table as simulate writes it")
+        if lines and not text.endswith("\n") and lines[-1][-1] != self._digest:
+            lines.pop()  # The command was killed while it wrote this line.
+        if any(len(line) != len(header) for line in lines):
+            raise self._refusal("has a row with too few or too many cells")
+        if any(line[-1] != self._digest for line in lines):
+            raise self._refusal("holds the runs of another command")
+        width = len(self._headings)
+        marked = header[width : -len(_LAST_HEADINGS)]
+        same_columns = list(map(cells.text, header[:width])) == self._headings
+        if not same_columns or not all(heading.startswith(OUTPUT_MARK) for heading in marked):
+            raise self._refusal("holds runs at points with other columns")
+        self._outputs = dict.fromkeys(heading.removeprefix(OUTPUT_MARK) for heading in marked)
+        waiting: defaultdict[tuple[object, ...], deque[int]] = defaultdict(deque)
+        for row, point in enumerate(self._points.rows):
+            waiting[_identity(point)].append(row)
+        for line in lines:
+            if not (rows := waiting[_identity(tuple(map(cells.text, line[:width])))]):
+                raise self._refusal("holds runs at other points")
+            self.outcomes[rows.popleft()] = self._outcome(line[width:-1])
+
+    def _outcome(self, written: Sequence[str]) -> Outcome:
+        *values, status, error = written
+        outputs = dict(zip(self._outputs, map(cells.number, values), strict=True))
+        exit_status = int(cells.number(status)) if cells.is_number(status) else None
+        return Outcome(outputs, exit_status, cells.text(error))
+
+    def _refusal(self, cause: str) -> RfcError:
+        return RfcError(f"{self._path} {cause}: choose another name, or move that file away")
+
+
+def _as_value(cell: str) -> float | str:
+    """A negative number as a number, since `csv_text` would guard it as if it were a formula."""
+    if cell.startswith(("-", "+")) and cells.is_number(cell) and "," not in cell:
+        return cells.number(cell)
+    return cell
+
+
+def _identity(point: Point) -> tuple[object, ...]:
+    return tuple(cells.number(cell) if cells.is_number(cell) else cell for cell in point)
+
+
+def simulate_file(program: Program, points: Path, out: Path, retry: bool = False) -> RunFile:
+    """Run a program at each row of the file `points`, except those whose runs are in `out`."""
+    mentioned = program._command.mentioned
+    table = points_in(read_table(points, mentioned), mentioned)
+    program._command.check_names(table.names)
+    check_writable(out)
+    if out.exists() and out.samefile(points):
+        raise RfcError(f"{out} is an input, and would be overwritten: choose another name")
+    with _locked(out):
+        runs = RunFile(out, table, program)
+        runs.complete(retry)
+    return runs
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    final = path.resolve()
+    try:
+        with FileLock(final.with_name(f".{final.name}.lock"), timeout=0):
+            yield
+    except Timeout:
+        raise RfcError(
+            f"another command is writing to {path}: wait for it, or choose another name"
+        ) from None

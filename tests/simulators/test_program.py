@@ -1,0 +1,123 @@
+import math
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rfcdesign as rfc
+from rfcdesign.simulators.printout import read_outputs
+from rfcdesign.studies import Case
+
+BEAM = """awk -v w="$1" -v h="$2" -v alloy="$3" 'BEGIN {
+    printf "mass = %.17g\\nstress = %.17g\\n", w * h + (alloy == "cast iron"), 6 / (w * h * h) }'"""
+SIZES = {"w": (1, 3), "h": (1, 3)}
+
+
+@pytest.mark.parametrize(
+    ("printed", "outputs"),
+    [
+        (
+            "Solver 2.1\n  mass = 3.5\r\nstress=-1.5D+02\nstep 3 of 9 = 4\n",
+            {"mass": 3.5, "stress": -150},
+        ),
+        ('log\n{"max stress": 2, "ok": true, "unit": "kg"}\ndone', {"max stress": 2}),
+        ('{\n "a": 1,\n "parts": [\n {"b": 2}\n ]\n}\nc = 3', {"a": 1, "c": 3}),
+        ("a = 1\na = 2\nmode = fast\nb = 2 kg\nc = 1,234", {"a": 2}),
+        ('a = 1\na = *****\nb = nan\n{"c": null, "d": 1e999}', dict.fromkeys("abcd", math.nan)),
+        ('{"a": 1, "b"\nc = 3', {"c": 3}),
+    ],
+)
+def test_what_counts_as_an_output(printed, outputs):
+    assert read_outputs(printed) == pytest.approx(outputs, nan_ok=True)
+
+
+def test_a_design_and_a_program_give_stand_ins(script):
+    points = rfc.sample(SIZES, 40).set_axis(range(100, 140))
+    runs = rfc.Program([script(BEAM), "{w}", "{h}"], workers=2)(points)
+    assert runs["mass"].equals(points["w"] * points["h"])
+    like = rfc.represent(points, runs, constraints={"stress": (None, 1.5)})
+    assert like.objectives == ("mass",)
+
+
+def test_each_value_is_one_argument_that_no_shell_reads(script):
+    solver = script('printf "%s\\n" "$@" >> "$HERE/seen"; echo "count = $#"')
+    names = ["mild steel", "$(touch made); *", "{n}", "-x"]
+    arguments = [solver, "{alloy}", '{"n": {n}}', "{{n}}"]
+    runs = rfc.Program(arguments, workers=0)({"alloy": names, "n": [2] * 4})
+    assert runs["count"].tolist() == [3] * 4
+    expected = [line for name in names for line in (name, '{"n": 2}', "{n}")]
+    assert Path("seen").read_text().splitlines() == expected
+
+
+def test_each_run_has_an_empty_folder_and_finds_the_files_that_it_is_given(script):
+    Path("mesh").write_text("cells = 7\n")
+    solver = script('echo "files = $(ls | wc -l | tr -d " ")"; touch scratch; cat "${2#*=}"')
+    program = rfc.Program(["sh", solver, "{a}", "--mesh=mesh"], workers=0, keep="kept")
+    assert program({"a": [1, 2]}).to_dict("list") == {"files": [0, 0], "cells": [7, 7]}
+    assert len(list(Path("kept").glob("run-*/scratch"))) == 2
+
+
+def test_runs_cannot_mix_their_results_in_a_file_left_from_a_trial(script):
+    Path("result").write_text("")
+    solver = script('sleep 0.02; echo "y = $1" > "$2"; cat "$2"')
+    with pytest.raises(rfc.RfcError, match="result changed, and all runs share it"):
+        rfc.Program([solver, "{a}", "result"], workers=0)({"a": range(8)})
+
+
+def test_a_failed_run_gives_nan_and_its_cause_is_logged(script, caplog):
+    solver = script('echo "a = $1"; echo "y = $1"; [ $1 != 2 ] || { echo no mesh >&2; exit 3; }')
+    runs = rfc.Program([solver, "{a}"], workers=0)({"a": [1, 2, 3]})
+    assert runs.equals(pd.DataFrame({"y": [1, np.nan, 3]}))
+    assert "status 3; it printed: no mesh" in caplog.text
+
+
+def test_a_sorted_table_may_begin_with_failures(script):
+    solver = script('[ $1 -ge 20 ] && echo "y = $1"')
+    assert rfc.Program([solver, "{a}"], workers=0)({"a": range(40)})["y"].count() == 20
+
+
+def test_analyze_gives_categories_by_name(script):
+    alloy = {"distribution": "categorical", "levels": ["steel", "cast iron"]}
+    arguments = [script(BEAM), "{w}", "1", "{alloy}"]
+    variables = {"alloy": alloy, "w": (1, 3)}
+    program = rfc.Program(arguments, outputs="mass", workers=0)
+    report = rfc.analyze(program, variables, method="chaos", budget=30)
+    assert report.indices.first == pytest.approx([3 / 7, 4 / 7])
+    with pytest.raises(rfc.RfcError, match="prints mass, stress: choose one"):
+        rfc.analyze(rfc.Program(arguments, workers=0), variables, method="chaos")
+
+
+def test_a_study_takes_outputs_by_name_and_resumes(script):
+    program = rfc.Program([script(BEAM), "{w}", "{h}"])
+    assert Case(program, SIZES, objectives="stress")([1, 2]) == 1.5
+    case = Case(program, SIZES, objectives="mass", constraints={"stress": (0, 1.5)})
+    options = {"budget": 40, "targets": [], "workers": 1, "out": "study"}
+    assert rfc.study(case, "cobyla", **options).runs["best"][0] == pytest.approx(2, abs=0.01)
+    assert rfc.study(case, "cobyla", **options).reused == 1
+    with pytest.raises(rfc.RfcError, match="prints mass, stress, and not cost"):
+        Case(program, SIZES, objectives="cost")([1, 2])
+    with pytest.raises(rfc.RfcError, match="unknown input 'h'"):
+        Case(program, {"w": (1, 3)})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "message"),
+    [
+        ("./solver {a}", {}, "in a list"),
+        (["./solver {a}"], {}, "separately"),
+        (["solver", "{a}"], {}, "write ./solver"),
+        (["./solver", 3], {}, "plain text"),
+        (["./solver"], {}, "no argument names an input"),
+        (["./solver", "{A}"], {}, "did you mean 'a'"),
+        (["./solver", "{b}"], {}, "row 1: b is ''"),
+        (["./solver", "{a}"], {"time_limit": 0}, "time_limit is 0"),
+        (["./solver", "{a}"], {"workers": -1}, "workers is -1"),
+        (["./solver", "{a}"], {"keep": "solver"}, "is a file"),
+    ],
+)
+def test_bad_input_is_refused_before_any_run(script, arguments, options, message):
+    script('touch "$HERE/ran"')
+    with pytest.raises(rfc.RfcError, match=message):
+        rfc.Program(arguments, **options)({"a": [1, 2], "b": [1, None]})
+    assert not Path("ran").exists()
