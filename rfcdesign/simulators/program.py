@@ -4,7 +4,6 @@ import logging
 import math
 import os
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -160,8 +159,8 @@ def run_rows(
         jobs[f"{place:012}"] = Job(run)  # they start in the order of their keys
     where = (0, None) if in_process else (program._workers, program._scheduler)
     is_on_trial = len(trials) == _TRIALS
-    with start_workers(*where) as execute, closing(gather("Simulating", jobs, execute)) as ended:
-        for key, result in ended:
+    with start_workers(*where) as execute:
+        for key, result in gather("Simulating", jobs, execute):
             row, outcome = order[int(key)], _checked(result, program._outputs)
             yield row, outcome
             trials.discard(row)

@@ -75,7 +75,7 @@ class RunFile:
             self._outputs.update(dict.fromkeys(outcome.outputs))
             self._write()
             return
-        line = cells.csv_text(self._cells(row), [])
+        line = cells.csv_text([], [self._cells(row)]).removeprefix("\n")  # no header
         try:
             with self._path.open("ab") as file:
                 file.write(line.encode())
