@@ -1,10 +1,10 @@
-"""A convex bowl `d' H d + sum of quartic * d^4`, with d the offset from its minimum."""
+"""A bowl: a polynomial of degree 4 in the offset d from its minimum, with pairs at most."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from rfcdesign.variables.measure import Measure
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)  # exact for the square of a quartic
 _NODES, _WEIGHTS = (_NODES + 1) / 2, _WEIGHTS / 2
+_POWERS = np.arange(1, 5)[:, None]
 _PROJECTION = Legendre(4).at(_NODES).T * _WEIGHTS
 
 # A vector per subset. The inner product of two bowls' vectors is their covariance in that subset.
@@ -51,7 +52,7 @@ class Offset:
         return replace(self, minimum=minimum, values=self.values - middle + (0.5 - minimum))
 
     def effect(self, factors: Floats) -> Floats:
-        """The sum of d, d^2 and d^4 with these factors, as one of a bowl's `Effects`."""
+        """The sum of the powers with these factors, as one of a bowl's `Effects`."""
         return np.asarray(factors @ self._powers * np.sqrt(self._weights))
 
     @cached_property
@@ -59,41 +60,95 @@ class Offset:
         return np.array(self.measure.probabilities) if self.measure.levels else _WEIGHTS
 
     @cached_property
-    def mean(self) -> float:
-        return float((self.values * self._weights).sum())
+    def means(self) -> Floats:
+        """Of the first four powers of d."""
+        return np.asarray((self.values**_POWERS * self._weights).sum(axis=1))
 
     @cached_property
     def _powers(self) -> Floats:
-        """d, d^2 and d^4, each less its mean."""
-        powers = self.values ** np.array([[1], [2], [4]])
-        return np.asarray(powers - (powers * self._weights).sum(axis=1, keepdims=True))
+        """The first four powers of d, each less its mean."""
+        return np.asarray(self.values**_POWERS - self.means[:, None])
 
     @cached_property
     def covariance(self) -> Floats:
-        """The covariance matrix (3, 3) of d, d^2 and d^4."""
+        """The covariance matrix (4, 4) of the powers."""
         return np.asarray((self._powers[:, None] * self._powers * self._weights).sum(axis=2))
 
     @cached_property
     def table(self) -> Tabulated | None:
         return Tabulated.of(self.measure, self._powers) if self.measure.levels else None
 
-    def coefficients(self, factors: Floats) -> Floats:
-        """The coefficients of the `Polynomial` that sums d, d^2 and d^4 with these factors."""
-        if self.table:
-            return factors
-        return np.asarray((_PROJECTION * (factors[:, None] * self._powers).sum(axis=0)).sum(axis=1))
+    @cached_property
+    def orthonormal(self) -> Floats:
+        """Row k has the power k + 1 in orthonormal polynomials, which no minimum changes."""
+        roots = np.sqrt(self._weights)
+        monomials = np.vander(self.values - self.values.min(), 5, increasing=True)
+        basis, triangle = np.linalg.qr(monomials * roots[:, None])
+        basis = (basis * np.sign(triangle.diagonal()))[:, 1:]
+        return np.pad(self._powers * roots @ basis, ((0, 0), (0, 4 - basis.shape[1])))
+
+    @cached_property
+    def expansion(self) -> Floats:
+        """Row k has the coefficients of the power k + 1 in a `Polynomial`."""
+        return np.eye(4) if self.table else np.tril(self._powers @ _PROJECTION.T)
 
 
 @dataclass(frozen=True, eq=False)
 class Bowl:
-    """H has the `diagonal`, and the `couplings` at the `pairs` (P, 2) of places in `axes`."""
+    """The sum of `powers[i, a] d_i^(a + 1)` and of `mixed[p, a, b] d_i^(a + 1) d_j^(b + 1)`.
+
+    Row p of `pairs` (P, 2) has the places i < j in `axes`.
+    `powers` is (m, 4), and `mixed` (P, 4, 4).
+    """
 
     axes: Axes
     offsets: Sequence[Offset]
-    diagonal: Floats
+    powers: Floats
     pairs: Ints
-    couplings: Floats
-    quartics: Floats
+    mixed: Floats
+
+    @classmethod
+    def quadratic(
+        cls, axes: Axes, offsets: Sequence[Offset], diagonal: Floats, pairs: Ints, couplings: Floats
+    ) -> Self:
+        """`d' H d`, where H has the `diagonal`, and the `couplings` at the `pairs`."""
+        powers, mixed = np.zeros((len(axes), 4)), np.zeros((len(pairs), 4, 4))
+        powers[:, 1], mixed[:, 0, 0] = diagonal, 2 * couplings
+        return cls(axes, offsets, powers, pairs, mixed)
+
+    @property
+    def form(self) -> Any:
+        """The H of its quadratic part, as a sparse matrix."""
+        from scipy.sparse import coo_array, diags_array
+
+        upper = coo_array((self.mixed[:, 0, 0] / 2, self.pairs.T), shape=(len(self.axes),) * 2)
+        return (upper + upper.T + diags_array(self.powers[:, 1])).tocsr()
+
+    def bent(self, links: Ints, bends: Floats) -> Self:
+        """A quadratic bowl with `d_j - bend d_i^2` in place of d_j, for each of the links (i, j).
+
+        The pairs that this adds come after those that the bowl has.
+        """
+        from scipy.sparse import coo_array
+
+        form = self.form
+        bending = coo_array((-bends, links.T[::-1]), shape=form.shape).tocsr()
+        cubic = 2 * form @ bending  # the factors of d_i d_j^2
+        quartic = bending.T @ form @ bending
+        powers = self.powers.copy()
+        powers[:, 2], powers[:, 3] = cubic.diagonal(), quartic.diagonal()
+        joined = np.transpose((abs(cubic) + abs(cubic.T) + abs(quartic)).nonzero()).tolist()
+        listed = dict.fromkeys(map(tuple, [*self.pairs.tolist(), *joined]))
+        pairs = np.array([(i, j) for i, j in listed if i < j], np.int64).reshape(-1, 2)
+        first, second = pairs.T
+        mixed = np.zeros((len(pairs), 4, 4))
+        mixed[: len(self.pairs)] = self.mixed
+        mixed[:, 0, 1], mixed[:, 1, 0] = cubic[first, second], cubic[second, first]
+        mixed[:, 1, 1] = 2 * quartic.tocsr()[first, second]
+        return replace(self, powers=powers, pairs=pairs, mixed=mixed)
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, powers=factor * self.powers, mixed=factor * self.mixed)
 
     @property
     def minimum(self) -> dict[int, float]:
@@ -101,14 +156,15 @@ class Bowl:
 
     @cached_property
     def factors(self) -> Floats:
-        """The factors (m, 3) of d, d^2 and d^4 in each main effect.
+        """The factors (m, 4) of the powers in each main effect.
 
-        The linear ones come from the pairs: averaged over one partner, a pair leaves the other's
-        d times that partner's mean.
+        Averaged over one partner, a pair leaves the other's powers times that partner's means.
         """
-        means, linear = np.array([offset.mean for offset in self.offsets]), np.zeros(len(self.axes))
-        np.add.at(linear, self.pairs, 2 * self.couplings[:, None] * means[self.pairs[:, ::-1]])
-        return np.column_stack([linear, self.diagonal, self.quartics])
+        means, factors = np.array([offset.means for offset in self.offsets]), self.powers.copy()
+        first, second = self.pairs.T
+        np.add.at(factors, first, np.einsum("pab,pb->pa", self.mixed, means[second]))
+        np.add.at(factors, second, np.einsum("pab,pa->pb", self.mixed, means[first]))
+        return factors
 
     @cached_property
     def covariances(self) -> Floats:
@@ -118,20 +174,27 @@ class Bowl:
     def main_variances(self) -> Floats:
         return np.asarray(np.einsum("mi,mij,mj->m", self.factors, self.covariances, self.factors))
 
-    @property
+    def pair_covariances(self, left: Floats, right: Floats) -> Floats:
+        """Per pair, the covariance of the interactions with these two arrays for `mixed`."""
+        first, second = self.covariances[self.pairs.T]
+        return np.asarray((first @ left @ second * right).sum(axis=(1, 2)))
+
+    @cached_property
     def pair_variances(self) -> Floats:
-        return np.asarray(4 * self.couplings**2 * self.covariances[self.pairs, 0, 0].prod(axis=1))
+        return self.pair_covariances(self.mixed, self.mixed)
 
     @property
     def variance(self) -> float:
         return math.fsum([*self.main_variances, *self.pair_variances])
 
     def effects(self) -> Effects:
+        """A pair's has its coefficients in orthonormal polynomials of the two coordinates."""
         mains = zip(self.axes, self.offsets, self.factors, strict=True)
         effects: Effects = {(axis,): offset.effect(factors) for axis, offset, factors in mains}
-        sizes = np.sign(self.couplings) * np.sqrt(self.pair_variances)
-        for (first, second), size in zip(self.pairs.tolist(), sizes[:, None], strict=True):
-            effects[self.axes[first], self.axes[second]] = size
+        first, second = np.array([offset.orthonormal for offset in self.offsets])[self.pairs.T]
+        tables = first.transpose(0, 2, 1) @ self.mixed @ second
+        for (i, j), table in zip(self.pairs.tolist(), tables, strict=True):
+            effects[self.axes[i], self.axes[j]] = table.ravel()
         return effects
 
     def recipes(self, part: float) -> list[Recipe]:
@@ -144,22 +207,25 @@ class Bowl:
 
     def terms(self) -> list[tuple[Polynomial, float]]:
         """One pure polynomial per subset, with its variance."""
-        terms = []
-        for place, variance in enumerate(self.main_variances.tolist()):
-            offset = self.offsets[place]
-            coefficients = offset.coefficients(self.factors[place])
-            if not self.quartics[place]:
-                coefficients = coefficients[:2]
-            degrees = tuple((k + 1,) for k in range(len(coefficients)))
-            tables = (offset.table,) if offset.table else ()
-            main = Polynomial((self.axes[place],), degrees, tuple(coefficients.tolist()), tables)
-            terms.append((main, variance))
-        rows = zip(self.pairs.tolist(), self.couplings, self.pair_variances.tolist(), strict=True)
-        for places, coupling, variance in rows:
-            both = [self.offsets[place].table for place in places]
-            # On a continuous axis, the centred d is the first Legendre polynomial over root 12.
-            coefficient = 2 * float(coupling) * 12.0 ** (-both.count(None) / 2)
-            axes = tuple(self.axes[place] for place in places)
-            tables = tuple(both) if any(both) else ()
-            terms.append((Polynomial(axes, ((1, 1),), (coefficient,), tables), variance))
-        return [(term, variance) for term, variance in terms if variance > 0]
+        expansions = np.array([offset.expansion for offset in self.offsets])
+        first, second = expansions[self.pairs.T]
+        mains = np.einsum("ma,mak->mk", self.factors, expansions)
+        interactions = first.transpose(0, 2, 1) @ self.mixed @ second
+        subsets = [*([place] for place in range(len(self.axes))), *self.pairs.tolist()]
+        variances = [*self.main_variances.tolist(), *self.pair_variances.tolist()]
+        return [
+            (self._polynomial(places, table), variance)
+            for places, table, variance in zip(
+                subsets, [*mains, *interactions], variances, strict=True
+            )
+            if variance > 0
+        ]
+
+    def _polynomial(self, places: list[int], table: Any) -> Polynomial:
+        """From a table of coefficients with an axis for each place."""
+        degrees = tuple(map(tuple, (np.argwhere(table) + 1).tolist()))
+        tables = tuple(self.offsets[place].table for place in places)
+        axes, coefficients = tuple(self.axes[place] for place in places), table[table != 0]
+        return Polynomial(
+            axes, degrees, tuple(coefficients.tolist()), tables if any(tables) else ()
+        )

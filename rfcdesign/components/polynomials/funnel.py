@@ -1,44 +1,50 @@
-"""The funnel shape: a convex bowl with given indices, or with a given geometry."""
+"""The funnel shape: a bowl with given indices, or with a given geometry."""
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from itertools import combinations
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain, combinations, pairwise
 from typing import ClassVar
 
 import numpy as np
 
 from rfcdesign.components.polynomials.bowl import Bowl, Offset
+from rfcdesign.components.polynomials.fitting import Fitting
 from rfcdesign.components.shape import MARGIN, Drawn, Recipe, Shape, random_point
 from rfcdesign.core import streams
-from rfcdesign.core.arrays import Floats, Ints
+from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, UnreachableTarget, finite_number, whole_number
-from rfcdesign.core.limits import MAX_FUNNEL_GROUP, MAX_SUBSETS
-from rfcdesign.core.subsets import Axes, Subset, connected, label, names_in
+from rfcdesign.core.limits import MAX_SUBSETS
+from rfcdesign.core.subsets import Axes, Subset, label, names_in
 from rfcdesign.variables.variables import Variables
 
-_MOST_CONDITION = 1e6
+_MOST_CONDITION, _MOST_BEND = 1e6, 10.0
 _DRAWS = 20
+_SEARCHES = 4  # for the signs of strong pairs
 _SLACK = 1e-12
 
 
 @dataclass(frozen=True)
 class Funnel(Shape):
-    """A convex bowl, with one local minimum at a random place.
+    """A bowl with its minimum at a random place. It is convex unless it is bent.
 
-    In `design` it holds main effects, and as much of the target's pairs as convexity allows. In
-    `compose` it is a quadratic that is turned at random, and its indices follow from that.
+    In `design` it holds main effects, and as much of the target's pairs as fits. In `compose` it
+    is a quadratic that is turned at random, and its indices follow from that.
 
     Args:
         condition: The condition number of its Hessian at the minimum, from 1 to 1e6, with each
-            variable's range taken as 1.
+            variable's range taken as 1. The eigenvalues rise in geometric steps, unless a target's
+            pairs are too strong for that.
         groups: For `compose`: the subsets of variables within which it is turned, or their size.
             1 leaves it separable. By default it is turned in all its variables together.
+        bend: How much its valleys curve, from 0 to 10: a variable's best value moves by `bend`
+            times the square of another's offset. Rosenbrock's function on [-2, 2] has 4. It bends
+            within its groups, or in `design` along the target's pairs.
 
     Examples:
         >>> import rfcdesign as rfc
         >>> target = rfc.Target.chain(10, main=0.97)
-        >>> rfc.design(target, landscape=rfc.Funnel(condition=1e4)).optimum().certified
+        >>> rfc.design(target, landscape=rfc.Funnel(condition=1e4, bend=2)).optimum().certified
         True
         >>> rfc.compose(rfc.Funnel(condition=100, groups=2), variables=4).groups
         (('x1', 'x2'), ('x3', 'x4'))
@@ -50,10 +56,13 @@ class Funnel(Shape):
 
     condition: float = 100.0
     groups: int | Iterable[Subset] | None = None
+    bend: float = 0.0
 
     def __post_init__(self) -> None:
         if not 1 <= finite_number("condition", self.condition) <= _MOST_CONDITION:
             raise RfcError(f"condition is {self.condition!r}: give a number from 1 to 1e6")
+        if not 0 <= finite_number("bend", self.bend) <= _MOST_BEND:
+            raise RfcError(f"bend is {self.bend!r}: give a number from 0 to {_MOST_BEND:g}")
         if isinstance(self.groups, Iterable):
             listed = [self.groups] if isinstance(self.groups, str) else self.groups
             object.__setattr__(self, "groups", tuple(map(names_in, listed)))
@@ -69,61 +78,62 @@ class Funnel(Shape):
                 "a funnel has groups in compose alone: in design, the target's pairs say which "
                 "variables it couples, so leave groups out"
             )
-        largest = 0.0
-        for draw in range(_DRAWS if _main_axes(shares) else 0):
-            bowl = self.bowl(shares, variables, streams.derive(seed, "funnel", draw))
-            if bowl.variance >= part - _SLACK:
-                return bowl.recipes(part)
-            largest = max(largest, bowl.variance)
+        bowl = _first_holding(part, self._bowls(shares, variables, seed))
+        if bowl and bowl.variance >= part - _SLACK:
+            return bowl.recipes(part)
+        largest = math.floor(bowl.variance * 1000 + 1e-6) / 1000 if bowl else 0
         raise UnreachableTarget(
-            f"a funnel of condition {self.condition:g} holds at most "
-            f"{math.floor(largest * 1000 + 1e-6) / 1000:g} of this target, not {part:g}: it has "
-            "main effects, and only such pairs as leave it convex. Give it that share or less, and "
-            "the rest to another shape, as in landscape={'funnel': share, 'smooth': rest}"
+            f"a funnel of condition {self.condition:g} holds at most {largest:g} of this target, "
+            f"not {part:g}: it has main effects, such pairs as they outweigh, and nothing of a "
+            "higher order. Give it that share or less, and the rest to another shape, as in "
+            "landscape={'funnel': share, 'smooth': rest}"
         )
 
+    def _bowls(
+        self, shares: Mapping[Axes, float], variables: Variables, seed: int
+    ) -> Iterator[Bowl]:
+        """Random bowls within the shares. Those with an even spectrum come first."""
+        if not _main_axes(shares):
+            return
+        for draw in range(_DRAWS):
+            fitting = self._fitting(shares, variables, streams.derive(seed, "funnel", draw))
+            yield from fitting.even_bowls(self.condition, self.bend)
+        for draw in range(_SEARCHES if self._can_couple(fitting) else 0):
+            fitting = self._fitting(shares, variables, streams.derive(seed, "funnel", draw))
+            yield fitting.fullest_bowl(self.condition, balanced=draw % 2 == 1)
+
+    def _can_couple(self, fitting: Fitting) -> bool:
+        return len(fitting.pairs) > 0 and not self.bend
+
     def for_planting(self) -> Shape:
-        return _PlantedFunnel(self.condition, self.groups)
+        return _PlantedFunnel(self.condition, self.groups, self.bend)
 
     def bowl(
         self,
         shares: Mapping[Axes, float],
+        part: float,
         variables: Variables,
         key: int,
-        minimum: Floats | None = None,
+        minimum: Floats,
     ) -> Bowl:
-        # Internal: a bowl that holds as much of the shares as it can. Its minimum is random, or
-        # at the given coordinates (n,).
-        axes = _main_axes(shares)
-        offsets = self._offsets(axes, variables, key, None)
-        if minimum is not None:
-            offsets = list(map(Offset.moved, offsets, minimum[list(axes)].tolist()))
-        return _fill_main_effects(self._fitted(axes, offsets, shares, key), shares)
+        # Internal: a bowl that is least at the coordinates (n,), and holds `part` if it can.
+        fitting = self._fitting(shares, variables, key)
+        offsets = list(map(Offset.moved, fitting.offsets, minimum[list(fitting.axes)].tolist()))
+        fitting = Fitting(fitting.axes, offsets, shares, key)
+        coupled = [fitting.coupled_bowl(self.condition)] if self._can_couple(fitting) else []
+        bowl = _first_holding(part, chain(fitting.even_bowls(self.condition, self.bend), coupled))
+        assert bowl is not None
+        return bowl
 
-    def _fitted(
-        self, axes: Axes, offsets: list[Offset], shares: Mapping[Axes, float], key: int
-    ) -> Bowl:
-        """A quadratic bowl of the condition, with as much of the target's pairs as fits."""
-        place = {axis: i for i, axis in enumerate(axes)}
-        coupled = [
-            u for u, share in shares.items() if len(u) == 2 and share and {*u} <= place.keys()
-        ]
-        pairs = np.array([[place[axis] for axis in u] for u in coupled], np.int64).reshape(-1, 2)
-        spread = np.array([offset.covariance.diagonal() for offset in offsets])
-        mains = np.array([shares[axis,] for axis in axes])
-        # `steepest` is the diagonal that would alone fill each main effect. A convex bowl's
-        # coupling is at most the geometric mean of its two diagonal entries.
-        steepest = np.sqrt(mains / np.maximum(spread[:, 1], spread[:, 0] / 100))
-        wanted = np.sqrt([shares[u] for u in coupled] / spread[pairs, 0].prod(axis=1)) / 2
-        signs = np.sign(streams.uniforms(streams.derive(key, "signs"), len(pairs)) - 0.5)
-        couplings = signs * np.minimum(wanted, np.sqrt(steepest[pairs].prod(axis=1)))
-        diagonal, top = _singular_diagonal(steepest, pairs, couplings, self.condition)
-        # Raising all eigenvalues from [0, top] to [top, condition * top] sets the condition.
-        scale = self.condition - 1
-        bowl = Bowl(axes, offsets, scale * diagonal + top, pairs, scale * couplings, 0 * diagonal)
-        fits = np.sqrt(mains / np.maximum(bowl.main_variances, 1e-300)).min()
-        fits = min(fits, 1 / scale) if len(pairs) and scale else fits
-        return replace(bowl, diagonal=fits * bowl.diagonal, couplings=fits * bowl.couplings)
+    def _fitting(self, shares: Mapping[Axes, float], variables: Variables, key: int) -> Fitting:
+        axes = _main_axes(shares)
+        fitting = Fitting(axes, self._offsets(axes, variables, key, None), shares, key)
+        if self.bend and not len(fitting.pairs):
+            raise RfcError(
+                "a funnel bends along pairs whose variables have main effects too, and the target "
+                "has none: give it such pairs, or leave bend out"
+            )
+        return fitting
 
     def compose(
         self, axes: Axes, variables: Variables, seed: int, shared_seed: int, point: Floats | None
@@ -145,12 +155,21 @@ class Funnel(Shape):
             pairs += combinations(group, 2)
             couplings += block[np.triu_indices(len(group), 1)].tolist()
         offsets, places = self._offsets(axes, variables, seed, point), np.array(pairs, np.int64)
-        bowl = Bowl(
-            axes, offsets, diagonal, places.reshape(-1, 2), np.array(couplings), 0 * diagonal
-        )
-        terms = bowl.terms()
+        bowl = Bowl.quadratic(axes, offsets, diagonal, places.reshape(-1, 2), np.array(couplings))
+        terms = (self._bent(bowl, groups, seed) if self.bend else bowl).terms()
         weight = math.fsum(variance for _, variance in terms) ** -0.5
         return Drawn([(weight, term) for term, _ in terms], bowl.minimum)
+
+    def _bent(self, bowl: Bowl, groups: list[list[int]], seed: int) -> Bowl:
+        """Within a group, each variable curves along the one before it."""
+        links = np.array([link for group in groups for link in pairwise(group)])
+        if not len(links):
+            raise RfcError(
+                "a funnel bends within its groups, and each has one variable: give larger groups, "
+                "or leave bend out"
+            )
+        signs = np.sign(streams.uniforms(streams.derive(seed, "bends"), len(links)) - 0.5)
+        return bowl.bent(links, self.bend * signs)
 
     def _places(self, axes: Axes, variables: Variables) -> list[list[int]]:
         """The groups, as places in `axes`."""
@@ -162,7 +181,8 @@ class Funnel(Shape):
             if not {*variables.axes(group)} <= free.keys():
                 raise RfcError(
                     f"the funnel's group {label(group)} overlaps another, or lies outside the "
-                    "funnel's variables: put each of those in one group at most"
+                    "funnel's variables: put each of those in one group at most. For groups that "
+                    "overlap, add a Field with a funnel for each"
                 )
             groups.append([free.pop(axis) for axis in variables.axes(group)])
         return groups
@@ -190,43 +210,15 @@ def _main_axes(shares: Mapping[Axes, float]) -> Axes:
     return tuple(subset[0] for subset, share in shares.items() if len(subset) == 1 and share)
 
 
-def _singular_diagonal(
-    steepest: Floats, pairs: Ints, couplings: Floats, condition: float
-) -> tuple[Floats, float]:
-    """A diagonal that makes the Hessian just convex, and the Hessian's largest eigenvalue.
-
-    Each group of coupled variables gets a least eigenvalue of 0. The variables without a partner
-    get entries that rise to the largest eigenvalue, in the order of `steepest`.
-    """
-    diagonal, top = np.zeros(len(steepest)), 0.0
-    groups = connected(len(steepest), list(map(tuple, pairs.tolist())))
-    owner = np.empty(len(steepest), np.int64)
-    for number, members in enumerate(groups):
-        owner[list(members)] = number
-    for number, group in enumerate(map(np.array, groups)):
-        if len(group) > MAX_FUNNEL_GROUP:
-            raise RfcError(
-                f"the target's pairs join {len(group):,} variables, and a funnel's limit is "
-                f"{MAX_FUNNEL_GROUP:,}: use another shape, or smaller groups"
-            )
-        if len(group) > 1:
-            in_group, root = owner[pairs[:, 0]] == number, np.sqrt(steepest[group])
-            block = np.zeros((len(group), len(group)))
-            block[*group.searchsorted(pairs[in_group]).T] = couplings[in_group]
-            block += block.T
-            diagonal[group] = -np.linalg.eigvalsh(block / np.outer(root, root))[0] * root**2
-            top = max(top, float(np.linalg.eigvalsh(block + np.diag(diagonal[group]))[-1]))
-    lone = sorted((group[0] for group in groups if len(group) == 1), key=steepest.__getitem__)
-    steps = np.geomspace(1, condition, len(lone) + bool(top))[: len(lone)]
-    diagonal[lone] = (top or 1.0) * (steps - 1) / ((condition - 1) or 1.0)
-    return diagonal, top or 1.0
-
-
-def _fill_main_effects(bowl: Bowl, shares: Mapping[Axes, float]) -> Bowl:
-    """Add the quartics that bring each main effect to its share. They leave the Hessian alone."""
-    lacking = np.maximum([shares[axis,] for axis in bowl.axes] - bowl.main_variances, 0.0)
-    a, b = bowl.covariances[:, 2, 2], (bowl.covariances[:, 2] * bowl.factors).sum(axis=1)
-    return replace(bowl, quartics=np.where(lacking > 0, (np.sqrt(b * b + a * lacking) - b) / a, 0))
+def _first_holding(part: float, bowls: Iterable[Bowl]) -> Bowl | None:
+    """The first bowl that holds `part` of the variance, or else the one that holds most."""
+    largest = None
+    for bowl in bowls:
+        if bowl.variance >= part - _SLACK:
+            return bowl
+        if largest is None or bowl.variance > largest.variance:
+            largest = bowl
+    return largest
 
 
 def _rotation(key: int, size: int) -> Floats:

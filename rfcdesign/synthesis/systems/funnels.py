@@ -182,7 +182,7 @@ class _Placing:
         funnel = self._funnels[j]
         minimum = 0.5 + self._reach * np.tanh(np.array(combination) @ self._directions)
         # With one seed, all bowls give their pairs the same signs and categories the same order.
-        bowl = funnel.shape.bowl(funnel.shares, self._variables, self._seed, minimum)
+        bowl = funnel.shape.bowl(funnel.shares, funnel.part, self._variables, self._seed, minimum)
         return bowl, bowl.effects()
 
 
