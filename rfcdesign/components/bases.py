@@ -112,6 +112,30 @@ class ProductBasis(_Combined):
         return numbers, values
 
 
+@dataclass(frozen=True, eq=False)
+class Combination(Basis):
+    """One real function: the sum of another basis's functions with these coefficients."""
+
+    basis: Basis
+    coefficients: Any
+
+    @property
+    def measure(self) -> Measure:
+        return self.basis.measure
+
+    @property
+    def size(self) -> int:
+        return 1
+
+    @property
+    def breaks(self) -> Floats:
+        return self.basis.breaks
+
+    def local(self, u: Floats) -> tuple[Ints, Floats]:
+        numbers, values = self.basis.local(u)
+        return everywhere((self.coefficients[numbers, None] * values).sum(axis=1).real[..., None])
+
+
 class JoinedBasis(_Combined):
     """The functions of each member in turn."""
 

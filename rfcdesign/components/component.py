@@ -106,6 +106,10 @@ class Component(ABC):
         """How it can vary along each axis, which with `value_range` bounds the optimum."""
         return None
 
+    def hessian_range(self) -> tuple[Floats, Floats] | None:
+        """Its second derivatives (order, order) as a middle and how far they stray from that."""
+        return None
+
     @property
     def rounding(self) -> float:
         """The most that a computed value is off, in last bits of the largest value."""

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any, Self
 
 import numpy as np
 
-from rfcdesign.components.bases import Basis, ProductBasis
+from rfcdesign.components.bases import Basis, Combination, ProductBasis
 from rfcdesign.components.component import KINDS, Component
-from rfcdesign.components.covariances import LISTED_ORDER
+from rfcdesign.components.covariances import LISTED_ORDER, covariances
 from rfcdesign.components.factored import Factored
 from rfcdesign.components.fields.forms import summable
 from rfcdesign.components.profiles import Multiplied, Profile
@@ -57,6 +57,8 @@ class Product(Component):
         ]
         if len(forms) < len(self.factors):
             return None
+        if any(form.rows is not None for form in forms):
+            forms = list(map(_collapsed, forms))
         places = [place for factor in self.factors for place in factor.axes]
         bases = [basis for form in forms for basis in form.bases]
         merged: list[Basis] = []
@@ -70,7 +72,9 @@ class Product(Component):
             table = table.reshape([basis.size for basis in bases])
             return Factored(tuple(merged), table.transpose(np.argsort(places, stable=True)).ravel())
         sizes = math.prod(len(form.coefficients) for form in forms), *(b.size for b in merged)
-        if max(sizes) > _MOST_LISTED or len(self.axes) > LISTED_ORDER:
+        # Past the listed order, a product that leaks has its variance as one spread or not at all.
+        too_wide = len(self.axes) > LISTED_ORDER and not self.pure and sizes[0] > 1
+        if max(sizes) > _MOST_LISTED or too_wide:
             return None
         coefficients, rows = np.ones(1), np.zeros((1, len(self.axes)), np.int64)
         for factor, form in zip(self.factors, map(Factored.listed, forms), strict=True):
@@ -79,6 +83,21 @@ class Product(Component):
             rows[:, factor.axes] += np.tile(form.columns.T, (len(coefficients), 1))
             coefficients = np.outer(coefficients, form.coefficients).ravel()
         return Factored(tuple(merged), coefficients, rows)
+
+    def covariance(self, other: Component) -> float | None:
+        """Two pure products whose factors have the same axes: the product of theirs."""
+        if not (isinstance(other, Product) and self.pure and other.pure):
+            return None
+        partners = {factor.axes: factor for factor in other.factors}
+        if partners.keys() != {factor.axes for factor in self.factors}:
+            return None
+        product = 1.0
+        for factor in self.factors:
+            covariance = _covariance(_alone(factor), _alone(partners[factor.axes]))
+            if covariance is None:
+                return None
+            product *= covariance
+        return product
 
     def value_range(self) -> tuple[float, float] | None:
         if any(factor.value_range() is None for factor in self.factors):
@@ -120,3 +139,28 @@ class Product(Component):
             kind = KINDS[entry.get("kind", "field")]
             factors.append(kind.restored(places, entry, [measures[place] for place in places]))
         return cls(axes, tuple(factors))
+
+
+def _collapsed(form: Factored) -> Factored:
+    """A form along one axis as a single function, so that products of many stay short."""
+    if len(form.bases) > 1:
+        return form
+    (basis,), listed = form.bases, form.listed()
+    coefficients = np.zeros(basis.size, listed.coefficients.dtype)
+    np.add.at(coefficients, listed.columns[0], listed.coefficients)
+    return Factored((Combination(basis, coefficients),), np.ones(1), np.zeros((1, 1), np.int64))
+
+
+def _alone(factor: Component) -> Component:
+    return factor.on(tuple(range(len(factor.axes))))
+
+
+@lru_cache(maxsize=256)
+def _covariance(a: Component, b: Component) -> float | None:
+    """Of two pure components on the same axes, if it is exact. Many products share a factor."""
+    if (direct := a.covariance(b)) is not None:
+        return direct
+    first, second = a.factored(), b.factored()
+    if not first or not second or first.scatter or second.scatter:
+        return None
+    return covariances(first, a.axes, second, b.axes, pure=True)[0].get(a.axes, 0.0)

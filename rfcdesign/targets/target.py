@@ -285,6 +285,7 @@ class Target(Mapping[tuple[str, ...], float]):
         within: str = "pairs",
         main: float = 0.3,
         skew: float = 0,
+        imbalance: float | None = None,
         shuffle: bool = False,
         seed: int = 0,
     ) -> "Target":
@@ -299,6 +300,9 @@ class Target(Mapping[tuple[str, ...], float]):
                 "chain" of neighbours.
             main: The share of all main effects together. Every variable has one, unless this is 0.
             skew: The powers of ten between the largest and the smallest share; 0 makes them equal.
+            imbalance: How many times more variance the heaviest group has than the lightest, with
+                its variables' main effects. The groups between rise in geometric steps, in a
+                random order. `skew` then spreads only the main effects within each group.
             shuffle: Whether to deal the variables at random, so that position gives nothing away.
             seed: Decides the random draws, which stay the same across releases.
 
@@ -311,7 +315,8 @@ class Target(Mapping[tuple[str, ...], float]):
             Target(x1,x2,x3: 0.5, x3,x4,x5: 0.5)
         """
         sharing = Sharing(main, skew, seed)
-        return cls._of(families.groups(n, size, count, overlap, within, shuffle, sharing))
+        layout = n, size, count, overlap, within, shuffle
+        return cls._of(families.groups(*layout, imbalance, sharing))
 
     @classmethod
     def chain(

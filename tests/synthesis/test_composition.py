@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 
@@ -94,3 +96,15 @@ def test_a_variance_that_is_too_uncertain_is_refused():
     field = rfc.Field([f"x{i + 1}" for i in range(15)], pure=False)
     with pytest.raises(rfc.RfcError, match="uncertain by"):
         rfc.compose(field, variables=[rare] * 15)
+
+
+def test_products_of_many_smooth_fields_are_exact():
+    fields = [rfc.Field(f"x{i}", landscape="smooth") for i in range(1, 11)]
+    problem = rfc.compose(math.prod(1 + 0.5 * field for field in fields))
+    assert problem.indices.exact
+    assert problem.variance == pytest.approx(1.25**10 - 1)
+    assert problem.indices["x2,x5,x9"] == pytest.approx(0.25**3 / problem.variance)
+    pairs = [rfc.Field(f"x{i},x{i + 1}", landscape="smooth") for i in range(1, 12, 2)]
+    assert rfc.compose(2 * math.prod(pairs)).variance == pytest.approx(4, abs=1e-12)
+    a, b, c = fields[:3]
+    assert_moments_confirmed(rfc.compose(a * b * c + a * a * b * c + pairs[0] * c), nodes=40)

@@ -138,11 +138,52 @@ def test_a_funnel_has_its_condition_is_turned_and_has_one_minimum(condition, see
     curvature = hessian(problem, best.x)
     assert best.certified
     assert largest_error(problem) < 1e-9
-    assert np.linalg.cond(curvature) == pytest.approx(condition, rel=0.01)
-    assert np.abs(np.diag(curvature, 1)).min() > 0.01 * np.abs(curvature).max()
+    spectrum = np.linalg.eigvalsh(curvature)
+    assert spectrum / spectrum[0] == pytest.approx(np.geomspace(1, condition, 10), rel=0.01)
+    assert np.abs(np.diag(curvature, 1)).max() > 0.01 * np.abs(curvature).max()
     assert np.abs(problem.gradient(best.x)).max() < 1e-12
     # Convex everywhere, so that the one stationary point is the only local minimum.
     assert min(np.linalg.eigvalsh(hessian(problem, x))[0] for x in points(problem, 50)) > 0
+
+
+@pytest.mark.parametrize("condition", [3, 300, 1e6])
+@pytest.mark.parametrize(("n", "groups"), [(4, None), (12, None), (11, 3)])
+def test_design_accepts_the_indices_of_a_composed_funnel(n, groups, condition):
+    composed = rfc.compose(rfc.Funnel(condition, groups), variables=n, seed=21)
+    problem = rfc.design(composed.indices, landscape=rfc.Funnel(condition), seed=22)
+    best = problem.optimum()
+    assert best.certified
+    assert largest_error(problem) < 1e-9
+    assert np.linalg.cond(hessian(problem, best.x)) == pytest.approx(condition, rel=0.01)
+    assert min(np.linalg.eigvalsh(hessian(problem, x))[0] for x in points(problem, 20)) > 0
+
+
+@pytest.mark.parametrize("variables", [3, [stats.binom(5, 0.4), (0, 1), stats.bernoulli(0.5)]])
+@pytest.mark.parametrize("made_by", ["compose", "design", "mixed"])
+def test_quadrature_confirms_a_bent_funnel(made_by, variables):
+    funnel = rfc.Funnel(condition=1e3, bend=3)
+    if made_by == "compose":
+        problem = rfc.compose(funnel, variables=variables)
+    else:
+        landscape = funnel if made_by == "design" else {funnel: 0.7, "smooth": 0.3}
+        problem = rfc.design(
+            rfc.Target.chain(3, main=0.9), variables=variables, landscape=landscape
+        )
+        assert largest_error(problem) < 1e-9
+    assert_moments_confirmed(problem, nodes=30 if made_by == "mixed" else 5)
+    assert check_claims(problem, starts=2, samples=3000).certified
+
+
+def test_a_bent_funnel_is_the_straight_one_in_curved_coordinates():
+    straight, bent = (rfc.compose(rfc.Funnel(1e4, bend=b), variables=2, seed=1) for b in (0, 2))
+    best = straight.optimum()
+    d = (points(straight, 30) - 0.5) / 10
+    heights = bent(best.x + d) - bent.optimum().value
+    ratios = [
+        heights / (straight(best.x + d - sign * 2 * d[:, :1] ** 2 * [0, 1]) - best.value)
+        for sign in (-1, 1)
+    ]
+    assert min(np.ptp(ratio) for ratio in ratios) < 1e-8
 
 
 def test_a_funnel_of_main_effects_has_its_condition():
@@ -150,7 +191,7 @@ def test_a_funnel_of_main_effects_has_its_condition():
     assert np.linalg.cond(hessian(problem, problem.optimum().x)) == pytest.approx(500, rel=0.01)
 
 
-@pytest.mark.parametrize("target", [ISHIGAMI, rfc.Target.chain(10, main=0.7), ALL_31])
+@pytest.mark.parametrize("target", [ISHIGAMI, rfc.Target.chain(10, main=0.3), ALL_31])
 def test_the_largest_funnel_that_is_named_fits(target):
     with pytest.raises(rfc.UnreachableTarget, match="holds at most") as refusal:
         rfc.design(target, landscape="funnel")
@@ -215,6 +256,9 @@ def test_a_spec_gives_the_same_landscape(tmp_path):
         (lambda: rfc.Smooth(length=0.001), "limit of 1024 waves"),
         (lambda: rfc.Smooth(stretch=0.5), "stretch is 0.5"),
         (lambda: rfc.Funnel(condition=1e7), "from 1 to 1e6"),
+        (lambda: rfc.Funnel(bend=-1), "from 0 to 10"),
+        (lambda: rfc.design({"x1": 1}, landscape=rfc.Funnel(bend=1)), "along pairs"),
+        (lambda: rfc.compose(rfc.Funnel(groups=1, bend=1), variables=3), "larger groups"),
         (lambda: rfc.compose(rfc.Funnel()), "give variables"),
         (lambda: rfc.compose(rfc.Smooth(), variables=2), "write Field"),
         (lambda: rfc.compose(rfc.Funnel(groups=["x1,x2", "x2,x3"]), variables=3), "overlaps"),

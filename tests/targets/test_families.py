@@ -138,3 +138,15 @@ def test_refusals_come_before_any_allocation(family, arguments, message):
         assert tracemalloc.get_traced_memory()[1] < 4e6
     finally:
         tracemalloc.stop()
+
+
+def test_imbalance_is_the_ratio_of_whole_groups():
+    target = Target.groups(45, 10, imbalance=1e4, skew=1, seed=2)
+    sums = np.zeros(5)
+    for subset, share in target.items():
+        sums[(int(subset[0][1:]) - 1) // 10] += share
+    assert np.sort(sums[:4]) / sums[:4].min() == pytest.approx(np.geomspace(1, 1e4, 4))
+    assert sums[4] == pytest.approx(0.3 * 5 / 45)
+    assert target.indices.first.sum() == pytest.approx(0.3)
+    with pytest.raises(RfcError, match="a ratio from 1"):
+        Target.groups(45, 10, imbalance=0.5)

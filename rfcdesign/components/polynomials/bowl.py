@@ -19,6 +19,7 @@ from rfcdesign.variables.measure import Measure
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(5)  # exact for the square of a quartic
 _NODES, _WEIGHTS = (_NODES + 1) / 2, _WEIGHTS / 2
 _POWERS = np.arange(1, 5)[:, None]
+_LOWER = np.tri(4)  # a power has no part of a higher degree
 _PROJECTION = Legendre(4).at(_NODES).T * _WEIGHTS
 
 # A vector per subset. The inner product of two bowls' vectors is their covariance in that subset.
@@ -81,6 +82,8 @@ class Offset:
     @cached_property
     def orthonormal(self) -> Floats:
         """Row k has the power k + 1 in orthonormal polynomials, which no minimum changes."""
+        if not self.table:
+            return self.expansion
         roots = np.sqrt(self._weights)
         monomials = np.vander(self.values - self.values.min(), 5, increasing=True)
         basis, triangle = np.linalg.qr(monomials * roots[:, None])
@@ -90,7 +93,7 @@ class Offset:
     @cached_property
     def expansion(self) -> Floats:
         """Row k has the coefficients of the power k + 1 in a `Polynomial`."""
-        return np.eye(4) if self.table else np.tril(self._powers @ _PROJECTION.T)
+        return np.eye(4) if self.table else self._powers @ _PROJECTION.T * _LOWER
 
 
 @dataclass(frozen=True, eq=False)

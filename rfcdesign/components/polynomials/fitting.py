@@ -33,18 +33,23 @@ class Fitting:
 
         The first has no pairs but those of its quadratic. The others fill the pairs with quartics.
         """
-        spectrum = np.empty(len(self.axes))
-        spectrum[np.argsort(self._steepest, stable=True)] = np.geomspace(
-            1, condition, len(spectrum)
-        )
-        separable = self._quadratic(spectrum, np.zeros(len(self.pairs)))
-        separable = separable.scaled(self._room(separable))
-        core = self._bent(separable, bend) if bend else self._turned(separable)
-        core = core.scaled(self._room(core))
-        yield self._with_main_effects(core)
+        yield self._with_main_effects(self._core(condition, bend))
         for scale in _CORE_SCALES if len(self.pairs) else ():
-            bowl = self._with_pairs(core.scaled(scale))
-            yield self._with_main_effects(bowl.scaled(self._room(bowl)))
+            yield self.even_bowl(condition, bend, scale)
+
+    def even_bowl(self, condition: float, bend: float, scale: float = 0.5) -> Bowl:
+        """One with quartics in its pairs, beside a core of this share of the largest that fits."""
+        bowl = self._core(condition, bend)
+        if len(self.pairs):
+            bowl = self._with_pairs(bowl.scaled(scale))
+        return self._with_main_effects(self._fitted(bowl))
+
+    def _core(self, condition: float, bend: float) -> Bowl:
+        """The largest quadratic with an even spectrum that fits, turned or bent along pairs."""
+        ranks = np.argsort(np.argsort(self._steepest, stable=True))
+        spectrum = np.geomspace(1, condition, len(ranks))[ranks]
+        separable = self._fitted(self._quadratic(spectrum, np.zeros(len(self.pairs))))
+        return self._fitted(self._bent(separable, bend) if bend else self._turned(separable))
 
     def coupled_bowl(self, condition: float) -> Bowl:
         """A bowl whose quadratic holds the pairs, at the price of an uneven spectrum."""
@@ -64,11 +69,11 @@ class Fitting:
         couplings = (signs if balanced else self._signs) * centred._convex_couplings
         form = with_better_signs(centred._steepest, self.pairs, couplings, condition)
         bowl = self._moved_back(centred._conditioned(*form, condition))
-        return self._with_main_effects(bowl.scaled(self._room(bowl)))
+        return self._with_main_effects(self._fitted(bowl))
 
     def _conditioned(self, diagonal: Floats, couplings: Floats, condition: float) -> Bowl:
         bowl = self._quadratic(*conditioned(diagonal, self.pairs, couplings, condition))
-        return bowl.scaled(self._room(bowl))
+        return self._fitted(bowl)
 
     def _moved_back(self, centred: Bowl) -> Bowl:
         """The quadratic with its minimum as near to that of `offsets` as the main effects allow.
@@ -141,12 +146,11 @@ class Fitting:
     def _quadratic(self, diagonal: Floats, couplings: Floats) -> Bowl:
         return Bowl.quadratic(self.axes, self.offsets, diagonal, self.pairs, couplings)
 
-    def _room(self, bowl: Bowl) -> float:
-        """The largest factor by which the bowl exceeds no share."""
-        used = np.r_[
-            bowl.main_variances / self._main_shares, bowl.pair_variances / self._pair_shares
-        ]
-        return 1 / math.sqrt(used.max())
+    def _fitted(self, bowl: Bowl) -> Bowl:
+        """The largest multiple of the bowl that exceeds no share."""
+        variances = np.r_[bowl.main_variances, bowl.pair_variances]
+        used = (variances / np.r_[self._main_shares, self._pair_shares]).max()
+        return bowl.scaled(1 / math.sqrt(used)) if used > 0 else bowl
 
     def _by_contrast(self, diagonal: Floats) -> Iterator[tuple[int, int, int]]:
         """Each pair's number, softer place and stiffer place. The most unlike come first."""
@@ -204,4 +208,4 @@ class Fitting:
 def _filling(variance: Floats, covariance: Floats, lacking: Floats) -> Floats:
     """The multiple of a function that adds what is lacking to a sum's variance."""
     root = np.sqrt(covariance**2 + variance * np.maximum(lacking, 0))
-    return np.where(lacking > 0, (root - covariance) / variance, 0.0)
+    return np.divide(root - covariance, variance, 0 * root, where=(lacking > 0) & (variance > 0))

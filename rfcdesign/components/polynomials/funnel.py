@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain, combinations, pairwise
+from itertools import combinations, pairwise
 from typing import ClassVar
 
 import numpy as np
@@ -78,10 +78,12 @@ class Funnel(Shape):
                 "a funnel has groups in compose alone: in design, the target's pairs say which "
                 "variables it couples, so leave groups out"
             )
-        bowl = _first_holding(part, self._bowls(shares, variables, seed))
-        if bowl and bowl.variance >= part - _SLACK:
-            return bowl.recipes(part)
-        largest = math.floor(bowl.variance * 1000 + 1e-6) / 1000 if bowl else 0
+        most = 0.0
+        for bowl in self._bowls(shares, variables, seed):
+            if bowl.variance >= part - _SLACK:
+                return bowl.recipes(part)
+            most = max(most, bowl.variance)
+        largest = math.floor(most * 1000 + 1e-6) / 1000
         raise UnreachableTarget(
             f"a funnel of condition {self.condition:g} holds at most {largest:g} of this target, "
             f"not {part:g}: it has main effects, such pairs as they outweigh, and nothing of a "
@@ -109,21 +111,16 @@ class Funnel(Shape):
         return _PlantedFunnel(self.condition, self.groups, self.bend)
 
     def bowl(
-        self,
-        shares: Mapping[Axes, float],
-        part: float,
-        variables: Variables,
-        key: int,
-        minimum: Floats,
+        self, shares: Mapping[Axes, float], variables: Variables, key: int, at: Floats, even: bool
     ) -> Bowl:
-        # Internal: a bowl that is least at the coordinates (n,), and holds `part` if it can.
+        # Internal: a bowl that is least at the coordinates (n,). One whose spectrum need not be
+        # even holds more of the pairs.
         fitting = self._fitting(shares, variables, key)
-        offsets = list(map(Offset.moved, fitting.offsets, minimum[list(fitting.axes)].tolist()))
+        offsets = list(map(Offset.moved, fitting.offsets, at[list(fitting.axes)].tolist()))
         fitting = Fitting(fitting.axes, offsets, shares, key)
-        coupled = [fitting.coupled_bowl(self.condition)] if self._can_couple(fitting) else []
-        bowl = _first_holding(part, chain(fitting.even_bowls(self.condition, self.bend), coupled))
-        assert bowl is not None
-        return bowl
+        if even or not self._can_couple(fitting):
+            return fitting.even_bowl(self.condition, self.bend)
+        return fitting.coupled_bowl(self.condition)
 
     def _fitting(self, shares: Mapping[Axes, float], variables: Variables, key: int) -> Fitting:
         axes = _main_axes(shares)
@@ -208,17 +205,6 @@ class _PlantedFunnel(Funnel):
 
 def _main_axes(shares: Mapping[Axes, float]) -> Axes:
     return tuple(subset[0] for subset, share in shares.items() if len(subset) == 1 and share)
-
-
-def _first_holding(part: float, bowls: Iterable[Bowl]) -> Bowl | None:
-    """The first bowl that holds `part` of the variance, or else the one that holds most."""
-    largest = None
-    for bowl in bowls:
-        if bowl.variance >= part - _SLACK:
-            return bowl
-        if largest is None or bowl.variance > largest.variance:
-            largest = bowl
-    return largest
 
 
 def _rotation(key: int, size: int) -> Floats:

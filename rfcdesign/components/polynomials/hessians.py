@@ -24,7 +24,8 @@ def conditioned(
     """A form of this condition, up to a factor, whose couplings keep their proportions.
 
     Each group's diagonal is first scaled until its least eigenvalue is 0. The variables without a
-    partner get entries that rise to the largest eigenvalue, in the order of `diagonal` and within it.
+    partner get entries that rise to the largest eigenvalue, in the order of `diagonal`, and
+    do not exceed it.
     """
     singular, top = np.zeros(len(diagonal)), 0.0
     for group, _, _, block in _blocks(len(diagonal), pairs, couplings):
@@ -47,9 +48,7 @@ def with_better_signs(
     blocks = list(_blocks(len(largest), pairs, couplings))
     work = sum(max(len(group), _SMALL_GROUP) ** 3 for group, *_ in blocks)
     starts = [block + np.diag(largest[group]) for group, _, _, block in blocks]
-    ceiling = (
-        condition * largest.min()
-    )  # of the eigenvalues, since no diagonal entry lies below all
+    ceiling = condition * largest.min()  # no diagonal entry lies below the least eigenvalue
     forms = _nearest_forms(starts, condition, ceiling, min(int(_WORK / work), _MOST_ROUNDS))
     for (group, numbers, places, _), form in zip(blocks, forms, strict=True):
         lowest = max(np.linalg.eigvalsh(form)[0], 0.0)

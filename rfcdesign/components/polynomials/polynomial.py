@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self, cast
 
 import numpy as np
@@ -73,6 +73,19 @@ class Polynomial(CompiledComponent):
             for b, degrees in along
         )
 
+    def hessian_range(self) -> tuple[Floats, Floats] | None:
+        if any(self.tables):
+            return None
+        if len(self.axes) == 1:
+            return _curvature_range(self.degrees, self.coefficients)
+        middle, radius = np.zeros((2, len(self.axes), len(self.axes)))
+        for degrees, coefficient in zip(self.degrees, self.coefficients, strict=True):
+            if degrees == (1, 1):
+                middle += coefficient * _largest_second_derivatives(degrees)
+            else:
+                radius += abs(coefficient) * _largest_second_derivatives(degrees)
+        return middle, radius
+
     @classmethod
     def summed(cls, terms: Terms, variables: Variables) -> Sum:
         """Polynomials share the rows that hold the functions of an axis."""
@@ -120,3 +133,26 @@ class Polynomial(CompiledComponent):
         if widths != levels or not 0 < len(degrees) == len(coefficients):
             raise RfcError("a polynomial's degrees do not fit its variables and coefficients")
         return cls(axes, degrees, coefficients, tables)
+
+
+@lru_cache(maxsize=1024)
+def _largest_second_derivatives(degrees: tuple[int, ...]) -> Floats:
+    """Of a product of Legendre polynomials, which has them all where its coordinates are 1."""
+    k = np.array(degrees)
+    slopes = k * (k + 1.0)
+    relative = np.outer(slopes, slopes)
+    np.fill_diagonal(relative, (k - 1) * slopes * (k + 2) / 2)
+    return np.asarray(relative * np.sqrt(2 * k + 1.0).prod())
+
+
+def _curvature_range(
+    degrees: Sequence[tuple[int, ...]], coefficients: Sequence[float]
+) -> tuple[Floats, Floats]:
+    """The middle and the radius (1, 1) of the second derivative of a polynomial in one variable."""
+    k = np.ravel(degrees)
+    series = np.bincount(k, coefficients * np.sqrt(2 * k + 1.0))
+    curvature = np.polynomial.Legendre(series, domain=(0, 1)).deriv(2)
+    turns = curvature.deriv().roots().real.clip(0, 1)
+    values = curvature(np.r_[0.0, 1.0, turns])
+    least, greatest = values.min(), values.max()
+    return np.full((1, 1), (least + greatest) / 2), np.full((1, 1), (greatest - least) / 2)

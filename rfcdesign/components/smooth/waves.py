@@ -148,6 +148,13 @@ class Waves(CompiledComponent):
         slopes = sizes / sizes.sum() / factors * speeds
         return tuple(map(Curved, slopes.sum(axis=1).tolist(), (slopes * speeds).sum(1).tolist()))
 
+    def hessian_range(self) -> tuple[Floats, Floats]:
+        sizes, factors = self._peaks
+        speeds = np.abs(np.array(self.numbers) + 0.5).T * np.array(self.steps)[:, None]
+        radius = (sizes * speeds / factors) @ (speeds / factors).T
+        np.fill_diagonal(radius, (sizes * speeds**2 / factors).sum(axis=1))
+        return np.zeros(radius.shape), radius
+
     @classmethod
     def summed(cls, terms: Terms, variables: Variables) -> Sum:
         fields = cast(Sequence[tuple[float, Waves]], terms)

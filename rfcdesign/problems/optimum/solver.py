@@ -13,6 +13,7 @@ from rfcdesign.problems.definition import Definition, Optimum
 from rfcdesign.problems.optimum.bounding import Bracket, profiles_by_axis, tighten
 from rfcdesign.problems.optimum.budget import DEFAULT_BUDGET, Budget
 from rfcdesign.problems.optimum.certificate import CERTIFIED_GAP, certify, least_sum
+from rfcdesign.problems.optimum.convex import close_if_convex
 from rfcdesign.problems.optimum.parts import Part
 from rfcdesign.problems.optimum.pieces import variable_value
 from rfcdesign.problems.optimum.search import search
@@ -33,7 +34,7 @@ def find_optimum(definition: Definition, budget: int | None) -> Optimum:
     with progress.task("Finding the optimum", total) as advance:
         proving = Budget((1 - _SEARCH) * total, advance)
         for part, its_marginals, bracket, gap in zip(parts, marginals, brackets, gaps, strict=True):
-            if not part.opaque:
+            if not (close_if_convex(bracket, part, its_marginals, gap, proving) or part.opaque):
                 tighten(bracket, part, its_marginals, gap, proving)
         unproved = [
             k for k, bracket in enumerate(brackets) if bracket.value - bracket.floor > gaps[k]

@@ -87,7 +87,10 @@ def place_funnels(
         if not paired:
             continue
         paired_aims = aims[np.ix_(paired, paired)]
-        placement = _place([funnels[j] for j in paired], paired_aims, variables, seed)
+        placed = [funnels[j] for j in paired]
+        placement = _Placing(placed, paired_aims, variables, seed, _REACHES[0], even=True).solve()
+        if not placement.meets(paired_aims):  # bowls with an uneven spectrum hold more pairs
+            placement = _place(placed, paired_aims, variables, seed)
         if placement.meets(paired_aims) or (required and placement.holds):
             return dict(zip(paired, map(PlacedFunnel, placement.bowls), strict=True))
     return {}
@@ -107,7 +110,7 @@ def _place(
     """The bowls that come nearest to the correlations `wanted`, in which NaN leaves a pair free."""
     placements = []
     for reach in _REACHES:
-        placements.append(_Placing(funnels, wanted, variables, seed, reach).solve())
+        placements.append(_Placing(funnels, wanted, variables, seed, reach, even=False).solve())
         if placements[-1].meets(wanted):
             return placements[-1]
     return min(placements, key=lambda placed: np.nanmax(np.abs(placed.correlation - wanted)))
@@ -135,9 +138,10 @@ class _Placing:
         variables: Variables,
         seed: int,
         reach: float,
+        even: bool,
     ) -> None:
         self._funnels, self._wanted, self._variables = funnels, wanted, variables
-        self._seed, self._reach = seed, reach
+        self._seed, self._reach, self._even = seed, reach, even
         count = len(funnels)
         draws = streams.uniforms(streams.derive(seed, "directions"), count * len(variables))
         # At the start, these put the minima at uniformly random places, as a lone funnel has it.
@@ -175,14 +179,14 @@ class _Placing:
         covariance = _covariance([effects for _, effects in built])
         variances = covariance.diagonal()
         shortfalls = np.maximum([funnel.part for funnel in self._funnels] - variances, 0)
-        correlation = covariance / np.sqrt(np.outer(variances, variances))
+        correlation = covariance / np.sqrt(np.maximum(np.outer(variances, variances), 1e-300))
         return [bowl for bowl, _ in built], correlation, shortfalls
 
     def _bowl_and_effects(self, j: int, combination: tuple[float, ...]) -> tuple[Bowl, Effects]:
         funnel = self._funnels[j]
         minimum = 0.5 + self._reach * np.tanh(np.array(combination) @ self._directions)
         # With one seed, all bowls give their pairs the same signs and categories the same order.
-        bowl = funnel.shape.bowl(funnel.shares, funnel.part, self._variables, self._seed, minimum)
+        bowl = funnel.shape.bowl(funnel.shares, self._variables, self._seed, minimum, self._even)
         return bowl, bowl.effects()
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, count, pairwise
 
 import numpy as np
@@ -15,6 +15,7 @@ from rfcdesign.targets.shares import check_size
 from rfcdesign.variables.variables import numbered
 
 MAX_SKEW = 12
+MAX_IMBALANCE = 1e12
 
 
 @dataclass(frozen=True)
@@ -38,19 +39,42 @@ class Sharing:
         total = math.fsum(weights)
         return [share * weight / total for weight in weights]
 
+    def _by_group(
+        self, n: int, units: Sequence[Sequence[Axes]], imbalance: float
+    ) -> tuple[list[float], list[float]]:
+        """Shares of the main effects and the units, if each unit's variables go with it."""
+        if not 1 <= finite_number("imbalance", imbalance) <= MAX_IMBALANCE:
+            raise RfcError(f"imbalance is {imbalance}: give a ratio from 1 to {MAX_IMBALANCE:g}")
+        weights = replace(self, skew=math.log10(imbalance))._split(1.0, len(units), "groups")
+        members = [sorted({axis for subset in unit for axis in subset}) for unit in units]
+        separable = sorted({*range(n)}.difference(*members))
+        fraction = len(separable) / n
+        holders = [(group, (1 - fraction) * w) for group, w in zip(members, weights, strict=True)]
+        mains = np.zeros(n)
+        for number, (group, weight) in enumerate([*holders, (separable, fraction)]):
+            mains[group] += self._split(self.main * weight, len(group), f"main {number}")
+        return mains.tolist(), [(1 - self.main) * weight for weight in weights]
+
     def decomposition(
-        self, names: tuple[str, ...], units: Sequence[Sequence[Axes]], shuffle: bool = False
+        self,
+        names: tuple[str, ...],
+        units: Sequence[Sequence[Axes]],
+        shuffle: bool = False,
+        imbalance: float | None = None,
     ) -> Decomposition:
         """A main effect per variable, and a share per unit, spread evenly over its subsets."""
         if not isinstance(shuffle, bool):
             raise RfcError(f"shuffle is {shuffle!r}: give true or false")
         n = len(names)
         places = permutation(derive(self.seed, "shuffle"), n).tolist() if shuffle else range(n)
+        if imbalance is None:
+            mains = self._split(self.main, n, "main")
+            parts = self._split(1 - self.main, len(units), "interactions")
+        else:
+            mains, parts = self._by_group(n, units, imbalance)
         shares: dict[Axes, float] = {}
         if self.main:
-            mains = self._split(self.main, n, "main")
             shares = {(place,): share for place, share in zip(places, mains, strict=True)}
-        parts = self._split(1 - self.main, len(units), "interactions")
         for unit, share in zip(units, parts, strict=True):
             for subset in unit:
                 axes = tuple(sorted(places[axis] for axis in subset))
@@ -83,6 +107,7 @@ def groups(
     overlap: int,
     within: str,
     shuffle: bool,
+    imbalance: float | None,
     sharing: Sharing,
 ) -> Decomposition:
     names = _variable_names(n)
@@ -110,9 +135,9 @@ def groups(
     starts = np.cumsum([0, *(k - overlap for k in sizes[:-1])]).tolist()
     members = [tuple(range(start, start + k)) for start, k in zip(starts, sizes, strict=True)]
     if within == "whole":
-        return sharing.decomposition(names, [[group] for group in members], shuffle)
+        return sharing.decomposition(names, [[group] for group in members], shuffle, imbalance)
     units = [list(combinations(g, 2) if within == "pairs" else pairwise(g)) for g in members]
-    return sharing.decomposition(names, units, shuffle)
+    return sharing.decomposition(names, units, shuffle, imbalance)
 
 
 def chain(n: int, order: int, shuffle: bool, sharing: Sharing) -> Decomposition:
