@@ -8,6 +8,7 @@ import numpy as np
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, whole_number
+from rfcdesign.files import cells
 from rfcdesign.files.access import PathLike
 from rfcdesign.files.frames import frame_table
 from rfcdesign.files.tables import read_table
@@ -58,7 +59,7 @@ def sample(
         >>> len(rfc.sample(variables, 20, extend=points))
         20
     """
-    inputs, seed = as_variables(variables), streams.checked_seed(seed)
+    inputs, seed = as_variables(variables, "sample"), streams.checked_seed(seed)
     whole_number("the number of variables", len(inputs), 1, MAX_INPUTS)
     size = whole_number("size", size, 1, min(MAX_RUNS, MAX_CELLS // len(inputs)))
     if extend is None:
@@ -100,6 +101,8 @@ def _earlier_points(variables: Variables, given: "TableLike | PathLike") -> Floa
     for axis, (name, marginal) in enumerate(zip(variables.names, variables.marginals, strict=True)):
         place = headings.index(name) if name in headings else table.place(name)
         column = distributions.read_column(table, place, marginal)
+        if column.dtype == object:
+            column[:] = list(map(cells.text, column))
         filled = distributions.is_filled(column)
         x[filled, axis] = distributions.encode(name, column[filled], marginal)[0]
     low, high = variables.bounds.T

@@ -6,7 +6,7 @@ import math
 import os
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from rfcdesign.core.errors import RfcError
@@ -167,9 +167,14 @@ def _locked(path: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     final = path.resolve()
+    lock = final.with_name(f".{final.name}.lock")
     try:
-        with FileLock(final.with_name(f".{final.name}.lock"), timeout=0):
-            yield
+        with FileLock(lock, timeout=0):
+            try:
+                yield
+            finally:
+                with suppress(OSError):  # Windows removes it only on release
+                    lock.unlink()
     except Timeout:
         raise RfcError(
             f"another command is writing to {path}: wait for it, or choose another name"

@@ -58,6 +58,8 @@ def test_analyze_and_represent_read_the_runs_without_options(run, script):
     assert "of 60 runs failed" in done.err
     x, y = rfc.read_runs("runs.csv")
     assert (list(x), list(y)) == (["gap", "alloy"], ["mass", "cost"])
+    assert set(x["alloy"]) == {"mild steel", "-tin; soft"}
+    assert run("sample", "--variables", "variables.toml", "--size", 5, "--extend", "runs.csv").out
     assert y["mass"].dropna().equals(x["gap"][x["gap"] < 0.9])
     assert json.loads(run("analyze", "runs.csv", "--json").out)
     assert run("represent", "runs.csv", "--out", "like", "--instances", 1).status == 0
