@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, abridged
 from rfcdesign.files.access import PathLike
+from rfcdesign.files.cells import text
 from rfcdesign.files.frames import frame_table
 from rfcdesign.files.tables import Table, read_table
 from rfcdesign.sensitivity.runs.columns import choose_columns, column_names, has_names, split_names
@@ -85,7 +86,9 @@ def read_runs(
         return table.numbers(place)
 
     def input_column(place: int) -> Any:
-        return table.cells(place) if has_names(table, place) else numbers(place, has_result)
+        if has_names(table, place):
+            return list(map(text, table.cells(place)))
+        return numbers(place, has_result)
 
     y = frame(choice.outputs, [numbers(place) for place in choice.outputs])
     has_result = y.notna().any(axis=1).to_numpy()
