@@ -79,6 +79,18 @@ def test_discrete_variables():
         assert optimum.value == pytest.approx(problem(list(product(*levels))).min(), abs=1e-12)
 
 
+def test_the_inputs_themselves_give_a_multilinear_function(tmp_path):
+    variables = [(2, 5), stats.loguniform(1, 1000), stats.binom(4, 0.3)]
+    problem = rfc.design(TARGET, variables=variables, landscape=rfc.Multiplicative("input"))
+    problem.save(tmp_path / "p.json")
+    x, y = rfc.load(tmp_path / "p.json").sample(50)
+    marginals = [stats.uniform(2, 3), *variables[1:]]
+    a, b, c = (x - [m.mean() for m in marginals]).T / [[m.std()] for m in marginals]
+    assert y == pytest.approx(np.sqrt([*TARGET.values()]) @ [a, b, c, a * b, a * b * c], abs=1e-10)
+    with pytest.raises(rfc.RfcError, match="x1 is none of these"):
+        rfc.design({"x1": 1}, variables=[stats.norm()], landscape=rfc.Multiplicative("input"))
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_by_default_it_is_monotone_and_skewed(seed):
     problem = rfc.design(rfc.Target.chain(6, main=0.7), landscape="multiplicative", seed=seed)

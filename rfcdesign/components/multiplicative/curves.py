@@ -18,8 +18,8 @@ from rfcdesign.variables.measure import Measure
 class Form(NamedTuple):
     """A monotone function of t in [0, 1] and a parameter p, which is drawn from `parameters`."""
 
-    value: Callable[[Floats, float], Floats]
-    slope: Callable[[Floats, float], Floats]
+    value: Callable[[Floats, float], Any]
+    slope: Callable[[Floats, float], Any]
     parameters: tuple[float, float]
 
 
@@ -64,7 +64,7 @@ class Curve(Basis, Profile):
         if self.table:
             count = len(self.table)
             return np.array(self.table)[np.minimum(u * count, count - 1).astype(np.int64)]
-        return FORMS[self.form].value(self._position(u), self.parameter)
+        return np.asarray(FORMS[self.form].value(self._position(u), self.parameter))
 
     def values(self, u: Floats) -> Floats:
         return (self._plain(u) - self.mean) / self.deviation
@@ -153,6 +153,8 @@ class Curve(Basis, Profile):
             return cls(measure, form, table=table, mean=mean, deviation=deviation)
         parameter = finite_number("a curve's parameter", saved["parameter"])
         least, greatest = FORMS[form].parameters
+        if form == "exponential":  # a log-uniform input's own curve can have any steepness
+            least, greatest = 0.0, math.inf
         if not least <= parameter <= greatest:
             raise RfcError(f"the parameter of a curve of the form {form} is out of its range")
         return cls(measure, form, parameter, bool(saved["mirrored"]), (), mean, deviation)

@@ -21,6 +21,7 @@ from rfcdesign.variables.variables import Variables
 
 _SKEWED = ("power", "exponential", "reciprocal")
 _OTHERS = "*"
+_INPUT = "input"
 
 Choices = str | Iterable[str]
 
@@ -33,10 +34,11 @@ class Multiplicative(Shape):
     product of its members' profiles.
 
     Args:
-        profiles: "line", "power", "exponential", "reciprocal", "hinge" or "step"; or a list of
-            these, from which each variable draws one; or a mapping from variables to either, with
-            "*" for all others. A profile's steepness, knot and direction are random. By default
-            each variable draws a power, an exponential or a reciprocal.
+        profiles: "line", "power", "exponential", "reciprocal", "hinge", "step" or "input"; or a
+            list of these, from which each variable draws one; or a mapping from variables to
+            either, with "*" for all others. By default each variable draws a power, an exponential
+            or a reciprocal. "input" is the variable itself, if that is uniform, log-uniform or has
+            ordered levels. The others act on its quantile, with a random steepness and direction.
 
     Examples:
         >>> import rfcdesign as rfc
@@ -73,6 +75,7 @@ class Multiplicative(Shape):
         curves = {
             axis: _drawn_curve(
                 by_axis.get(axis, others),
+                variables.names[axis],
                 variables.marginals[axis],
                 streams.derive(seed, "curve", axis),
             )
@@ -137,16 +140,34 @@ def _checked(choices: Any) -> tuple[str, ...]:
     if not listed:
         raise RfcError(f"profiles is empty: give some of {', '.join(FORMS)}")
     folded = (name.casefold() if isinstance(name, str) else name for name in listed)
-    return tuple(one_of("profile", name, list(FORMS)) for name in folded)
+    return tuple(one_of("profile", name, [*FORMS, _INPUT]) for name in folded)
 
 
-def _drawn_curve(choices: tuple[str, ...], marginal: Marginal, key: int) -> Curve:
+def _drawn_curve(choices: tuple[str, ...], name: str, marginal: Marginal, key: int) -> Curve:
     """Categories take the values of a curve in a random order, so that places tell nothing."""
     pick, size, direction = streams.uniforms(key, 3).tolist()
     form, measure = choices[int(pick * len(choices))], marginal.measure
+    if form == _INPUT:
+        return _input_curve(name, marginal).standardised()
     least, greatest = FORMS[form].parameters
     curve = Curve(measure, form, least + size * (greatest - least), direction < 0.5)
     if not measure.ordered:
         order = streams.permutation(streams.derive(key, "levels"), measure.levels)
         curve = Curve(measure, TABLE, table=tuple(curve.values(measure.nodes)[order].tolist()))
     return curve.standardised()
+
+
+def _input_curve(name: str, marginal: Marginal) -> Curve:
+    """The variable itself, as a function of its coordinate."""
+    measure, formula = marginal.measure, marginal.formula
+    if marginal.levels is not None and measure.ordered:
+        shifted = marginal.levels - marginal.levels.min()
+        return Curve(measure, TABLE, table=tuple(shifted.astype(float).tolist()))
+    if not measure.levels and formula and formula.name == "linear":
+        return Curve(measure, "line")
+    if formula and formula.name == "loguniform":
+        return Curve(measure, "exponential", formula.first)
+    raise RfcError(
+        f"the profile 'input' needs a variable that is uniform, log-uniform or has ordered levels, "
+        f"and {name} is none of these: give it 'line', which follows its quantile"
+    )

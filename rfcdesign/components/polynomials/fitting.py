@@ -92,7 +92,7 @@ class Fitting:
         scales = np.sqrt(spreads / self._main_shares)
         changes = sparse.diags_array(-2 * scales) @ centred.form[:, free]
         bounds = sparse.eye_array(len(free))
-        wanted = np.array([self.offsets[place].minimum - 0.5 for place in free])
+        wanted = np.array([self.offsets[place].minimum - 0.5 for place in free.tolist()])
         rows = sparse.vstack([changes, -changes, bounds, -bounds])
         reach = np.full(2 * len(free), 0.5 - MARGIN)
         limits = np.r_[scales * (steepest - slopes), scales * (steepest + slopes), reach]
@@ -137,7 +137,8 @@ class Fitting:
     @property
     def _convex_couplings(self) -> Floats:
         """A convex bowl's coupling is at most the geometric mean of its two diagonal entries."""
-        return np.minimum(self._couplings, np.sqrt(self._steepest[self.pairs].prod(axis=1)))
+        means = np.sqrt(self._steepest[self.pairs].prod(axis=1))
+        return np.asarray(np.minimum(self._couplings, means))
 
     @cached_property
     def _signs(self) -> Floats:
@@ -208,4 +209,5 @@ class Fitting:
 def _filling(variance: Floats, covariance: Floats, lacking: Floats) -> Floats:
     """The multiple of a function that adds what is lacking to a sum's variance."""
     root = np.sqrt(covariance**2 + variance * np.maximum(lacking, 0))
-    return np.divide(root - covariance, variance, 0 * root, where=(lacking > 0) & (variance > 0))
+    fillable = (lacking > 0) & (variance > 0)
+    return np.asarray(np.divide(root - covariance, variance, 0 * root, where=fillable))

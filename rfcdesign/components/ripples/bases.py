@@ -77,7 +77,7 @@ class Fourier(Basis):
 
     @cached_property
     def means(self) -> Floats:
-        return np.eye(1, self.size, self.highest)[0]
+        return np.asarray(np.eye(1, self.size, self.highest)[0])
 
     def gram(self, other: Basis) -> Any:
         return _transform(self, other)
