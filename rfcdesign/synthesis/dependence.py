@@ -67,7 +67,7 @@ class DependentJob:
             f"under this copula, the nearest Shapley effects of {_DRAWS} draws are "
             f"{abridged(nearest, _SHOWN)}. An input is credited with part of the effect of those "
             "that it is correlated with. Give correlated inputs more even shares, weaken the "
-            "copula, or ask for shorter waves, as in landscape=Smooth(length=0.05). "
+            "copula, or ask for shorter waves with landscape=Smooth(length=...). "
             f"To accept these effects, give tolerance={_rounded_up(miss):.2g}"
         )
 

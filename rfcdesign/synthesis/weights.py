@@ -18,6 +18,7 @@ from rfcdesign.synthesis.moments.exact import UNRESOLVED, Moments
 
 _DENSE_ENTRIES = 2**18
 _PULLS = (1e-2, 1e-4, 1e-6)  # The last leaves an error of about its square.
+_LEAST_WEIGHT = 0.1  # under a copula, so that each subset keeps its term
 _MET = 1e-13
 _NEGLIGIBLE = 1e-7  # a free weight below this holds less than 1e-14 of the variance
 
@@ -92,7 +93,7 @@ def solve_effects(
     scale = 1 / np.sqrt(np.bincount(unknown, shares))
     w = np.ones(len(numbers) + 1)
     for pull in _PULLS:
-        w = _refine(forms, effects, w, scale, pull)
+        w = _refine(forms, effects, w, scale, pull, _LEAST_WEIGHT)
     return np.asarray(w[unknown] * ratio)
 
 
@@ -134,11 +135,13 @@ def _without_leaks(forms: _Forms, goal: Floats) -> Floats:
     return np.append(np.where(lacking > 0, root, 0.0), 1.0)
 
 
-def _refine(forms: _Forms, goal: Floats, start: Floats, scale: Floats, pull: float = 0.0) -> Floats:
+def _refine(
+    forms: _Forms, goal: Floats, start: Floats, scale: Floats, pull: float = 0.0, least: float = 0.0
+) -> Floats:
     """Shares do not depend on the scale, so one more residual meets `w' C w = 1` at no cost.
 
     The solver sees the weights in units of `scale`. With a `pull`, their distances from 1 are
-    residuals too.
+    residuals too. None falls below `least`.
     """
     from scipy.optimize import least_squares
     from scipy.sparse import csr_array, eye, vstack
@@ -166,8 +169,14 @@ def _refine(forms: _Forms, goal: Floats, start: Floats, scale: Floats, pull: flo
             return sparse.toarray() + column * row
         return aslinearoperator(sparse) + aslinearoperator(column) @ aslinearoperator(row)
 
-    first = np.clip(start[:-1] / scale, 1e-9, 30)
+    first = np.clip(start[:-1] / scale, np.maximum(least / scale, 1e-9), 30)
     solution = least_squares(
-        residuals, first, jacobian, bounds=(0, np.inf), xtol=1e-14, gtol=1e-14, max_nfev=200
+        residuals,
+        first,
+        jacobian,
+        bounds=(least / scale, np.inf),
+        xtol=1e-14,
+        gtol=1e-14,
+        max_nfev=200,
     )
     return weights(np.where(solution.x < _NEGLIGIBLE, 0.0, solution.x))

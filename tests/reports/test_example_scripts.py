@@ -31,3 +31,11 @@ def test_the_scores_tell_the_estimators_apart(tmp_path):
     # Four harmonics cannot follow twenty cells, however large the sample.
     assert errors["FAST"] > 0.1
     assert errors["Sobol'"] < 0.05
+
+
+def test_estimates_approach_the_exact_shapley_truth_but_marginal_values_do_not(tmp_path):
+    folder = run("score_shapley.py", tmp_path)
+    effects = pd.read_csv(folder / "effects.csv")
+    assert effects.groupby("correlation")["error"].last().max() < 0.01
+    distances = pd.read_csv(folder / "values.csv").groupby("kind")["distance"].last()
+    assert distances["conditional"] < 0.05 < distances["marginal"]

@@ -150,6 +150,7 @@ def test_a_random_target_is_met_or_the_nearest_is_offered(seed):
     effects, errors = sampled_effects(problem, 20_000, seed)
     assert (np.abs(effects - problem.indices.shapley) < 4.5 * errors).all()
     independent = rfc.design(target, copula=np.eye(len(matrix)), seed=seed)
+    assert np.array_equal(problem.interactions, independent.interactions)
     assert dict(independent.indices.items()) == pytest.approx(dict(target.items()), abs=1e-12)
 
 
