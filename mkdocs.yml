@@ -34,6 +34,7 @@ nav:
   - How to:
       - design.md
       - variables.md
+      - dependence.md
       - targets.md
       - optimum.md
       - systems.md
