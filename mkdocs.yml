@@ -45,6 +45,7 @@ nav:
       - suite.md
       - simulators.md
       - represent.md
+      - tuning.md
   - Background:
       - method.md
       - evidence.md

@@ -69,7 +69,7 @@ def test_the_lead_is_the_median_between_order_statistics():
 
 def test_of_two_that_converge_the_sooner_wins_unless_the_tolerance_is_finer():
     optimisers = [visitor("exact", [5, 4, 1]), visitor("soon", [1 + 1e-5])]
-    assert tune(lines(1), optimisers).optimiser.name == "soon"
+    assert "beat exact in 10 of them, by being the sooner" in said(tune(lines(1), optimisers))
     assert tune(lines(1), optimisers, tolerance=1e-9).optimiser.name == "exact"
 
 

@@ -67,8 +67,8 @@ def _margin(lead: Lead, choice: "Choice") -> str:
     sooner = f"it matched that one's final value after {evaluations}"
     if lead.median == math.inf:
         return f"{times}, as that one mostly found no feasible point"
-    if lead.interval[0] <= 0:
-        return f"{times}. In the median {sooner}"
+    if lead.median <= min(played.tolerance / played.unit for played in choice.fresh):
+        return f"{times}, by being the sooner. In the median {sooner}"
     return f"{times}. In the median its {choice.measure} was better by {_lead(lead)}, and {sooner}"
 
 

@@ -42,6 +42,7 @@ def lines_for_program(
         "from rfcdesign.studies import Case, Optimiser",
         "",
         f"command = {command!r}  # put your program's here",
+        "# These are the stand-ins' bounds, which may be only the range of the runs.",
         *_assignment("variables", variables),
         *_assignment("limits", limits),
         f"program = rfc.Program(command, outputs={[*objectives, *limits]!r})",
