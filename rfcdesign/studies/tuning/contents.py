@@ -77,8 +77,8 @@ def _evidence(choice: "Choice") -> list[Block]:
     return [
         Picture(choice.plot, curves),
         _leads_table(choice),
-        _race_table(choice),
         Listing("To run it", choice.script.splitlines()),
+        _race_table(choice),
         Remarks("Notes on the race", choice.notes),
     ]
 
