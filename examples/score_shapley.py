@@ -82,7 +82,7 @@ def shapley_values(problem, x, conditional, rng):
     return values / len(orders)
 
 
-def effect_scores(rng, repeats=5):
+def effect_scores(rng, repeats=9):
     """The largest error of an effect, as a median over the repeats."""
     for correlation in (0.0, 0.8):
         problem = design(correlation)
