@@ -121,6 +121,8 @@ def _unrelated_draw(
     for attempt in range(_REDRAWS):
         key = streams.derive(seed, "again", attempt) if attempt else seed
         component = recipe.draw_beside(key, others) if point is None else recipe.plant(key, point)
+        if tried and component == tried[0][2]:  # the seed makes no difference to it
+            break
         overlap = max((_overlap(component, other) for other in others), default=0.0)
         if overlap < _UNRELATED:
             return component
