@@ -32,5 +32,5 @@ def overlapping_funnels():
 if __name__ == "__main__":
     optimisers_on_ripples(0.003)
     optimisers_on_ripples(0.02)
-    print("Order 40:", rfc.verify(rippled_funnel(40, 0.3)).verdict)
+    print("Order 40:", rfc.verify(rippled_funnel(40, 0.3), budget=2_000_000).verdict)
     overlapping_funnels()
