@@ -117,7 +117,7 @@ def _unrelated_draw(
     recipe: Recipe, others: Sequence[Component], seed: int, point: Floats | None
 ) -> Component:
     """The first draw that is hardly correlated with `others`, or else the least correlated."""
-    tried = []
+    tried: list[tuple[float, int, Component]] = []
     for attempt in range(_REDRAWS):
         key = streams.derive(seed, "again", attempt) if attempt else seed
         component = recipe.draw_beside(key, others) if point is None else recipe.plant(key, point)
