@@ -87,7 +87,7 @@ def gaps(case, budget, seeds):
     ]
     best = np.array([run.best_value for run in runs])
     least = best.min() if np.isfinite(best).any() else 0.0
-    return (best - least) / runs[0].problem.deviations()[0]
+    return (best - least) / runs[0].problem.deviations([0])[0]
 
 
 def run_trial(trial):

@@ -35,7 +35,7 @@ def analyze(
         float | None, typer.Option(help="Stop when all intervals are this tight. Default: 0.002.")
     ] = None,
     method: Annotated[
-        str | None, typer.Option(help="sampling, or chaos for an expensive function.")
+        str | None, typer.Option(help="auto, sampling, or chaos for a noisy function.")
     ] = None,
     vectorized: Annotated[
         bool | None,
@@ -70,7 +70,6 @@ def analyze(
 ) -> None:
     """Estimate the Sobol indices of a saved problem, a function or a table of runs."""
     from rfcdesign.core.functions import import_function
-    from rfcdesign.problems.systems.system import System
     from rfcdesign.sensitivity import analysis
     from rfcdesign.sensitivity.report import MultiReport, Report
 
@@ -113,15 +112,12 @@ def analyze(
                 f"{source} needs its variables: give --bounds a=0:1,b=-5:5, or --variables with "
                 "their number or a SALib parameter file"
             )
-        has_costly_runs = is_function and function_options.get("method") == "chaos"
-        with users_code(), _saving_runs(given) if has_costly_runs else nullcontext():
+        with users_code(), _saving_runs(given) if is_function else nullcontext():
             function: Any = (
                 import_function(source)
                 if is_function
                 else shared.load_problem(path, base, allow_import)
             )
-            if isinstance(function, System):
-                raise RfcError(f"{source} is a system: for its indices use rfcdesign verify")
             result: Report | MultiReport = analysis.analyze(
                 function, given, **options, **function_options
             )
@@ -139,7 +135,7 @@ def analyze(
 
 @contextmanager
 def _saving_runs(given_variables: Any) -> Iterator[None]:
-    """Write the runs that the chaos route hands over with an error to a new file."""
+    """Write the runs that the emulator's route hands over with an error to a new file."""
     from rfcdesign.files.cells import csv_text
     from rfcdesign.variables.variables import as_variables
 
@@ -155,10 +151,12 @@ def _saving_runs(given_variables: Any) -> Iterator[None]:
                     zip(variables.marginals, x.T, strict=True)
                 )
             ]
-            header = [*variables.names, "out:y"]
+            y = y.reshape(len(y), -1)
+            names = ["y"] if y.shape[1] == 1 else [f"y{k + 1}" for k in range(y.shape[1])]
+            header = [*variables.names, *(f"out:{name}" for name in names)]
             paths = (Path(f"runs-{number}.csv") for number in count(1))
             path = next(path for path in paths if not path.exists())
-            rows = zip(*columns, y.tolist(), strict=True)
+            rows = zip(*columns, *y.T.tolist(), strict=True)
             outputs.write_output(path, csv_text(header, rows), outputs.VALUES)
             say(f"Saved the {len(y):,} runs in {path}, which analyze and represent can read.")
         raise

@@ -40,17 +40,12 @@ def real_array(result: Any) -> Any:
     except ValueError:
         values = np.empty(0, dtype=object)
     if values.dtype.kind not in "fiub":
-        raise RfcError(
-            f"the function returned {result!r:.60}: it must return real numbers, one per point; "
-            "of several outputs, pick one"
-        )
+        raise RfcError(f"the function returned {result!r:.60}: it must return real numbers")
     return np.where(result.mask, np.nan, values) if np.ma.isMaskedArray(result) else values
 
 
-def checked_values(
-    function: Callable[[Floats], Any], x: Floats, names: Sequence[str], may_fail: bool = False
-) -> Floats:
-    """A function's value at each row of `x`, which must be finite unless it `may_fail`.
+def checked_values(function: Callable[[Floats], Any], x: Floats, names: Sequence[str]) -> Floats:
+    """A function's value at each row of `x`, which must be finite.
 
     The function gets a copy of the points, and its exceptions reach the caller unchanged.
     """
@@ -61,13 +56,18 @@ def checked_values(
             "return one value per row; of several outputs, pick one, as in lambda x: f(x)[:, 0]"
         )
     values = values.astype(np.float64).reshape(len(x))
-    if not may_fail and not np.isfinite(values).all():
-        row = int(np.argmin(np.isfinite(values)))
+    require_finite(values, x, names)
+    return values
+
+
+def require_finite(values: Floats, x: Floats, names: Sequence[str]) -> None:
+    """Refuse values (N,) or (N, m) at the points `x` of which any is not finite."""
+    if not np.isfinite(values).all():
+        place = tuple(np.argwhere(~np.isfinite(values))[0])
         raise RfcError(
-            f"the function returned {values[row]} at {describe_point(x[row], names)}: "
+            f"the function returned {values[place]} at {describe_point(x[place[0]], names)}: "
             "it must be finite everywhere; fix it, or narrow the bounds"
         )
-    return values
 
 
 def reference_to(function: object) -> str | None:

@@ -133,12 +133,11 @@ class Emulator:
         function: Callable[[Floats], Floats],
         basis: Sequence[Polynomials],
         errors: Floats,
-        highest: int | None = None,
     ) -> Projection:
         """The expansion of a part or a form of the emulator, far closer than its own `errors`."""
         size = int(np.clip(2 ** math.ceil(math.log2(4 * len(self.y))), 2**11, 2**13))
         tolerance = _PROJECTION_LOSS * float(np.mean(errors**2))
-        return project(function, basis, size, tolerance, self.polynomial.terms, highest)
+        return project(function, basis, size, tolerance, self.polynomial.terms)
 
     @cached_property
     def projection(self) -> Projection:

@@ -66,7 +66,7 @@ class Polynomials(ABC):
         """
         if not self.ordered:
             return self.highest
-        degree = min(self.highest, len(np.unique(x)) - 1)
+        degree = min(self.highest, HIGHEST_FITTED_DEGREE, len(np.unique(x)) - 1)
         if len(levels := grid_levels(self.marginal, x)):
             values = self(levels, degree)
             gram = values @ values.T / len(levels)
@@ -84,6 +84,10 @@ class Polynomials(ABC):
 
 class Legendre(Polynomials):
     """`sqrt(2 d + 1)` times Legendre's polynomial of `2 u - 1`, where u is the input's CDF."""
+
+    @property
+    def highest(self) -> int:
+        return MAX_DEGREE
 
     def __call__(self, x: Floats, degree: int) -> Floats:
         return _legendre(2 * self.marginal.cdf(x) - 1, degree)
@@ -258,11 +262,17 @@ def candidate_bases(
     return list({tuple(map(id, basis)): basis for basis in zip(*choices, strict=True)}.values())
 
 
+def cautious(marginal: Marginal, runs: int) -> Polynomials:
+    """The functions of one input that are safe in its tails, whatever the output is."""
+    if isinstance(marginal, Discrete):
+        return Tabulated.for_runs(marginal, marginal.levels, marginal.levels)
+    return _continuous_choices(marginal, runs)[1]
+
+
 def bounded(basis: Sequence[Polynomials], runs: int) -> tuple[Polynomials, ...]:
     """`basis`, with the cautious choice in place of powers that grow without end in a tail."""
     return tuple(
-        _continuous_choices(functions.marginal, runs)[1] if functions.bold else functions
-        for functions in basis
+        cautious(functions.marginal, runs) if functions.bold else functions for functions in basis
     )
 
 
@@ -271,14 +281,14 @@ def _continuous_choices(marginal: Marginal, runs: int) -> tuple[Polynomials, ...
     """One input's part of each of the `candidate_bases`."""
     low, high = marginal.bounds
     positive = low > 0 and high < math.inf
-    cautious: Polynomials = Legendre(marginal)
-    powers = cautious
+    safe: Polynomials = Legendre(marginal)
+    powers = safe
     if not isinstance(marginal, Uniform):
         if positive and np.allclose(marginal.cdf(np.geomspace(low, high, 5)), np.linspace(0, 1, 5)):
-            return Powers(marginal), cautious, cautious  # log-uniform
-        cautious, powers = Continued(marginal, runs), Powers(marginal)
-        powers = powers if powers.highest else cautious
-    return powers, cautious, Powers(marginal, logarithmic=True) if positive else cautious
+            return Powers(marginal), safe, safe  # log-uniform
+        safe, powers = Continued(marginal, runs), Powers(marginal)
+        powers = powers if powers.highest else safe
+    return powers, safe, Powers(marginal, logarithmic=True) if positive else safe
 
 
 def grid_levels(marginal: Marginal, x: Floats) -> Floats:

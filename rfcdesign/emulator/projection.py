@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import compress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -20,6 +20,11 @@ from rfcdesign.core.parallel import one_thread
 from rfcdesign.emulator.expansion import Expansion, factors_at
 from rfcdesign.emulator.polynomials import Polynomials
 from rfcdesign.emulator.terms import Factors, Term, parents_near
+
+if TYPE_CHECKING:
+    from scipy.sparse import sparray
+
+MOST_TERMS = 1024
 
 _POINTS_PER_TERM = 8
 _MOST_FACTORS = 512  # over all inputs, though each has at least `_LEAST_DEGREE`
@@ -58,41 +63,58 @@ class Projection(NamedTuple):
         )
 
 
-@one_thread
 def project(
     function: Callable[[Floats], Floats],
     polynomials: Sequence[Polynomials],
     size: int,
     tolerance: float,
     start: Sequence[Term] = (),
-    highest: int | None = None,
 ) -> Projection:
-    """The terms of `function` that `size` points resolve, down to a remainder of `tolerance`.
-
-    Each round adds the neighbours of the present terms that follow the residual by more than
-    chance, and fits all coefficients again. The first round takes the terms in `start`. `highest`
-    replaces the limit on the degree of a continuous input.
-    """
+    """`expand` of a function at `size` evenly spread points."""
     unit = _sobol_points(len(polynomials), size)
     x = np.column_stack([p.quantiles(u) for p, u in zip(polynomials, unit.T, strict=True)])
-    factors, y = _resolved_factors(polynomials, x, highest), function(x)
-    centre = float(y.mean())
-    most = min(size // _POINTS_PER_TERM + len(factors.listed), size // 2)
-    y = y - centre
+    return expand(polynomials, x, function(x), tolerance, start)
+
+
+@one_thread
+def expand(
+    polynomials: Sequence[Polynomials],
+    x: Floats,
+    y: Floats,
+    tolerance: float,
+    start: Sequence[Term] = (),
+    whitening: "sparray | None" = None,
+    most_terms: int = MOST_TERMS,
+) -> Projection:
+    """The terms that values `y` at points (N, n) resolve, down to a remainder of `tolerance`.
+
+    Each round adds the neighbours of the present terms that follow the residual by more than
+    chance, and fits all coefficients again. The first round takes the terms in `start`. Where
+    points are near-copies of each other, `y @ whitening` must have independent errors.
+    """
+
+    def whitened(values: Floats) -> Floats:
+        return values if whitening is None else np.ascontiguousarray(values @ whitening)
+
+    factors, size, centre = _resolved_factors(polynomials, x), len(y), float(y.mean())
+    most = min(size // _POINTS_PER_TERM + len(factors.listed), size // 2, most_terms)
+    y = whitened(y - centre)
     tolerance = max(tolerance, _ROUNDING * y.var())
     terms = [(), *(term for term in start if all(j < len(factors.by_axis[d]) for d, j in term))]
-    values = factors.values(terms)
+    values = whitened(factors.values(terms))
     gram = values @ values.T
     coefficients, residual = _fit(values, gram, y)
     while (missed := residual.var()) > tolerance and len(terms) < most:
         count = min(most - len(terms), max(len(terms) // 2, 2 * len(polynomials), 32))
-        new, pool = factors.strongest(parents_near(terms, coefficients), residual, count, {*terms})
-        candidates = factors.values(new)
+        at_points = residual if whitening is None else whitening @ residual
+        new, pool = factors.strongest(parents_near(terms, coefficients), at_points, count, {*terms})
+        candidates = whitened(factors.values(new))
         # The variance that chance gives a term's product with the residual. The points are even
         # along each single input, but a few large residuals could pass for an interaction.
-        is_interaction = [len(term) > 1 for term in new]
-        chance = np.where(is_interaction, candidates**2 @ residual**2, missed * size)
-        significant = (candidates @ residual) ** 2 > 2 * math.log(pool + 1) * chance
+        squares, is_interaction = candidates**2, [len(term) > 1 for term in new]
+        chance = np.where(is_interaction, squares @ residual**2, missed * squares.sum(axis=1))
+        rivals = np.clip([_rivals(term, len(polynomials)) for term in new], math.e, pool + math.e)
+        significant = (candidates @ residual) ** 2 > 2 * np.log(rivals) * chance
         if not significant.any():
             break
         added = candidates[significant]
@@ -111,6 +133,11 @@ def project(
     return Projection(Expansion.of(polynomials, kept), remainder, size)
 
 
+def _rivals(term: Term, inputs: int) -> float:
+    """About how many terms are as simple as this one. The best of so many follows noise too."""
+    return math.prod(float(inputs * degree) for _, degree in term)
+
+
 def _fit(values: Floats, gram: Floats, y: Floats) -> tuple[Floats, Floats]:
     """The coefficients and residuals of least squares. The terms are nearly orthonormal."""
     ridge = 1e-14 * len(y) * np.eye(len(gram))  # a rare pair of levels may have no point
@@ -126,15 +153,12 @@ def _sobol_points(dimension: int, size: int) -> Floats:
     return frozen(points.clip(0.25 / size, 1 - 0.25 / size))
 
 
-def _resolved_factors(
-    polynomials: Sequence[Polynomials], x: Floats, highest: int | None
-) -> Factors:
+def _resolved_factors(polynomials: Sequence[Polynomials], x: Floats) -> Factors:
     """Each input's polynomials up to the degree whose variance still lies among the points."""
     affordable = max(_MOST_FACTORS // len(polynomials), _LEAST_DEGREE)
     degrees = []
     for functions in polynomials:
-        continuous = functions.marginal.levels is None
-        degree = highest if highest and continuous else functions.highest
+        degree = functions.highest
         degrees.append(min(degree, affordable) if functions.ordered else degree)
     factors = factors_at(polynomials, x, degrees)
     resolved = []

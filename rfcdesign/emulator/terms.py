@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rfcdesign.core.arrays import Floats
+from rfcdesign.core.arrays import Floats, Ints
 
 Term = tuple[tuple[int, int], ...]  # its factors as (axis, degree), by axis; () is the constant
 
@@ -20,13 +20,20 @@ class Factors:
 
     def __init__(self, by_axis: Sequence[Floats], unordered: Collection[int] = ()) -> None:
         self.by_axis, self.unordered = by_axis, unordered
-        self.listed = [
-            (axis, degree) for axis, rows in enumerate(by_axis) for degree in range(1, len(rows))
-        ]
-        self._axes = np.array([axis for axis, _ in self.listed], dtype=int)
-        self.grades = np.array([self.grade([factor]) for factor in self.listed], dtype=int)
 
-    def at(self, points: np.ndarray) -> "Factors":
+    @cached_property
+    def listed(self) -> list[tuple[int, int]]:
+        """Every factor but the constants, as (axis, degree)."""
+        return [
+            (d, degree) for d, rows in enumerate(self.by_axis) for degree in range(1, len(rows))
+        ]
+
+    @cached_property
+    def grades(self) -> Ints:
+        """Of each factor in `listed`."""
+        return np.array([self.grade([factor]) for factor in self.listed], dtype=int)
+
+    def at(self, points: np.ndarray | slice) -> "Factors":
         """The same at some of the points."""
         return Factors([rows[:, points] for rows in self.by_axis], self.unordered)
 
@@ -67,7 +74,8 @@ class Factors:
         for row, parent in zip(members, parents, strict=True):
             row[[axis for axis, _ in parent]] = True
         room = highest_grade - np.array([self.grade(parent) for parent in parents])
-        barred = members[:, self._axes[places]] | (self.grades[places] > room[:, None])
+        axes = [self.listed[place][0] for place in places]
+        barred = members[:, axes] | (self.grades[places] > room[:, None])
         sizes[barred] = -1
         pool = sizes.size - int(np.count_nonzero(barred))
         # A term can come from each of its factors, so the same one may be met several times.

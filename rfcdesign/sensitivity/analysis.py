@@ -1,12 +1,9 @@
 """`analyze`: the Sobol indices of any function, by the route and within the budget asked for."""
 
 import logging
-import math
 import time
 from dataclasses import replace
-from typing import Literal, cast
-
-import numpy as np
+from typing import Any, Literal
 
 from rfcdesign.core import progress, streams
 from rfcdesign.core.errors import (
@@ -18,25 +15,21 @@ from rfcdesign.core.errors import (
     whole_number,
 )
 from rfcdesign.core.functions import Function, on_variables
-from rfcdesign.core.indices import Indices
+from rfcdesign.problems.designed import DesignedFunction
 from rfcdesign.problems.noise import Noisy
-from rfcdesign.problems.problem import Problem
-from rfcdesign.problems.systems.system import System
+from rfcdesign.sensitivity import routes
 from rfcdesign.sensitivity.black_box import TRIAL_POINTS, BlackBox, refuse_noisy
-from rfcdesign.sensitivity.claims import as_claimed
-from rfcdesign.sensitivity.groups import Groups, GroupsLike, as_groups
+from rfcdesign.sensitivity.groups import GroupsLike, as_groups
 from rfcdesign.sensitivity.report import Report
-from rfcdesign.sensitivity.sampling import estimation, verification
-from rfcdesign.sensitivity.sampling.interactions import Search
-from rfcdesign.sensitivity.sampling.replicates import SAMPLING, own_indices
-from rfcdesign.targets.target import Target, TargetLike, as_target
+from rfcdesign.sensitivity.routes import Request
+from rfcdesign.sensitivity.sampling.replicates import SAMPLING, stated_indices
+from rfcdesign.targets.target import TargetLike, as_target
 from rfcdesign.variables.variables import Variables, VariablesLike, as_variables
 
 BUDGET = 20_000_000
 ONE_POINT_BUDGET = 500_000
 _TRIAL_EVALUATIONS = 3 * TRIAL_POINTS - 1  # in both forms, and all but one point again
 _MOST_REPEATS = 256
-_LEAST_STEPS = 16  # of rounding, in a standard deviation; rounding then has 0.0003 of the variance
 _LEAST_TIMED_SECONDS = 0.1
 _LONG_SECONDS = 600
 
@@ -49,18 +42,19 @@ def analyze(
     groups: GroupsLike | None = None,
     seed: int = 0,
     budget: float | None = None,
-    method: Literal["sampling", "chaos"] = "sampling",
+    method: Literal["auto", "sampling", "chaos"] = "auto",
     vectorized: bool | None = None,
     interactions: bool = True,
     precision: float = 0.002,
     tolerance: float = 0.01,
-) -> Report:
+) -> Any:
     """Estimate a function's first-order and total indices, and the interactions that matter.
 
     Args:
-        function: A `Problem`, or a function that takes points (N, n) and returns N values. One
-            that takes one point (n,) is called point by point. A categorical variable arrives as
-            the place of its level, from 0. Or a `Program` with one output.
+        function: A problem, a system, a `Program`, or a function that takes points (N, n) and
+            returns N values. Several outputs come as an array (N, m), a mapping or a data frame. A
+            function that takes one point (n,) is called point by point. A categorical variable
+            arrives as the place of its level, from 0.
         variables: A count, names, bounds (n, 2), distributions, or a SALib problem or parameter
             file. A `Problem` has its own.
         target: Shares to give a verdict on, as in `verify`. Sampling then stops when the verdict
@@ -68,10 +62,11 @@ def analyze(
         groups: A mapping from each group's name to its variables. Groups may overlap. By default
             those of the SALib problem in `variables`, if it has any.
         seed: The seed of the sample. The report depends on the arguments alone.
-        budget: The most evaluations to spend. By default 20,000,000, or 500,000 for a function of
-            one point, or a few hundred with `method="chaos"`.
-        method: "sampling", or "chaos" to fit a polynomial to `budget` runs of a smooth function
-            that is expensive or noisy. There, NaN or infinity marks a failed run.
+        budget: The most evaluations to spend. By default 20,000,000 divided by the number of
+            outputs, at most 500,000 for a function of one point, or a few hundred with "chaos".
+        method: "auto" samples the function, or uses the emulator alone where a small budget is
+            better spent so. "sampling" always samples. "chaos" always fits the emulator to
+            `budget` runs, which allows for noise, and takes NaN or infinity for a failed run.
         vectorized: True if the function takes points (N, n), and False if it takes one point.
             None tries them in that order.
         interactions: Whether to search for interactions.
@@ -81,7 +76,8 @@ def analyze(
 
     Returns:
         A `Report`. `indices` has the estimates with their intervals, `groups` the first-order and
-        total index of each group, and `unchecked` what the sample could have missed.
+        total index of each group, and `unchecked` what the sample could have missed. For several
+        outputs it is a `MultiReport`, whose `aggregate` has the indices of all of them together.
 
     Raises:
         RfcError: If an argument is not valid, the budget is too small, or the function is
@@ -101,50 +97,60 @@ def analyze(
         'pass'
     """
     inputs = _inputs(function.exact if isinstance(function, Noisy) else function, variables)
-    grouped, seed = as_groups(groups, inputs), streams.checked_seed(seed)
-    one_of("method", method, ("sampling", "chaos"))
-    if method == "sampling":
-        refuse_noisy(function, 'analyze(noisy.exact), or method="chaos", which allows for noise')
-    tolerance = positive_number("tolerance", tolerance, most=0.5)
+    method = one_of("method", method, ("auto", "sampling", "chaos"))
     if not 0 <= finite_number("precision", precision) <= 0.5:
         raise RfcError(f"precision is {precision!r}: give a number from 0 to 0.5")
-    interactions = true_or_false("interactions", interactions)
+    request = Request(
+        variables=inputs,
+        groups=as_groups(groups, inputs),
+        target=None if target is None else as_target(target, inputs.names),
+        seed=streams.checked_seed(seed),
+        interactions=true_or_false("interactions", interactions),
+        precision=precision,
+        tolerance=positive_number("tolerance", tolerance, most=0.5),
+    )
     vectorized = None if vectorized is None else true_or_false("vectorized", vectorized)
     budget = None if budget is None else whole_number("budget", budget, least=1)
-    wanted = None if target is None else as_target(target, inputs.names)
-    claimed = None if wanted is None else as_claimed(wanted, inputs)
+    least = request.least_budget + _TRIAL_EVALUATIONS
+    too_small = budget is not None and budget < least
+    if too_small and method == "sampling":
+        raise RfcError(
+            f"budget is {budget:,}: sampling takes at least {least:,} evaluations here; leave out "
+            "method, so that the emulator can stand in"
+        )
+    emulated = too_small or method == "chaos" or (method == "auto" and isinstance(function, Noisy))
     function = on_variables(function, inputs)
-    box = BlackBox(function, inputs, vectorized, may_fail=method == "chaos")
-    notes: list[str] = []
-    if method == "chaos":
-        report = _by_chaos(box, inputs, wanted, grouped, tolerance, budget, seed)
-        budget = report.evaluations
+    box = BlackBox(function, inputs, vectorized, may_fail=emulated)
+    notes = []
+    if emulated:
+        result, budget = routes.by_emulator(box, request, budget)
+        if method == "auto" and too_small:
+            notes.append(
+                f"Sampling would take at least {least:,} evaluations, so the indices come from "
+                "the emulator alone."
+            )
     else:
-        route = estimation if claimed is None else verification
-        least = route.least_budget(len(inputs), len(grouped))
-        budget, notes = _prepare(box, function, inputs, budget, least, seed)
-        called, left = function if box.vectorized else box, budget - box.evaluations
-        with progress.task(SAMPLING, left):
-            if claimed is None:
-                report = estimation.estimate_indices(
-                    called, inputs, grouped, interactions, precision, left, seed
-                )
+        refuse_noisy(
+            function, "analyze(noisy.exact), or the default method, which allows for noise"
+        )
+        budget, notes = _try(box, function, request, budget)
+        with progress.task(SAMPLING, budget - box.evaluations) as advance:
+            if request.target is None:
+                result = routes.by_sampling(box, request, budget, advance, method == "auto")
             else:
-                report = _verify(
-                    called, inputs, claimed, grouped, interactions, tolerance, left, seed
-                )
-        notes += wanted.notes if wanted else ()
-        _check_resolution(report)
-        settings = {**report.settings, "interactions": str(interactions)}
-        report = replace(estimation.add_evaluations(report, box.evaluations), settings=settings)
+                result = routes.with_verdict(box, request, budget)
     if vectorized is None and not box.vectorized:
         notes.append("The function does not take an array of points, so it got one at a time.")
-    return replace(
-        report,
-        realised=own_indices(function, inputs),
-        notes=(*report.notes, *notes),
-        settings={**report.settings, "budget": budget, "vectorized": str(vectorized)},
-    )
+
+    def finished(report: Report) -> Report:
+        return replace(
+            report,
+            realised=stated_indices(function, inputs),
+            notes=(*report.notes, *notes),
+            settings={**report.settings, "budget": budget, "vectorized": str(vectorized)},
+        )
+
+    return result.map(finished)
 
 
 def _inputs(function: object, variables: "VariablesLike | None") -> Variables:
@@ -153,48 +159,41 @@ def _inputs(function: object, variables: "VariablesLike | None") -> Variables:
             f"analyze was given {function!r:.60}: give a function or a Problem; "
             "for a table of runs use analyze_runs(X, y), and for a saved problem load(path)"
         )
-    if isinstance(function, System):
-        raise RfcError(
-            f"analyze takes one response, as in system[{function.responses[0]!r}]: "
-            "to check the whole system use verify"
-        )
-    if not isinstance(function, Problem):
+    if not isinstance(function, DesignedFunction):
         if variables is None:
             raise RfcError(
                 "analyze needs the function's variables: give a count, or bounds such as "
                 "{'a': (0, 1), 'b': (-5, 5)}"
             )
         return as_variables(variables, "analyze")
-    own = as_variables(function.variables, "analyze")
-    given = own if variables is None else as_variables(variables)
-    if len(given) != len(own):
-        raise RfcError(f"the problem has {len(own)} variables, not {len(given)}: leave them out")
+    stated = as_variables(function.variables, "analyze")
+    given = stated if variables is None else as_variables(variables)
+    if len(given) != len(stated):
+        raise RfcError(f"the problem has {len(stated)} variables, not {len(given)}: leave them out")
     # A count, or the problem's own names, say nothing against its distributions.
     unstated = isinstance(variables, int) or (
-        isinstance(variables, list | tuple) and tuple(map(str, variables)) == own.names
+        isinstance(variables, list | tuple) and tuple(map(str, variables)) == stated.names
     )
-    return own if unstated else given
+    return stated if unstated else given
 
 
-def _prepare(
-    box: BlackBox, function: object, variables: Variables, budget: int | None, least: int, seed: int
+def _try(
+    box: BlackBox, function: object, request: Request, budget: int | None
 ) -> tuple[int, list[str]]:
-    """Try the function, and settle the budget. `least` is what the estimators need."""
+    """Try the function's form and whether its values repeat, and settle the budget."""
+    variables, least, seed = request.variables, request.least_budget, request.seed
     n, minimum = len(variables), least + _TRIAL_EVALUATIONS
-    if budget is not None and budget < minimum:
-        raise RfcError(
-            f"budget is {budget:,}: sampling {n} variable{'s' * (n > 1)} takes at least "
-            f'{minimum:,} evaluations; for an expensive function use method="chaos"'
-        )
-    if isinstance(function, Problem):
-        box.vectorized = True
-        return budget or max(BUDGET, 4 * least), []
+    if isinstance(function, DesignedFunction):
+        box.trust()
+        return budget or max(BUDGET // box.width, 4 * least), []
     u = streams.generator(seed, "trial").random((TRIAL_POINTS + _MOST_REPEATS, n))
     x = variables.from_unit(u.clip(2.0**-53))
     y = box.start(x)
     notes, given = [], budget is not None
     if budget is None:
-        budget = max(BUDGET if box.vectorized else ONE_POINT_BUDGET, 4 * least)
+        budget = max(
+            min(BUDGET // box.width, BUDGET if box.vectorized else ONE_POINT_BUDGET), 4 * least
+        )
         if not box.vectorized:
             notes.append(f"The default budget for a function of one point is {budget:,}.")
     # Noise may be rare, or lie in one corner. Up to 1% of the budget looks for it.
@@ -217,63 +216,6 @@ def _warn_if_slow(seconds: float, evaluations: int, budget: int) -> bool:
         return False
     logging.getLogger("rfcdesign").warning(
         f"The default budget of {budget:,} evaluations may take {expected / 60:,.0f} minutes with "
-        'this function: give a smaller budget, or use method="chaos", which needs a few hundred.'
+        "this function: give a smaller budget. A few hundred do for a smooth function."
     )
     return True
-
-
-def _verify(
-    function: Function,
-    variables: Variables,
-    target: Indices,
-    groups: Groups,
-    interactions: bool,
-    tolerance: float,
-    budget: int,
-    seed: int,
-) -> Report:
-    """The verdict, and with it the interactions that the target does not name."""
-    if verification.covers_every_subset(target, budget):
-        search = Search((), 0, ())
-    elif not interactions:
-        search = estimation.NO_SEARCH
-    else:
-        spare = min(budget // 2, budget - verification.least_budget(len(variables), len(groups)))
-        search = estimation.search_within(function, variables, len(groups), spare, seed)
-    left = budget - search.evaluations
-    report = verification.verify_function(
-        function, variables, target, tolerance, left, seed, groups, search.subsets
-    )
-    unchecked = search.unsearched + report.unchecked
-    return replace(estimation.add_evaluations(report, search.evaluations), unchecked=unchecked)
-
-
-def _check_resolution(report: Report) -> None:
-    step = float(np.spacing(abs(report.mean)))
-    if 0 < math.sqrt(report.variance) < _LEAST_STEPS * step:
-        raise RfcError(
-            f"the function stays within a few rounding steps of {report.mean!r}, so its indices "
-            "would be those of the rounding: remove the offset, or check its inputs and bounds"
-        )
-
-
-def _by_chaos(
-    box: BlackBox,
-    variables: Variables,
-    target: Target | None,
-    groups: Groups,
-    tolerance: float,
-    budget: int | None,
-    seed: int,
-) -> Report:
-    from rfcdesign.sensitivity.runs.analysis import analyze_runs
-    from rfcdesign.sensitivity.runs.latin_hypercube import designed_runs, keeping_runs
-
-    x, y, spent = designed_runs(box, variables, budget, seed)
-    grouped = replace(variables, groups=tuple(groups.items()))
-    # No value is taken for a code of failure, since a refusal would lose the runs.
-    with keeping_runs(x, y):
-        report = analyze_runs(
-            x, y, variables=grouped, failed=(), target=target, tolerance=tolerance, seed=seed
-        )
-    return replace(cast(Report, report), evaluations=spent)

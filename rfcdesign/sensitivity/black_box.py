@@ -1,24 +1,25 @@
 """A user's function of many points or of one, tried on a few points before it is trusted."""
 
-import math
-from collections.abc import Sized
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.errors import RfcError
-from rfcdesign.core.functions import Function, checked_values, describe_point, real_array
+from rfcdesign.core.errors import RfcError, whole_number
+from rfcdesign.core.functions import Function, describe_point, real_array, require_finite
 from rfcdesign.problems.noise import Noisy
-from rfcdesign.variables.variables import Variables
+from rfcdesign.problems.systems.system import System
+from rfcdesign.variables.variables import Variables, checked_names
 
 TRIAL_POINTS = 3
+MOST_OUTPUTS = 1000
 _NOISE = 1e-3  # of the standard deviation: such noise holds a millionth of the variance
 # What code raises on an unexpected shape. A subclass comes from the user, and passes at once.
 _WRONG_SHAPE = (IndexError, TypeError, ValueError, np.exceptions.AxisError)
 _FORMS = (
-    "A function takes points (N, n) and returns N values, or takes one point (n,) with "
-    "vectorized=False; wrap one that takes (n, N), as in SciPy, as lambda x: f(x.T)"
+    "A function takes points (N, n) and returns N values, or several outputs as a mapping or as "
+    "np.column_stack(outputs). Or it takes one point (n,), with vectorized=False. Wrap one that "
+    "takes (n, N), as in SciPy, as lambda x: f(x.T)"
 )
 
 
@@ -33,8 +34,9 @@ def refuse_noisy(function: object, remedy: str) -> None:
 class BlackBox:
     """A function of points (N, n), whichever form the user's function has.
 
-    `start` comes first. `evaluations` counts the points of `start` and `check_repeatable`.
-    A value that is not finite is an error, unless runs `may_fail`.
+    `start` comes first. It sets `outputs`: the names of several outputs, or None for a lone one.
+    `evaluations` counts the points of `start` and `check_repeatable`. A value that is not finite
+    is an error, unless runs `may_fail`.
     """
 
     def __init__(
@@ -46,39 +48,68 @@ class BlackBox:
     ) -> None:
         self.vectorized = vectorized
         self.evaluations = 0
-        self._function = function
+        self.outputs: tuple[str, ...] | None = None
+        self.function = function
         self._names = variables.names
         self._may_fail = may_fail
+        self.width = 0  # the number of outputs, once it is known
+        self._headings = function.responses if isinstance(function, System) else None
 
-    def __call__(self, x: Floats) -> ArrayLike:
-        if not self.vectorized:
-            return [self._value(point) for point in x]
-        result = self._function(x)
-        if isinstance(result, tuple | list) and len(result) != len(x):
-            raise _several_outputs(result)
-        return result
+    def __call__(self, x: Floats) -> Floats:
+        """The values (N,) of a lone output, or (N, m)."""
+        values = self.columns(x)
+        return values if self.outputs else values[:, 0]
 
-    def values(self, x: Floats) -> Floats:
-        return self._checked(self, x)
+    def columns(self, x: Floats) -> Floats:
+        """The values (N, m), also of a lone output."""
+        if self.vectorized:
+            return self._checked(self._as_array(self.function(x.copy())), x)
+        results = [self.function(point) for point in x.copy()]
+        if all(isinstance(result, float) for result in results):
+            return self._checked(np.array(results), x)
+        rows = [self._as_array(result).ravel() for result in results]
+        if len(set(map(len, rows))) > 1:
+            raise RfcError("the function's number of outputs changes: return equally many always")
+        return self._checked(np.array(rows), x)
 
-    def _checked(self, function: Function, x: Floats) -> Floats:
-        return checked_values(function, x, self._names, self._may_fail)
+    def trust(self) -> None:
+        """In place of `start`, for a problem or a system, whose form is known."""
+        self.vectorized, self.width = True, len(self._headings or [None])
+        self.outputs = self._headings if self.width > 1 else None
 
-    def _value(self, point: Floats) -> float:
-        result = self._function(point.copy())
-        if isinstance(result, float) and math.isfinite(result):
-            return result
-        values = real_array(result)
-        if values.size != 1:
+    def named(self, y: Floats) -> Floats | dict[str, Floats]:
+        """Values as `analyze_runs` takes them."""
+        return dict(zip(self.outputs, y.T, strict=True)) if self.outputs else y
+
+    def _as_array(self, result: Any) -> Any:
+        """A mapping or a data frame has a column, or a number, for each output's name."""
+        if not hasattr(result, "keys") or np.ndim(result) == 1:
+            return real_array(result)
+        keys = {str(key): key for key in result.keys()}  # noqa: SIM118
+        self._headings = self._headings or tuple(keys)
+        if keys.keys() != set(self._headings):
+            raise RfcError("the names of the function's outputs change: return the same always")
+        return np.moveaxis(real_array([result[keys[name]] for name in self._headings]), 0, -1)
+
+    def _checked(self, values: Any, x: Floats) -> Floats:
+        if values.ndim == 1:
+            values = values[:, None]
+        if values.ndim != 2 or values.shape != (len(x), self.width or values.shape[1] or 1):
             raise RfcError(
-                f"the function returned shape {values.shape} for one point: it must return one "
-                "number; of several outputs, pick one, as in lambda x: f(x)[0]"
+                f"the function returned shape {values.shape} for points of shape {x.shape}: it "
+                "must return one row per point, and equally many outputs always"
             )
-        return float(self._checked(lambda x: values.reshape(1), point[None])[0])
+        if not self.width:
+            self.width = whole_number("the number of outputs", values.shape[1], 1, MOST_OUTPUTS)
+            numbered = (f"y{place + 1}" for place in range(self.width))
+            self.outputs = checked_names(self._headings or numbered) if self.width > 1 else None
+        if not self._may_fail:
+            require_finite(values, x, self._names)
+        return np.asarray(values, dtype=float)
 
     def _trial(self, x: Floats) -> Floats:
         self.evaluations += len(x)
-        return self.values(x)
+        return self(x)
 
     def start(self, x: Floats) -> Floats:
         """The values at the first two or three of these points, which settle the function's form.
@@ -110,21 +141,19 @@ class BlackBox:
         """The values, or the error which suggests that the function takes only one point."""
         self.evaluations += len(x)
         try:
-            result = self._function(x.copy())
+            result = self.function(x.copy())
         except _WRONG_SHAPE as error:
             if type(error) not in _WRONG_SHAPE:
                 raise
             error.add_note(f"rfcdesign passed points of shape {x.shape}. {_FORMS}.")
             return error
-        shape = real_array(result).shape
-        if isinstance(result, tuple) and len(shape) > 1 and shape[1:] != (1,):
-            raise _several_outputs(result)
-        if shape in ((len(x),), (len(x), 1)):
-            return self._checked(lambda x: result, x)
-        cause = f"the function returned shape {shape} for points of shape {x.shape}"
-        if len(shape) > 1 and len(x) in shape:
-            pick = "f(x)[:, 0]" if shape[0] == len(x) else "f(x)[0]"
-            raise RfcError(f"{cause}: of several outputs, pick one, as in lambda x: {pick}")
+        values = self._as_array(result)
+        if isinstance(result, tuple) and values.ndim > 1 and values.shape[1:] != (1,):
+            return RfcError(f"the function returned a tuple of arrays. {_FORMS}")
+        if values.ndim in (1, 2) and len(values) == len(x):
+            columns = self._checked(values, x)
+            return columns if self.outputs else columns[:, 0]
+        cause = f"the function returned shape {values.shape} for points of shape {x.shape}"
         return RfcError(f"{cause}. {_FORMS}")
 
     def check_repeatable(self, x: Floats, y: Floats | None = None) -> None:
@@ -133,22 +162,17 @@ class BlackBox:
         The points are evaluated again, in reverse order and without the first. That also shows a
         function whose value at a point depends on the other points of the call.
         """
-        y = self._trial(x) if y is None else y
-        again = self._trial(x[:0:-1])[::-1]
-        allowed = _NOISE * np.abs(y - y[0]).mean() + 16 * np.spacing(np.abs(y[1:]))
-        worst = int(np.argmax(np.abs(again - y[1:]) - allowed))
-        if abs(again[worst] - y[worst + 1]) > allowed[worst]:
+        y = (self._trial(x) if y is None else y).reshape(len(x), -1)
+        again = self._trial(x[:0:-1])[::-1].reshape(len(x) - 1, -1)
+        allowed = _NOISE * np.abs(y - y[0]).mean(axis=0) + 16 * np.spacing(np.abs(y[1:]))
+        excess = np.abs(again - y[1:]) - allowed
+        worst, output = np.unravel_index(np.argmax(excess), excess.shape)
+        if excess[worst, output] > 0:
+            before, after = y[worst + 1, output].item(), again[worst, output].item()
             mixed = ", or mixes up the points of one call" if self.vectorized else ""
             raise RfcError(
-                f"the function gave {y[worst + 1].item()!r} and then {again[worst].item()!r} at "
+                f"the function gave {before!r} and then {after!r} at "
                 f"{describe_point(x[worst + 1], self._names)}: it is random{mixed}, and that "
                 "would pass for interactions; make each value depend on its own point alone, or "
                 'for a noisy function use method="chaos"'
             )
-
-
-def _several_outputs(result: Sized) -> RfcError:
-    return RfcError(
-        f"the function returned a {type(result).__name__} of {len(result)}: it must return one "
-        "number per point; of several outputs, pick one, as in lambda x: f(x)[0]"
-    )

@@ -24,6 +24,12 @@ class Statistic(NamedTuple):
     kind: Literal["subset", "closed", "total"]
     axes: Axes
 
+    def counts(self, subset: Axes) -> bool:
+        """Whether the share of `subset` is a part of this statistic."""
+        if self.kind == "total":
+            return not set(self.axes).isdisjoint(subset)
+        return subset == self.axes if self.kind == "subset" else set(subset) <= set(self.axes)
+
 
 @dataclass(frozen=True)
 class Claim:

@@ -3,15 +3,18 @@
 import math
 import platform
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Literal, Protocol
+
+import numpy as np
 
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError, unknown
 from rfcdesign.core.indices import Indices
 from rfcdesign.files.access import PathLike
+from rfcdesign.sensitivity.groups import group_indices
 from rfcdesign.sensitivity.points import points_within_reach
 from rfcdesign.variables.variables import Variables
 
@@ -324,6 +327,10 @@ class Report(Reported):
         # Internal: one output as the case m = 1.
         return MultiReport({_UNNAMED: self}, frozen([[1.0]]))
 
+    def map(self, change: Callable[["Report"], "Report"]) -> "Report":
+        # Internal: with each output's report changed.
+        return change(self)
+
     @property
     def output(self) -> str:
         # Internal: the output's name, if it has one.
@@ -342,7 +349,7 @@ class Report(Reported):
 
 @dataclass(frozen=True, eq=False)
 class MultiReport(Reported):
-    """The reports on a table's outputs or a system's responses, and their correlations.
+    """The reports on several outputs of a table, a function or a system, and their correlations.
 
     `report["mass"]` is that output's `Report`, and iteration gives the names. Printed, or as
     the last line of a notebook cell, it shows a summary. `save` writes every output in full.
@@ -393,6 +400,27 @@ class MultiReport(Reported):
     def outputs(self) -> "MultiReport":
         # Internal.
         return self
+
+    def map(self, change: Callable[[Report], Report]) -> "MultiReport":
+        # Internal: with each output's report changed.
+        return replace(self, reports={name: change(self[name]) for name in self})
+
+    @property
+    def aggregate(self) -> Indices:
+        """First-order and total indices of all outputs together, each weighted by its variance.
+
+        They suit outputs in one unit, such as a time series (Lamboni and others, 2011). They are
+        NaN for an input that some output lacks an index for.
+        """
+        names = tuple(dict.fromkeys(name for output in self for name in self[output].indices.names))
+        weights = np.array([report.variance for report in self.reports.values()])
+        rows = np.full((len(self), len(names), 6), np.nan)
+        for row, report in zip(rows, self.reports.values(), strict=True):
+            indices = report.indices
+            columns = indices.first, indices.first_interval, indices.total, indices.total_interval
+            row[[names.index(name) for name in indices.names]] = np.column_stack(columns)
+        first, total = np.hsplit(np.average(rows, axis=0, weights=weights), 2)
+        return group_indices({name: (axis,) for axis, name in enumerate(names)}, first, total)
 
     @property
     def lone(self) -> Report | None:

@@ -14,7 +14,6 @@ from scipy import linalg, special
 
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
-from rfcdesign.core.limits import MAX_DEGREE
 from rfcdesign.core.parallel import one_thread
 from rfcdesign.emulator.emulator import Emulator
 from rfcdesign.emulator.expansion import Expansion
@@ -74,7 +73,6 @@ def _mean(emulator: Emulator) -> Expansion:
         lambda x: scale.centre + scale.deviation * emulator.working(x),
         basis,
         scale.deviation * emulator.working_residuals,
-        MAX_DEGREE,
     ).expansion
 
 

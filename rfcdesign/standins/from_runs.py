@@ -49,7 +49,7 @@ def represent(
     """Cheap problems, or systems, that are like the simulator behind a table of runs.
 
     Args:
-        X: The inputs (N, n), as in `analyze_runs`. Or a simulator with one output, which is then
+        X: The inputs (N, n), as in `analyze_runs`. Or a simulator as a function, which is then
             run at `budget` points within `variables`, as by `analyze(method="chaos")`.
         y: One output (N,), or several (N, m) as a data frame or a mapping from name to column.
         objectives: The outputs to minimise. By default all that are not constraints.
@@ -110,7 +110,7 @@ def represent(
         with keeping_runs(points, values):
             return represent(
                 points,
-                values,
+                box.named(values),
                 variables=variables,
                 failed=() if failed is None else failed,  # a function marks a failure by NaN
                 unexplained=unexplained,

@@ -96,12 +96,12 @@ def test_a_target_gets_a_verdict_and_unasked_interactions():
 @pytest.mark.parametrize("n", [1, 3, 5, 12])
 @pytest.mark.parametrize("options", [{}, {"interactions": False}, {"target": {"x1": 1}}])
 def test_any_budget_from_the_stated_minimum_is_kept_and_used(n, options):
-    with pytest.raises(rfc.RfcError, match='method="chaos"') as refusal:
-        rfc.analyze(chain, n, budget=20, **options)
+    with pytest.raises(rfc.RfcError, match="leave out method") as refusal:
+        rfc.analyze(chain, n, budget=20, method="sampling", **options)
     least = int(re.search(r"at least ([\d,]+)", str(refusal.value))[1].replace(",", ""))
     for budget in (least, least + 77, 3 * least + 1, 12_345):
         function = Counted(chain)
-        report = rfc.analyze(function, n, budget=budget, precision=0, **options)
+        report = rfc.analyze(function, n, budget=budget, precision=0, method="sampling", **options)
         assert function.points == report.evaluations <= budget
         assert "target" in options or report.evaluations > 0.85 * budget
         assert np.isfinite(report.indices.total_interval).all()
@@ -171,10 +171,10 @@ NOISE = np.random.default_rng(0)
         (lambda x: np.where(x[:, 0] > 0.99, np.nan, x[:, 1]), r"nan at x1=0\.99"),
         (lambda x: math.inf if x[0] > 0.99 else x[1], r"inf at x1=0\.99"),
         (lambda x: np.ma.masked_greater(x[:, 0], 0.99), r"nan at x1=0\.99"),
-        (lambda x: x[:, :2], "several outputs"),
-        (lambda x: (x[:, 0], x[:, 1]), "several outputs"),
-        (lambda x: (x.sum(), x.prod(), x.max()), "several outputs"),
-        (lambda x: {"y": x[:, 0]}, "real numbers"),
+        (lambda x: (x[:, 0], x[:, 1]), "column_stack"),
+        (lambda x: np.full(len(x), "a"), "real numbers"),
+        (lambda x: x[:, : 2 + (len(x) > 3)], "equally many outputs"),
+        (lambda x: {f"y{len(x)}": x[:, 0]}, "names of the function's outputs change"),
         (lambda x: np.atleast_2d(x)[0] + np.atleast_2d(x)[1], r"f\(x\.T\)"),
         (lambda x: chain(x) + 0.1 * NOISE.normal(size=len(x)), "random"),
         (lambda x: chain(x) + (x[:, 0] > 0.9) * NOISE.normal(size=len(x)), "random"),
@@ -184,21 +184,6 @@ NOISE = np.random.default_rng(0)
 def test_a_faulty_function_is_named(function, message):
     with pytest.raises(rfc.RfcError, match=message):
         rfc.analyze(function, 4, budget=50_000)
-
-
-@pytest.mark.parametrize("n", [3, 4])
-@pytest.mark.parametrize(
-    "function",
-    [
-        lambda x: (x[:, 0], x[:, 1]),
-        lambda x: (x[:, 0], x[:, 1], x[:, 2]),
-        lambda x: (x.sum(), x.prod()),
-        lambda x: [x.sum(), x.prod(), x.max()],
-    ],
-)
-def test_the_advice_on_a_tuple_of_outputs_works(function, n):
-    with pytest.raises(rfc.RfcError, match=r"lambda x: f\(x\)\[0\]"):
-        rfc.analyze(function, n, budget=500)
 
 
 @pytest.mark.parametrize("kind", [ValueError, KeyError, type("Own", (ValueError,), {})])

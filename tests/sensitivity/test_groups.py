@@ -53,10 +53,10 @@ def test_the_groups_of_a_salib_problem_or_file(tmp_path):
 
 def test_many_groups_keep_to_the_budget():
     groups = {f"g{i}": f"x{i},x{i + 1}" for i in range(1, 12)}
-    with pytest.raises(rfc.RfcError, match="at least 904 "):
-        rfc.analyze(model, 12, groups=groups, budget=600)
-    report = rfc.analyze(model, 12, groups=groups, budget=904)
-    assert report.evaluations <= 904
+    with pytest.raises(rfc.RfcError, match="at least 208 "):
+        rfc.analyze(model, 12, groups=groups, budget=200, method="sampling")
+    report = rfc.analyze(model, 12, groups=groups, budget=208, method="sampling")
+    assert report.evaluations <= 208
     assert np.isfinite(report.groups.total_interval).all()
 
 

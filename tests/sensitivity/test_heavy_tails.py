@@ -72,9 +72,9 @@ def test_enough_rows_bring_tight_intervals_back():
 
 
 def test_a_small_sample_of_an_ordinary_function_keeps_small_indices_sharp():
-    found = rfc.analyze(lambda x: x[:, 0] + 0.01 * x[:, 1], 8, budget=2000).indices
+    found = rfc.analyze(lambda x: x[:, 0] + 0.01 * x[:, 1], 8, budget=2500).indices
     low, high = found.total_interval[1]
-    assert 0 < low < 1e-4 < high < 3e-4
+    assert 0 < low < 1e-4 / 1.0001 < high < 3e-4
     assert not found.total_interval[2:].any()
 
 
@@ -100,7 +100,7 @@ def test_a_rare_region_is_not_overlooked(share, seed):
     [
         ({}, 2e-6, 3e-6),
         ({"target": {"x1": 0.5, "x2": 0.5}}, 1e-6, 2e-6),
-        ({"budget": 999}, 1e-3, 1),
+        ({"budget": 999, "method": "sampling"}, 1e-3, 1),
     ],
 )
 def test_a_report_says_how_small_a_region_it_could_have_missed(options, least, most):

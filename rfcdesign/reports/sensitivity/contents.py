@@ -56,6 +56,8 @@ def _summary(report: MultiReport) -> Document:
     if not all(output.doubt for output in outputs):
         body.insert(0, _picture("total_indices", report))
     details: list[Block] = [_picture("correlations", report), *_appendix(outputs)]
+    if not report.verdict and not np.isnan(report.aggregate.total).any():
+        details.insert(0, tables.aggregate_table(report.aggregate))
     return Document(title, answer, [*body, *remarks], tone, details, parts, hint)
 
 

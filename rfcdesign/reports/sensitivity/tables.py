@@ -86,6 +86,11 @@ def importance_table(indices: Indices) -> Table:
     return indices_table(indices, "Inputs by importance", "input", caption)
 
 
+def aggregate_table(indices: Indices) -> Table:
+    caption = "Each output counts by its variance, which suits outputs in one unit, as over time."
+    return indices_table(indices, "All outputs together", "input", caption)
+
+
 def groups_table(groups: Indices) -> Table:
     caption = "First-order is the share within a group, and total the share that involves it."
     return indices_table(groups, "Groups of variables", "group", caption)

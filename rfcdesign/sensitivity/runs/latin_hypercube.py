@@ -39,7 +39,7 @@ def designed_runs(
     with progress.task("Running the function", len(x) - len(trial_values)) as advance:
         for first in range(len(trial_values), len(x), batch):
             try:
-                values.append(box.values(x[first : first + batch]))
+                values.append(box(x[first : first + batch]))
             except BaseException as error:  # also an interruption
                 _hand_over(error, x[:first], np.concatenate(values))
                 raise
@@ -53,7 +53,9 @@ def keeping_runs(x: Floats, y: Floats) -> Iterator[None]:
     try:
         yield
     except BaseException as error:
-        if isinstance(error, RfcError) and (failed := np.count_nonzero(~np.isfinite(y))):
+        if isinstance(error, RfcError) and (
+            failed := np.count_nonzero(~np.isfinite(y).reshape(len(y), -1).all(axis=1))
+        ):
             error.args = (f"{error} ({failed:,} of {len(y):,} runs failed)",)
         _hand_over(error, x, y)
         raise

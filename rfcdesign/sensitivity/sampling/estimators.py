@@ -1,6 +1,7 @@
 """The two estimators of a black box's Sobol indices, and the choice between them."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -178,11 +179,9 @@ def estimate(
     wanted = first_and_total(len(variables))
     wanted += [Statistic("subset", axes) for axes in subsets]
 
-    def undecided() -> list[Statistic]:
-        if not estimator.evaluations:
-            return wanted
+    def too_wide(estimator: Estimator) -> list[Statistic]:
         low, high = interval(estimator.samples(wanted))
-        return [s for s, width in zip(wanted, high - low, strict=True) if width > 2 * precision]
+        return list(compress(wanted, high - low > 2 * precision))
 
-    estimator.refine(undecided, max(budget, estimator.cost(wanted, FIRST_ROWS[0])))
+    estimator.refine(wanted, too_wide, max(budget, estimator.cost(wanted, FIRST_ROWS[0])))
     return estimator

@@ -37,6 +37,10 @@ class PowerSums:
         self._sums += y.sum(), squares.sum(), squares @ y, squares @ squares
 
     @property
+    def mean(self) -> float:
+        return float(self._sums[0]) / max(self.count, 1)
+
+    @property
     def variance(self) -> float:
         m1, m2 = self._sums[:2] / max(self.count, 1)
         return float(m2 - m1**2)
@@ -101,3 +105,20 @@ def outlier_stretch(kurtosis: float, samples: Floats) -> Floats:
     sizes = np.abs(samples - np.median(samples, axis=1, keepdims=True))
     excess = (sizes.max(axis=1) - _OUTLYING * np.median(sizes, axis=1)).clip(0)
     return np.asarray(1 + excess / np.linalg.norm(sizes, axis=1).clip(1e-300))
+
+
+def rare_values_note(kurtosis: float) -> str:
+    return (
+        f"Rare extreme values hold the variance (kurtosis {kurtosis:,.0f} in this sample), and the "
+        "sample has few of them, so the intervals were widened. Raise the budget; if the kurtosis "
+        "keeps growing, the variance may be infinite and the indices undefined: narrow the bounds, "
+        "or analyse the logarithm."
+    )
+
+
+def shortfall_note(shown: float) -> str:
+    return (
+        f"The sample shows {shown:.1%} of the variance that the problem states, so the intervals "
+        "were widened. The rest lies in peaks that no point has hit, or the problem is wrong about "
+        "itself."
+    )

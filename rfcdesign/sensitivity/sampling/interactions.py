@@ -10,7 +10,7 @@ The search has a sample of its own, and gives only subsets: their shares are est
 
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -63,15 +63,28 @@ class Search:
     unsearched: tuple[str, ...]
 
 
+NO_SEARCH = Search((), 0, ("Interactions were not searched for.",))
+
+
 def threshold(n: int) -> float:
     """The least share that matters. Among many variables, every share is small."""
     return min(1e-3, 0.1 / n)
 
 
 def find_interactions(
-    function: Function, variables: Variables, budget: int, most_mixes: int, seed: int
+    function: Function,
+    variables: Variables,
+    budget: int,
+    most_mixes: int,
+    seed: int,
+    among: Collection[int] | None = None,
+    share: float = 1.0,
 ) -> Search:
-    """Spend at most `budget`, and choose subsets that add at most `most_mixes` to each row."""
+    """Spend at most `budget`, and choose subsets that add at most `most_mixes` to each row.
+
+    Only the inputs `among` are known to interact. `function` may be a part of the output, with
+    this `share` of its variance.
+    """
     n = len(variables)
     if budget < _ROWS[0] * (4 * n + 32) or most_mixes < 2:
         return Search((), 0, ("The budget was too small to search for interactions.",))
@@ -83,15 +96,16 @@ def find_interactions(
     spent, origin, span = len(plain), plain[0], np.ptp(plain)
     if not span:
         return Search((), spent, ("The function varies too rarely to search for interactions.",))
-    unit = span * ((plain - origin) / span).std()
+    unit = span * ((plain - origin) / span).std() / math.sqrt(share)
 
     def values(x: Floats) -> Floats:
         advance(len(x))
         return np.asarray((checked_values(function, x, variables.names) - origin) / unit)
 
     least = threshold(n)
-    pending = [(-math.inf, _Branch((axis,), 0, n)) for axis in range(n - 1)]
-    found: dict[Axes, tuple[float, float]] = {}
+    roots = range(n) if among is None else sorted(among)
+    pending = [(-math.inf, _Branch((axis,), 0, n)) for axis in roots[:-1]]
+    candidates: dict[Axes, tuple[float, float]] = {}
     with progress.task(SAMPLING, budget - spent) as advance:
         while wave := list(_next_wave(pending, (budget - spent) // (2 * rows))):
             plan = Contrasts(branch.contrast for branch in wave)
@@ -99,19 +113,19 @@ def find_interactions(
             for branch, left, right in zip(
                 wave, *plan.sides(values, a[:rows], b[:rows]), strict=True
             ):
-                share = float(np.mean(left**2 + right**2)) / 2
-                if share < least / _MARGIN:
+                held = float(np.mean(left**2 + right**2)) / 2
+                if held < least / _MARGIN:
                     continue
                 if len(branch.group) > 1:
                     children = branch.halves()
                 else:
-                    axes, own = (*branch.axes, branch.group[0]), left * right
-                    found[axes] = own.mean(), 2 * own.std() / math.sqrt(rows)
+                    axes, products = (*branch.axes, branch.group[0]), left * right
+                    candidates[axes] = products.mean(), 2 * products.std() / math.sqrt(rows)
                     grows = len(axes) < RESOLVED_ORDER and axes[-1] < n - 1
                     children = [_Branch(axes, 0, n)] if grows else []
                 for child in children:  # the most variance per evaluation first
-                    heapq.heappush(pending, (-share / 2 ** len(child.axes), child))
-    subsets, dropped = _chosen(found, least, most_mixes)
+                    heapq.heappush(pending, (-held / 2 ** len(child.axes), child))
+    subsets, dropped = _chosen(candidates, least, most_mixes)
     limit = f" or an order above {RESOLVED_ORDER}" if n > RESOLVED_ORDER else ""
     unsearched = [f"Interactions with a share below about {least:.2g}{limit} were not looked for."]
     if pending:
@@ -132,16 +146,18 @@ def _next_wave(pending: list[tuple[float, _Branch]], most_swaps: int) -> Iterato
 
 
 def _chosen(
-    found: dict[Axes, tuple[float, float]], least: float, most_mixes: int
+    candidates: dict[Axes, tuple[float, float]], least: float, most_mixes: int
 ) -> tuple[tuple[Axes, ...], int]:
     """The subsets that may matter and fit, with their parts, which cost nothing more.
 
-    `found` has each subset's own share and its error. Also gives the number that did not fit.
+    `candidates` has each subset's own share and its error. Also gives the number that did not fit.
     """
     kept: set[Axes] = set()
     room, doubtful, dropped = most_mixes, _DOUBTFUL_MIXES, []
-    for axes in sorted(found, key=lambda u: (found[u][0] < found[u][1], -sum(found[u]))):
-        share, error = found[axes]
+    for axes in sorted(
+        candidates, key=lambda u: (candidates[u][0] < candidates[u][1], -sum(candidates[u]))
+    ):
+        share, error = candidates[axes]
         if share + error < least / 2:
             continue
         parts = {part for part in subsets_of(axes) if len(part) > 1} - kept

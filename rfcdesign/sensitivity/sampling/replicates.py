@@ -18,14 +18,20 @@ from rfcdesign.sensitivity.groups import Groups, group_indices
 from rfcdesign.sensitivity.report import Stage
 from rfcdesign.sensitivity.sampling import heavy_tails
 from rfcdesign.sensitivity.sampling.sequences import Stream, power_of_two
-from rfcdesign.sensitivity.sampling.statistics import Quantity, Statistic, interval, of_groups
+from rfcdesign.sensitivity.sampling.statistics import (
+    LEAST_VARIANCE,
+    Quantity,
+    Statistic,
+    interval,
+    of_groups,
+    ratios,
+)
 from rfcdesign.sensitivity.verdict import missed_region
 from rfcdesign.variables.variables import Variables
 
 HELD_VALUES = 2**22
 _SCREENED_NUMBERS = 2**25  # points times variables, so that screening takes about the same time
 _SCREENED_BLOCK = 2**17
-_LEAST_VARIANCE = 1e-14  # of the rescaled values; below it, only rounding is left
 _FIRST_EVALUATIONS = 2**21
 FIRST_ROWS = (8, 1024)  # per replicate: the least, and enough for a scramble's error to be normal
 
@@ -44,11 +50,23 @@ DOUBLING = Schedule()
 SAMPLING = "Sampling (may end early)"
 
 
-def own_indices(function: object, variables: Variables) -> Indices | None:
+def stated_indices(function: object, variables: Variables) -> Indices | None:
     """What a problem says of itself, which holds only under its own distributions."""
     if isinstance(function, Problem) and variables == function.definition.variables:
         return function.indices
     return None
+
+
+def without_variance(value: float, evaluations: int, constant: bool) -> RfcError:
+    if constant:
+        return RfcError(
+            f"the function is {value!r} at all {evaluations:,} points sampled: "
+            "a constant has no Sobol indices; check its inputs and bounds"
+        )
+    return RfcError(
+        f"the function is {value:g} at nearly all {evaluations:,} points sampled, "
+        "so its variance is unknown: raise the budget, or narrow the bounds"
+    )
 
 
 class Estimator(ABC):
@@ -69,7 +87,7 @@ class Estimator(ABC):
         self._sampled, self._screened = heavy_tails.PowerSums(), heavy_tails.PowerSums()
         self._points = 0  # independent ones: not the mixes
         self._stated_variance = 0.0
-        if (stated := own_indices(function, variables)) is not None and stated.exact:
+        if (stated := stated_indices(function, variables)) is not None and stated.exact:
             self._stated_variance = cast(Problem, function).variance
 
     @abstractmethod
@@ -121,7 +139,7 @@ class Estimator(ABC):
         """Add `rows` (a power of two) to each replicate; whether there is a variance to share."""
         with progress.task(SAMPLING, self.cost(statistics, rows)) as self._advance:
             self._sample(statistics, rows)
-        return bool(self._moments()[1].mean() > _LEAST_VARIANCE)
+        return bool(self._moments()[1].mean() > LEAST_VARIANCE)
 
     def _record(self) -> None:
         indices = self.indices()
@@ -131,16 +149,8 @@ class Estimator(ABC):
     def sample(self, statistics: Sequence[Quantity], rows: int) -> None:
         """Add `rows` (a power of two) to each replicate of these statistics."""
         varies = self._add(statistics, rows)
-        if not self._unit:
-            raise RfcError(
-                f"the function is {self._origin!r} at all {self.evaluations:,} points sampled: "
-                "a constant has no Sobol indices; check its inputs and bounds"
-            )
         if not varies:
-            raise RfcError(
-                f"the function is {self.mean:g} at nearly all {self.evaluations:,} points sampled, "
-                "so its variance is unknown: raise the budget, or narrow the bounds"
-            )
+            raise without_variance(self.mean, self.evaluations, constant=not self._unit)
 
     def _screen(self, points: int, left: int) -> bool:
         """Look for rare values at plain points, up to `points` in all and half of what is left."""
@@ -159,15 +169,15 @@ class Estimator(ABC):
 
     def refine(
         self,
-        undecided: Callable[[], Sequence[Quantity]],
+        statistics: Sequence[Quantity],
+        undecided: Callable[["Estimator"], Sequence[Quantity]],
         budget: int,
         schedule: Schedule = DOUBLING,
     ) -> None:
-        """Keep growing the sample of the undecided statistics while the budget lasts.
+        """Sample `statistics`, and then those that are `undecided`, while the budget lasts.
 
-        The first call must name the first-order and total indices, for the record of stages.
+        `statistics` must include the first-order and total indices, for the record of stages.
         """
-        statistics = undecided()
         left = budget - self.evaluations
         afford = (
             min(_FIRST_EVALUATIONS, left) * FIRST_ROWS[1] / self.cost(statistics, FIRST_ROWS[1])
@@ -189,23 +199,17 @@ class Estimator(ABC):
             self.sample(statistics, rows)
             self._record()
             rows, done = power_of_two(schedule.growth * (done + rows)), done + rows
-            statistics = undecided()
+            statistics = undecided(self)
             if not statistics and self._screen(schedule.screened, budget - self.evaluations):
-                statistics = undecided()
+                statistics = undecided(self)
 
     def numerators(self, statistics: Sequence[Quantity]) -> Floats:
         """Each statistic as a variance of the rescaled values, shape (N, replicates)."""
         return np.array([self._numerator(s) for s in statistics]).reshape(-1, self.replicates)
 
     def samples(self, statistics: Sequence[Quantity]) -> Floats:
-        """One estimate per statistic and replicate. Sums of rows estimate sums of statistics.
-
-        The ratio to the variance is linearised, so that the spread includes the variance's error.
-        """
-        variance = self._moments()[1]
-        numerators = self.numerators(statistics)
-        ratios = numerators.mean(axis=1, keepdims=True) / variance.mean()
-        return np.asarray(ratios + (numerators - ratios * variance) / variance.mean())
+        """One estimate per statistic and replicate. Sums of rows estimate sums of statistics."""
+        return ratios(self.numerators(statistics), self._moments()[1])
 
     @property
     def kurtosis(self) -> float:
@@ -254,18 +258,9 @@ class Estimator(ABC):
         rows = max(self.rows(Statistic("subset", axes)) for axes in self._subsets())
         screened, stated = self._missing_shares()
         if screened or heavy_tails.unseen_share(self.kurtosis, rows):
-            return [
-                f"Rare extreme values hold the variance (kurtosis {self.kurtosis:,.0f} in this "
-                "sample), and the sample has few of them, so the intervals were widened. Raise the "
-                "budget; if the kurtosis keeps growing, the variance may be infinite and the "
-                "indices undefined: narrow the bounds, or analyse the logarithm."
-            ]
+            return [heavy_tails.rare_values_note(self.kurtosis)]
         if stated:
-            return [
-                f"The sample shows {self.variance / self._stated_variance:.1%} of the variance "
-                "that the problem states, so the intervals were widened. The rest lies in peaks "
-                "that no point has hit, or the problem is wrong about itself."
-            ]
+            return [heavy_tails.shortfall_note(self.variance / self._stated_variance)]
         if self._missing(self._stated_variance / self._unit / self._unit, math.inf):
             return [
                 f"The sample shows {self.variance / self._stated_variance:.1%} of the variance "
@@ -314,5 +309,5 @@ class Estimator(ABC):
         if not groups:
             return None
         statistics = of_groups(groups.values())
-        found = np.column_stack([self.samples(statistics).mean(axis=1), self.intervals(statistics)])
-        return group_indices(groups, found[::2], found[1::2])
+        rows = np.column_stack([self.samples(statistics).mean(axis=1), self.intervals(statistics)])
+        return group_indices(groups, rows[::2], rows[1::2])

@@ -4,12 +4,15 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.subsets import Axes
 from rfcdesign.sensitivity.claims import Statistic as Statistic
 from rfcdesign.sensitivity.sampling.contrasts import Contrast, swaps
 from rfcdesign.sensitivity.sampling.high_order import Bound
 
+LEAST_VARIANCE = 1e-14  # of values that are scaled to about 1; below it, only rounding is left
 RESOLVED_ORDER = 6  # above this, a subset's 2^(q + 1) evaluations per row are too many
 
 _RESOLVED_SHARES = dict.fromkeys(range(1, 5), math.inf) | {5: 0.25, RESOLVED_ORDER: 0.1}
@@ -44,6 +47,15 @@ def interval(samples: Floats, level: float = 0.05) -> tuple[Any, Any]:
     count = samples.shape[-1]
     width = -stdtrit(count - 1, level / 2) * samples.std(axis=-1, ddof=1) / math.sqrt(count)
     return samples.mean(axis=-1) - width, samples.mean(axis=-1) + width
+
+
+def ratios(numerators: Floats, variances: Floats) -> Floats:
+    """Shares from replicates of their variances (N, R) and of the whole variance (R,).
+
+    The ratio is linearised, so that the spread of the replicates includes the variance's error.
+    """
+    shares = numerators.mean(axis=1, keepdims=True) / variances.mean()
+    return np.asarray(shares + (numerators - shares * variances) / variances.mean())
 
 
 def resolvable(shares: Mapping[Axes, float]) -> list[Axes]:

@@ -24,10 +24,9 @@ from rfcdesign.sensitivity.sampling.estimators import (
     prefers_walsh,
 )
 from rfcdesign.sensitivity.sampling.high_order import Brackets
-from rfcdesign.sensitivity.sampling.replicates import SAMPLING, Schedule, own_indices
+from rfcdesign.sensitivity.sampling.replicates import SAMPLING, Schedule, stated_indices
 from rfcdesign.sensitivity.sampling.salib_check import MOST_VARIABLES, salib_check, salib_rows
 from rfcdesign.sensitivity.sampling.statistics import (
-    Quantity,
     Statistic,
     first_and_total,
     of_groups,
@@ -184,15 +183,10 @@ def verify_function(
     high = [axes for axes, bracket in sampled.items() if bracket]
     claims, unchecked = plan_claims(target, tolerance, sampled, high)
     checker = Checker(claims, target, sampled)
-
-    def undecided() -> Sequence[Quantity]:
-        if estimator.evaluations:
-            return checker.undecided(estimator)
-        shown = first_and_total(n) + [Statistic("subset", axes) for axes in also]
-        return [*shown, *of_groups(groups.values()), *checker.quantities]
-
-    estimator.refine(undecided, budget - with_salib * salib_cost, schedule)
-    realised, indices = own_indices(function, variables), estimator.indices()
+    shown = first_and_total(n) + [Statistic("subset", axes) for axes in also]
+    first = [*shown, *of_groups(groups.values()), *checker.quantities]
+    estimator.refine(first, checker.undecided, budget - with_salib * salib_cost, schedule)
+    realised, indices = stated_indices(function, variables), estimator.indices()
     checks = checker.checks(estimator, realised)
     notes = estimator.notes()
     if overall(check.verdict for check in checks) == "inconclusive":

@@ -1,0 +1,229 @@
+"""One output of a growing pick-freeze sample: its indices, its interactions and its report."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from rfcdesign.core.arrays import Floats
+from rfcdesign.core.indices import Indices
+from rfcdesign.core.subsets import Axes, graded, subsets_of
+from rfcdesign.sensitivity.groups import Groups, group_indices
+from rfcdesign.sensitivity.report import Report, Stage
+from rfcdesign.sensitivity.sampling import heavy_tails
+from rfcdesign.sensitivity.sampling.contrasts import Contrasts
+from rfcdesign.sensitivity.sampling.control_variates import Effort
+from rfcdesign.sensitivity.sampling.controlled import Controlled, Folds
+from rfcdesign.sensitivity.sampling.interactions import NO_SEARCH, find_interactions, threshold
+from rfcdesign.sensitivity.sampling.pick_freeze import PickFreeze
+from rfcdesign.sensitivity.sampling.sequences import Stream, power_of_two
+from rfcdesign.sensitivity.verdict import missed_region
+
+_MANY_VARIABLES = 50
+_ALL_SUBSETS = 6  # variables, up to which every subset is listed
+_SOUND_ROWS = 256  # with fewer, a subset's own contrast is of little use
+_ROUGH = 0.1  # half the width of an interval
+_HELD_VALUES = 2**22
+
+
+class SampledOutput:
+    """The output at `place`. `update` brings it up to date with the sample."""
+
+    latest: Controlled
+
+    def __init__(
+        self,
+        sample: PickFreeze,
+        place: int,
+        groups: Groups,
+        interactions: bool,
+        precision: float,
+        effort: Effort,
+        stated_variance: float,
+    ) -> None:
+        self.place, self._sample, self._groups = place, sample, groups
+        self._interactions, self._precision = interactions, precision
+        self._effort, self._stated_variance = effort, stated_variance
+        self._n = len(sample.variables)
+        self._folds: Folds | None = None
+        self._stages: list[Stage] = []
+        self._contrasted: dict[Axes, Floats] = {}  # per block, the share of each searched subset
+        self._unsearched: tuple[str, ...] | None = None
+        self.searching = 0  # evaluations
+
+    def update(self, refit: bool) -> None:
+        if self._folds is None or (refit and not self._folds.saturated):
+            self._folds = Folds(self._sample, self.place, self._effort)
+        subsets = self._fitted_subsets(self._folds) if self._interactions else ()
+        self.latest = Controlled(self._sample, self.place, self._folds, subsets)
+        if self.latest.mixed_rows and self.latest.varies:
+            self._record()
+
+    def _record(self) -> None:
+        indices, evaluations = self._indices(), self._sample.evaluations + self.searching
+        widest = float(np.diff([indices.first_interval, indices.total_interval]).max())
+        self._stages.append(Stage(evaluations, indices.first, indices.total, widest / 2))
+
+    def _fitted_subsets(self, folds: Folds) -> list[Axes]:
+        """The interactions that matter in the control variates; all of them if they are few."""
+        if self._n <= _ALL_SUBSETS:
+            return [axes for axes in subsets_of(tuple(range(self._n))) if len(axes) > 1]
+        shares: dict[Axes, float] = defaultdict(float)
+        for g in (control.expansion for control in folds.controls):
+            for axes, variance in g.variances.items():
+                shares[axes] += variance / g.variance / len(folds.controls)
+        least = threshold(self._n)
+        return sorted((u for u, share in shares.items() if u[1:] and share > least), key=graded)
+
+    @property
+    def interacting(self) -> list[int]:
+        """The inputs whose totals show interactions that the control variates lack."""
+        share, low, _ = self.latest.hidden[: self._n].T
+        return np.flatnonzero((share > threshold(self._n)) & (low > 0)).tolist()
+
+    @property
+    def excess(self) -> float:
+        """How many times too wide the worst interval is.
+
+        Among many variables, a small index must be known to a tenth of its total index.
+        """
+        if not self._precision:
+            return math.inf
+        _, low, high = self._estimates(self.latest.of_swaps).T
+        totals = np.repeat(self.latest.of_swaps[1::2].mean(axis=1), 2)
+        floor = self._precision * min(1, _MANY_VARIABLES / self._n)
+        return float(((high - low) / 2 / np.clip(totals / 10, floor, self._precision)).max())
+
+    @property
+    def _missing(self) -> float:
+        """The share of the variance that a problem states, and that the sample lacks."""
+        latest, unit = self.latest, self.latest.folds.unit
+        stated = self._stated_variance / unit / unit
+        return heavy_tails.missing_share(latest.variances, 0, stated, math.inf)
+
+    def _estimates(self, samples: Floats) -> Floats:
+        return self.latest.estimates(samples) + np.multiply([0, -1, 1], self._missing)
+
+    def search(self, budget: int) -> None:
+        """Find the residual's interactions with half of `budget`, and estimate them afresh."""
+        latest, variables = self.latest, self._sample.variables
+        control = latest.folds.controls[-1]
+        search = find_interactions(
+            lambda x: self._values(x) - control(x),
+            variables,
+            budget // 2,
+            budget // 2 // _SOUND_ROWS - 2 * self._n,
+            self._sample.seed,
+            self.interacting,
+            latest.unexplained,
+        )
+        self._unsearched = search.unsearched
+        if search.subsets:
+            self._contrast(search.subsets, budget - self.searching)
+        self._record()
+
+    def _values(self, x: Floats) -> Floats:
+        self.searching += len(x)
+        return self.latest.folds.scaled(self._sample.function(x)[:, self.place])
+
+    def _contrast(self, subsets: Sequence[Axes], budget: int) -> None:
+        """Each share is the control variate's, plus the sampled difference of the two contrasts."""
+        latest, variables = self.latest, self._sample.variables
+        control, plan = latest.folds.controls[-1], Contrasts((axes, False) for axes in subsets)
+        exact = np.array([[control.expansion.variances.get(axes, 0.0)] for axes in subsets])
+        stream = Stream(2 * self._n, latest.blocks, self._sample.seed, "contrasts")
+        affordable = budget // (2 * len(plan.swaps) * latest.blocks)  # rows in each block
+        sums, done = np.zeros((len(subsets), latest.blocks)), 0
+        while (rows := min(max(done, 32), affordable - done)) > done // 8:
+            rows = power_of_two(rows)
+            for covered, u in stream.blocks(rows, max(_HELD_VALUES // len(plan.swaps), 64)):
+                a, b = (variables.from_unit(half) for half in np.hsplit(u, 2))
+                products = np.multiply(*plan.sides(self._values, a, b))
+                products -= np.multiply(*plan.sides(control, a, b))
+                shape = len(subsets), covered.stop - covered.start, -1
+                sums[:, covered] += products.reshape(shape).sum(axis=2)
+            done += rows
+            shares = latest.as_shares(exact + sums / done)
+            self._contrasted = dict(zip(subsets, shares, strict=True))
+            if np.diff(self._estimates(shares)[:, 1:]).max() <= 2 * self._precision:
+                break
+
+    def _indices(self) -> Indices:
+        """An interaction is listed if the sample shows that it is there, or that it is small."""
+        latest, n = self.latest, self._n
+        first, total = latest.of_swaps[: 2 * n : 2], latest.of_swaps[1 : 2 * n : 2]
+        samples: dict[Axes, Floats] = {(axis,): row for axis, row in enumerate(first)}
+        hidden = dict.fromkeys(samples, 0.0)
+        small = max(threshold(n), 2 * self._precision)
+        most_hidden = latest.hidden[:, 2].clip(0)
+        for axes, row in zip(latest.subsets, latest.of_subsets, strict=True):
+            bound = float(most_hidden[list(axes)].min())
+            if bound < max(row.mean(), small):
+                samples[axes], hidden[axes] = row, bound
+        for axes, row in self._contrasted.items():
+            samples[axes], hidden[axes] = row, 0.0
+        estimates = self._estimates(np.array(list(samples.values())))
+        for axes, (_, low, high) in zip(list(samples), estimates, strict=True):
+            if axes[1:] and low < 0 and high + hidden[axes] > small:
+                del samples[axes], hidden[axes]
+        shares = self._estimates(np.array(list(samples.values())))
+        shares[:, 2] += list(hidden.values())
+        totals = self._estimates(total)
+        _, low, high = self._estimates(1 - sum(samples.values())[None])[0]
+        complete = len(samples) == 2**n - 1
+        return Indices(
+            self._sample.variables.names,
+            dict(zip(samples, shares[:, 0], strict=True)),
+            complete=complete,
+            intervals=dict(zip(samples, shares[:, 1:].tolist(), strict=True)),
+            total=totals[:, 0],
+            total_interval=totals[:, 1:],
+            remainder_interval=None if complete else (low - sum(hidden.values()), high),
+        )
+
+    def report(self) -> Report:
+        latest, indices = self.latest, self._indices()
+        of_groups = self._estimates(latest.of_swaps[2 * self._n :])
+        groups = self._groups
+        return Report(
+            method="sampling",
+            variables=self._sample.variables,
+            indices=indices,
+            groups=group_indices(groups, of_groups[::2], of_groups[1::2]) if groups else None,
+            mean=latest.mean,
+            variance=latest.variance,
+            evaluations=self._sample.evaluations + self.searching,
+            seed=self._sample.seed,
+            stages=tuple(self._stages),
+            unchecked=(*self._unchecked(), missed_region(2 * latest.rows)),
+            notes=tuple(self._notes(indices)),
+            settings={"precision": self._precision},
+        )
+
+    def _unchecked(self) -> tuple[str, ...]:
+        if self._unsearched is not None:
+            return self._unsearched
+        if not self._interactions:
+            return NO_SEARCH.unsearched
+        if self.latest.hidden[: self._n, 2].max() > threshold(self._n):
+            return ("Only the interactions that a fitted polynomial shows were estimated.",)
+        return ()
+
+    def _notes(self, indices: Indices) -> list[str]:
+        """Why the intervals are wider than was asked, if they are."""
+        latest = self.latest
+        if self._missing:
+            return [heavy_tails.shortfall_note(latest.variance / self._stated_variance)]
+        if latest.unseen > indices.uncertainty / 4 and latest.unseen > threshold(1):
+            return [heavy_tails.rare_values_note(latest.residuals.kurtosis)]
+        if indices.uncertainty > _ROUGH:
+            return [
+                f"With only {latest.mixed_rows:,} rows the estimates are rough: raise the budget."
+            ]
+        if self._precision and self.excess > 1:
+            return [
+                "The budget ran out before the intervals reached the precision of "
+                f"{self._precision:g}."
+            ]
+        return []
