@@ -33,8 +33,8 @@ def default_candidates(cases: Sequence[Case], budget: int) -> tuple[list[Optimis
     ]
     if slow:
         notes.append(
-            f"Left out as too slow to race at this size: {listed(slow)}. To race them all the "
-            "same, name your own candidates."
+            f"Left out as too slow to race at this size: {listed(slow)}. Candidates that you name "
+            "yourself race at any size."
         )
     left_out = {*slow, *missing}
     return [Optimiser(m, **options) for m, options in settings if m not in left_out], notes

@@ -29,8 +29,9 @@ def convergence(
     quartiles = np.quantile(gaps, [0.25, 0.5, 0.75], axis=0, method="nearest")
     low, median, high = np.where(np.isfinite(quartiles), quartiles, math.nan)
     for place, (name, colour) in enumerate(zip(names, colours.SERIES, strict=False)):
-        style = {"linewidth": 2.4, "zorder": 3} if place == 0 else {"linewidth": 1.3}
-        ax.plot(evaluations, median[place], color=colour, label=wrapped(name, 45), **style)
+        width, layer = (2.4, 3) if place == 0 else (1.3, 2)
+        label = wrapped(name, 45)
+        ax.plot(evaluations, median[place], color=colour, label=label, lw=width, zorder=layer)
         ax.fill_between(evaluations, low[place], high[place], color=colour, alpha=0.12, lw=0)
     ax.set_yscale("symlog", linthresh=min(played.tolerance / played.unit for played in rounds))
     ax.set(xlabel="evaluations", ylabel=f"{plain(measure)}:\ndistance from the round's best")
@@ -49,4 +50,5 @@ def _gaps(played: Round, names: Sequence[str], evaluations: Ints) -> Floats:
         trace = played.runs[name].improvements
         steps = np.searchsorted(trace.evaluations, evaluations, side="right")
         curves.append(np.array([math.inf, *trace.values])[steps])
-    return (np.array(curves) - (least if least < math.inf else 0.0)) / played.unit
+    floor = least if least < math.inf else 0.0
+    return np.asarray((np.array(curves) - floor) / played.unit)
