@@ -107,7 +107,9 @@ def expand(
     while (missed := residual.var()) > tolerance and len(terms) < most:
         count = min(most - len(terms), max(len(terms) // 2, 2 * len(polynomials), 32))
         at_points = residual if whitening is None else whitening @ residual
-        new, pool = factors.strongest(parents_near(terms, coefficients), at_points, count, {*terms})
+        lines = [term for term in terms if len(term) == 1 and term[0][1] == 1]
+        parents = list(dict.fromkeys([*parents_near(terms, coefficients), *lines]))
+        new, pool = factors.strongest(parents, at_points, count, {*terms})
         candidates = whitened(factors.values(new))
         # The variance that chance gives a term's product with the residual. The points are even
         # along each single input, but a few large residuals could pass for an interaction.

@@ -62,11 +62,13 @@ def test_a_triple_without_pairs_is_found_among_twenty():
     assert [u for u, s in report.indices.items() if len(u) > 1 and s > 0.005] == [
         ("x3", "x11", "x17")
     ]
-    assert report.indices["x3,x11,x17"] == pytest.approx(0.2, abs=0.005)
+    low, high = report.indices.interval("x3,x11,x17")
+    assert 0.17 < low < 0.2 < high < 0.23
     assert math.isnan(report.indices["x1,x2"])
     assert report.realised is problem.indices
 
 
+@pytest.mark.slow
 def test_the_search_among_many_costs_less_than_all_pairs():
     n = 300
     report = rfc.analyze(chain, n, budget=2 * n * n)

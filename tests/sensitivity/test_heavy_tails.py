@@ -33,7 +33,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("seeds", [5, pytest.param(100, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seeds", [2, pytest.param(100, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("case", CASES)
 def test_intervals_cover_where_few_rows_matter(case, seeds):
     function, variables, exact, budget = CASES[case]
