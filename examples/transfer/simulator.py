@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import qmc
 
+import rfcdesign as rfc
+
 RUNS_PER_INPUT = 20
 
 
@@ -46,8 +48,14 @@ class Simulator:
         return np.where(is_integer, np.floor(points), points)
 
     def runs(self):
-        """The points and outputs from which every model of this simulator is made."""
+        """A plain Latin hypercube with its outputs, on which any release's fit can be measured."""
         points = self.latin_hypercube(RUNS_PER_INPUT * len(self.bounds), seed=0)
+        return points, self.function(points)
+
+    def planned_runs(self):
+        """The design that `sample` plans, with its outputs. The study's models are made of it."""
+        points = rfc.sample(self.variables, RUNS_PER_INPUT * len(self.bounds)).to_numpy(float)
+        points = np.ascontiguousarray(points)
         return points, self.function(points)
 
     def excesses(self, outputs):

@@ -62,7 +62,7 @@ def as_case(simulator):
 
 
 def represent(simulator):
-    points, outputs = simulator.runs()
+    points, outputs = simulator.planned_runs()
     options = {"variables": simulator.variables, "failed": []}
     if not simulator.limits:
         return rfc.represent(points, outputs[:, 0], **options)
@@ -71,7 +71,7 @@ def represent(simulator):
 
 
 def surrogate(simulator):
-    points, outputs = simulator.runs()
+    points, outputs = simulator.planned_runs()
     means = [gaussian_process(points, column) for column in outputs.T]
     return replace(simulator, function=lambda x: np.column_stack([mean(x) for mean in means]))
 

@@ -12,6 +12,7 @@ from rfcdesign.components.component import Component
 from rfcdesign.components.fields.options import FieldOptions
 from rfcdesign.components.fields.rugged import Rugged
 from rfcdesign.components.linked import Link, Linked
+from rfcdesign.components.shape import Recipe
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError
@@ -25,7 +26,7 @@ from rfcdesign.sensitivity.runs.estimates import RunEstimates
 from rfcdesign.sensitivity.runs.preparation import Runs, UnusableOutputError
 from rfcdesign.standins.draws import Posterior, posterior_of
 from rfcdesign.standins.mirrors import Mirror
-from rfcdesign.standins.unexplained import Unexplained, assign_unexplained
+from rfcdesign.standins.unexplained import NOISE_CELLS, Unexplained, assign_unexplained
 from rfcdesign.synthesis import pipeline
 from rfcdesign.synthesis.moments.exact import exact_moments
 
@@ -86,20 +87,20 @@ class Output:
         """Rugged fields with their weights, and the mean of their sum."""
         if not self.unexplained.fields:
             return [], np.zeros(0), 0.0
-        ((cells, share),) = self.unexplained.fields.items()
-        shape = Rugged(FieldOptions(resolution=cells))
-        recipes = list(shape.recipes(self._rugged_subsets, share, self.runs.variables, key))
+        recipes: list[Recipe] = []
+        for cells, share in self.unexplained.fields.items():
+            shape = Rugged(FieldOptions(resolution=cells))
+            recipes += shape.recipes(self._rugged_subsets(cells), share, self.runs.variables, key)
         fields = pipeline.draw(recipes, key)
         moments, _ = exact_moments(fields)
         shares = np.array([recipe.share for recipe in recipes])
         weights = self.emulator.scale.deviation * np.sqrt(shares / moments.variances(len(fields)))
         return fields, weights, math.fsum(weights[k] * mean for k, mean in moments.means.items())
 
-    @property
-    def _rugged_subsets(self) -> dict[Axes, float]:
-        """Fields are shared as the emulator's variance is or, if that means nothing, equally."""
+    def _rugged_subsets(self, cells: int) -> dict[Axes, float]:
+        """Ripples are shared as a fit's variance is. Noise is the same along every input."""
         n, mean = len(self.runs.variables), self.posterior.mean
-        if not self.emulator.informative:
+        if cells == NOISE_CELLS or not self.emulator.informative:
             return {(axis,): 1 / n for axis in range(n)}
         least = min(_LEAST_RUGGED_SHARE * mean.variance, max(mean.variances.values()))
         large = {axes: part for axes, part in mean.variances.items() if part >= least}

@@ -1,5 +1,6 @@
 """What becomes of the variance that an emulator leaves unexplained."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,11 @@ import numpy as np
 from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.emulator.emulator import Emulator
 from rfcdesign.emulator.process import Process
-from rfcdesign.sensitivity.runs.close_pairs import find_pairs
+from rfcdesign.sensitivity.runs.close_pairs import STEP, TWIN_STEP, find_pairs
 from rfcdesign.sensitivity.runs.preparation import UnusableOutputError
 
 CHOICES = ("auto", "fields", "smooth", "noise")
+NOISE_CELLS = 1000  # per axis: finer than the steps that optimisers take, until they converge
 
 _FINE = 24  # cells per axis, for what varies faster than the runs can resolve
 _FEWEST_PAIRS = 4
@@ -53,19 +55,37 @@ def assign_unexplained(emulator: Emulator, choice: str, resolution: int | None) 
         )
     cells = resolution or _FINE
     fields = f"rugged fields of {cells} cells per axis"
-    if choice == "auto" and len(pairs := _close_pairs(emulator)) >= _FEWEST_PAIRS:
-        rugged, note = _rugged_share_by_pairs(emulator.working_residuals[pairs], share, fields)
-    elif choice == "auto":
-        rugged, note = _rugged_share(emulator.process, share, fields)
-    else:
-        rugged = share if choice == "fields" else 0.0
+    if choice != "auto":
         outcomes = {
             "fields": f"goes to {fields}",
             "smooth": "goes to a smooth random field",
             "noise": "counts as noise, and is left out",
         }
         note = f"As asked, the unexplained variance {outcomes[choice]}."
-    return Unexplained(choice, share, {cells: rugged} if rugged else {}, note)
+        return Unexplained(choice, share, {cells: share} if choice == "fields" else {}, note)
+
+    pairs, errors = _close_pairs(emulator), emulator.working_residuals
+    unit = emulator.variables.to_unit(emulator.x)
+    are_twins = np.abs(unit[pairs[:, 0]] - unit[pairs[:, 1]]).max(axis=1) < 10 * TWIN_STEP
+    if np.count_nonzero(~are_twins) >= _FEWEST_PAIRS:
+        rugged, note = _rugged_share_by_pairs(errors[pairs[~are_twins]], share, fields)
+    else:
+        rugged, note = _rugged_share(emulator.process, share, fields)
+    parts = Counter({cells: rugged})
+    if noise := _numerical_noise(errors[pairs[are_twins]], share):
+        finest = resolution or NOISE_CELLS
+        parts[cells] = max(rugged - noise, 0.0)
+        parts[finest] += noise
+        note += f" Twin runs show numerical noise, which goes to fields of {finest:,} cells."
+    return Unexplained(choice, share, dict(+parts), note)
+
+
+def _numerical_noise(errors: Floats, share: float) -> float:
+    """The variance by which the `errors` of twins (pairs, 2) differ, if no ripple could give it."""
+    if not len(errors):
+        return 0.0
+    noise = float(np.mean(np.diff(errors) ** 2)) / 2
+    return min(noise, share) if noise > share * (10 * TWIN_STEP / STEP) ** 2 else 0.0
 
 
 def _close_pairs(emulator: Emulator) -> Ints:

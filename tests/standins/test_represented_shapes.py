@@ -123,3 +123,16 @@ def test_the_cube_of_a_lognormal_has_its_half_and_instances_state_what_they_hold
         assert problem.indices["x2"] * problem.variance == pytest.approx(variance, rel=0.01)
         assert problem.indices.first == pytest.approx([0.5, 0.5], abs=0.1)
         assert problem(fresh(problem)).var() == pytest.approx(problem.variance, rel=0.01)
+
+
+@pytest.mark.parametrize("deviation", [0, 0.003])
+def test_twins_show_noise_that_is_faint_beside_the_error_of_the_fit(deviation):
+    x = rfc.sample(4, 120).to_numpy()
+    noise = np.random.default_rng(0).normal(0, deviation, len(x))
+    y = np.abs(x - 0.4).max(axis=1) + noise - 1
+    like = rfc.represent(x, y, variables=4)
+    assert like.unexplained.share * y.var() > 20 * 0.003**2
+    close = np.random.default_rng(1).random((500, 4)) * 0.99
+    problem = like.instance(1)
+    second_differences = problem(close) - 2 * problem(close + 0.002) + problem(close + 0.004)
+    assert second_differences.std() / 6**0.5 == pytest.approx(deviation, rel=0.75, abs=3e-4)

@@ -1,7 +1,9 @@
 """Runs in close pairs, which tell noise from structure that a fit has missed.
 
 A fit makes the same error at both runs of a pair if it has missed a kink, and two unrelated errors
-if the output is noisy. Pairs are recognised by their distance, so a table needs no mark for them.
+if the output is noisy. Every fourth pair are twins: so close that only numerical noise can part
+their outputs, however faint it is beside the fit's error. Pairs are recognised by their distance,
+so a table needs no mark for them.
 """
 
 import math
@@ -12,13 +14,14 @@ from scipy import special
 from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.variables.variables import Variables
 
-# What the pairs show does not depend on the number of inputs. With 12, the errors of pure noise
-# correlate as strongly as those of a missed shape in fewer than 1 design in 100.
-_PAIRS = 12
+# What the pairs show does not depend on the number of inputs. With 12 beside the twins, the errors
+# of pure noise correlate as strongly as those of a missed shape in fewer than 1 design in 100.
+_PAIRS = 16
 _RUNS_PER_PAIR = 10  # at least, so that a small design still fills the space
 # A wave keeps a correlation of a half over a sixth of its length. So this step along each input
 # divides waves at between five and six cycles, just past the four that the emulator can follow.
-_STEP = 0.03
+STEP = 0.03
+TWIN_STEP = 1e-5  # which six printed digits still show
 _MOST_RUNS = 2000  # among more, a dozen pairs change neither the fit nor its cross-validation
 _BY_CHANCE = 0.01  # the share of random points that have a neighbour as close as a pair's
 _SIGNIFICANT = 1e-3
@@ -42,9 +45,10 @@ def partners(variables: Variables, unit: Floats, count: int, rng: np.random.Gene
     continuous = ~variables.discrete
     distances, _ = _nearest(variables.to_unit(variables.from_unit(unit)))
     reach = _closeness(variables) * float(np.median(distances))
-    step = min(_STEP, reach / 2 / math.sqrt(continuous.sum()))
+    step = min(STEP, reach / 2 / math.sqrt(continuous.sum()))
     starts = unit[-count:]
-    moves = step * continuous * rng.choice([-1, 1], starts.shape)
+    steps = np.where(np.arange(count) % 4, step, TWIN_STEP)[:, None]
+    moves = steps * continuous * rng.choice([-1, 1], starts.shape)
     leaves_cube = np.abs(starts + moves - 0.5) >= 0.5
     return np.asarray(starts + np.where(leaves_cube, -moves, moves))
 
