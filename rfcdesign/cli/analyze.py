@@ -26,6 +26,10 @@ def analyze(
     variables: Annotated[
         str | None, typer.Option(help="The number of variables, or a SALib parameter file.")
     ] = None,
+    copula: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B=R", help="The correlation of two inputs' normal scores."),
+    ] = None,
     target: Annotated[
         Path | None, typer.Option(help="A spec or table of indices to give a verdict on.")
     ] = None,
@@ -77,6 +81,7 @@ def analyze(
     is_function = not path.exists() and ":" in source.removeprefix(path.drive)
     is_problem = not is_function and path.suffix.casefold() == ".json"
     function_options = shared.given(
+        copula=_copula(copula) if copula else None,
         budget=budget,
         precision=precision,
         method=method and method.casefold(),
@@ -180,6 +185,20 @@ def _groups(entries: list[str]) -> dict[str, str]:
             raise RfcError(f"--group is {entry!r}: give each group once, as in --group shape=a,b")
         groups[name] = members
     return groups
+
+
+def _copula(entries: list[str]) -> dict[str, float]:
+    correlations: dict[str, float] = {}
+    for entry in entries:
+        pair, _, number = entry.rpartition("=")
+        try:
+            correlation = float(number)
+        except ValueError:
+            pair = ""
+        if not pair or pair in correlations:
+            raise RfcError(f"--copula is {entry!r}: give each pair once, as in --copula a,b=0.6")
+        correlations[pair] = correlation
+    return correlations
 
 
 def _refuse(purpose: str, **options: Any) -> None:

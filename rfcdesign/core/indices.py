@@ -137,10 +137,10 @@ class Indices:
     def uncertainty(self) -> float:
         """Half the width of the widest interval; 0 for exact indices."""
         widths = [high - low for low, high in self._intervals.values()]
-        for given in (self._first_interval, self.total_interval, self._shapley_interval):
-            if given is not None:
-                widths.append(float(np.diff(given).max()))
-        return max(widths) / 2
+        widths += np.diff(self.total_interval).ravel().tolist()
+        if self.dependent:
+            widths += np.diff([self.first_interval, self.shapley_interval]).ravel().tolist()
+        return max((width for width in widths if not math.isnan(width)), default=0.0) / 2
 
     def __getitem__(self, subset: Subset) -> float:
         return self.share(axes_of(subset, self._columns))
@@ -244,12 +244,28 @@ class Indices:
 
     @property
     def shapley_interval(self) -> Floats:
-        """The intervals of the Shapley effects, shape (n, 2); NaN for sums of estimated shares."""
+        """The intervals of the Shapley effects, shape (n, 2).
+
+        For independent inputs they are bounds that follow from the other intervals. They hold also
+        where `shapley` is NaN: what a total index has beyond the listed subsets belongs to subsets
+        of 2 to n inputs.
+        """
         if self._shapley_interval is not None:
             return frozen(self._shapley_interval)
         if self.exact:
             return frozen(np.column_stack([self.shapley] * 2))
-        return frozen(np.full((len(self._names), 2), np.nan))
+        n = len(self._names)
+        if self._overlapping or self.dependent:
+            return frozen(np.full((n, 2), np.nan))
+        low = self.total_interval[:, 0].clip(0) / n
+        high = (self.total_interval[:, 1] + self.first_interval[:, 1]) / 2
+        for axes in self._shares:
+            least = max(self._interval(axes)[0], 0.0)
+            low[list(axes)] += least * (1 / len(axes) - 1 / n)
+            high[list(axes)] -= least * max(1 / 2 - 1 / len(axes), 0)
+        # Separate estimates need not agree with each other, so the bounds can cross.
+        ends = np.array([low, high, np.where(np.isnan(self.shapley), low, self.shapley)])
+        return frozen(np.column_stack([ends.min(axis=0), ends.max(axis=0)]))
 
     @property
     def mean_dimension(self) -> float:

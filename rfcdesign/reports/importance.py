@@ -13,14 +13,25 @@ from rfcdesign.sensitivity.report import Check
 NEGLIGIBLE = 0.01  # of the largest total index
 
 
+def importance(indices: Indices) -> tuple[Floats, Floats]:
+    """What inputs are ranked by, with intervals. A close partner can bring a total index to 0."""
+    if by_shapley(indices):
+        return indices.shapley, indices.shapley_interval
+    return indices.total, indices.total_interval
+
+
+def by_shapley(indices: Indices) -> bool:
+    return indices.dependent and not np.isnan(indices.shapley).any()
+
+
 def by_importance(totals: Floats) -> list[int]:
     """Column numbers, from the largest total index down. Equal ones keep their order."""
     return [int(axis) for axis in np.argsort(-totals.round(12), kind="stable")]
 
 
 def largest_total(indices: Indices) -> float:
-    """The scale of what matters. Total indices that are not known count as 0."""
-    return float(np.nan_to_num(indices.total).max())
+    """The scale of what matters. Indices that are not known count as 0."""
+    return float(np.nan_to_num(importance(indices)[0]).max())
 
 
 def interactions(indices: Indices, skipped: Collection[Axes] = ()) -> tuple[list[Axes], list[Axes]]:

@@ -18,6 +18,7 @@ from rfcdesign.core.indices_json import JsonObject, from_json, plain_json, to_lo
 from rfcdesign.files.access import PathLike, parse_json, read_text
 from rfcdesign.files.schemas import validated
 from rfcdesign.sensitivity.report import MultiReport, Report, Reported
+from rfcdesign.variables.copula import restored_copula
 from rfcdesign.variables.variables import Variables, as_variables
 
 FORMAT = "rfcdesign report"
@@ -40,10 +41,7 @@ def to_json(value: Any) -> Any:
     if isinstance(value, Indices):
         return to_long_json(value)
     if isinstance(value, Variables):
-        value = [
-            {"name": name, "bounds": marginal.bounds, "marginal": marginal.saved()}
-            for name, marginal in zip(value.names, value.marginals, strict=True)
-        ]
+        value = _entries(value)
     elif is_dataclass(value):
         value = {field.name: getattr(value, field.name) for field in fields(value) if field.repr}
     if isinstance(value, Mapping):
@@ -51,6 +49,18 @@ def to_json(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [to_json(item) for item in value]
     return plain_json(value)
+
+
+def _entries(variables: Variables) -> list[JsonObject]:
+    """An entry for each variable. Its `copula` has its correlations with later ones, if any."""
+    entries: dict[str, JsonObject] = {
+        name: {"name": name, "bounds": marginal.bounds, "marginal": marginal.saved()}
+        for name, marginal in zip(variables.names, variables.marginals, strict=True)
+    }
+    if variables.copula:
+        for one, other, correlation in variables.copula.saved(variables.names):
+            entries[one].setdefault("copula", {})[other] = correlation
+    return list(entries.values())
 
 
 def json_text(content: JsonObject) -> str:
@@ -102,7 +112,13 @@ def _array(values: list[Any]) -> Floats:
 
 
 def _variables(entries: list[JsonObject]) -> Variables:
-    return as_variables({str(entry.get("name", "")): entry.get("marginal") for entry in entries})
+    by_name = {str(entry.get("name", "")): entry for entry in entries}
+    variables = as_variables({name: entry.get("marginal") for name, entry in by_name.items()})
+    partners = {name: entry.get("copula", {}) for name, entry in by_name.items()}
+    if not all(isinstance(correlations, dict) for correlations in partners.values()):
+        raise ValueError("a variable's copula is not a mapping from names to correlations")
+    pairs = [(name, *pair) for name in partners for pair in partners[name].items()]
+    return variables.with_copula(restored_copula(pairs, variables.names)) if pairs else variables
 
 
 # The types whose JSON form differs from what Pydantic would expect.

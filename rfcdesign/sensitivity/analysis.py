@@ -24,7 +24,8 @@ from rfcdesign.sensitivity.report import Report
 from rfcdesign.sensitivity.routes import Request
 from rfcdesign.sensitivity.sampling.replicates import SAMPLING, stated_indices
 from rfcdesign.targets.target import TargetLike, as_target
-from rfcdesign.variables.variables import Variables, VariablesLike, as_variables
+from rfcdesign.variables.copula import CopulaLike
+from rfcdesign.variables.variables import Variables, VariablesLike, joint_variables
 
 BUDGET = 20_000_000
 ONE_POINT_BUDGET = 500_000
@@ -38,6 +39,7 @@ def analyze(
     function: Function,
     variables: "VariablesLike | None" = None,
     *,
+    copula: "CopulaLike | None" = None,
     target: "TargetLike | None" = None,
     groups: GroupsLike | None = None,
     seed: int = 0,
@@ -57,6 +59,8 @@ def analyze(
             arrives as the place of its level, from 0.
         variables: A count, names, bounds (n, 2), distributions, or a SALib problem or parameter
             file. A `Problem` has its own.
+        copula: The correlations of the inputs' normal scores, as in `design`. The report then has
+            Shapley effects in place of interactions, and a `target` gives each input's effect.
         target: Shares to give a verdict on, as in `verify`. Sampling then stops when the verdict
             is clear.
         groups: A mapping from each group's name to its variables. Groups may overlap. By default
@@ -97,10 +101,12 @@ def analyze(
         'pass'
     """
     inputs = _inputs(function.exact if isinstance(function, Noisy) else function, variables)
+    inputs = inputs.with_copula(copula)
     method = one_of("method", method, ("auto", "sampling", "chaos"))
     if not 0 <= finite_number("precision", precision) <= 0.5:
         raise RfcError(f"precision is {precision!r}: give a number from 0 to 0.5")
     request = Request(
+        function=function,
         variables=inputs,
         groups=as_groups(groups, inputs),
         target=None if target is None else as_target(target, inputs.names),
@@ -123,6 +129,7 @@ def analyze(
     box = BlackBox(function, inputs, vectorized, may_fail=emulated)
     notes = []
     if emulated:
+        inputs.require_independent("the emulator")
         result, budget = routes.by_emulator(box, request, budget)
         if method == "auto" and too_small:
             notes.append(
@@ -135,7 +142,9 @@ def analyze(
         )
         budget, notes = _try(box, function, request, budget)
         with progress.task(SAMPLING, budget - box.evaluations) as advance:
-            if request.target is None:
+            if inputs.copula:
+                result = routes.under_copula(box, request, budget)
+            elif request.target is None:
                 result = routes.by_sampling(box, request, budget, advance, method == "auto")
             else:
                 result = routes.with_verdict(box, request, budget)
@@ -165,9 +174,9 @@ def _inputs(function: object, variables: "VariablesLike | None") -> Variables:
                 "analyze needs the function's variables: give a count, or bounds such as "
                 "{'a': (0, 1), 'b': (-5, 5)}"
             )
-        return as_variables(variables, "analyze")
-    stated = as_variables(function.variables, "analyze")
-    given = stated if variables is None else as_variables(variables)
+        return joint_variables(variables)
+    stated = joint_variables(function.variables)
+    given = stated if variables is None else joint_variables(variables)
     if len(given) != len(stated):
         raise RfcError(f"the problem has {len(stated)} variables, not {len(given)}: leave them out")
     # A count, or the problem's own names, say nothing against its distributions.
@@ -187,7 +196,7 @@ def _try(
         box.trust()
         return budget or max(BUDGET // box.width, 4 * least), []
     u = streams.generator(seed, "trial").random((TRIAL_POINTS + _MOST_REPEATS, n))
-    x = variables.from_unit(u.clip(2.0**-53))
+    x = variables.from_independent(u.clip(2.0**-53))
     y = box.start(x)
     notes, given = [], budget is not None
     if budget is None:

@@ -1,8 +1,11 @@
-"""Groups of variables, and their first-order and total indices."""
+"""Groups of variables, and `Indices` from rows of estimates."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rfcdesign.core.arrays import Floats
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.subsets import Axes, group_axes, overlap
 from rfcdesign.core.subsets import GroupsLike as GroupsLike
@@ -31,4 +34,20 @@ def group_indices(groups: Groups, first: ArrayLike, total: ArrayLike) -> Indices
         total=total[:, 0],
         total_interval=total[:, 1:],
         overlapping=overlap(groups.values()),
+    )
+
+
+def dependent_indices(
+    names: Sequence[str], first: Floats, total: Floats, shapley: Floats
+) -> Indices:
+    """The indices of dependent inputs, from rows (n, 3) of estimate, low and high."""
+    return Indices(
+        names,
+        {},
+        first=first[:, 0],
+        first_interval=first[:, 1:],
+        total=total[:, 0],
+        total_interval=total[:, 1:],
+        shapley=shapley[:, 0],
+        shapley_interval=shapley[:, 1:],
     )

@@ -14,7 +14,7 @@ from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError, unknown
 from rfcdesign.core.indices import Indices
 from rfcdesign.files.access import PathLike
-from rfcdesign.sensitivity.groups import group_indices
+from rfcdesign.sensitivity.groups import dependent_indices, group_indices
 from rfcdesign.sensitivity.points import points_within_reach
 from rfcdesign.variables.variables import Variables
 
@@ -32,6 +32,7 @@ Kind = Literal[
     "total",
     "closed",
     "group total",
+    "shapley",
     "correlation",
     "feasible",
     "values",
@@ -410,16 +411,20 @@ class MultiReport(Reported):
         """First-order and total indices of all outputs together, each weighted by its variance.
 
         They suit outputs in one unit, such as a time series (Lamboni and others, 2011). They are
-        NaN for an input that some output lacks an index for.
+        NaN for an input that some output lacks an index for. Dependent inputs also get their
+        Shapley effects.
         """
         names = tuple(dict.fromkeys(name for output in self for name in self[output].indices.names))
         weights = np.array([report.variance for report in self.reports.values()])
-        rows = np.full((len(self), len(names), 6), np.nan)
+        rows = np.full((len(self), len(names), 9), np.nan)
         for row, report in zip(rows, self.reports.values(), strict=True):
             indices = report.indices
             columns = indices.first, indices.first_interval, indices.total, indices.total_interval
-            row[[names.index(name) for name in indices.names]] = np.column_stack(columns)
-        first, total = np.hsplit(np.average(rows, axis=0, weights=weights), 2)
+            effects = indices.shapley, indices.shapley_interval
+            row[[names.index(name) for name in indices.names]] = np.column_stack(columns + effects)
+        first, total, shapley = np.hsplit(np.average(rows, axis=0, weights=weights), 3)
+        if any(report.indices.dependent for report in self.reports.values()):
+            return dependent_indices(names, first, total, shapley)
         return group_indices({name: (axis,) for axis, name in enumerate(names)}, first, total)
 
     @property
@@ -429,11 +434,14 @@ class MultiReport(Reported):
 
     def total_indices(self) -> tuple[tuple[str, ...], Floats]:
         # Internal: the inputs, and the total indices (m, n). NaN for an input that was set aside
-        # for that output, and for an output whose indices are in doubt.
+        # for that output, and for an output whose indices are in doubt. Dependent inputs have
+        # their Shapley effects instead.
         inputs = {name: None for report in self.reports.values() for name in report.indices.names}
         rows = []
         for report in self.reports.values():
-            totals = dict(zip(report.indices.names, report.indices.total, strict=True))
+            indices = report.indices
+            values = indices.shapley if indices.dependent else indices.total
+            totals = dict(zip(indices.names, values, strict=True))
             rows.append(
                 [math.nan if report.doubt else totals.get(name, math.nan) for name in inputs]
             )

@@ -17,10 +17,11 @@ from rfcdesign.sensitivity.groups import Groups
 from rfcdesign.sensitivity.report import MultiReport, Report
 from rfcdesign.sensitivity.runs.analysis import analyze_runs
 from rfcdesign.sensitivity.runs.latin_hypercube import designed_runs, keeping_runs
-from rfcdesign.sensitivity.sampling import estimation, verification
+from rfcdesign.sensitivity.sampling import dependent, estimation, verification
 from rfcdesign.sensitivity.sampling.interactions import NO_SEARCH, Search, find_interactions
 from rfcdesign.sensitivity.sampling.pick_freeze import PickFreeze
 from rfcdesign.sensitivity.sampling.replicates import stated_indices
+from rfcdesign.sensitivity.shapley_claims import claimed_effects
 from rfcdesign.targets.target import Target
 from rfcdesign.variables.variables import Variables
 
@@ -34,6 +35,7 @@ _LEAST_STEPS = 16  # of rounding, in a standard deviation; rounding then has 0.0
 class Request:
     """The checked arguments of `analyze`."""
 
+    function: object
     variables: Variables
     groups: Groups
     target: Target | None
@@ -44,7 +46,11 @@ class Request:
 
     @cached_property
     def claimed(self) -> Indices | None:
-        return None if self.target is None else as_claimed(self.target, self.variables)
+        if self.target is None:
+            return None
+        if self.variables.copula:
+            return claimed_effects(self.target, self.variables, self.function)
+        return as_claimed(self.target, self.variables)
 
     @property
     def row_cost(self) -> int:
@@ -53,7 +59,10 @@ class Request:
     @property
     def least_budget(self) -> int:
         """What sampling needs."""
-        if self.claimed is None:
+        claimed = self.claimed  # so that a bad target is refused before any evaluation
+        if self.variables.copula:
+            return dependent.least_budget(self.variables, len(self.groups))
+        if claimed is None:
             return estimation.LEAST_ROWS * self.row_cost
         return verification.least_budget(len(self.variables), len(self.groups))
 
@@ -142,13 +151,31 @@ def _of_plain_points(box: BlackBox, request: Request, sample: PickFreeze) -> Rep
     return _emulated(box, request, x, y if box.outputs else y[:, 0])
 
 
-def with_verdict(box: BlackBox, request: Request, budget: int) -> Report:
-    """The verdict, from the function's values alone, and the interactions that no claim names."""
+def under_copula(box: BlackBox, request: Request, budget: int) -> Report | MultiReport:
+    """The indices of dependent inputs, and any verdict on their Shapley effects."""
+    left = budget - box.evaluations
+    sampling = dependent.DependentSampling(
+        box, request.variables, request.groups, left, request.seed
+    )
+    if request.claimed is None:
+        result = sampling.estimate(request.precision)
+    else:
+        _require_one_output(box)
+        result = sampling.judge(request.claimed, request.tolerance)
+    return result.map(lambda report: _sampled(report, request, box.evaluations))
+
+
+def _require_one_output(box: BlackBox) -> None:
     if box.outputs:
         raise RfcError(
             f"a target is for one output, and the function has {box.width}: pick one, as in "
             "lambda x: f(x)[:, 0]; to check a whole system use verify"
         )
+
+
+def with_verdict(box: BlackBox, request: Request, budget: int) -> Report:
+    """The verdict, from the function's values alone, and the interactions that no claim names."""
+    _require_one_output(box)
     assert request.target is not None
     assert request.claimed is not None
     # A problem goes as itself, since what it states of itself is shown beside the estimates.

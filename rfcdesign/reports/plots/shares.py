@@ -13,7 +13,7 @@ from rfcdesign.core.subsets import label
 from rfcdesign.problems.problem import Problem
 from rfcdesign.reports import colours, text
 from rfcdesign.reports.figures import axes_for, legend, plain
-from rfcdesign.reports.importance import by_importance
+from rfcdesign.reports.importance import by_importance, importance
 from rfcdesign.reports.plots.rows import MOST_ROWS, named_rows, whiskers
 from rfcdesign.sensitivity.report import Report
 from rfcdesign.targets.target import Target
@@ -97,8 +97,7 @@ def indices(source: Source, *, ax: Axes | None = None) -> Axes:
 
 
 def _importance(shares: Indices) -> Floats:
-    """What variables are ranked by. A correlated partner can bring a total index down to 0."""
-    return shares.shapley if shares.dependent else shares.total
+    return importance(shares)[0]
 
 
 def _series(shares: Indices) -> Iterator[tuple[str, Floats, Floats, str]]:

@@ -49,7 +49,7 @@ def _summary(report: MultiReport) -> Document:
         answer = [sentences.system_answer(report)]
         body = [tables.responses_table(report), tables.joint_checks_table(report)]
     else:
-        title = f"Sobol indices of {text.counted(len(report), 'output')}"
+        title = f"{sentences.subject(outputs)} of {text.counted(len(report), 'output')}"
         tone = "inconclusive" if any(output.doubt for output in outputs) else "plain"
         answer = sentences.outputs_answer(report)
         body = [tables.outputs_table(report), tables.correlations_table(report)]
@@ -94,7 +94,9 @@ def _tone(report: Report) -> Tone:
 def _tables(report: Report) -> list[Table]:
     chosen = [tables.checks_table(report.checks)] if report.checks else []
     if not np.isnan(report.indices.total).all():
-        chosen += [tables.importance_table(report.indices), tables.interactions_table(report)]
+        chosen.append(tables.importance_table(report.indices))
+        if not report.indices.dependent:
+            chosen.append(tables.interactions_table(report))
     if report.groups is not None and not np.isnan(report.groups.total).all():
         chosen.append(tables.groups_table(report.groups))
     if report.salib:
@@ -119,7 +121,8 @@ def _appendix(reports: Sequence[Report]) -> list[Table]:
     # Failed runs can give outputs different ranges. Each one's notes then list its own.
     variables = reports[0].variables
     if all(report.variables == variables for report in reports):
-        return [tables.inputs_table(variables), tables.record_table(reports)]
+        inputs = [tables.inputs_table(variables), tables.copula_table(variables)]
+        return [*inputs, tables.record_table(reports)]
     return [tables.record_table(reports)]
 
 
@@ -150,7 +153,7 @@ def _pictures(report: Report) -> list[Picture]:
         "predictions": report.predictions,
         "subsets": interacts and not report.checks,
         "interactions": interacts,
-        "orders": has_indices and len(report.variables) > 1,
+        "orders": has_indices and len(report.variables) > 1 and not report.indices.dependent,
         "convergence": has_indices and len(report.stages) > 1,
     }
     return [_picture(name, report) for name in applies if applies[name]]

@@ -75,17 +75,26 @@ def _estimates(report: Report) -> Iterator[Row]:
 def _index_rows(section: str, estimates: Indices, **known: Indices | None) -> Iterator[Row]:
     """The estimates, with a column for each of the `known` indices of the same variables."""
     columns = {column: indices for column, indices in known.items() if indices is not None}
-    totals = {c: dict(zip(i.names, i.total, strict=True)) for c, i in columns.items()}
-    for kind, names, value, low, high in estimates.rows():
+    of_inputs = {
+        (column, kind): dict(zip(indices.names, getattr(indices, kind), strict=True))
+        for column, indices in columns.items()
+        for kind in ("first", "total", "shapley")
+    }
+    rows = list(estimates.rows())
+    if section == "index" and not estimates.dependent:
+        effects = zip(estimates.names, estimates.shapley, estimates.shapley_interval, strict=True)
+        rows += [("shapley", (name,), effect, low, high) for name, effect, (low, high) in effects]
+    for kind, names, value, low, high in rows:
         row: Row = {"section": section, "kind": kind, "name": ",".join(names)}
         for column, indices in columns.items() if names else ():
-            row[column] = totals[column][names[0]] if kind == "total" else indices[names]
+            row[column] = indices[names] if names[1:] else of_inputs[column, kind][names[0]]
         yield row | {"estimate": value, "low": low, "high": high}
 
 
 def _facts(report: Report) -> Iterator[Row]:
     keys = ("verdict", "method", "evaluations", "seed", "mean", "variance")
     variables, fit = report.variables, to_json(report.fit) or {}
+    pairs = variables.copula.saved(variables.names) if variables.copula else []
     sections: dict[str, Mapping[Any, Any]] = {
         "summary": {key: getattr(report, key) for key in keys},
         "fit": {key: value for key, value in fit.items() if not isinstance(value, list | dict)},
@@ -93,6 +102,7 @@ def _facts(report: Report) -> Iterator[Row]:
         "note": dict(enumerate(report.notes, 1)),
         "setting": report.settings,
         "input": dict(zip(variables.names, map(str, variables.marginals), strict=True)),
+        "copula": {f"{one},{other}": correlation for one, other, correlation in pairs},
         "version": report.versions,
     }
     for section, facts in sections.items():

@@ -2,13 +2,16 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 
 from rfcdesign.core.indices import Indices
 from rfcdesign.reports import text
 from rfcdesign.reports.importance import (
     NEGLIGIBLE,
     by_importance,
+    by_shapley,
     by_urgency,
+    importance,
     interactions,
     largest_total,
 )
@@ -24,7 +27,14 @@ def outcome(report: Report) -> str:
         return report.verdict.upper()
     if report.doubt:
         return report.doubt
-    return "Rough Sobol indices" if report.indices.uncertainty > _ROUGH_WIDTH else "Sobol indices"
+    kind = subject([report])
+    return f"Rough {kind}" if report.indices.uncertainty > _ROUGH_WIDTH else kind
+
+
+def subject(reports: Iterable[Report]) -> str:
+    """What these reports estimate."""
+    shapley = all(by_shapley(report.indices) for report in reports)
+    return "Shapley effects" if shapley else "Sobol indices"
 
 
 def answer(report: Report) -> list[str]:
@@ -40,8 +50,8 @@ def answer(report: Report) -> list[str]:
 
 
 def leaders(indices: Indices) -> dict[str, str]:
-    """The total indices of the few inputs that matter most, by name."""
-    total, ends = indices.total, indices.total_interval
+    """The `importance` of the few inputs that matter most, by name."""
+    total, ends = importance(indices)
     return {
         indices.names[axis]: text.rough_share(total[axis], *ends[axis])
         for axis in by_importance(total)[:_NAMED_INPUTS]
@@ -52,7 +62,8 @@ def leaders(indices: Indices) -> dict[str, str]:
 def _importance(report: Report) -> str:
     indices, output = report.indices, report.output or "the output"
     inputs = text.listed([f"{name} ({total})" for name, total in leaders(indices).items()])
-    sentence = f"By total index, {output} depends most on {inputs or 'none of the inputs'}."
+    measure = "Shapley effect" if by_shapley(indices) else "total index"
+    sentence = f"By {measure}, {output} depends most on {inputs or 'none of the inputs'}."
     notable, _ = interactions(indices)
     if not notable:
         return sentence
@@ -92,7 +103,7 @@ def outputs_answer(report: MultiReport) -> list[str]:
     """The sentences that open a report on several outputs, without a verdict."""
     doubtful = [name for name in report if report[name].doubt]
     leading = Counter(
-        output.indices.names[by_importance(output.indices.total)[0]]
+        output.indices.names[by_importance(importance(output.indices)[0])[0]]
         for output in report.reports.values()
         if not output.doubt
     )

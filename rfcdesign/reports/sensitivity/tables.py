@@ -14,7 +14,9 @@ from rfcdesign.reports.document import Table
 from rfcdesign.reports.importance import (
     NEGLIGIBLE,
     by_importance,
+    by_shapley,
     by_urgency,
+    importance,
     interactions,
     largest_total,
 )
@@ -58,32 +60,51 @@ def checks_table(checks: Sequence[Check], title: str = "Checks", remark: str = "
     return Table(title, list(columns), rows, caption, left_out=len(checks) - len(shown))
 
 
-def indices_table(indices: Indices, title: str, noun: str, caption: str) -> Table:
-    """Total and first-order indices of inputs or groups, from the most important down."""
-    total, largest = indices.total, largest_total(indices)
-    shown = by_importance(total)[:MOST_ROWS]
+def indices_table(
+    indices: Indices, title: str, noun: str, caption: str, shapley: bool = False
+) -> Table:
+    """The indices of inputs or groups, from the most important down."""
+    sizes, largest = importance(indices)[0], largest_total(indices)
+    shown = by_importance(sizes)[:MOST_ROWS]
     decimals = text.decimals_for(largest)
-    rows = list(
-        zip(
-            [indices.names[axis] for axis in shown],
-            text.estimates(total[shown], indices.total_interval[shown], decimals),
-            text.estimates(indices.first[shown], indices.first_interval[shown], decimals),
-            strict=True,
-        )
-    )
-    bars = (np.nan_to_num(total[shown]).clip(0) / (largest or 1)).tolist()
-    header = [noun, "total", "first-order"]
-    brief_rows = int(np.clip((total > NEGLIGIBLE * largest).sum(), 10, 20))
-    left_out = len(total) - len(shown)
+
+    def cells(values: Floats, intervals: Floats) -> list[str]:
+        return text.estimates(values[shown], intervals[shown], decimals)
+
+    columns = {noun: [indices.names[axis] for axis in shown]}
+    if by_shapley(indices):
+        columns["Shapley"] = cells(indices.shapley, indices.shapley_interval)
+    columns["total"] = cells(indices.total, indices.total_interval)
+    columns["first-order"] = cells(indices.first, indices.first_interval)
+    if shapley and not indices.dependent:
+        columns["Shapley"] = [_bounds(*indices.shapley_interval[axis], decimals) for axis in shown]
+    header, rows = list(columns), list(zip(*columns.values(), strict=True))
+    bars = (np.nan_to_num(sizes[shown]).clip(0) / (largest or 1)).tolist()
+    brief_rows = int(np.clip((sizes > NEGLIGIBLE * largest).sum(), 10, 20))
+    left_out = len(sizes) - len(shown)
     return Table(title, header, rows, caption, bars=bars, brief_rows=brief_rows, left_out=left_out)
+
+
+def _bounds(low: float, high: float, decimals: int) -> str:
+    """A share that is known only to lie between two numbers."""
+    (cell,) = text.estimates([(low + high) / 2], [(low, high)], decimals)
+    return cell
 
 
 def importance_table(indices: Indices) -> Table:
     caption = (
         "First-order is the share of the variance that an input holds alone, and total includes "
-        "its interactions. Intervals are 95%, and left out if too narrow to show."
+        "its interactions. The Shapley effect divides each interaction equally among its inputs, "
+        "and is shown as the middle of the range that the other estimates allow."
     )
-    return indices_table(indices, "Inputs by importance", "input", caption)
+    if indices.dependent:
+        caption = (
+            "Shapley effects divide the variance among the inputs. First-order is the share that "
+            "an input explains alone, with what it reveals of others. Total is the share that is "
+            "left when all other inputs are known."
+        )
+    caption += " Intervals are 95%, and left out if too narrow to show."
+    return indices_table(indices, "Inputs by importance", "input", caption, shapley=True)
 
 
 def aggregate_table(indices: Indices) -> Table:
@@ -165,19 +186,21 @@ def joint_checks_table(report: MultiReport) -> Table:
 def outputs_table(report: MultiReport) -> Table:
     """A row for each output, with a column for each input. Of many inputs it names the largest."""
     inputs, totals = report.total_indices()
+    shapley = all(by_shapley(output.indices) for output in report.reports.values())
+    title = "Shapley effects" if shapley else "Total indices"
     order = by_importance(np.nan_to_num(totals).sum(axis=0))
     header = [inputs[axis] for axis in order]
     if sum(max(len(name), len("0.00")) + 2 for name in header) <= _ROOM:
         cells = [[text.share(total, 2) for total in row] for row in totals[:, order]]
     else:
-        header = ["largest total indices"]
+        header = ["largest Shapley effects" if shapley else "largest total indices"]
         cells = [[_leaders_cell(output)] for output in report.reports.values()]
     rows = [
         [name, f"{output.fit.stated_q2:.4f}" if output.fit else "", *row]
         for (name, output), row in zip(report.reports.items(), cells, strict=True)
     ]
     caption = "Q2 is the share of an output's variance that its emulator predicts at new runs."
-    return Table("Total indices", ["output", "Q2", *header], rows, caption, brief_rows=len(rows))
+    return Table(title, ["output", "Q2", *header], rows, caption, brief_rows=len(rows))
 
 
 def _leaders_cell(report: Report) -> str:
@@ -208,7 +231,19 @@ def inputs_table(variables: Variables) -> Table:
         (label(name for name, _ in group), distribution)
         for distribution, group in groupby(pairs, key=lambda pair: pair[1])
     ]
-    return Table("Inputs", ["inputs", "distribution"], rows, "Inputs are taken as independent.")
+    caption = "Inputs are taken as independent."
+    if variables.copula:
+        caption = "Inputs are joined by a Gaussian copula."
+    return Table("Inputs", ["inputs", "distribution"], rows, caption)
+
+
+def copula_table(variables: Variables) -> Table:
+    """The correlations of the inputs' normal scores, from the strongest down."""
+    pairs = variables.copula.saved(variables.names) if variables.copula else []
+    shown = sorted(pairs, key=lambda pair: -abs(pair[2]))[:MOST_ROWS]
+    rows = [(f"{one} and {other}", text.share(correlation)) for one, other, correlation in shown]
+    header, caption = ["inputs", "correlation"], "Of the inputs' normal scores. The rest are 0."
+    return Table("Copula", header, rows, caption, brief_rows=5, left_out=len(pairs) - len(rows))
 
 
 def record_table(reports: Sequence[Report]) -> Table:

@@ -12,10 +12,11 @@ from rfcdesign.core.streams import checked_seed
 from rfcdesign.core.subsets import Axes
 from rfcdesign.problems.problem import Problem
 from rfcdesign.problems.systems.system import System
-from rfcdesign.sensitivity.black_box import refuse_noisy
+from rfcdesign.sensitivity.black_box import BlackBox, refuse_noisy
 from rfcdesign.sensitivity.claims import as_claimed, large_variables, plan_claims
 from rfcdesign.sensitivity.groups import Groups
 from rfcdesign.sensitivity.report import Check, MultiReport, Report
+from rfcdesign.sensitivity.sampling import dependent
 from rfcdesign.sensitivity.sampling.checks import LEAST_ROWS, Checker, Sampled, affordable_subsets
 from rfcdesign.sensitivity.sampling.estimators import (
     REPLICATES,
@@ -33,6 +34,7 @@ from rfcdesign.sensitivity.sampling.statistics import (
     resolvable,
 )
 from rfcdesign.sensitivity.sampling.systems import verify_jointly
+from rfcdesign.sensitivity.shapley_claims import claimed_effects
 from rfcdesign.sensitivity.verdict import FAIL_LEVEL, overall
 from rfcdesign.targets.target import TargetLike, as_target
 from rfcdesign.variables.variables import Variables
@@ -68,7 +70,7 @@ def verify(
 
     The sample grows until the verdict is "pass" or "fail". A "pass" bounds the share of every
     subset, listed or not, to within `tolerance` of the target. What cannot be bounded within the
-    budget is "inconclusive".
+    budget is "inconclusive". Under a copula, the verdict is on each input's Shapley effect.
 
     Of a system, each response is checked in that way. One more sample, of all responses together,
     checks the correlations and the feasible share that it states, to within `tolerance`; a small
@@ -125,15 +127,27 @@ def verify(
             "for any other function use analyze(function, variables, target=...)"
         )
     variables = problem.definition.variables
-    variables.require_independent("verify")
+    tolerance, seed = positive_number("tolerance", tolerance, most=0.5), checked_seed(seed)
+    if variables.copula:
+        return _verify_dependent(problem, target, tolerance, budget, seed)
     claimed = problem.indices if problem.target is None else problem.target.indices
     if target is not None and (given := as_target(target, variables.names)) != problem.target:
         claimed = as_claimed(given, variables)
-    tolerance = positive_number("tolerance", tolerance, most=0.5)
     budget = whole_number("budget", budget, least=least_budget(len(variables), 0))
-    seed = checked_seed(seed)
     with progress.task(SAMPLING, budget):
         return verify_function(problem, variables, claimed, tolerance, budget, seed, {})
+
+
+def _verify_dependent(
+    problem: Problem, target: "TargetLike | None", tolerance: float, budget: int, seed: int
+) -> Report:
+    variables = problem.definition.variables
+    wanted = problem.target if target is None else as_target(target, variables.names)
+    claimed = problem.indices if wanted is None else claimed_effects(wanted, variables, problem)
+    budget = whole_number("budget", budget, least=dependent.least_budget(variables))
+    box = BlackBox(problem, variables, vectorized=True)
+    box.trust()
+    return dependent.DependentSampling(box, variables, {}, budget, seed).judge(claimed, tolerance)
 
 
 def least_budget(n: int, groups: int) -> int:
