@@ -4,6 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from rfcdesign.core.errors import abridged
 from rfcdesign.sensitivity.runs.preparation import Runs
 from rfcdesign.standins.outputs import Output
@@ -58,7 +60,7 @@ def warnings(output: Output) -> list[str]:
     """The `doubts`, and whatever else makes the instances unlike the runs."""
     emulator = output.emulator
     # Cross-validation cannot show this, since it tests the fit only where there are runs.
-    if emulator.usable and moments_differ(output.runs, emulator.mean, emulator.variance):
+    if emulator.usable and _moments_differ(output.runs, emulator.mean, emulator.variance):
         return [
             *doubts(output),
             "The runs' mean and variance are not kept, because the runs cover the inputs unevenly "
@@ -67,8 +69,10 @@ def warnings(output: Output) -> list[str]:
     return doubts(output)
 
 
-def moments_differ(runs: Runs, mean: float, variance: float) -> bool:
-    shift = abs(mean - runs.y.mean()) / runs.y.std()
-    return bool(
-        shift > _MEAN_GAP or abs(math.log(variance / runs.y.var())) > math.log(_VARIANCE_GAP)
-    )
+def _moments_differ(runs: Runs, mean: float, variance: float) -> bool:
+    """Whether they are far from those of the runs, which a long tail leaves uncertain."""
+    standard = (runs.y - runs.y.mean()) / runs.y.std()
+    by_chance = 2 * math.sqrt(float(np.var(standard**2)) / len(standard))
+    if abs(math.log(variance / runs.y.var())) > math.log(_VARIANCE_GAP) + by_chance:
+        return True
+    return bool(abs(mean - runs.y.mean()) > _MEAN_GAP * runs.y.std())

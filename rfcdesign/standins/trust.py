@@ -14,7 +14,7 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.emulator.emulator import Emulator
 
 _BEST_SHARE, _FEWEST = 0.2, 10
-_RESOLVED = 0.5  # set on the tuning half of the transfer study
+_RESOLVED = 1.0  # an error as large as the runs' differences; see the transfer study
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,8 @@ def assess(errors: Mapping[str, float], doubts: Sequence[str], feasible: bool) -
         return Trust(
             "high",
             error,
-            f"Trust in a ranking of optimisers is high: {among}{others}. Detail that is finer "
-            "than the runs resolve could still change it.",
+            f"Trust in a ranking of optimisers is high, since the fits tell the best runs apart: "
+            f"{among}{others}. Detail that is finer than the runs resolve could still change it.",
         )
     cause = among if feasible else "none of them is known to be feasible"
     return Trust(

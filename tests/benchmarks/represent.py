@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy import stats
-from tests.synthesis.test_representation import BOREHOLE, sample
-from tests.synthesis.test_represented_systems import car, represent_car, saltelli
 from uqtestfuns.test_functions.borehole import evaluate as borehole
 
 import rfcdesign as rfc
 from tests.benchmarks.chaos import wing
 from tests.sensitivity.test_chaos import WING, both
+from tests.standins.test_representation import BOREHOLE, sample
+from tests.standins.test_represented_systems import car, represent_car, saltelli
 
 INSTANCES = range(1, 21)
 

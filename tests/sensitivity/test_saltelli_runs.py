@@ -223,3 +223,14 @@ def test_intervals_and_q2_on_a_designed_problem(size, second, cells):
     )
     assert coverage >= 0.9
     assert abs(np.mean(gaps)) <= 0.1
+
+
+def test_a_design_with_stated_distributions_gets_the_control_variate():
+    x = design(3, 256)
+    y = waves(x) + 4 * np.sqrt(3) * (x[:, 1] - 0.5)  # half is a line, which the control takes out
+    exact = np.array([1, 5, 0, 3, 5, 2]) / 8
+    stated, inferred = rfc.analyze_runs(x, y, variables=3), rfc.analyze_runs(x, y)
+    assert stated.method == "saltelli"
+    assert covered(stated, exact).all()
+    widths = [np.ptp(report.indices.first_interval[1]) for report in (stated, inferred)]
+    assert widths[0] < 0.8 * widths[1]

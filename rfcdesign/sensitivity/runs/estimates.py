@@ -15,6 +15,7 @@ from rfcdesign.emulator.emulator import Emulator, independent_runs
 from rfcdesign.emulator.polynomials import ROUNDING
 from rfcdesign.sensitivity.groups import Groups, group_indices
 from rfcdesign.sensitivity.report import Fit, MainEffect
+from rfcdesign.sensitivity.runs.controlled import ControlledShares
 from rfcdesign.sensitivity.runs.intervals import EmulatorShares, IndexSum, spread_as, tail_beyond
 from rfcdesign.sensitivity.runs.preparation import Runs
 from rfcdesign.sensitivity.runs.saltelli import DirectShares
@@ -40,13 +41,21 @@ class RunEstimates:
         if emulator.informative:
             self._fitted = EmulatorShares(emulator, runs.samples)
         self.direct: DirectShares | None = None
+        self._sampled: list[DirectShares | ControlledShares] = []  # later ones take precedence
         if direct and runs.direct and self._follows_distributions(runs.direct):
-            singles = [(axis,) for axis in range(len(runs.variables))]
-            sums = _sums(("closed", "total"), [*singles, *self._groups.values()])
-            theirs, ours = runs.direct.estimate(sums, _LEVEL), self.estimate(sums, _LEVEL)
-            known = np.isfinite(theirs[:, 0])
-            if np.diff(theirs[known, 1:]).sum() < np.diff(ours[known, 1:]).sum():
-                self.direct = runs.direct
+            self._take_if_narrower(runs.direct)
+            # A control variate is integrated under the distributions, so those must be known.
+            if not runs.samples and (sample := runs.direct.whole_sample(runs.variables)):
+                self._take_if_narrower(ControlledShares(sample))
+
+    def _take_if_narrower(self, shares: DirectShares | ControlledShares) -> None:
+        singles = [(axis,) for axis in range(len(self.runs.variables))]
+        sums = _sums(("closed", "total"), [*singles, *self._groups.values()])
+        theirs, ours = shares.estimate(sums, _LEVEL), self.estimate(sums, _LEVEL)
+        known = np.isfinite(theirs[:, 0])
+        if np.diff(theirs[known, 1:]).sum() < np.diff(ours[known, 1:]).sum():
+            self.direct = self.runs.direct
+            self._sampled.append(shares)
 
     def _follows_distributions(self, direct: DirectShares) -> bool:
         """The direct estimators know only the distribution that the design was drawn from."""
@@ -59,9 +68,9 @@ class RunEstimates:
         estimates = np.tile([math.nan, 0.0, 1.0], (len(sums), 1))
         if self._fitted:
             estimates = self._fitted.estimate(sums, level)
-        if self.direct:
-            direct = self.direct.estimate(sums, level)
-            estimates = np.where(np.isnan(direct[:, :1]), estimates, direct)
+        for shares in self._sampled:
+            sampled = shares.estimate(sums, level)
+            estimates = np.where(np.isnan(sampled[:, :1]), estimates, sampled)
         return estimates
 
     @cached_property
@@ -80,7 +89,8 @@ class RunEstimates:
         shares = {
             axes: row
             for axes, row, share in zip(subsets, self.estimate(sums), direct, strict=True)
-            if axes in listed or math.isfinite(share)
+            if (axes in listed or math.isfinite(share))
+            and (len(axes) == 1 or math.isfinite(row[0]))
         }
         totals = self.estimate(_sums(["total"], singles))
         return Indices(

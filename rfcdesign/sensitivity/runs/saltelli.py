@@ -14,8 +14,10 @@ from scipy import sparse, special
 
 from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.core.subsets import Axes
+from rfcdesign.sensitivity.runs.controlled import TableSample
 from rfcdesign.sensitivity.runs.intervals import IndexSum
 from rfcdesign.sensitivity.sampling.statistics import Statistic
+from rfcdesign.variables.variables import Variables
 
 _LEAST_BLOCKS = 8
 _MOST_LOST = 0.25  # of the base rows
@@ -163,6 +165,16 @@ class DirectShares:
         A sum that the design cannot estimate is NaN, between 0 and 1.
         """
         return np.array([self._estimate(one, level) for one in sums]).clip(0, 1)
+
+    def whole_sample(self, variables: Variables) -> TableSample | None:
+        """The design as `analyze` would have sampled it; None if any run of that is missing."""
+        if self.base_rows < self._planned_blocks:
+            return None
+        mixed = np.column_stack([self._mix((axis,), True) for axis in range(self._dimension)])
+        if np.isnan(mixed).any():
+            return None
+        a, b = self.draws[::2], self.draws[1::2]
+        return TableSample(variables, a, b, np.column_stack([self._a, self._b]), mixed)
 
     @cached_property
     def _variances(self) -> Floats:

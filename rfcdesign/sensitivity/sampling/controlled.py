@@ -12,7 +12,7 @@ from rfcdesign.core.subsets import Axes
 from rfcdesign.sensitivity.claims import Statistic
 from rfcdesign.sensitivity.sampling import heavy_tails
 from rfcdesign.sensitivity.sampling.control_variates import Control, Effort, fit_control
-from rfcdesign.sensitivity.sampling.pick_freeze import PickFreeze
+from rfcdesign.sensitivity.sampling.pick_freeze import Sample
 from rfcdesign.sensitivity.sampling.statistics import LEAST_VARIANCE, interval, of_groups, ratios
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _ALIASING = 1.25  # a frequency that the whole sequence misses is missed by all 
 class Folds:
     """For the rows of one output's sample, control variates that have not seen them."""
 
-    def __init__(self, sample: PickFreeze, output: int, effort: Effort) -> None:
+    def __init__(self, sample: Sample, output: int, effort: Effort) -> None:
         plain, mixed = sample.plain[..., output], sample.mixed[..., output]
         self.origin = float(plain[0, 0])
         self.unit = float(np.abs(plain - self.origin).max()) or 1.0
@@ -73,7 +73,7 @@ class Controlled:
     """
 
     def __init__(
-        self, sample: PickFreeze, output: int, folds: Folds, subsets: Sequence[Axes] = ()
+        self, sample: Sample, output: int, folds: Folds, subsets: Sequence[Axes] = ()
     ) -> None:
         self.folds, self.subsets, self._swaps = folds, subsets, sample.swaps
         self.rows, self.mixed_rows = len(sample.plain), len(sample.mixed)
@@ -191,10 +191,10 @@ class Controlled:
         rare = heavy_tails.unseen_share(self.residuals.kurtosis, self.mixed_rows)
         return self.unexplained * float(rare)
 
-    def estimates(self, samples: Floats) -> Floats:
-        """The mean and the 95% interval of each row of `samples` (N, blocks); shape (N, 3)."""
+    def estimates(self, samples: Floats, level: float = 0.05) -> Floats:
+        """The mean and the interval of each row of `samples` (N, blocks); shape (N, 3)."""
         kurtosis, means = self.residuals.kurtosis, samples.mean(axis=1, keepdims=True)
         least = max(_ALIASING, float(heavy_tails.stretch(kurtosis, self.mixed_rows)))
         stretch = heavy_tails.outlier_stretch(kurtosis, samples).clip(least)
-        low, high = interval(means + stretch[:, None] * (samples - means))
+        low, high = interval(means + stretch[:, None] * (samples - means), level)
         return np.column_stack([means, low - self.unseen, high + self.unseen])

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -19,26 +20,43 @@ _SOBOL_COLUMNS = 256  # beyond this, pairs of columns are too alike at affordabl
 Outputs = Callable[[Floats], Floats]
 
 
-class PickFreeze:
+class Sample(ABC):
     """Each row has two independent points, A and B. The first rows also have mixes of the two.
 
-    The mix for a swap takes those inputs from B and the others from A. Only the values are kept,
-    since the points can be made again.
+    The mix for a swap takes those inputs from B and the others from A.
 
     Attributes:
         plain: The values at A and B, shape (rows, 2, m).
         mixed: The values at the mixes, shape (mixed rows, swaps, m).
     """
 
+    variables: Variables
+    swaps: Sequence[Axes]
+    plain: Floats
+    mixed: Floats
+
+    @abstractmethod
+    def blocks(self, start: int, stop: int) -> Iterator[tuple[slice, Floats, Floats]]:
+        """The rows from `start` to `stop` in blocks of bounded size, each with its A and B."""
+
+    def points(self, start: int, stop: int) -> tuple[Floats, Floats]:
+        """A and B of the rows from `start` to `stop`."""
+        _, a, b = zip(*self.blocks(start, stop), strict=True)
+        return np.vstack(a), np.vstack(b)
+
+    @property
+    def evaluations(self) -> int:
+        return 2 * len(self.plain) + len(self.swaps) * len(self.mixed)
+
+
+class PickFreeze(Sample):
+    """The sample of a function. Only the values are kept, since the points can be made again."""
+
     def __init__(
         self, function: Outputs, m: int, variables: Variables, swaps: Sequence[Axes], seed: int
     ) -> None:
         self.function, self.variables, self.swaps, self.seed = function, variables, swaps, seed
         self.plain, self.mixed = np.empty((0, 2, m)), np.empty((0, len(swaps), m))
-
-    @property
-    def evaluations(self) -> int:
-        return 2 * len(self.plain) + len(self.swaps) * len(self.mixed)
 
     def grow(self, rows: int, mixed_rows: int) -> None:
         """Evaluate what is missing of so many rows, and of the mixes of the first `mixed_rows`."""
@@ -54,20 +72,14 @@ class PickFreeze:
         self.plain, self.mixed = np.concatenate(plain), np.concatenate(mixed)
 
     def blocks(self, start: int, stop: int) -> Iterator[tuple[slice, Floats, Floats]]:
-        """The rows from `start` to `stop` in blocks of bounded size, each with its A and B."""
-        n = len(self.variables)
+        if start >= stop:
+            return
+        n, draw = len(self.variables), self._sequence(start)
         step = min(max(_HELD_NUMBERS // (2 * n), 64), 2**13)
-        draw = self._sequence(start) if start < stop else None
         for first in range(start, stop, step):
-            assert draw is not None
             u = draw(min(step, stop - first))
             a, b = self.variables.from_unit(u[:, :n]), self.variables.from_unit(u[:, n:])
             yield slice(first, first + len(u)), a, b
-
-    def points(self, start: int, stop: int) -> tuple[Floats, Floats]:
-        """A and B of the rows from `start` to `stop`."""
-        _, a, b = zip(*self.blocks(start, stop), strict=True)
-        return np.vstack(a), np.vstack(b)
 
     def _sequence(self, start: int) -> Callable[[int], Floats]:
         """What gives the next rows of the sequence, inside the open unit cube, from `start` on."""
