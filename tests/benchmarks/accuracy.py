@@ -78,7 +78,7 @@ def by_openturns(known, rows, seed):
     }
     marginals = [kinds[law.dist.name]()] * n
     order = ot.HyperbolicAnisotropicEnumerateFunction(n, 0.75)
-    families = [ot.StandardDistributionPolynomialFactory(marginal) for marginal in marginals]
+    families = [ot.StandardDistributionPolynomialFactory(marginals[0])] * n
     basis = ot.OrthogonalProductPolynomialFactory(families, order)
     selection = ot.LeastSquaresMetaModelSelectionFactory(ot.LARS(), ot.CorrectedLeaveOneOut())
     chaos = ot.FunctionalChaosAlgorithm(
@@ -97,6 +97,7 @@ def by_openturns(known, rows, seed):
 def measure(half, place, budget):
     warnings.simplefilter("ignore")
     ot.Log.Show(ot.Log.NONE)
+    ot.TBB.Disable()
     known = getattr(functions, half)()[place]
     cost = len(known.inputs) + 2
     rows = 2 ** round(math.log2(budget / cost))
