@@ -10,6 +10,7 @@ from rfcdesign.cli.analyze import analyze
 from rfcdesign.cli.console import say
 from rfcdesign.cli.design import design
 from rfcdesign.cli.evaluate import evaluate
+from rfcdesign.cli.export import export
 from rfcdesign.cli.optimum import optimum
 from rfcdesign.cli.plot import plot
 from rfcdesign.cli.represent import represent
@@ -27,6 +28,7 @@ for command in (
     design,
     verify,
     evaluate,
+    export,
     optimum,
     sample,
     simulate,

@@ -7,6 +7,7 @@ MAX_RESOLUTION = 10_000
 MAX_EXPONENT = 8.0
 MAX_STORED_CELLS = 2**26  # table entries held by all the fields of one problem
 MAX_FILE_BYTES = 256 * 2**20
+MAX_EXPORTED_NUMBERS = 5_000_000  # in one source file
 MAX_COMPONENT_PAIRS = 2_000_000  # pairs of components that need a cross-covariance
 MAX_DEGREE = 40  # of a polynomial in one variable
 MAX_LEVELS = 10_000  # of a discrete variable

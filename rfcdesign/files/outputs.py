@@ -56,6 +56,7 @@ TUNING = OutputKind(
     b"|".join([_JSON % b"tuning", rb"(?s:\A<!DOCTYPE html>.{0,1000}<title>Tuning: )"]),
 )
 SCRIPT = OutputKind("a script", None)  # it is there to be edited
+SOURCE = OutputKind("an exported problem", rb"\A(?://|#|%) Exported by rfcdesign ")
 PICTURE = OutputKind("a picture from rfcdesign", rb"Drawn by rfcdesign")
 STUDY_TABLE = OutputKind(
     "a study's table", rb"\Aproblem,dimension,parameter,value,(?:instance,)?optimiser,"

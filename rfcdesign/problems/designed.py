@@ -12,8 +12,10 @@ from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats, frozen
 from rfcdesign.core.errors import RfcError, finite_number, whole_number
 from rfcdesign.core.limits import MAX_SAMPLE_VALUES
+from rfcdesign.files.access import PathLike
 from rfcdesign.problems.definition import JointDefinition, Optimum
 from rfcdesign.problems.evaluation import Evaluator
+from rfcdesign.problems.export.source import export
 from rfcdesign.problems.noise import NoiseLike, Noisy, sd_per_response
 from rfcdesign.problems.optimum.budget import checked_budget
 from rfcdesign.problems.points import PointsLike, real_points
@@ -245,6 +247,27 @@ class DesignedFunction(ResponseFunction):
 
     def _find_front(self, points: int, budget: int | None) -> "Front":
         raise NotImplementedError  # only a system has several objectives
+
+    def export(self, path: PathLike, *, force: bool = False) -> None:
+        """Write the function as one source file that runs without rfcdesign.
+
+        The file's head describes the problem and says how to call it. That includes the optimum,
+        which is sought now unless one is stored: call `with_optimum(budget)` first to limit that.
+
+        Args:
+            path: The file, whose suffix chooses the language. `name.c` is C99 and C++, with
+                `name_evaluate(x, y)` and `name_check()`. `name.m` is the function `name(X)` of
+                MATLAB and Octave. `name.py` needs only NumPy, and has `evaluate(X)` and `check()`.
+            force: Also replace a file that is not an exported problem.
+
+        Raises:
+            RfcError: If there is a base function, or in C and NumPy a beta or gamma variable.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> rfc.design({"x1": 0.4, "x1,x2": 0.6}).export("problem.c")
+        """
+        export(self, path, force)
 
     def with_provenance(self, provenance: Mapping[str, Any]) -> Self:
         # Internal: the same function with another record of how it was made.

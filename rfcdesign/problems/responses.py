@@ -112,7 +112,23 @@ class ResponseFunction(ABC):
 
     @property
     def variables(self) -> Variables:
-        """The inputs, with their names and distributions."""
+        """The inputs, to build another library's search space from.
+
+        Its `names`, `kinds`, `bounds` and `levels` each have one entry for each variable. A kind
+        is "continuous", "integer", "discrete" (listed numbers) or "categorical". A continuous
+        variable has None for its levels. A categorical one has its categories' names, and an
+        array of points holds their places, from 0, which its bounds span.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> metal = {"distribution": "categorical", "levels": ["steel", "brass"]}
+            >>> inputs = {"gap": (1, 5), "metal": metal}
+            >>> variables = rfc.design({"gap": 0.5, "metal": 0.5}, variables=inputs).variables
+            >>> variables.kinds, variables.levels
+            (('continuous', 'categorical'), (None, ('steel', 'brass')))
+            >>> variables.bounds.tolist()
+            [[1.0, 5.0], [0.0, 1.0]]
+        """
         return self.joint.variables
 
     @property

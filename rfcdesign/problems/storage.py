@@ -71,7 +71,7 @@ def write(variables: Variables, body: dict[str, Any], path: PathLike, force: boo
     content = {"format": FORMAT, "version": VERSION, "variables": inputs}
     if variables.copula:
         content["copula"] = variables.copula.saved(variables.names)
-    content |= body
+    content |= body | {"check_points": check_points(variables).tolist()}
     data = (_laid_out(content | {"checksum": _checksum(content)}) + "\n").encode()
     if len(data) > MAX_FILE_BYTES:
         raise RfcError(
@@ -120,11 +120,23 @@ def _canonical(content: Any, depth: int = 3) -> Iterator[str]:
         yield _compact(json.loads(_compact(content), parse_int=float), sort_keys=True)
 
 
-def _check_values(definition: Definition) -> Floats:
-    n = len(definition.variables)
+def check_points(variables: Variables) -> Floats:
+    """The points at which a file's check values hold, in every version of the format."""
+    n = len(variables)
     unit = streams.uniforms(streams.derive(0, "check"), _CHECK_POINTS * n).reshape(-1, n)
+    return variables.from_unit(unit)
+
+
+def check_tolerance(definition: Definition) -> float:
+    """How far a value may lie from its check value."""
+    return float(
+        _CHECK_TOLERANCE * math.sqrt(definition.variance) + 1e-14 * abs(definition.constant)
+    )
+
+
+def _check_values(definition: Definition) -> Floats:
     evaluator = Evaluator(definition.variables, definition.terms, definition.constant)
-    return evaluator.values(definition.variables.from_unit(unit))
+    return evaluator.values(check_points(definition.variables))
 
 
 def read(path: PathLike) -> dict[str, Any]:
@@ -214,8 +226,7 @@ def restore_response(
         saved["provenance"],
     )
     expected = np.array(saved["check_values"], dtype=float).reshape(_CHECK_POINTS)
-    slack = _CHECK_TOLERANCE * math.sqrt(definition.variance) + 1e-14 * abs(definition.constant)
-    if not (np.abs(_check_values(definition) - expected) <= slack).all():
+    if not (np.abs(_check_values(definition) - expected) <= check_tolerance(definition)).all():
         has_base = any(component.runs_user_code for component in components)
         cause = "use the base function that it was designed on" if has_base else "report this"
         raise RfcError(f"{path} does not give the values that were saved with it: {cause}")

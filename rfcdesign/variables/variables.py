@@ -86,6 +86,22 @@ class Variables:
         """Whether each variable takes all the whole numbers between its bounds, and no others."""
         return _flags(isinstance(m, Discrete) and m.consecutive for m in self.marginals)
 
+    @cached_property
+    def kinds(self) -> tuple[str, ...]:
+        """For each variable: "continuous", "integer", "discrete" or "categorical"."""
+        return tuple(
+            marginal.saved()["distribution"] if isinstance(marginal, Discrete) else "continuous"
+            for marginal in self.marginals
+        )
+
+    @cached_property
+    def levels(self) -> tuple[tuple[Any, ...] | None, ...]:
+        """For each variable its numbers, or its categories' names. None if it is continuous."""
+        return tuple(
+            None if marginal.levels is None else tuple(self.decode(column, marginal.levels))
+            for column, marginal in enumerate(self.marginals)
+        )
+
     @property
     def medians(self) -> Floats:
         """A new point (n,) with each variable at its median."""

@@ -6,6 +6,8 @@ from typing import ClassVar, TypeAlias, overload
 
 from rfcdesign.core import streams
 from rfcdesign.core.errors import RfcError, UnreachableTarget, as_list, one_of, whole_number
+from rfcdesign.files.access import PathLike
+from rfcdesign.problems.export.source import export_all
 from rfcdesign.problems.problem import Problem
 from rfcdesign.problems.systems.system import System
 from rfcdesign.studies.suite.classes import CLASSES, DEFAULT_CLASSES, VERSION
@@ -77,6 +79,24 @@ class Suite(Sequence[Member]):
                     f"instance {instance} of {name} is not certified: report this"
                 )
         return made.with_provenance(provenance)
+
+    def export(self, folder: PathLike, language: str = "c") -> None:
+        """Write each problem as a source file, such as `thin_rotated_d10_i1.c` for instance 1.
+
+        Args:
+            folder: A new or empty folder. It is filled whole or not at all.
+            language: "c", "matlab" (which Octave also runs) or "python". See `Problem.export`.
+
+        Examples:
+            >>> import rfcdesign as rfc
+            >>> rfc.suite(3, classes="overlap").export("overlap", "matlab")
+        """
+        named = (
+            (f"{name.replace('-', '_')}_d{self.dimension}_i{k}", self.problem(name, k))
+            for name in self.classes
+            for k in self.instances
+        )
+        export_all(named, folder, language)
 
     def __len__(self) -> int:
         return len(self.classes) * len(self.instances)
