@@ -295,7 +295,6 @@ def fit_emulator(
     blocks = np.arange(len(y)) if blocks is None else blocks
     folds = _Folds(blocks, seed)
     with progress.task("Fitting the emulator", folds.count + 2) as advance:
-        advance(0)
         models = _on_likelier_scale(variables, x[folds.order], y[folds.order], folds)
         advance(2)
         process, weight, residuals = None, 0.0, models.errors_of_chosen_terms

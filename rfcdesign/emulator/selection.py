@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, special
 
+from rfcdesign.core import progress
 from rfcdesign.core.arrays import Floats
 from rfcdesign.emulator.terms import Factors, Term, parents_near
 
@@ -53,18 +54,23 @@ def select(
     best = _regress(factors, y, start, len(start) - 1, len(start), worth)
     listed: list[Term] = [()]
     idle = 0
-    for grade in range(1, max(*factors.grades, 2 * _ALWAYS_TRIED) + 1):
-        parents = list(dict.fromkeys([*listed, *parents_near(best.terms, best.coefficients)]))
-        parents = [parent for parent in parents if factors.grade(parent) < grade]
-        residual = y - best.predict(factors)
-        screened, pool = factors.strongest(parents, residual, _SCREENED, set(best.terms), grade)
-        most = min(_MOST_TERMS, len(y) * 2 // 3, 2 * len(best.terms) + linear + 40)
-        trial = _regress(factors, y, [*best.terms, *screened], most, pool + len(best.terms), worth)
-        idle = 0 if trial.score < best.score - _GAIN else idle + 1
-        best = trial if trial.score < best.score else best
-        if (idle >= 2 and grade >= _ALWAYS_TRIED) or best.exact:
-            break
-        listed = _listed_up_to(factors, grade, listed)
+    highest = max(*factors.grades, 2 * _ALWAYS_TRIED)
+    with progress.task("Choosing terms", highest) as advance:
+        for grade in range(1, highest + 1):
+            parents = list(dict.fromkeys([*listed, *parents_near(best.terms, best.coefficients)]))
+            parents = [parent for parent in parents if factors.grade(parent) < grade]
+            residual = y - best.predict(factors)
+            screened, pool = factors.strongest(parents, residual, _SCREENED, set(best.terms), grade)
+            most = min(_MOST_TERMS, len(y) * 2 // 3, 2 * len(best.terms) + linear + 40)
+            trial = _regress(
+                factors, y, [*best.terms, *screened], most, pool + len(best.terms), worth
+            )
+            idle = 0 if trial.score < best.score - _GAIN else idle + 1
+            best = trial if trial.score < best.score else best
+            if (idle >= 2 and grade >= _ALWAYS_TRIED) or best.exact:
+                break
+            listed = _listed_up_to(factors, grade, listed)
+            advance(1)
     return best
 
 
