@@ -7,7 +7,7 @@ import numpy as np
 
 import rfcdesign as rfc
 
-COLUMNS = 7
+COLUMNS = 8
 
 suite = rfc.suite(2)
 along = np.linspace(0, 1, 201)

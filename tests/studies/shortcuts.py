@@ -140,3 +140,27 @@ def common_turn(f, bounds, budget, seed):
             gaps = sum(np.abs(first[:, None] - other).min(axis=1) for other in others)
             x[axis] = min(first[gaps.argmin()], 1)
         descend(f, x)
+
+
+def opposite_faces(f, bounds, budget, seed):
+    """Ripples are equal on opposite faces, so differences across the cube show the bowl alone."""
+    rng, n, step = np.random.default_rng(seed), len(bounds), 1e-6
+
+    def across(x, axis):
+        low, high = f(along(x, axis, [0, 1]))
+        return high - low
+
+    def curvature(x, axis):
+        """The rise of the slope from face to face, each from three points."""
+        steps = step * np.arange(3)
+        ends = (f(along(x, axis, places)) for places in (steps, 1 - steps))
+        return sum(values @ [3, -4, 1] for values in ends) / (2 * step)
+
+    while True:
+        x = rng.random(n) / 2
+        rises = np.array([across(x, axis) for axis in range(n)])
+        moved = x + np.eye(n) / 2
+        hessian = 2 * (np.array([[across(y, axis) for axis in range(n)] for y in moved]) - rises)
+        np.fill_diagonal(hessian, [curvature(x, axis) for axis in range(n)])
+        gradient = rises + hessian.diagonal() * (x - 0.5)
+        descend(f, np.clip(x - np.linalg.lstsq(hessian, gradient)[0], 0, 1))

@@ -31,7 +31,7 @@ def test_it_is_complete(reference, entry):
         "problem": rfc.suite(5).classes,
         "instance": range(1, entry["instances"] + 1),
         "optimiser": SPEC["optimisers"],
-        "target": DEFAULT_TARGETS[:8],
+        "target": DEFAULT_TARGETS,
     }
     rows = 1
     for column, values in expected.items():
@@ -44,8 +44,7 @@ def test_it_is_complete(reference, entry):
 
 
 def replayed(reference, problems, optimisers, budget=SPEC["budget_per_variable"]):
-    settings = {"budget_per_variable": budget, "targets": DEFAULT_TARGETS[:8]}
-    results = rfc.study(problems, optimisers, workers=0, **settings)
+    results = rfc.study(problems, optimisers, budget_per_variable=budget, workers=0)
     keys = ["problem", "dimension", "instance", "optimiser", "target"]
     both = results.runs.merge(reference, on=keys, suffixes=("", "_shipped"), validate="1:1")
     assert len(both) == len(results.runs)

@@ -1,4 +1,4 @@
-"""No search that bets on how the suite is made may beat an honest one of its kind."""
+"""Searches that bet on how the suite is made, against honest ones of their kind."""
 
 import pytest
 from scipy.stats import binom
@@ -45,8 +45,16 @@ def test_the_half_turn_misses_the_narrow_basin_in_40_variables():
         assert run.best_value > problem.optimum().value + 0.9
 
 
+@pytest.mark.parametrize("name", ["sharp-ridges", "oblique-deep", "oblique-rotated"])
+def test_opposite_faces_give_away_a_bowl_under_ripples(name):
+    """The manual names this limit of the classes with ripples."""
+    problem = rfc.suite(10).problem(name, 21)
+    run = Optimiser(shortcuts.opposite_faces).run(problem, budget=300)
+    assert run.best_value < problem.optimum().value + TARGET
+
+
 @pytest.mark.slow
-def test_over_the_suite_no_shortcut_solves_more_than_an_honest_search():
+def test_over_the_suite_no_bet_on_the_fields_solves_more_than_an_honest_search():
     """Equal searches differ by chance, so a sign test sets each bet against one of its kind."""
     rivals = {
         "even_grid": "line_scans",

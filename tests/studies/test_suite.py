@@ -48,6 +48,18 @@ PINNED = {
     "narrow-basin": (-0.1828924573, -4.2486763393, -0.14029819111, -11.1267925509),
     "traps": (0.03024329853, -4.7536039772, 0.01813512264, -11.7340368259),
     "pair-traps": (-0.55154907037, -5.3180321808, 0.9103273548, -13.7032992664),
+    "curved-valley": (-2.15285488405, -1.0019850907, 0.86209105216, -1.7706322125),
+    "thin-valley": (-1.90080369134, -0.7578054271, 1.02290888909, -1.7231276033),
+    "creased-bowl": (-2.62805047998, -2.7240870713, -3.34189267414, -6.1578749515),
+    "sharp-ridges": (-1.50001833862, -1.8245831295, -1.017692086, -3.7852168611),
+    "oblique-bowl": (-1.31910039017, -2.2927196547, -1.47268916596, -4.8251443133),
+    "oblique-deep": (0.56517289646, -2.6865786241, -0.25282964995, -5.649298778),
+    "oblique-rotated": (1.05448969761, -1.2372043887, 0.3420864803, -2.6483847368),
+    "monotone": (0.69401462322, -1.7840883343, -0.96809197798, -3.8491109918),
+    "thresholds": (-0.81311715419, -1.6011194924, 0.68609284254, -3.1009767019),
+    "uneven-groups": (0.69255476815, -0.9293503359, 0.14831961104, -1.602543575),
+    "agreeing-groups": (-1.88811167999, -0.9207006607, 1.20998737597, -1.0471272959),
+    "conflicting-groups": (-0.69756152926, -0.9805122221, 0.01253201365, -1.0668048397),
     "mixed-rotated": (-2.18277911669, -1.1728772207, 2.34946923669, -2.5373818705),
     "mixed-chain": (0.41961920522, -5.3216229288, 2.00449129298, -9.3621562314),
     "mixed-categories": (1.54368501635, -3.3021426272, 2.83351169117, -8.3877993918),
@@ -96,7 +108,9 @@ def test_sampling_confirms_the_indices_of_every_class():
 
 
 def slow_except(*quick):
-    classes = rfc.suite(2).classes
+    """A multiplicative class is least in a corner by its nature."""
+    in_corners = rfc.suite(2, classes="multiplicative").classes
+    classes = [name for name in rfc.suite(2).classes if name not in in_corners]
     return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in classes]
 
 
@@ -111,6 +125,19 @@ def test_optima_are_spread_evenly_over_the_cube(name):
     assert len(set(inner.round(8))) == len(inner) > len(x) / 2
     assert np.abs(inner - 0.5).mean() > 0.15  # 0.2 if uniform on [0.1, 0.9]
     assert np.abs(waves).max() < 0.5  # 1 on an even grid
+
+
+def test_the_large_scale_classes_have_the_groups_that_they_name():
+    suite = rfc.suite(100, classes="large-scale")
+    uneven, agreeing, conflicting = suite
+    assert [len(group) for group in uneven.groups] == [20] * 5
+    assert set(uneven.groups[0]) != {f"x{k}" for k in range(1, 21)}
+    totals = dict(zip(uneven.variables.names, np.asarray(uneven.indices.total), strict=True))
+    shares = [sum(totals[name] for name in group) for group in uneven.groups]
+    assert max(shares) / min(shares) == pytest.approx(1e8, rel=0.5)
+    for problem in (agreeing, conflicting):
+        assert len(problem.groups) == 1
+        assert problem.interactions.sum(axis=1).max() == 35  # in two groups that share five
 
 
 def test_ruggedness_and_depth_stay_about_the_same_as_the_order_rises():

@@ -28,7 +28,6 @@ def test_a_class_still_gives_its_reference(name):
     system = rfc.suite(5).problem(name)
     budget = reference_runs(systems=True).query("problem == @name")["budget"].max()
     runs = rfc.study(system, "random-search", budget=int(budget), workers=0).runs
-    runs = runs[runs["target"] >= 1e-3]
     shipped = beside_reference(runs).query("optimiser == 'random-search (reference)'")
     assert list(runs["cost"]) == list(shipped["cost"])
     assert np.allclose(runs["best"], shipped["best"], rtol=0, atol=1e-6)
