@@ -63,7 +63,7 @@ def analyze(
         typer.Option(metavar="NAME=A,B", help="Also give the indices of this group of variables."),
     ] = None,
     allow_dependent: Annotated[
-        bool, typer.Option("--allow-dependent", help="For a table: go on with dependent inputs.")
+        bool, typer.Option("--allow-dependent", help="For a table: take inputs as independent.")
     ] = False,
     seed: shared.Seed = 0,
     as_json: shared.Json = False,

@@ -129,7 +129,6 @@ def analyze(
     box = BlackBox(function, inputs, vectorized, may_fail=emulated)
     notes = []
     if emulated:
-        inputs.require_independent("the emulator")
         result, budget = routes.by_emulator(box, request, budget)
         if method == "auto" and too_small:
             notes.append(

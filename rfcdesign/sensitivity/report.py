@@ -282,6 +282,7 @@ class Report(Reported):
         target: The indices that were claimed, if any.
         realised: What a problem says of itself. The verdict does not use it.
         groups: First-order and total indices of groups of variables, if groups were given.
+            Runs with dependent inputs have their independent blocks here, named like "a + b".
         checks: Each estimate that was held against the target, with its own verdict.
         salib: SALib's estimates from a sample of its own, if it was asked.
         fit: The quality of the polynomial chaos fit; None for sampling.
@@ -338,11 +339,18 @@ class Report(Reported):
         return str(self.settings.get("output", ""))
 
     @property
+    def leading(self) -> Indices:
+        # Internal: the indices that give the answer. Without a copula, dependent inputs have none,
+        # and their blocks stand in.
+        by_blocks = self.indices.dependent and not self.variables.copula
+        return self.groups if by_blocks and self.groups is not None else self.indices
+
+    @property
     def doubt(self) -> str:
         # Internal: why the estimates should not be taken at face value; empty if they can be.
         if self.method == "chaos" and self.fit and not self.fit.usable:
             return "No usable fit"
-        return "Too uncertain" if self.indices.uncertainty >= _USELESS_WIDTH else ""
+        return "Too uncertain" if self.leading.uncertainty >= _USELESS_WIDTH else ""
 
     def __repr__(self) -> str:
         return f"Report(verdict={self.verdict!r}, evaluations={self.evaluations}, {self.indices})"
@@ -436,10 +444,10 @@ class MultiReport(Reported):
         # Internal: the inputs, and the total indices (m, n). NaN for an input that was set aside
         # for that output, and for an output whose indices are in doubt. Dependent inputs have
         # their Shapley effects instead.
-        inputs = {name: None for report in self.reports.values() for name in report.indices.names}
+        inputs = {name: None for report in self.reports.values() for name in report.leading.names}
         rows = []
         for report in self.reports.values():
-            indices = report.indices
+            indices = report.leading
             values = indices.shapley if indices.dependent else indices.total
             totals = dict(zip(indices.names, values, strict=True))
             rows.append(

@@ -15,8 +15,9 @@ from rfcdesign.sensitivity.black_box import BlackBox
 from rfcdesign.sensitivity.claims import as_claimed
 from rfcdesign.sensitivity.groups import Groups
 from rfcdesign.sensitivity.report import MultiReport, Report
-from rfcdesign.sensitivity.runs.analysis import analyze_runs
+from rfcdesign.sensitivity.runs.analysis import analyze_table
 from rfcdesign.sensitivity.runs.latin_hypercube import designed_runs, keeping_runs
+from rfcdesign.sensitivity.runs.preparation import prepare_table
 from rfcdesign.sensitivity.sampling import dependent, estimation, verification
 from rfcdesign.sensitivity.sampling.interactions import NO_SEARCH, Search, find_interactions
 from rfcdesign.sensitivity.sampling.pick_freeze import PickFreeze
@@ -76,18 +77,22 @@ def by_emulator(
 
 
 def _emulated(box: BlackBox, request: Request, x: Floats, y: Floats) -> Report | MultiReport:
+    variables, target = request.variables, request.target
+    marginals = replace(variables, groups=tuple(request.groups.items()), copula=None)
+    correlations = variables.copula.saved(variables.names) if variables.copula else []
+    if variables.copula and request.claimed is not None:
+        target = Target(dict(zip(variables.names, request.claimed.shapley.tolist(), strict=True)))
     # No value is taken for a code of failure, since a refusal would lose the runs.
     with keeping_runs(x, y):
-        return analyze_runs(
+        table = prepare_table(
             x,
             box.named(y),
-            variables=replace(request.variables, groups=tuple(request.groups.items())),
+            variables=marginals,
             failed=(),
-            allow_dependent=True,  # the points were drawn independently, whatever a test may say
-            target=request.target,
-            tolerance=request.tolerance,
-            seed=request.seed,
+            allow_dependent=True,  # how the points were drawn is known, whatever a test may say
+            correlations=correlations,
         )
+        return analyze_table(table, None, target, request.tolerance, request.seed)
 
 
 def by_sampling(

@@ -83,10 +83,10 @@ def test_small_tables_long_tails_and_rare_levels_are_accepted():
 @pytest.mark.parametrize(
     ("runs", "inputs", "correlation"), [(2000, 3, 0.25), (20_000, 10, -0.06), (30, 3, 0.85)]
 )
-def test_a_clear_correlation_is_refused_however_weak(runs, inputs, correlation):
+def test_a_clear_correlation_is_found_however_weak(runs, inputs, correlation):
     x = correlated(runs, inputs, correlation)
     with pytest.raises(rfc.RfcError, match=r"others: x2 \(on x1\);"):
-        rfc.analyze_runs(x, x.sum(axis=1))
+        prepare_runs(x, x.sum(axis=1))
 
 
 def test_a_significant_correlation_is_never_ignored():

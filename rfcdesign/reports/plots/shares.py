@@ -27,6 +27,8 @@ _VISIBLE_SHARE = 1e-4
 def indices_of(source: Source) -> Indices:
     """The indices to plot: of a report, its estimates."""
     plotted = source if isinstance(source, Indices) else getattr(source, "indices", None)
+    if isinstance(source, Report):
+        plotted = source.leading
     if not isinstance(plotted, Indices):
         raise RfcError(
             f"cannot plot the indices of a {type(source).__name__}: "
@@ -40,7 +42,7 @@ def indices_of(source: Source) -> Indices:
 def shares_of(source: Source) -> Indices:
     """The indices for a plot of subsets' shares."""
     plotted = indices_of(source)
-    if plotted.dependent:
+    if plotted.dependent or (isinstance(source, Report) and source.indices.dependent):
         raise RfcError("subsets of dependent inputs have no shares to plot: plot indices instead")
     return plotted
 

@@ -110,7 +110,7 @@ def total_indices(report: MultiReport, *, ax: Axes | None = None) -> Axes:
     """Plot the total indices of several outputs as a heat map, with a row for each output.
 
     The inputs are sorted by importance, and at most 24 are shown. An output whose indices are in
-    doubt is left grey.
+    doubt is left grey. Dependent inputs are shown by their Shapley effects, or else in blocks.
 
     Args:
         report: A report on several outputs or responses.
@@ -130,11 +130,17 @@ def total_indices(report: MultiReport, *, ax: Axes | None = None) -> Axes:
         raise RfcError(
             f"cannot plot a {type(report).__name__} by output: give a report on several outputs"
         )
-    return heat_map(report.names, *report.total_indices(), ax)
+    shapley = any(output.leading.dependent for output in report.reports.values())
+    measure = "Shapley effect" if shapley else "total index"
+    return heat_map(report.names, *report.total_indices(), ax, measure)
 
 
 def heat_map(
-    outputs: Sequence[str], inputs: Sequence[str], totals: Floats, ax: Axes | None = None
+    outputs: Sequence[str],
+    inputs: Sequence[str],
+    totals: Floats,
+    ax: Axes | None = None,
+    measure: str = "total index",
 ) -> Axes:
     """Total indices of shape (m, n). The inputs that matter most to any one output are kept."""
     known = np.nan_to_num(totals)
@@ -156,7 +162,7 @@ def heat_map(
         total = shown[row, column]
         ink = "white" if total > 0.35 else colours.INK
         ax.text(column, row, f"{total:.2f}", color=ink, ha="center", va="center", fontsize="small")
-    title = f"total index, numbered from {_LEAST_NUMBERED}"
+    title = f"{measure}, numbered from {_LEAST_NUMBERED}"
     if len(kept) < len(inputs):
         title += f"; {len(kept)} of {len(inputs):,} inputs"
     ax.set_xlabel(f"{title}\n(grey: not known)" if np.isnan(shown).any() else title)

@@ -93,7 +93,7 @@ def _tone(report: Report) -> Tone:
 
 def _tables(report: Report) -> list[Table]:
     chosen = [tables.checks_table(report.checks)] if report.checks else []
-    if not np.isnan(report.indices.total).all():
+    if report.leading is report.indices and not np.isnan(report.indices.total).all():
         chosen.append(tables.importance_table(report.indices))
         if not report.indices.dependent:
             chosen.append(tables.interactions_table(report))
@@ -120,10 +120,12 @@ def _common(lists: Iterable[Sequence[str]]) -> list[str]:
 def _appendix(reports: Sequence[Report]) -> list[Table]:
     # Failed runs can give outputs different ranges. Each one's notes then list its own.
     variables = reports[0].variables
-    if all(report.variables == variables for report in reports):
-        inputs = [tables.inputs_table(variables), tables.copula_table(variables)]
-        return [*inputs, tables.record_table(reports)]
-    return [tables.record_table(reports)]
+    if any(report.variables != variables for report in reports):
+        return [tables.record_table(reports)]
+    # So do the notes on dependent inputs that are spread as in their runs.
+    from_runs = any(report.fit and report.indices.dependent for report in reports)
+    inputs = [] if from_runs else [tables.inputs_table(variables)]
+    return [*inputs, tables.copula_table(variables), tables.record_table(reports)]
 
 
 _CAPTIONS = {
@@ -143,11 +145,12 @@ _CAPTIONS = {
 
 def _pictures(report: Report) -> list[Picture]:
     """The plots that apply, with the one that shows the answer first."""
-    has_indices = not np.isnan(report.indices.total).any()
+    has_indices = not np.isnan(report.leading.total).any()
     interacts = has_indices and any(len(axes) > 1 for axes in report.indices.shares)
+    has_checks = has_indices and report.checks and report.leading is report.indices
     applies = {
-        "comparison": has_indices and report.checks,
-        "deviations": has_indices and report.checks,
+        "comparison": has_checks,
+        "deviations": has_checks,
         "indices": has_indices,
         "main_effects": report.main_effects,
         "predictions": report.predictions,

@@ -28,7 +28,7 @@ def outcome(report: Report) -> str:
     if report.doubt:
         return report.doubt
     kind = subject([report])
-    return f"Rough {kind}" if report.indices.uncertainty > _ROUGH_WIDTH else kind
+    return f"Rough {kind}" if report.leading.uncertainty > _ROUGH_WIDTH else kind
 
 
 def subject(reports: Iterable[Report]) -> str:
@@ -44,8 +44,8 @@ def answer(report: Report) -> list[str]:
         sentences.append("Do not trust these indices.")
     elif not report.verdict:
         sentences.append(_importance(report))
-        if report.indices.uncertainty > _ROUGH_WIDTH:
-            sentences.append(f"The indices may be off by {report.indices.uncertainty:.2g}.")
+        if report.leading.uncertainty > _ROUGH_WIDTH:
+            sentences.append(f"The indices may be off by {report.leading.uncertainty:.2g}.")
     return [*sentences, _evidence(report)]
 
 
@@ -60,7 +60,7 @@ def leaders(indices: Indices) -> dict[str, str]:
 
 
 def _importance(report: Report) -> str:
-    indices, output = report.indices, report.output or "the output"
+    indices, output = report.leading, report.output or "the output"
     inputs = text.listed([f"{name} ({total})" for name, total in leaders(indices).items()])
     measure = "Shapley effect" if by_shapley(indices) else "total index"
     sentence = f"By {measure}, {output} depends most on {inputs or 'none of the inputs'}."
@@ -103,7 +103,7 @@ def outputs_answer(report: MultiReport) -> list[str]:
     """The sentences that open a report on several outputs, without a verdict."""
     doubtful = [name for name in report if report[name].doubt]
     leading = Counter(
-        output.indices.names[by_importance(importance(output.indices)[0])[0]]
+        output.leading.names[by_importance(importance(output.leading)[0])[0]]
         for output in report.reports.values()
         if not output.doubt
     )

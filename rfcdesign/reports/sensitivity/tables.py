@@ -206,7 +206,7 @@ def outputs_table(report: MultiReport) -> Table:
 def _leaders_cell(report: Report) -> str:
     if report.doubt:
         return report.doubt.lower()
-    entries = [f"{name} {total}" for name, total in leaders(report.indices).items()]
+    entries = [f"{name} {total}" for name, total in leaders(report.leading).items()]
     cell = ", ".join(entries)
     return cell if len(cell) <= _ROOM else ", ".join(entries[:2])
 

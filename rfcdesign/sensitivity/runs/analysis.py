@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -13,10 +14,11 @@ from rfcdesign.core.arrays import frozen
 from rfcdesign.core.errors import RfcError, abridged, positive_number
 from rfcdesign.core.indices import Indices
 from rfcdesign.core.streams import checked_seed
-from rfcdesign.emulator.emulator import fit_emulator
+from rfcdesign.emulator.emulator import fit_emulator, independent_runs
 from rfcdesign.sensitivity.claims import Claim, Implied, as_claimed, plan_claims
-from rfcdesign.sensitivity.groups import GroupsLike, as_groups
-from rfcdesign.sensitivity.report import Check, MultiReport, Predictions, Report, Verdict
+from rfcdesign.sensitivity.groups import Groups, GroupsLike, as_groups
+from rfcdesign.sensitivity.report import Check, Fit, MultiReport, Predictions, Report, Verdict
+from rfcdesign.sensitivity.runs.dependent_estimates import DependentEstimates
 from rfcdesign.sensitivity.runs.estimates import RunEstimates
 from rfcdesign.sensitivity.runs.failures import FailureCodes
 from rfcdesign.sensitivity.runs.intervals import IndexSum
@@ -27,11 +29,13 @@ from rfcdesign.sensitivity.runs.preparation import (
     prepare_table,
 )
 from rfcdesign.sensitivity.runs.tables import TableLike
+from rfcdesign.sensitivity.shapley_claims import ONLY_SHAPLEY, claimed_effects, shapley_checks
 from rfcdesign.sensitivity.verdict import decide, overall
 from rfcdesign.targets.target import Target, TargetLike, as_target
 from rfcdesign.variables.variables import VariablesLike
 
 _WORTH_WORKERS = 50_000  # runs times inputs, over all outputs
+_TOO_WIDE = "The intervals are too wide to decide: add runs, or raise the tolerance."
 
 _Result = TypeVar("_Result")
 
@@ -54,6 +58,9 @@ def analyze_runs(
 
     A Saltelli design is recognised, and gets the direct estimators where they are more precise.
 
+    Dependent inputs fall into independent blocks, whose indices are in the report's `groups`.
+    Where a Gaussian copula fits the runs, each input also gets its Shapley effect.
+
     Args:
         X: The inputs (N, n): an array, a data frame, or a mapping from name to column. A column
             of text is a categorical input.
@@ -68,7 +75,7 @@ def analyze_runs(
             Unless this is [], an output that seems to hold another such code is refused.
         target: Shares to give a verdict on, for one output.
         tolerance: How far a share may be from the `target`, above 0 and at most 0.5.
-        allow_dependent: Whether to go on with dependent inputs. There is then no verdict.
+        allow_dependent: Whether to take dependent inputs as independent, which gives no verdict.
         seed: Picks the folds of the cross-validation.
 
     Returns:
@@ -76,8 +83,9 @@ def analyze_runs(
         was assumed and left out. For several a `MultiReport`, with a report for each by its name.
 
     Raises:
-        RfcError: If the runs are too few or lie outside `variables`, the inputs are dependent, a
-            category has under two runs, or an output seems to hold a code for failed runs.
+        RfcError: If the runs are too few or lie outside `variables`, a category has under two runs,
+            an output seems to hold a code for failed runs, or `read_runs` had to guess the inputs
+            and some are dependent.
 
     Examples:
         >>> import numpy as np, rfcdesign as rfc
@@ -90,7 +98,21 @@ def analyze_runs(
         [0.5, 0.5]
     """
     seed, tolerance = checked_seed(seed), positive_number("tolerance", tolerance, most=0.5)
-    table = prepare_table(X, y, variables=variables, failed=failed, allow_dependent=allow_dependent)
+    table = prepare_table(
+        X, y, variables=variables, failed=failed, allow_dependent=allow_dependent, in_blocks=True
+    )
+    return analyze_table(table, groups, target, tolerance, seed, allow_dependent)
+
+
+def analyze_table(
+    table: RunTable,
+    groups: GroupsLike | None,
+    target: TargetLike | None,
+    tolerance: float,
+    seed: int,
+    allow_dependent: bool = False,
+) -> Report | MultiReport:
+    """`analyze_runs` of a prepared table."""
     settings: dict[str, float | str] = {"allow_dependent": str(allow_dependent)}
     if table.codes is not None:
         settings["failed"] = ",".join(f"{code:.15g}" for code in table.codes) or "none"
@@ -148,34 +170,34 @@ def _report(
     settings: dict[str, float | str],
     target: Target | None = None,
 ) -> Report:
-    claimed = None if target is None else as_claimed(target, runs.variables)
     grouped = as_groups(groups, runs.variables)
+    settings = settings | ({"output": runs.output} if runs.output else {})
+    if target is not None:
+        settings["tolerance"] = tolerance
+    report_on = _dependent_report if runs.linked else _independent_report
+    return replace(report_on(runs, grouped, target, tolerance, seed), settings=settings)
+
+
+def _independent_report(
+    runs: Runs, grouped: Groups, target: Target | None, tolerance: float, seed: int
+) -> Report:
+    claimed = None if target is None else as_claimed(target, runs.variables)
     emulator = fit_emulator(runs.variables, runs.x, runs.y, seed, runs.blocks)
     estimates = RunEstimates(runs, emulator, grouped)
     direct = estimates.direct
     notes = [estimates.note, *runs.notes, *(target.notes if target else ())]
-    settings = settings | ({"output": runs.output} if runs.output else {})
     checks: tuple[Check, ...] = ()
     unchecked: list[str] = []
     verdict: Verdict | None = None
     if claimed is not None:
-        settings["tolerance"] = tolerance
         claims, unchecked = plan_claims(claimed, tolerance, None)
         checks = tuple(_checks(estimates, claims, claimed))
         verdict = overall(check.verdict for check in checks)
         if estimates.obstacle:
             unchecked = [f"The target could not be judged, because {estimates.obstacle}."]
         elif verdict == "inconclusive":
-            notes.append("The intervals are too wide to decide: add runs, or raise the tolerance.")
-    unchecked.append(
-        f"A region with a probability below {3 / estimates.independent_runs:.2g} may hold no "
-        "run. An effect that shows only there is in none of the estimates."
-    )
-    if estimates.open_tails:
-        unchecked.append(
-            f"The tail of {abridged(estimates.open_tails)} lies far beyond the runs. An effect "
-            "that is faint at the runs could hold most of the variance there."
-        )
+            notes.append(_TOO_WIDE)
+    unchecked += _beyond_runs(estimates.independent_runs, estimates.open_tails)
     return Report(
         method="saltelli" if direct else "chaos",
         variables=runs.variables,
@@ -193,8 +215,57 @@ def _report(
         predictions=Predictions(runs.y, frozen(runs.y - emulator.residuals)),
         unchecked=tuple(unchecked),
         notes=tuple(notes),
-        settings=settings,
     )
+
+
+def _dependent_report(
+    runs: Runs, grouped: Groups, target: Target | None, tolerance: float, seed: int
+) -> Report:
+    claimed = None if target is None else claimed_effects(target, runs.variables)
+    emulator = fit_emulator(runs.variables, runs.x, runs.y, seed, runs.blocks)
+    estimates = DependentEstimates(runs, emulator, grouped, seed)
+    notes, unchecked = [*estimates.notes, *runs.notes], []
+    checks: tuple[Check, ...] = ()
+    verdict: Verdict | None = None
+    if claimed is not None:
+        checks = shapley_checks(claimed, tolerance, lambda level: estimates.estimate(level).shapley)
+        unchecked = [ONLY_SHAPLEY]
+        if estimates.obstacle:
+            checks = tuple(replace(check, verdict="inconclusive") for check in checks)
+            unchecked = [f"The target could not be judged, because {estimates.obstacle}."]
+        verdict = overall(check.verdict for check in checks)
+        if verdict == "inconclusive" and not estimates.obstacle:
+            notes.append(_TOO_WIDE)
+    return Report(
+        method="chaos",
+        variables=estimates.variables,
+        indices=estimates.indices,
+        mean=estimates.mean,
+        variance=estimates.variance,
+        evaluations=len(runs.y),
+        seed=seed,
+        verdict=verdict,
+        target=claimed,
+        groups=estimates.group_indices,
+        checks=checks,
+        fit=Fit.of(emulator),
+        predictions=Predictions(runs.y, frozen(runs.y - emulator.residuals)),
+        unchecked=(*unchecked, *_beyond_runs(independent_runs(runs.blocks), estimates.open_tails)),
+        notes=tuple(notes),
+    )
+
+
+def _beyond_runs(independent: int, open_tails: Sequence[str]) -> Iterator[str]:
+    """What so many independent runs cannot show."""
+    yield (
+        f"A region with a probability below {3 / independent:.2g} may hold no "
+        "run. An effect that shows only there is in none of the estimates."
+    )
+    if open_tails:
+        yield (
+            f"The tail of {abridged(open_tails)} lies far beyond the runs. An effect "
+            "that is faint at the runs could hold most of the variance there."
+        )
 
 
 def _checks(estimates: RunEstimates, claims: Sequence[Claim], claimed: Indices) -> Iterator[Check]:

@@ -1,4 +1,4 @@
-"""What the user is told about dependent inputs, with a choice of columns that would work."""
+"""What becomes of dependent inputs: blocks, or a refusal with a choice of columns that works."""
 
 import math
 import shlex
@@ -12,6 +12,7 @@ from scipy import ndimage
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, abridged
+from rfcdesign.core.subsets import connected
 from rfcdesign.sensitivity.runs.dependence import DependenceTest, one_at_a_time
 from rfcdesign.sensitivity.runs.inputs import InputColumns, Plan
 from rfcdesign.sensitivity.runs.tables import numbers_runs
@@ -47,35 +48,52 @@ class Dependence(NamedTuple):
     clear: bool  # only where the caller allowed it
     possible: bool  # a significant correlation, which no standard design accounts for
     notes: list[str]
+    blocks: Sequence[Sequence[str]] = ()  # of inputs whose dependence the analysis allows for
 
 
 def check_independence(
-    columns: InputColumns, plan: Plan, allowed: bool, command: Command | None
+    columns: InputColumns,
+    plan: Plan,
+    allowed: bool,
+    command: Command | None,
+    in_blocks: bool = False,
+    guessed: bool = False,
 ) -> Dependence:
     """Whether the inputs are dependent. If they clearly are, that is an error unless `allowed`.
+
+    A caller that can work `in_blocks` gets those instead, unless the inputs were only `guessed`:
+    no test can tell a dependent input from a further output.
 
     The failed runs count too: where they cluster, they leave a hole in an independent design.
     """
     names = list(columns.by_name)
     test = _test(columns, plan, plan.x[plan.draws])
+    # A Saltelli design mixes its points, so its runs do not show how the inputs occur together.
+    in_blocks, further_remedy = in_blocks and not allowed and not plan.saltelli, ""
     if one_at_a_time(plan.x[plan.draws]):
         cause = "the runs move one input at a time, so they cannot show interactions"
         remedy = "vary the inputs together, as in a Latin hypercube"
-    elif test.links().any():
+    elif links := [tuple(pair) for pair in np.argwhere(test.links()).tolist()]:
+        if in_blocks and not guessed:
+            # A block that is too large is still right, so any significant relation joins two.
+            links += [pair[:2] for pair in test.related_pairs()]
+            blocks = [[names[axis] for axis in block] for block in connected(len(names), links)]
+            return Dependence(clear=False, possible=False, notes=[], blocks=blocks)
         ties = [
             f"{names[column]} (on {abridged([names[partner] for partner in partners])})"
             for column, partners in _dependent_columns(test, range(len(names))).items()
         ]
-        cause = (
-            "Sobol indices are not defined for dependent inputs, and these depend on others: "
-            f"{abridged(ties, 12)}"
-        )
+        reason = "Sobol indices are not defined for dependent inputs"
+        if in_blocks:
+            reason = "the inputs were not named, so an output may be among them"
+            further_remedy = ". Inputs that you name with --inputs may depend on each other"
+        cause = f"{reason}, and these depend on others: {abridged(ties, 12)}"
         remedy = f"choose independent columns, {_suggestion(columns, plan, command)}"
     else:
         return _weak_dependence(test, columns, plan)
     if not allowed:
         option = "--allow-dependent" if command else "allow_dependent=True"
-        raise RfcError(f"{cause}; {remedy}, or overrule this with {option}")
+        raise RfcError(f"{cause}; {remedy}, or overrule this with {option}{further_remedy}")
     note = (
         f"{cause[0].upper()}{cause[1:]}. The indices describe the fit under independent inputs, "
         "partly where no run lies, and another fit could give others."

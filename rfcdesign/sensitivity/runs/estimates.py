@@ -132,12 +132,7 @@ class RunEstimates:
 
     @cached_property
     def open_tails(self) -> list[str]:
-        """The inputs whose tail could hide most of the variance. An exact fit leaves none."""
-        if np.std(self.emulator.residuals) < ROUNDING * self.runs.y.std():
-            return []
-        variables = self.runs.variables
-        along = zip(variables.names, variables.marginals, self.runs.x.T, strict=True)
-        return [name for name, marginal, column in along if tail_beyond(marginal, column)]
+        return open_tails(self.emulator)
 
     @cached_property
     def fit(self) -> Fit:
@@ -161,27 +156,46 @@ class RunEstimates:
     @property
     def note(self) -> str:
         """Where the indices come from and how far they can be trusted, in plain words."""
-        fit, runs = self.emulator, len(self.runs.y)
-        q2 = f"nested cross-validation on {runs} runs gives Q2 = {self.fit.stated_q2:g}"
         if self.direct:
+            q2 = _q2_clause(self.emulator)
             return (
                 "The indices come from Saltelli's and Jansen's direct estimators, which are more "
                 f"precise here than the emulator; {q2}. The emulator serves only for what the "
                 "design cannot estimate."
             )
-        remedy = "Add runs, or check whether the output is noisy, rough or driven by other inputs."
-        if not fit.informative:
-            return f"No usable fit: {q2}, so no indices are given. {remedy}"
-        if not fit.usable:
-            return (
-                f"No usable fit: {q2}, below {fit.usable_q2}. Do not trust the indices; only "
-                f"their intervals mean anything. {remedy}"
-            )
-        missed = "under 0.01" if fit.q2 > 0.9999 else f"{100 * (1 - fit.q2):.2g}"
+        return fit_note(self.emulator)
+
+
+def open_tails(emulator: Emulator) -> list[str]:
+    """The inputs whose tail could hide most of the variance. An exact fit leaves none."""
+    if np.std(emulator.residuals) < ROUNDING * emulator.y.std():
+        return []
+    variables = emulator.variables
+    along = zip(variables.names, variables.marginals, emulator.x.T, strict=True)
+    return [name for name, marginal, column in along if tail_beyond(marginal, column)]
+
+
+def _q2_clause(emulator: Emulator) -> str:
+    q2 = Fit.of(emulator).stated_q2
+    return f"nested cross-validation on {len(emulator.y)} runs gives Q2 = {q2:g}"
+
+
+def fit_note(fit: Emulator) -> str:
+    """How far the indices of this emulator can be trusted."""
+    q2 = _q2_clause(fit)
+    remedy = "Add runs, or check whether the output is noisy, rough or driven by other inputs."
+    if not fit.informative:
+        return f"No usable fit: {q2}, so no indices are given. {remedy}"
+    if not fit.usable:
         return (
-            f"The indices are shares of the emulator's variance; {q2}. The intervals "
-            f"allow for the variance that it does not explain ({missed}%)."
+            f"No usable fit: {q2}, below {fit.usable_q2}. Do not trust the indices; only "
+            f"their intervals mean anything. {remedy}"
         )
+    missed = "under 0.01" if fit.q2 > 0.9999 else f"{100 * (1 - fit.q2):.2g}"
+    return (
+        f"The indices are shares of the emulator's variance; {q2}. The intervals "
+        f"allow for the variance that it does not explain ({missed}%)."
+    )
 
 
 def _sums(kinds: Iterable[str], subsets: Iterable[Axes]) -> list[IndexSum]:

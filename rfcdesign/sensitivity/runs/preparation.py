@@ -1,15 +1,17 @@
-"""Runs made ready for a fit: distinct, complete, and of independent inputs that vary."""
+"""Runs made ready for a fit: distinct, complete, and of inputs that vary."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from rfcdesign.core.arrays import Floats, Ints, frozen
 from rfcdesign.core.errors import RfcError
+from rfcdesign.core.subsets import Axes
 from rfcdesign.emulator.polynomials import category_ranks
 from rfcdesign.files.tables import Table
 from rfcdesign.sensitivity.runs import cleaning, dependence, distributions, failures, tables
@@ -27,6 +29,7 @@ from rfcdesign.sensitivity.runs.inputs import (
 )
 from rfcdesign.sensitivity.runs.saltelli import DirectShares, SaltelliDesign
 from rfcdesign.sensitivity.runs.tables import TableLike
+from rfcdesign.variables.copula import Copula, restored_copula
 from rfcdesign.variables.variables import Variables, VariablesLike, checked_names
 
 _FITTED_SALTELLI_RUNS = 5000  # the direct estimators use all of a larger design
@@ -36,6 +39,14 @@ _LARGEST_OUTPUT = 1e150  # the square of a much larger one overflows
 
 class UnusableOutputError(RfcError):
     """One output cannot be analysed, though the table's others may."""
+
+
+class Linked(NamedTuple):
+    """What is known of dependent inputs."""
+
+    blocks: list[Axes]  # independent of each other, and covering all inputs
+    x: Floats  # the runs in sorted order, with their repeats
+    copula: Copula | None  # if the runs were drawn from it
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +66,7 @@ class Runs:
     dependent: bool  # only where the caller allowed it
     correlated: bool  # whether the inputs may be dependent, so that no verdict can be given
     notes: tuple[str, ...]  # sentences: what was assumed, set aside, left out and merged
+    linked: Linked | None = None  # for dependent inputs that are not taken as independent
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +83,7 @@ class RunTable:
     from_file: bool
     notes: tuple[str, ...]  # on the table as a whole
     output_notes: tuple[tuple[str, ...], ...]
+    correlations: Sequence[tuple[str, str, float]] = ()  # of the copula that the runs come from
 
     @property
     def variables(self) -> Variables:
@@ -140,6 +153,8 @@ class RunTable:
             blocks = dependence.crossed_points(x[kept])[1]
             if blocks.max() + 1 == len(kept):  # no point was run at several levels
                 blocks = paired_blocks(variables, x[kept])
+        linked = self._linked(variables, x)
+        assumptions = () if linked else inputs.distribution_notes
         return Runs(
             variables=variables,
             x=frozen(x[kept]),
@@ -153,8 +168,20 @@ class RunTable:
             merged=len(x) - len(kept),
             dependent=self.dependence.clear,
             correlated=self.dependence.possible,
-            notes=(*notes, *self.notes, *inputs.cleaning_notes, *inputs.distribution_notes),
+            notes=(*notes, *self.notes, *inputs.cleaning_notes, *assumptions),
+            linked=linked,
         )
+
+    def _linked(self, variables: Variables, x: Floats) -> Linked | None:
+        """Of the inputs that vary in this output's runs."""
+        varying, x = variables.columns, x[np.lexsort(x.T)]
+        if pairs := [pair for pair in self.correlations if varying.keys() >= {*pair[:2]}]:
+            copula = restored_copula(pairs, variables.names)
+            return Linked(copula.blocks, x, copula)
+        named = self.dependence.blocks
+        blocks = [tuple(varying[name] for name in block if name in varying) for block in named]
+        blocks = [block for block in blocks if block]
+        return Linked(blocks, x, None) if any(len(block) > 1 for block in blocks) else None
 
     def _check_codes(self, place: int, inputs: Inputs, y: Floats) -> list[str]:
         """Refuse values that seem to stand for failed runs, and note one that might."""
@@ -187,10 +214,13 @@ def prepare_table(
     failed: FailureCodes = None,
     allow_dependent: bool = False,
     command: str = "analyze",
+    in_blocks: bool = False,
+    correlations: Sequence[tuple[str, str, float]] = (),
 ) -> RunTable:
     """Read and clean a table of runs, once for all its outputs.
 
-    `command` is the subcommand that an error message should suggest.
+    `command` is the subcommand that an error message should suggest. Dependent inputs are refused,
+    unless the caller can work `in_blocks`, or drew the runs with a copula's `correlations`.
     """
     input_table, output_table = tables.as_tables(X, Y)
     file_details = getattr(X, "attrs", {})  # which read_runs leaves on its frame
@@ -215,7 +245,12 @@ def prepare_table(
         guessed_output = y[:, 0] if file_details.get("output_guessed") else None
         command_line = Command(command, path, list(map(str, outputs)), guessed_output)
         file_notes = file_details.get("notes", ())
-    input_dependence = check_independence(columns, plan, allow_dependent, command_line)
+    input_dependence = Dependence(clear=False, possible=False, notes=[])
+    if not correlations:
+        guessed = file_details.get("guessed_inputs") == tuple(all_columns.by_name)
+        input_dependence = check_independence(
+            columns, plan, allow_dependent, command_line, in_blocks, guessed
+        )
     return RunTable(
         inputs=inputs,
         y=frozen(y[rows]),
@@ -227,6 +262,7 @@ def prepare_table(
         from_file=bool(path),
         notes=(*file_notes, *spelling_notes, *totals_notes, *input_dependence.notes),
         output_notes=output_notes,
+        correlations=correlations,
     )
 
 

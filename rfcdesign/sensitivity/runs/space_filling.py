@@ -30,7 +30,7 @@ def new_design(variables: Variables, size: int, seed: int, paired: bool) -> Floa
         unit = np.vstack([unit, close_pairs.partners(variables, unit, pairs, rng)])
         x = variables.from_unit(unit)
         if size < LEAST_RUNS or not DependenceTest(x, categorical_axes(variables)).related_pairs():
-            return x
+            return variables.from_independent(unit)
 
 
 def extension(variables: Variables, earlier: Floats, size: int, seed: int) -> Floats:

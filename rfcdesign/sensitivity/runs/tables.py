@@ -14,7 +14,14 @@ from rfcdesign.files.access import PathLike
 from rfcdesign.files.cells import text
 from rfcdesign.files.frames import frame_table
 from rfcdesign.files.tables import Table, read_table
-from rfcdesign.sensitivity.runs.columns import choose_columns, column_names, has_names, split_names
+from rfcdesign.sensitivity.runs.columns import (
+    INPUT_MARK,
+    choose_columns,
+    column_names,
+    has_names,
+    marked_places,
+    split_names,
+)
 from rfcdesign.variables.variables import checked_names
 
 if TYPE_CHECKING:
@@ -95,6 +102,8 @@ def read_runs(
     x = frame(choice.inputs, [input_column(place) for place in choice.inputs])
     x.attrs = {"source": str(path), "notes": (*table.notes, *choice.notes)}
     x.attrs["output_guessed"] = choice.output_guessed
+    if inputs is None and not marked_places(table, INPUT_MARK):
+        x.attrs["guessed_inputs"] = tuple(x.columns)
     return x, y if len(choice.outputs) > 1 else y.iloc[:, 0]
 
 
