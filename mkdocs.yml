@@ -38,6 +38,7 @@ nav:
       - targets.md
       - optimum.md
       - systems.md
+      - export.md
       - analyze.md
       - runs.md
       - studies.md

@@ -261,7 +261,7 @@ class DesignedFunction(ResponseFunction):
             force: Also replace a file that is not an exported problem.
 
         Raises:
-            RfcError: If there is a base function, or in C and NumPy a beta or gamma variable.
+            RfcError: If there is a base function, which is Python code.
 
         Examples:
             >>> import rfcdesign as rfc

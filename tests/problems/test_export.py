@@ -47,8 +47,14 @@ CONTINUOUS = [
     {"distribution": "quantile_table", "probabilities": [0.1, 0.3, 0.8], "values": [0, 1, 5]},
     {"distribution": "quantile_table", "probabilities": [0, 1], "values": [2, 3]},
 ]
-BETA = {"distribution": "beta", "alpha": 2, "beta": 5, "low": 1, "high": 3}
-GAMMA = {"distribution": "gamma", "shape": 3, "scale": 2}
+BETAS_AND_GAMMAS = [
+    {"distribution": "beta", "alpha": 2, "beta": 5, "low": 1, "high": 3},
+    {"distribution": "beta", "alpha": 0.4, "beta": 0.7},
+    {"distribution": "beta", "alpha": 150.5, "beta": 40.5},
+    {"distribution": "gamma", "shape": 3, "scale": 2, "shift": 1},
+    {"distribution": "gamma", "shape": 0.3, "scale": 1},
+    {"distribution": "gamma", "shape": 200.5, "scale": 1},
+]
 # Each would end a comment or a string, or join two lines, in one of the languages.
 AWKWARD = ['a */ "b"', "c\nexit(1)", "d'''??/", "é %{ {{ 7 }} \\", "f\r\u2028g"]
 
@@ -107,6 +113,7 @@ def cases():
         "dependent": rfc.design(PAIR, copula={("x1", "x2"): 0.3}),
         "linked": linked(),
         "continuous": additive(CONTINUOUS),
+        "skewed": additive(BETAS_AND_GAMMAS),
         "levels": rfc.design(TRIPLE, variables=DISCRETE),
         "level_waves": rfc.design(TRIPLE, variables=DISCRETE, landscape="smooth"),
         "level_curves": rfc.design(TRIPLE, variables=DISCRETE, landscape="multiplicative"),
@@ -176,16 +183,6 @@ def test_a_point_on_the_edge_of_a_plateau_falls_in_the_same_cell(suffix, tmp_pat
     problem.export(tmp_path / f"plateaus{suffix}")
     values = RUNNERS[suffix](tmp_path, {"plateaus": x})["plateaus"]
     assert values[:, 0] == pytest.approx(problem(x), abs=1e-12)
-
-
-def test_beta_and_gamma_go_to_matlab_and_are_refused_elsewhere(tmp_path):
-    for suffix, marginal in ((".c", BETA), (".py", GAMMA)):
-        with pytest.raises(
-            rfc.RfcError, match=f"'x2' has the distribution {marginal['distribution']}"
-        ):
-            additive([(0, 1), marginal]).export(tmp_path / f"skewed{suffix}")
-    assert not list(tmp_path.iterdir())
-    assert_same_values({"skewed": additive([BETA, GAMMA])}, tmp_path, ".m")
 
 
 def test_a_base_function_is_refused_by_name(tmp_path):

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from rfcdesign.core.errors import RfcError
+from rfcdesign.problems.export.fractions import beta_cdf, gamma_cdf
 from rfcdesign.problems.export.steps import LARGEST, Slot, Steps, Term
 from rfcdesign.variables.families import Beta, Gamma
 from rfcdesign.variables.marginals import Formula, Marginal
@@ -26,9 +27,9 @@ def coordinate(steps: Steps, column: int, marginal: Marginal) -> Slot:
         return _interpolated(steps, x, marginal)
     if isinstance(marginal, Beta):
         z = steps.affine(x, marginal.low, marginal.high - marginal.low)
-        return steps.apply("beta", z, marginal.alpha, marginal.beta)
+        return beta_cdf(steps, z, marginal.alpha, marginal.beta)
     if isinstance(marginal, Gamma):
-        return steps.apply("gamma", steps.affine(x, marginal.shift, marginal.scale), marginal.shape)
+        return gamma_cdf(steps, steps.affine(x, marginal.shift, marginal.scale), marginal.shape)
     raise RfcError(f"the distribution {marginal} cannot be exported: give its quantile_table")
 
 

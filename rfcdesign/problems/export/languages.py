@@ -23,11 +23,10 @@ _MATLAB_WORDS = """
 
 @dataclass(frozen=True)
 class Language:
-    """A language to export to. It `lacks` the operations that it has no library function for."""
+    """A language to export to, which has the template `source` with its suffix."""
 
     name: str
     suffix: str
-    lacks: tuple[str, ...] = ()
 
     def identifier(self, path: Path) -> str:
         """The name that the code in this file goes by."""
@@ -56,9 +55,9 @@ class Language:
         return _template(self).render(content)
 
 
-C = Language("C", ".c", lacks=("beta", "gamma"))
+C = Language("C", ".c")
 MATLAB = Language("MATLAB", ".m")
-PYTHON = Language("Python", ".py", lacks=("beta", "gamma"))
+PYTHON = Language("Python", ".py")
 LANGUAGES = {"c": C, "matlab": MATLAB, "octave": MATLAB, "python": PYTHON, "numpy": PYTHON}
 
 

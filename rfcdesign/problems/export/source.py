@@ -9,7 +9,7 @@ import numpy as np
 
 from rfcdesign.components.kernels.elementary import _P as WINDOW_POLYNOMIAL
 from rfcdesign.core import streams
-from rfcdesign.core.errors import RfcError, one_of
+from rfcdesign.core.errors import one_of
 from rfcdesign.files import outputs
 from rfcdesign.files.access import PathLike
 from rfcdesign.problems import storage
@@ -44,7 +44,7 @@ def export_all(
 
 def _source(function: "DesignedFunction", language: Language, name: str) -> str:
     joint = function.joint
-    steps, results = _resolved(joint, language)
+    steps, results = _resolved(joint)
     optimum = function.optimum() if len(joint.objectives) == 1 else None
     points = storage.check_points(joint.variables)
     if optimum is not None:
@@ -57,7 +57,7 @@ def _source(function: "DesignedFunction", language: Language, name: str) -> str:
         responses=function.responses,
         is_system=bool(function.value_shape),
         bounds=function.bounds.tolist(),
-        operations=[operation for operation in OPERATIONS if operation not in language.lacks],
+        operations=OPERATIONS,
         steps=np.ravel(steps.rows).tolist(),
         integers=steps.integers,
         numbers=steps.numbers,
@@ -71,17 +71,10 @@ def _source(function: "DesignedFunction", language: Language, name: str) -> str:
     )
 
 
-def _resolved(joint: JointDefinition, language: Language) -> tuple[Steps, list[Slot]]:
+def _resolved(joint: JointDefinition) -> tuple[Steps, list[Slot]]:
     """The steps that compute the responses, and the slot of each response."""
-    variables = joint.variables
-    steps, u = Steps(len(variables)), []
-    for column, marginal in enumerate(variables.marginals):
-        if marginal.saved()["distribution"] in language.lacks:
-            raise RfcError(
-                f"{variables.names[column]!r} has the distribution {marginal}, which "
-                f"{language.name} cannot compute without a library: export to MATLAB (.m), or "
-                "give the variable as a quantile_table"
-            )
-        u.append(coordinate(steps, column, marginal))
+    marginals = joint.variables.marginals
+    steps = Steps(len(marginals))
+    u = [coordinate(steps, column, marginal) for column, marginal in enumerate(marginals)]
     responses = joint.responses.values()
     return steps, [weighted_sum(steps, each.constant, each.terms, u) for each in responses]

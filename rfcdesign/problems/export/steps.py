@@ -24,6 +24,7 @@ OPERATIONS = (
     "rank",  # how many of the rising numbers are at most x
     "abs",
     "log",
+    "log1p",
     "exp",
     "expm1",
     "erfc",
@@ -36,8 +37,6 @@ OPERATIONS = (
     "table",
     "hash",
     "sum",
-    "beta",  # the CDF of the beta distribution with the parameters p0 and p1
-    "gamma",  # the CDF of the gamma distribution with the shape p0
 )
 
 LARGEST = sys.float_info.max  # stands for an end without a limit
