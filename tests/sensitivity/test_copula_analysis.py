@@ -44,7 +44,7 @@ def test_random_orders_estimate_the_same_effects():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("n", "budget"), [(3, 5000), (3, None), (5, 50_000), (9, 50_000)])
+@pytest.mark.parametrize(("n", "budget"), [(3, 5000), (3, 300_000), (5, 50_000), (9, 50_000)])
 def test_intervals_cover(n, budget):
     covered = []
     for seed in range(100, 160):
