@@ -8,7 +8,7 @@ from rfcdesign.files import cells
 
 _RESULT = re.compile(
     r"""^[ \t]*(?:
-        (?P<name>[^\W\d][\w.\[\]()/-]*) [ \t]*=[ \t]* (?P<value>\S+) [ \t\r]*$
+        (?P<name>[^\W\d][\w.\[\]()/-]*) [ \t]*=[ \t]* (?P<value>.*)
         | (?P<object>\{) (?=\s*")
     )""",
     re.MULTILINE | re.VERBOSE,
@@ -26,7 +26,7 @@ def read_outputs(printed: str) -> dict[str, float]:
     while match := _RESULT.search(printed, position):
         position = match.end()
         if match["name"]:
-            entries = {match["name"]: _number_in(match["value"])}
+            entries = {match["name"]: _number_in(match["value"].strip())}
         else:
             entries, position = _object_at(printed, match.start("object"))
         for name, number in entries.items():
@@ -38,8 +38,8 @@ def read_outputs(printed: str) -> dict[str, float]:
 
 
 def _number_in(text: str) -> float | None:
-    """NaN for a missing value. A comma may set off decimals, thousands or the items of a list."""
-    if "," in text or text.endswith("%") or cells.is_words(text):
+    """NaN for a missing value. A comma or space may set off digits, or the items of a list."""
+    if "," in text or len(text.split()) != 1 or text.endswith("%") or cells.is_words(text):
         return None
     return cells.number(text)
 

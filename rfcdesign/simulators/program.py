@@ -180,6 +180,10 @@ def _checked(result: Outcome | Lost, wanted: Sequence[str] | None) -> Outcome:
         if not kept:
             error = f"it printed {abridged(list(result.outputs))}, but no {abridged(wanted)}"
             return Outcome({}, result.status, visible(error))
+        if not any(map(math.isfinite, kept.values())):
+            return Outcome(
+                {}, result.status, visible(f"it printed no number for {abridged(wanted)}")
+            )
         return replace(result, outputs=kept)
     if len(result.outputs) > MAX_OUTPUTS:
         return Outcome({}, result.status, f"it printed over {MAX_OUTPUTS} outputs: choose some")

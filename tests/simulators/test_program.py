@@ -25,6 +25,10 @@ SIZES = {"w": (1, 3), "h": (1, 3)}
         ('{\n "a": 1,\n "parts": [\n {"b": 2}\n ]\n}\nc = 3', {"a": 1, "c": 3}),
         ("a = 1\na = 2\nmode = fast\nb = 2 kg\nc = 1,234", {"a": 2}),
         ('a = 1\na = *****\nb = nan\n{"c": null, "d": 1e999}', dict.fromkeys("abcd", math.nan)),
+        (
+            "a = 1\nb = 1\nc = 1\na = not converged\nb = 1 234\nc =\n5",
+            dict.fromkeys("abc", math.nan),
+        ),
         ('{"a": 1, "b"\nc = 3', {"c": 3}),
     ],
 )
@@ -70,6 +74,12 @@ def test_a_failed_run_gives_nan_and_its_cause_is_logged(script, caplog):
     runs = rfc.Program([solver, "{a}"], workers=0)({"a": [1, 2, 3]})
     assert runs.equals(pd.DataFrame({"y": [1, np.nan, 3]}))
     assert "status 3; it printed: no mesh" in caplog.text
+
+
+def test_a_run_fails_if_only_unwanted_outputs_are_numbers(script):
+    solver = script('echo "steps = $1"; echo "mass = nan"')
+    with pytest.raises(rfc.RfcError, match=r"first 8 runs failed.*no number for mass"):
+        rfc.Program([solver, "{a}"], outputs="mass", workers=0)({"a": range(40)})
 
 
 def test_a_sorted_table_may_begin_with_failures(script):
