@@ -40,6 +40,12 @@ Force = Annotated[
 Seed = Annotated[int, typer.Option(help="The seed of the sample.")]
 Tolerance = Annotated[float, typer.Option(help="How far an index may be from its target.")]
 Budget = Annotated[float | None, typer.Option(help="The most evaluations to spend, as in 1e6.")]
+Workers = Annotated[
+    int | None, typer.Option(help="Local processes. Default: one per core. 0: this one alone.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")
+]
 Failed = Annotated[
     str | None,
     typer.Option(

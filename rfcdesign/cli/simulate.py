@@ -34,9 +34,7 @@ def simulate(
         int | None,
         typer.Option(help="Runs at a time, of one thread each. Default: one per core. 0: in turn."),
     ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")
-    ] = None,
+    scheduler: shared.Scheduler = None,
     keep: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Keep the runs' working folders in this.")
     ] = None,

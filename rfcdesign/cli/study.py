@@ -23,12 +23,8 @@ def study(
     out: Annotated[
         Path, typer.Option(help="The folder for the results. A study in it is resumed.")
     ],
-    workers: Annotated[
-        int | None, typer.Option(help="Local processes. Default: one per core. 0: this one alone.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")
-    ] = None,
+    workers: shared.Workers = None,
+    scheduler: shared.Scheduler = None,
     changed: Annotated[
         str,
         typer.Option(

@@ -32,12 +32,8 @@ def tune(
         float, typer.Option(help="Standard deviations from the best, within which the sooner wins.")
     ] = 1e-3,
     seed: Annotated[int, typer.Option(help="Gives each round its seed.")] = 0,
-    workers: Annotated[
-        int | None, typer.Option(help="Local processes. Default: one per core. 0: this one alone.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")
-    ] = None,
+    workers: shared.Workers = None,
+    scheduler: shared.Scheduler = None,
     report: Annotated[
         Path | None, typer.Option(help=f"In place of FOLDER/{_REPORT}: an .html or .json file.")
     ] = None,
