@@ -11,7 +11,7 @@ from rfcdesign.components.bases import Basis
 from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.core.spreads import Spread
 
-_HELD = 2**21  # numbers in an intermediate result
+_BLOCK_SIZE = 2**21  # numbers in an intermediate result
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ class Factored:
 
     def contract(self, tables: Sequence[Any]) -> Any:
         """The sums (N,) in which a row of `tables[d]` (N, size) stands for the basis of axis d."""
-        step = max(1, _HELD // max(len(self.coefficients), 1))
+        step = max(1, _BLOCK_SIZE // max(len(self.coefficients), 1))
         starts = range(0, len(tables[0]), step)
         return np.concatenate([self._contract([t[i : i + step] for t in tables]) for i in starts])
 

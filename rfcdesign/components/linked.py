@@ -37,7 +37,9 @@ def _link(t: float, power: float, width: float, top: float) -> float:
         return exp2(max(t, -700.0) * _LOG2_E)
     root = math.sqrt(fma(t, t, width * width))
     ramp = (t + root) / 2 if t > 0 else width * width / (2 * (root - t))
-    return ramp if power == 1.0 else ramp * ramp if power == 2.0 else math.sqrt(ramp)
+    if power == 0.5:
+        return math.sqrt(ramp)
+    return ramp if power == 1.0 else ramp * ramp
 
 
 @compiled
@@ -141,11 +143,11 @@ class Linked(CompiledComponent):
         if link.power not in _POWERS or not valid:
             raise RfcError(f"{link} is no link that this release knows: upgrade rfcdesign")
         terms = []
-        for own in saved["terms"]:
-            places = tuple(whole_number("a place", k, 0, len(axes) - 1) for k in own["places"])
-            one_of("the kind of a linked term", own["kind"], _INNER_KINDS)
-            term = KINDS[own["kind"]].restored(places, own, [measures[place] for place in places])
-            terms.append((finite_number("a weight", own["weight"]), term))
+        for entry in saved["terms"]:
+            places = tuple(whole_number("a place", k, 0, len(axes) - 1) for k in entry["places"])
+            one_of("the kind of a linked term", entry["kind"], _INNER_KINDS)
+            term = KINDS[entry["kind"]].restored(places, entry, [measures[k] for k in places])
+            terms.append((finite_number("a weight", entry["weight"]), term))
         return cls(axes, link, finite_number("a constant", saved["constant"]), tuple(terms))
 
 
@@ -185,8 +187,8 @@ class _LinkedSum(Sum):
             kinds = defaultdict(list)
             for weight, term in linked.terms:
                 kinds[term.kind].append((weight, term.on(tuple(linked.axes[p] for p in term.axes))))
-            self._inner.append([KINDS[kind].summed(own, variables) for kind, own in kinds.items()])
-        self.checks = all(own.checks for sums in self._inner for own in sums)
+            self._inner.append([KINDS[kind].summed(kinds[kind], variables) for kind in kinds])
+        self.checks = all(kind.checks for sums in self._inner for kind in sums)
 
     def step(self) -> Step:
         program: list[Any] = [[len(self.terms)]]
@@ -203,7 +205,7 @@ class _LinkedSum(Sum):
         totals = np.empty((len(self.terms), len(x)), complex)
         for total, (_, linked), sums in zip(totals, self.terms, self._inner, strict=True):
             total.fill(linked.constant)
-            if not all(own.add(x, total) for own in sums):
+            if not all(kind.add(x, total) for kind in sums):
                 return None
         return cast(Floats, totals.real)
 
@@ -226,7 +228,7 @@ class _LinkedSum(Sum):
             return False
         for t, (weight, linked), sums in zip(arguments, self.terms, self._inner, strict=True):
             inner = np.zeros(x.shape)
-            for own in sums:
-                own.add_gradient(x, inner)
+            for kind in sums:
+                kind.add_gradient(x, inner)
             gradient += weight * linked.link.slope(t)[:, None] * inner
         return True

@@ -91,7 +91,9 @@ class Grid:
             )
             for mark in ",."
         )
-        return ",." if commas and points else "." if commas else ","
+        if commas and points:
+            return ",."
+        return "." if commas else ","
 
 
 def read_table_text(path: PathLike) -> str:

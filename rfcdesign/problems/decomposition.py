@@ -18,7 +18,7 @@ from rfcdesign.problems.definition import Definition
 from rfcdesign.problems.evaluation import Evaluator
 from rfcdesign.problems.points import PointsLike, as_points, check_inside
 
-_HELD = 2**21  # values of bases at a time
+_BLOCK_SIZE = 2**21  # values of bases at a time
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +103,7 @@ def _centred(form: Factored, u: Floats) -> list[Any]:
 
 
 def _blocks(form: Factored, count: int) -> list[slice]:
-    step = max(1, _HELD // sum(basis.size for basis in form.bases))
+    step = max(1, _BLOCK_SIZE // sum(basis.size for basis in form.bases))
     return [slice(first, first + step) for first in range(0, count, step)]
 
 

@@ -39,7 +39,7 @@ class Evaluator:
     def __init__(self, variables: Variables, terms: Terms, constant: float = 0.0) -> None:
         self._variables, self._constant = variables, complex(constant)
         self._sums = sums_by_kind(terms, variables)
-        self._checks = bool(self._sums) and all(kind.checks for kind in self._sums)
+        self._sums_check_points = bool(self._sums) and all(kind.checks for kind in self._sums)
         threaded = all(kind.work for kind in self._sums)
         self._work = sum(kind.work for kind in self._sums) if threaded else 0
         width = max([len(variables), *(len(kind.terms) for kind in self._sums if not kind.work)])
@@ -48,7 +48,7 @@ class Evaluator:
     @cached_property
     def at_point(self) -> Callable[[Floats], Any] | None:
         """The fast way for one point (n,), if there is one. It gives None for an invalid point."""
-        if INTERPRETED or not self._checks:
+        if INTERPRETED or not self._sums_check_points:
             return None
         return self._point_function([kind.step() for kind in self._sums])
 
@@ -82,10 +82,11 @@ class Evaluator:
         return all(kind.add_gradient(x, out) for kind in self._sums)
 
     def _evaluate(self, step: Callable[[Floats, Floats], bool], x: Floats, out: Floats) -> Floats:
-        if not self._checks:
+        """Fill `out` by `step(points, out)`, which returns False if it meets an invalid point."""
+        if not self._sums_check_points:
             self._check(x)
         if not in_threads(partial(self._in_pieces, step), self._work, x, out):
-            self._check(x)
+            self._check(x)  # raises the error that names the point
             raise ArithmeticError("a valid point has no value: report this")
         return out
 

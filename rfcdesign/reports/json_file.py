@@ -101,7 +101,9 @@ def _consistent(report: Report) -> bool:
 
 
 def _number(value: object, as_float: Callable[[object], float]) -> float:
-    return math.nan if value is None else value if isinstance(value, int) else as_float(value)
+    if value is None:
+        return math.nan
+    return value if isinstance(value, int) else as_float(value)
 
 
 def _array(values: list[Any]) -> Floats:

@@ -26,7 +26,8 @@ FieldsLike = FieldOptions | Mapping[Subset, FieldOptions] | None
 # 1e-60 and all the variance sits where no sample or optimiser would ever look.
 _MOST_DECAY = 140
 _REDRAWS = 1000
-_TABLES = 2**22  # entries in all; past this, the larger pure fields are paired
+_MOST_ENTRIES = 2**22  # of all tables together; past this, the larger pure fields are paired
+_ALWAYS_TABULATED = 2**10  # A field with no more entries than this keeps its table.
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,9 +105,14 @@ class Rugged(Shape):
 
 
 def _with_tables_limited(recipes: Sequence["FieldRecipe"]) -> list[Recipe]:
-    """The recipes, with the largest table lowered until all tables together are within bounds."""
+    """The recipes, with the limit on one field's table lowered until all tables fit in memory.
+
+    A field past that limit stores no table, so it does not count.
+    """
     sizes, largest = [recipe.stored for recipe in recipes], TABULATED_CELLS
-    while largest > 2**10 and sum(size for size in sizes if size <= largest) > _TABLES:
+    while largest > _ALWAYS_TABULATED:
+        if sum(size for size in sizes if size <= largest) <= _MOST_ENTRIES:
+            break
         largest //= 4
     if largest == TABULATED_CELLS:
         return list(recipes)

@@ -38,7 +38,7 @@ from rfcdesign.variables.measure import Measure
 from rfcdesign.variables.variables import Variables
 
 # A cusp's covariance with another shape is summed over its harmonics up to this frequency. From
-# order 2, harmonic m adds about 1 / m^4, so that what is left out lies below 1e-10.
+# order 2, harmonic m adds about 1 / m^4, so that about 1e-10 is left out at the most cycles.
 _HIGHEST_FREQUENCY = 2048
 
 

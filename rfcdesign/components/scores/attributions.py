@@ -16,7 +16,7 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.core.subsets import Axes
 from rfcdesign.variables.copula import Copula
 
-_HELD = 2**20  # worths at a time
+_BLOCK_SIZE = 2**20  # worths at a time
 
 
 def conditional_shapley(
@@ -31,7 +31,7 @@ def conditional_shapley(
         coalitions = Coalitions(copula.among(players))
         frequencies = np.concatenate([waves.along(players) for _, waves in linked])
         coefficients = np.concatenate([weight * waves.coefficients for weight, waves in linked])
-        step = max(1, _HELD // coalitions.count)
+        step = max(1, _BLOCK_SIZE // coalitions.count)
         for first in range(0, len(scores), step):
             rows = slice(first, first + step)
             worths = _conditional_means(

@@ -18,7 +18,7 @@ from rfcdesign.components.scores.coalitions import Coalitions
 from rfcdesign.core.arrays import Floats, Ints
 from rfcdesign.core.compiled import compiled
 
-_HELD = 2**20  # covariances at a time
+_BLOCK_SIZE = 2**20  # covariances at a time
 _LOG2_E = 1 / math.log(2)
 
 
@@ -39,7 +39,7 @@ def conditional_covariances(
     loadings = coalitions.loadings(np.concatenate(frequencies) * math.sqrt(_LOG2_E))
     dampings = np.concatenate(phase_variances) * (_LOG2_E / 2)
     waves = loadings, np.concatenate(coefficients), dampings, starts
-    step = max(1, _HELD // coalitions.count)
+    step = max(1, _BLOCK_SIZE // coalitions.count)
     for first in range(0, len(pairs), step):
         products = _mean_products(*waves, pairs[first : first + step])
         yield products - products[:, :1]

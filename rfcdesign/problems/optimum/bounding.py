@@ -33,7 +33,8 @@ from rfcdesign.variables.marginals import Marginal
 
 _LARGEST_TABLE = 2**24
 _LARGEST_DIVIDED = 2**20  # if the result is only a bound
-_HELD = 2**25  # entries that are kept in memory, of the terms' tables and again of the buckets'
+_MOST_ENTRIES = 2**25  # in memory, of the terms' tables and again of the buckets'
+_CHEAP_ROUNDS = 64  # The affordable work is this many times the entries of a cheap round.
 _PROGRESS = 0.8  # a round that is not exact must shrink the gap by this factor to earn another
 _ROUNDS = 4  # large rounds that the budget must cover before halving begins
 _HOPE = 100  # budgets that an exact round on a lattice may cost, for halving to be tried
@@ -191,14 +192,20 @@ def _scopes(tabled: Sequence[Part], count: int) -> list[Axes]:
 
 
 def _plan(subsets: list[Part], sizes: list[int], order: list[int], affordable: float) -> _Plan:
-    """An exact round if memory and the budget allow one, and else a cheap one that bounds."""
-    cheap = min(_LARGEST_DIVIDED, affordable / 64 / len(subsets), 4 * _HELD / len(subsets))
+    """An exact round if memory and the `affordable` work allow one, and else one that only bounds.
+
+    Variable i has `sizes[i]` points, and `order` is that of their elimination. The cheap round has
+    a lower limit on a table's entries. A subset past the limit counts with its least value.
+    """
+    cheap_entries = min(affordable / _CHEAP_ROUNDS, 4 * _MOST_ENTRIES)  # of all tables together
+    cheap = min(_LARGEST_DIVIDED, cheap_entries / len(subsets))
     for limit in (_LARGEST_TABLE, cheap):
         tabled = [subset for subset in subsets if entries(subset.axes, sizes) <= limit]
         buckets = plan_buckets(_scopes(tabled, len(sizes)), sizes, order, limit)
         exact = len(tabled) == len(subsets) and len(buckets) == len(sizes)
         work = _work(tabled, buckets, sizes)
-        if exact and work <= affordable and sum(entries(b.rest, sizes) for b in buckets) <= _HELD:
+        in_memory = sum(entries(bucket.rest, sizes) for bucket in buckets)
+        if exact and work <= affordable and in_memory <= _MOST_ENTRIES:
             break
     constant = math.fsum(least_sum(s.terms) for s in subsets if entries(s.axes, sizes) > limit)
     return _Plan(tabled, constant, buckets, exact, work)
@@ -255,7 +262,7 @@ def _relax(
             return -dips[k - len(plan.tabled)]
         return plan.tabled[k].grid([pieces[axis].points for axis in plan.tabled[k].axes])
 
-    held = sum(entries(subset.axes, sizes) for subset in plan.tabled) <= _HELD
+    held = sum(entries(subset.axes, sizes) for subset in plan.tabled) <= _MOST_ENTRIES
     scopes = _scopes(plan.tabled, len(sizes))
     minimum = minimise(plan.buckets, scopes, cache(table) if held else table, sizes)
     u = np.array([along.points[k] for along, k in zip(pieces, minimum.choice, strict=True)])

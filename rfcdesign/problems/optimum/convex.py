@@ -18,7 +18,7 @@ _STEPS = 40
 _MARGIN = 1e-12  # of a row's size, by which a Hessian must be positive despite rounding
 _DIFFERENCE = 1e-6  # the step over which the gradient is differenced
 _LENGTHS = 0.5 ** np.arange(20)  # of a step, from which the best is taken
-_HELD = 2**21  # numbers in a block of gradients
+_BLOCK_SIZE = 2**21  # numbers in a block of gradients
 
 
 class _Curvature(NamedTuple):
@@ -108,7 +108,7 @@ def _differenced(varying: Part, u: Floats) -> Any:
     centre = placing @ u
     steps = np.where(centre < 0.5, _DIFFERENCE, -_DIFFERENCE)
     slope, blocks = varying.gradient(centre[None]), []
-    for rows in np.array_split(np.arange(count), 1 + count**2 // _HELD):
+    for rows in np.array_split(np.arange(count), 1 + count**2 // _BLOCK_SIZE):
         points = np.tile(centre, (len(rows), 1))
         points[np.arange(len(rows)), rows] += steps[rows]
         blocks.append(sparse.csr_array((varying.gradient(points) - slope) / steps[rows, None]))

@@ -186,7 +186,7 @@ class RunRecord(Record):
 class OptimumRecord(Record):
     """The outcome of a search for a problem's optimum, for the next start."""
 
-    found: KnownOptimum
+    found: KnownOptimum  # Stored studies have this key.
 
 
 class Withdrawal(Record):
