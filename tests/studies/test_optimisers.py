@@ -1,11 +1,11 @@
 import pickle
 import random
+import sys
 
 import numpy as np
 import pytest
 
 import rfcdesign as rfc
-from rfcdesign.studies import extras
 from rfcdesign.studies.optimisers.optimiser import Optimiser
 
 CONFIGURATIONS = [
@@ -130,7 +130,7 @@ def test_a_name_does_not_depend_on_an_options_place_in_memory():
 
 
 def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setattr(extras, "find_spec", lambda name: None)
+    monkeypatch.setitem(sys.modules, "cma", None)
     with pytest.raises(rfc.RfcError, match=r"rfcdesign\[cma\]"):
         Optimiser("CMA_ES")
 

@@ -1,5 +1,6 @@
 import json
 import math
+import sys
 
 import numpy as np
 import pytest
@@ -139,7 +140,7 @@ def test_no_default_candidate_spends_runs_of_a_program_outside_its_budget():
 
 
 def test_methods_that_are_missing_or_too_slow_are_named(monkeypatch):
-    monkeypatch.setattr(candidates, "find_spec", lambda package: package != "cma")
+    monkeypatch.setitem(sys.modules, "cma", None)
     entered, notes = candidates.default_candidates(lines(1), 10**6)
     assert not {"cma-es", "cobyla", "tpe"} & {optimiser.method for optimiser in entered}
     assert "pip install 'rfcdesign[cma]'" in notes[0]
@@ -159,7 +160,7 @@ def test_the_script_finds_the_optimum_of_the_real_function(choice, monkeypatch):
         assert command[1:] == ["{width}", "{it's deep}"]
         return lambda x: dict(zip(outputs, [x.sum(axis=1), x.prod(axis=1)], strict=True))
 
-    monkeypatch.setattr(rfc, "Program", program, raising=False)
+    monkeypatch.setattr(rfc, "Program", program)
     names = {}
     exec(choice.script, names)
     assert names["run"].best_x == pytest.approx([2.5, 2.5], abs=0.01)
