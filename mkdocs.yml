@@ -31,7 +31,12 @@ plugins:
 
 nav:
   - Getting started: index.md
-  - How to:
+  - Gallery of shapes: gallery.md
+  - Tutorials:
+      - tutorial-design.md
+      - tutorial-study.md
+      - tutorial-simulator.md
+  - Making problems:
       - design.md
       - variables.md
       - dependence.md
@@ -39,11 +44,14 @@ nav:
       - optimum.md
       - systems.md
       - export.md
+  - Sensitivity:
       - analyze.md
       - runs.md
+  - Comparing optimisers:
       - studies.md
       - constrained.md
       - suite.md
+  - Simulators:
       - simulators.md
       - represent.md
       - tuning.md
@@ -55,4 +63,5 @@ nav:
   - Reference:
       - reference/python.md
       - reference/commands.md
+      - files.md
       - format.md

@@ -72,9 +72,9 @@ def overview():
     axes = figure.subplots(1, 3, subplot_kw={"projection": "3d"}, gridspec_kw=margins)
     for ax, (title, landscape) in zip(axes, landscapes.items(), strict=True):
         problem = rfc.design(target, landscape=landscape, seed=2)
-        found = rfc.verify(problem).indices
+        estimates = rfc.verify(problem).indices
         plots.surface(problem, points=161, ax=ax).set_box_aspect((4, 4, 2.8))
-        sampled = ", ".join(f"{found[subset]:.2f}" for subset in target)
+        sampled = ", ".join(f"{estimates[subset]:.2f}" for subset in target)
         ax.set_title(f"{title}\nsampled indices: {sampled}", fontsize="medium")
     figure.suptitle("One target: " + ", ".join(f"S({u}) = {s:.2f}" for u, s in target.items()))
     return figure

@@ -87,6 +87,11 @@ def analyze(
         RfcError: If an argument is not valid, the budget is too small, or the function is
             constant, random or not finite. The function's own exceptions pass unchanged.
 
+    Notes:
+        Interactions are searched for only if there is one output, and only where the total indices
+        show some that the fitted polynomial lacks. The search goes up to order 6, and down to
+        shares of 0.001, or of 0.1 / n if that is less.
+
     Examples:
         >>> import rfcdesign as rfc
         >>> def model(x):

@@ -295,6 +295,12 @@ class Report(Reported):
         settings: The arguments needed to repeat the analysis.
         versions: The releases of Python and of the libraries used.
 
+    Notes:
+        Printed shares have three decimals, or fewer if their interval is wide. An interaction gets
+        a row if it can be told from 0 and is at least a hundredth of the largest total index, and
+        the others are summed. The headline says "Rough" if an interval reaches over 0.1 to each
+        side, and "Too uncertain" from 0.5.
+
     Examples:
         >>> import rfcdesign as rfc
         >>> report = rfc.analyze(lambda x: x[:, 0] + 2 * x[:, 1], 2, budget=20_000)

@@ -32,7 +32,7 @@ def sample(
 ) -> "pd.DataFrame":
     """Points that fill the space of the variables, at which to run a simulator.
 
-    They form a Latin hypercube, except that up to 12 of them lie close to another point. Those
+    They form a Latin hypercube, except that up to 16 of them lie close to another point. Those
     pairs let `represent` tell numerical noise from a shape that its fit has missed.
 
     Args:
@@ -48,6 +48,14 @@ def sample(
 
     Raises:
         RfcError: If an argument is not valid, or `extend` lacks a variable.
+
+    Notes:
+        One point in ten has a close partner, unless there are over 2,000 points. Three pairs in
+        four lie 3% of each continuous input's range apart, or less where the points are dense. With
+        only two inputs, they lie so close that ripples look smooth. The fourth pair are twins, a
+        hundred-thousandth of each range apart. Only numerical noise can part their outputs, so they
+        show it even where it is far below the fit's error. Cross-validation leaves the two runs of
+        a pair out together, so that they cannot flatter Q2.
 
     Examples:
         >>> import rfcdesign as rfc

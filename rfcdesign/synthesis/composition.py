@@ -174,6 +174,11 @@ def compose(
     Returns:
         The problem, without a target.
 
+    Notes:
+        Multiplicative fields without a seed share their profiles, and ripples are least at a
+        funnel's minimum. A product of smooth fields has exact indices if no two factors share a
+        variable. The indices of a long product whose factors overlap are estimated by sampling.
+
     Examples:
         >>> import rfcdesign as rfc
         >>> ripples = [0.1 * rfc.Field(f"x{i}", resolution=9) for i in range(1, 21)]

@@ -91,6 +91,15 @@ def design(
     Raises:
         UnreachableTarget: If the shapes cannot meet the target within `tolerance`.
 
+    Notes:
+        Planting is refused with smooth fields, a base or a given `shift`, for a raw field without
+        negative values, and where the least value is so rare that one cell of it would upset the
+        indices. A pure field of high order comes in mirrored cells, so alone it can have many equal
+        minima.
+
+        Planting a multiplicative problem gives every term the sign that makes it least in one
+        corner, which reverses its skew. It cannot go with a funnel or ripples.
+
     Examples:
         >>> import rfcdesign as rfc
         >>> target = {"x1": 0.40, "x2": 0.25, ("x1", "x3"): 0.35}

@@ -264,6 +264,14 @@ class Target(Mapping[tuple[str, ...], float]):
         Raises:
             RfcError: If the indices cannot be read, are incomplete or have not converged.
 
+        Notes:
+            Also refused are a shortened printout, a missing index, shares without totals that leave
+            variance open, an index that would move 0.25 beyond its width, and results that hold no
+            shares of variance, such as those of Morris or PAWN.
+
+            A table may mark rows as groups, for example by `group` in a column `kind`. They are
+            left out with a note if it also has rows for single variables.
+
         Examples:
             >>> import rfcdesign as rfc
             >>> target = rfc.Target.read({"S1": [0.7, 0.34], "S1_conf": [0.05, 0.05]})

@@ -41,6 +41,11 @@ class Funnel(Shape):
             times the square of another's offset. Rosenbrock's function on [-2, 2] has 4. It bends
             within its groups, or in `design` along the target's pairs.
 
+    Notes:
+        A chain of 10 variables can have evenly spread eigenvalues with 20% of its variance in
+        pairs, but not with 30%. The funnel then keeps its condition, and has few soft directions. A
+        composed funnel always has even steps.
+
     Examples:
         >>> import rfcdesign as rfc
         >>> target = rfc.Target.chain(10, main=0.97)

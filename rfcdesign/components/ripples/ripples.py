@@ -32,6 +32,10 @@ class Ripples(Shape):
         profile: "cosine" gives round troughs, as in Rastrigin's function. "cusp" gives sharp ones,
             along which the function has no gradient.
 
+    Notes:
+        A ripple has the same values on opposite faces of the domain. This hides it from methods
+        that test for interaction there.
+
     Examples:
         >>> import rfcdesign as rfc
         >>> target = {"x1": 0.5, "x2": 0.3, "x3": 0.18, "x1,x2,x3": 0.02}

@@ -87,6 +87,27 @@ def analyze_runs(
             an output seems to hold a code for failed runs, or `read_runs` had to guess the inputs
             and some are dependent.
 
+    Notes:
+        With under 19 runs, noise can reach a Q2 of 0.8 by luck, so a usable fit needs more: 0.97 at
+        10 runs. A subset without a term gives NaN, or 0 if one of its inputs has no term at all.
+
+        `steel` and `STEEL` are one level, but symbols such as `CO` and `Co` are two. Levels that
+        differ only in the seventh digit or later are one. A continuous input that was run at 7
+        levels or fewer gives no verdict, because anything can lie between them.
+
+        Repeated points are not merged if every combination of levels was run. Where 16 or more
+        points were each run at several levels of the other inputs, such as every geometry in every
+        material, a point's runs stay in one fold.
+
+        A number seems to be a code for failed runs if it is round or often repeated, and its gap to
+        the other values is wider than the stretch that holds the next 20 of them.
+
+        A Saltelli design needs two continuous inputs to be recognised. If its values recur between
+        base rows (unscrambled, or coarsely rounded), it must be in order. About 5,000 of its runs
+        are fitted, with each base row in one fold. The intervals of Saltelli's and Jansen's
+        estimators come from the jackknife, and each end moves out by the share of base rows that
+        failed runs spoil. Past a quarter, only the fit is used.
+
     Examples:
         >>> import numpy as np, rfcdesign as rfc
         >>> X = np.random.default_rng(0).random((50, 2))

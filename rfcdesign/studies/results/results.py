@@ -135,6 +135,10 @@ class Results:
             its mean `area`, the number of `blocks`, and how many of its runs `failed`. An
             optimiser that failed in every run comes last, with no place, and is in no paired test.
 
+        Notes:
+            The interval of a mean rank is a Bayesian bootstrap, with one unseen block that is won
+            or lost outright.
+
         Examples:
             >>> import rfcdesign as rfc
             >>> from rfcdesign.studies import Case

@@ -76,6 +76,10 @@ def study(
     Raises:
         RfcError: For bad input, a noisy function, a folder that is in use, or stored runs in doubt.
 
+    Notes:
+        Runs on an uncertified optimum go on until they near its lower bound. If a run refutes the
+        `optimum` of a `Case`, that case's runs are redone without stopping early.
+
     Examples:
         >>> import rfcdesign as rfc
         >>> problems = {"slope": [rfc.design({"x1": 1}, seed=seed) for seed in range(3)]}
