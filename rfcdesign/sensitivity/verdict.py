@@ -41,8 +41,8 @@ def decide(
 
 def overall(verdicts: Iterable[Verdict]) -> Verdict:
     """The verdict on several checks together."""
-    found = set(verdicts)
-    return "fail" if "fail" in found else "pass" if found == {"pass"} else "inconclusive"
+    kinds = set(verdicts)
+    return "fail" if "fail" in kinds else "pass" if kinds == {"pass"} else "inconclusive"
 
 
 def missed_region(points: int) -> str:

@@ -62,13 +62,13 @@ class Checker:
         self._claims, self._targets = claims, list(map(Implied(target), claims))
         self._constants = np.array([[claim.constant] for claim in claims])
         lower, upper = zip(*_bounds(claims, sampled), strict=True)
-        self.quantities = list(dict.fromkeys(q for own in (*lower, *upper) for q in own))
+        self.quantities = list(dict.fromkeys(q for bound in (*lower, *upper) for q in bound))
         self._lower, self._upper = self._matrix(lower), self._matrix(upper)
         self._used = abs(self._lower) + abs(self._upper)
         # The parts of a claim, such as its pairs, are sampled further only as their noise requires.
         parts: dict[tuple[int, object], _Sum] = defaultdict(dict)
         for place, ends in enumerate(zip(lower, upper, strict=True)):
-            for q, weight in sorted((t for own in ends for t in own.items()), key=_size):
+            for q, weight in sorted((t for end in ends for t in end.items()), key=_size):
                 parts[place, q if isinstance(q, Bound) else (q.kind, len(q.axes))][q] = weight
         self._parts, self._owners = self._matrix([*parts.values()]), [key[0] for key in parts]
 
@@ -76,8 +76,8 @@ class Checker:
         from scipy.sparse import csr_array
 
         places = {quantity: place for place, quantity in enumerate(self.quantities)}
-        weights = [weight for own in sums for weight in own.values()]
-        columns = [places[quantity] for own in sums for quantity in own]
+        weights = [weight for summed in sums for weight in summed.values()]
+        columns = [places[quantity] for summed in sums for quantity in summed]
         starts = np.cumsum([0, *map(len, sums)])
         return csr_array((weights, columns, starts), shape=(len(sums), len(places)))
 
@@ -116,10 +116,12 @@ class Checker:
 
     def checks(self, estimator: Estimator, realised: Indices | None) -> list[Check]:
         estimates, decisions = self._decide(estimator)
-        own = (lambda claim: math.nan) if realised is None else Implied(realised)
+        stated = (lambda claim: math.nan) if realised is None else Implied(realised)
         named = estimator.variables.named
         return [
-            Check(c.kind, named(c.axes), c.label, target, c.tolerance, estimate, *decision, own(c))
+            Check(
+                c.kind, named(c.axes), c.label, target, c.tolerance, estimate, *decision, stated(c)
+            )
             for c, target, estimate, decision in zip(
                 self._claims, self._targets, estimates.tolist(), decisions, strict=True
             )
@@ -132,8 +134,8 @@ def _size(term: tuple[Quantity, float]) -> float:
 
 def _combine(terms: Iterable[tuple[float, _Sum]]) -> _Sum:
     combined: _Sum = defaultdict(float)
-    for factor, own in terms:
-        for quantity, weight in own.items():
+    for factor, summed in terms:
+        for quantity, weight in summed.items():
             combined[quantity] += factor * weight
     return combined
 
@@ -153,8 +155,8 @@ def _bounds(claims: Sequence[Claim], sampled: Sampled) -> list[tuple[_Sum, _Sum]
             (order - len(v), bounds(Statistic("subset", v))[0]) for v in inside if v in sampled
         ]
         return (
-            _combine([(1, {between: 1, lacking: -1}), *((d - 1, own) for d, own in least)]),
-            _combine([(1, {between: 1, lacking: -1 / k}), *((d / k - 1, own) for d, own in least)]),
+            _combine([(1, {between: 1, lacking: -1}), *((d - 1, low) for d, low in least)]),
+            _combine([(1, {between: 1, lacking: -1 / k}), *((d / k - 1, low) for d, low in least)]),
         )
 
     return [

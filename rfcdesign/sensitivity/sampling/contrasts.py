@@ -67,18 +67,18 @@ class Contrasts:
         left, right = self._mixes(function, a, b), self._mixes(function, b, a)
         return self._signs @ left * self._scale, self._signs @ right * (self._scale * self._parity)
 
-    def _mixes(self, function: Callable[[Floats], Floats], own: Floats, other: Floats) -> Floats:
+    def _mixes(self, function: Callable[[Floats], Floats], base: Floats, other: Floats) -> Floats:
         """Small mixes go to the function together, so that a call is worth its threads."""
-        values = np.empty((len(self.swaps), len(own)))
+        values = np.empty((len(self.swaps), len(base)))
         swapped = [swap[0] if len(swap) == 1 else list(swap) for swap in self.swaps]
-        together = max(1, min(_CALL_ROWS // len(own), _CALL_NUMBERS // own.size, len(swapped)))
-        mixes = np.tile(own, (together, 1, 1))
+        together = max(1, min(_CALL_ROWS // len(base), _CALL_NUMBERS // base.size, len(swapped)))
+        mixes = np.tile(base, (together, 1, 1))
         for first in range(0, len(swapped), together):
             batch = list(zip(mixes, swapped[first : first + together], strict=False))
             for mix, columns in batch:
                 mix[:, columns] = other[:, columns]
-            y = function(mixes[: len(batch)].reshape(-1, own.shape[1]))
+            y = function(mixes[: len(batch)].reshape(-1, base.shape[1]))
             values[first : first + together] = y.reshape(len(batch), -1)
             for mix, columns in batch:
-                mix[:, columns] = own[:, columns]
+                mix[:, columns] = base[:, columns]
         return values

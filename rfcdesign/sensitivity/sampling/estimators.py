@@ -134,9 +134,9 @@ class ContrastEstimator(Estimator):
         """From one row in `step`: the first ones of each replicate, which are evenly spread."""
         shape = covered.stop - covered.start, step, -1, len(self.variables)
         a, b = (x.reshape(shape)[:, 0].reshape(shape[2:]) for x in (a, b))
-        found = products(bound, self._values, self.variables, a, b, self._generator)
+        values = products(bound, self._values, self.variables, a, b, self._generator)
         sums = self._bounds.setdefault(bound, np.zeros((2, self.replicates)))
-        sums[:, covered] += _per_replicate(np.array([np.ones(len(found)), found]), covered)
+        sums[:, covered] += _per_replicate(np.array([np.ones(len(values)), values]), covered)
 
     def _numerator(self, statistic: Quantity) -> Floats:
         if isinstance(statistic, Bound):

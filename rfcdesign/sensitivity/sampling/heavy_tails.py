@@ -66,12 +66,13 @@ def missing_share(variances: Floats, kurtosis: float, reference: float, points: 
     `variances` (replicates,) and `kurtosis` are the sample's. The reference comes from `points`
     other points, which is infinite if it is exact.
     """
-    found = float(variances.mean())
-    own, other = variances.var(ddof=1) / len(variances), found**2 * kurtosis / points
-    chance = _STANDARD_ERRORS * math.sqrt(own + other)
-    if reference - found <= chance + _NEGLIGIBLE * found:
+    sampled = float(variances.mean())
+    sample_error = variances.var(ddof=1) / len(variances)  # both errors are squared
+    reference_error = sampled**2 * kurtosis / points
+    chance = _STANDARD_ERRORS * math.sqrt(sample_error + reference_error)
+    if reference - sampled <= chance + _NEGLIGIBLE * sampled:
         return 0.0
-    return min((reference - found + chance) / reference, 1.0)
+    return min((reference - sampled + chance) / reference, 1.0)
 
 
 def can_hide(problem: Definition, shown: float, points: float) -> bool:

@@ -162,8 +162,8 @@ def _products(
         x[rows, members] = a[rows, members]
         return total / bound.points
 
-    found = np.zeros(len(a))
+    summed = np.zeros(len(a))
     for part in np.array_split(others, bound.lines):
         members = generator.choice(part, len(a))
-        found += len(part) * mean_along(left, members) * mean_along(right, members)
-    return found
+        summed += len(part) * mean_along(left, members) * mean_along(right, members)
+    return summed

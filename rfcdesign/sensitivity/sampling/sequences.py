@@ -38,12 +38,12 @@ class Stream:
             return [partial(_random, generator, self._columns) for generator in self._generators]
         from scipy.stats import qmc
 
-        own = _SCRAMBLED_COLUMNS // self._columns
-        engines = [qmc.Sobol(self._columns, bits=32, rng=g) for g in self._generators[:own]]
+        scrambled = _SCRAMBLED_COLUMNS // self._columns
+        engines = [qmc.Sobol(self._columns, bits=32, rng=g) for g in self._generators[:scrambled]]
         sources: list[Callable[[int], Floats]] = [partial(_sobol, e) for e in engines]
-        for r, generator in enumerate(self._generators[own:]):
+        for r, generator in enumerate(self._generators[scrambled:]):
             shift = generator.integers(2**32, size=self._columns, dtype=np.uint32)
-            sources.append(partial(_shifted, deepcopy(engines[r % own]), shift))
+            sources.append(partial(_shifted, deepcopy(engines[r % scrambled]), shift))
         return sources
 
     def blocks(self, rows: int, most_rows: int) -> Iterator[tuple[slice, Floats]]:

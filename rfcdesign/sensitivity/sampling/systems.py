@@ -40,7 +40,7 @@ def verify_jointly(
     return MultiReport(
         reports,
         frozen(sample.correlations().mean(axis=0).clip(-1, 1)),
-        verdict=overall([verdict, *(own.verdict or "inconclusive" for own in reports.values())]),
+        verdict=overall([verdict, *(r.verdict or "inconclusive" for r in reports.values())]),
         checks=tuple(checks),
         evaluations=sample.rows * REPLICATES + 2 * compared,
     )
@@ -69,7 +69,7 @@ class _Sample:
 
     def add(self, rows: int) -> None:
         system, made = self._system, self._system.definition
-        means = np.array([own.mean for own in made.responses.values()])
+        means = np.array([response.mean for response in made.responses.values()])
         block = max(_BLOCK_NUMBERS // max(system.dimension, len(means)), 1)
         with progress.task("Sampling the responses together", rows * REPLICATES) as advance:
             for replicate, first in np.ndindex(REPLICATES, math.ceil(rows / block)):
@@ -106,8 +106,8 @@ class _Sample:
         points, shares = self.rows * REPLICATES, []
         variances = self._covariances().diagonal(axis1=1, axis2=2).T
         responses = self._system.definition.responses.values()
-        for response, powers, own in zip(responses, self._powers, variances, strict=True):
-            missing = heavy_tails.missing_share(own, powers.kurtosis, 1.0, math.inf)
+        for response, powers, replicates in zip(responses, self._powers, variances, strict=True):
+            missing = heavy_tails.missing_share(replicates, powers.kurtosis, 1.0, math.inf)
             hidden = heavy_tails.can_hide(response, powers.variance, points)
             stated = missing if response.indices.exact and hidden else 0.0
             shares.append(max(stated, float(heavy_tails.unseen_share(powers.kurtosis, points))))
@@ -123,15 +123,15 @@ class _Sample:
         kurtosis = max(powers.kurtosis for powers in self._powers)
         samples = estimates + heavy_tails.stretch(kurtosis, points) * (samples - estimates)
         claims: list[tuple[Kind, tuple[str, ...], str, float, float, float]] = []
-        for a, b, found in zip(j, k, estimates[:, 0].tolist(), strict=True):
+        for a, b, estimate in zip(j, k, estimates[:, 0].tolist(), strict=True):
             pair, stated = (system.responses[a], system.responses[b]), system.correlation[a, b]
             claims.append(
-                ("correlation", pair, " and ".join(pair), float(stated), tolerance, found)
+                ("correlation", pair, " and ".join(pair), float(stated), tolerance, estimate)
             )
         if system.limits:
             allowed = tolerance * min(max(_RELATIVE_FACTOR * system.feasible, _LEAST_FACTOR), 1)
-            found = self._feasible / points
-            claims.append(("feasible", (), "feasible share", system.feasible, allowed, found))
+            share = self._feasible / points
+            claims.append(("feasible", (), "feasible share", system.feasible, allowed, share))
 
         def intervals(level: float) -> Floats:
             low, high = interval(samples, level)
