@@ -24,7 +24,7 @@ def is_program(function: object) -> bool:
 def on_variables(function: Any, variables: object, responses: Sequence[str] | None = None) -> Any:
     """A function as it is, or a `Program` as a function of arrays with these variables' columns.
 
-    That gives the `responses` in this order or, if they are None, the program's only output.
+    That gives the `responses` in this order or, if they are None, all the program's outputs.
     """
     return function._on_variables(variables, responses) if is_program(function) else function
 

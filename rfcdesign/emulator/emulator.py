@@ -33,6 +33,7 @@ _BY_LUCK = 1e-6  # about the chance that one term explains noise well enough to 
 _BLOCK_WORTH = 1.4  # in runs: most of a block's runs are near one of its two independent points
 _MOST_TUNING, _MOST_CONDITIONING = 800, 3000  # runs for the process's parameters, and for its mean
 _PRINTED_LAW = 1e-6  # of the variance: the error of a polynomial printed to about four digits
+_HIGHEST_LOG = 346.0  # just above that of the largest output, whose square is still finite
 _PROJECTION_LOSS = 0.05  # of the emulator's own squared error
 
 
@@ -49,7 +50,7 @@ class Scale(NamedTuple):
         values = np.log(y) if logarithmic else y
         spread = float(np.ptp(values))
         deviation = spread * float(np.std((values - values[0]) / spread))
-        top = min(float(values.max()) + spread, 300.0) if logarithmic else math.inf
+        top = min(float(values.max()) + spread, _HIGHEST_LOG) if logarithmic else math.inf
         return cls(logarithmic, float(values.mean()), deviation, top)
 
     def forward(self, y: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """A user's function of many points or of one, tried on a few points before it is trusted."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,8 @@ class BlackBox:
 
     `start` comes first. It sets `outputs`: the names of several outputs, or None for a lone one.
     `evaluations` counts the points of `start` and `check_repeatable`. A value that is not finite
-    is an error, unless runs `may_fail`.
+    is an error, unless runs `may_fail`. A lone NaN then stands for all outputs, however many they
+    turn out to be.
     """
 
     def __init__(
@@ -68,9 +70,19 @@ class BlackBox:
         if all(isinstance(result, float) for result in results):
             return self._checked(np.array(results), x)
         rows = [self._as_array(result).ravel() for result in results]
-        if len(set(map(len, rows))) > 1:
+        if len({len(row) for row in rows if not self._failed(row)}) > 1:
             raise RfcError("the function's number of outputs changes: return equally many always")
-        return self._checked(np.array(rows), x)
+        return self._checked(np.array(np.broadcast_arrays(*rows)), x)
+
+    def joined(self, parts: Sequence[Floats]) -> Floats:
+        """The values of several calls, of which the first may have had only failed runs."""
+        columns = (part.reshape(len(part), -1) for part in parts)
+        values = np.vstack([np.broadcast_to(c, (len(c), self.width or 1)) for c in columns])
+        return values if self.outputs else values[:, 0]
+
+    def _failed(self, values: Floats) -> bool:
+        """Whether each run gave a lone NaN."""
+        return self._may_fail and values.shape[-1] == 1 and bool(np.isnan(values).all())
 
     def trust(self) -> None:
         """In place of `start`, for a problem or a system, whose form is known."""
@@ -94,6 +106,8 @@ class BlackBox:
     def _checked(self, values: Any, x: Floats) -> Floats:
         if values.ndim == 1:
             values = values[:, None]
+        if values.shape == (len(x), 1) and self._failed(values):
+            return np.full((len(x), self.width or 1), np.nan)
         if values.ndim != 2 or values.shape != (len(x), self.width or values.shape[1] or 1):
             raise RfcError(
                 f"the function returned shape {values.shape} for points of shape {x.shape}: it "

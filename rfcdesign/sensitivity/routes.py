@@ -16,7 +16,7 @@ from rfcdesign.sensitivity.claims import as_claimed
 from rfcdesign.sensitivity.groups import Groups
 from rfcdesign.sensitivity.report import MultiReport, Report
 from rfcdesign.sensitivity.runs.analysis import analyze_table
-from rfcdesign.sensitivity.runs.latin_hypercube import designed_runs, keeping_runs
+from rfcdesign.sensitivity.runs.latin_hypercube import designed_runs, keeping_runs, runs_for_levels
 from rfcdesign.sensitivity.runs.preparation import prepare_table
 from rfcdesign.sensitivity.sampling import dependent, estimation, verification
 from rfcdesign.sensitivity.sampling.interactions import NO_SEARCH, Search, find_interactions
@@ -110,7 +110,7 @@ def by_sampling(
     sample = PickFreeze(columns, box.width, variables, swaps, request.seed)
     if may_emulate and budget <= _MOST_EMULATED and _emulator_suffices(box, request, sample, left):
         sample.grow(left // 2, 0)
-        note = "The emulator misses less than sampling would, so the indices come from it alone."
+        note = "The emulator promised more than sampling, so the indices come from it alone."
         spent = box.evaluations + sample.evaluations
         return _of_plain_points(box, request, sample).map(
             lambda report: replace(report, evaluations=spent, notes=(*report.notes, note))
@@ -140,6 +140,8 @@ def by_sampling(
 
 def _emulator_suffices(box: BlackBox, request: Request, sample: PickFreeze, budget: int) -> bool:
     """Whether, on a pilot, it misses less of every output than the error of sampling would be."""
+    if budget < max(map(runs_for_levels, request.variables.marginals)):
+        return False
     rows = budget // request.row_cost
     sample.grow(max(rows, int(budget * _PILOT / 2)), 0)
     if budget - sample.evaluations < estimation.LEAST_ROWS * len(sample.swaps):

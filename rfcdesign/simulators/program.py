@@ -209,30 +209,36 @@ class _OnVariables:
     """A program as a plain function of points (N, n).
 
     A study names the `responses` that it needs, and has its own workers. Otherwise they are None,
-    and the program must have one output.
+    and several outputs come as a mapping.
     """
 
     program: Program
     variables: Variables
     responses: tuple[str, ...] | None
 
-    def __call__(self, x: Floats) -> Floats:
+    @cached_property
+    def _first_printed(self) -> list[str]:
+        """The outputs of an analysis. One that only later runs print cannot join them."""
+        return []
+
+    def __call__(self, x: Floats) -> Floats | dict[str, Floats]:
         program, frame = self.program, as_frame(self.variables, np.atleast_2d(x))
         points = points_in(frame_table(frame, "points"), program._command.mentioned)
         outcomes = _all_outcomes(program, points, len(frame) == 1 or self.responses is not None)
-        return _values(outcomes, self._names(program._printed))
+        if self.responses is not None:
+            return _values(outcomes, self._names(self.responses, program._printed))
+        if not self._first_printed:
+            self._first_printed.extend(program._outputs or program._printed)
+        values = _values(outcomes, self._first_printed or ["y"])
+        if values.shape[1] == 1:
+            return values
+        return dict(zip(self._first_printed, values.T, strict=True))
 
-    def _names(self, printed: Mapping[str, None]) -> Sequence[str]:
-        wanted = self.responses or ("y",)
-        if not printed or (self.responses and printed.keys() >= set(wanted)):
+    def _names(self, wanted: tuple[str, ...], printed: Mapping[str, None]) -> Sequence[str]:
+        if not printed or printed.keys() >= set(wanted):
             return wanted
-        if len(wanted) == len(printed) == 1 and self.responses in (None, ("f1",)):
+        if len(printed) == 1 and wanted == ("f1",):
             return list(printed)
-        if self.responses is None:
-            raise RfcError(
-                f"the program prints {abridged(list(printed))}: choose one, as in "
-                f"Program(..., outputs={next(iter(printed))!r})"
-            )
         raise RfcError(
             f"the program prints {abridged(list(printed))}, and not {abridged(wanted)}: give the "
             "Case its objectives and constraints by those names"

@@ -98,3 +98,36 @@ def test_a_system_gives_each_response():
     assert report["stress"].indices["x1,x2"] == pytest.approx(0.75, abs=0.005)
     with pytest.raises(rfc.RfcError, match="a target is for one output"):
         rfc.analyze(lambda x: x * 2, 2, target={"x1": 1})
+
+
+@pytest.mark.parametrize("failures", [2, 5])
+def test_a_lone_nan_fails_all_outputs_also_in_the_first_runs(failures):
+    calls = iter(range(30))
+
+    def simulator(point):
+        call = next(calls)
+        if call < failures or call == 20:
+            return np.nan
+        return {"sum": point[0] + 2 * point[1], "first": point[0]}
+
+    report = rfc.analyze(simulator, 2, budget=30, vectorized=False)
+    assert report["sum"].indices.first == pytest.approx([0.2, 0.8])
+    assert report["first"].indices.first == pytest.approx([1, 0])
+
+
+RARE = {"distribution": "categorical", "levels": [*"abc"], "probabilities": [0.5, 0.498, 0.002]}
+
+
+def test_a_category_too_rare_for_the_emulator_is_sampled():
+    variables = {"kind": RARE} | {f"u{i}": (0, 1) for i in range(11)}
+    assert rfc.analyze(lambda x: x.sum(axis=1), variables, budget=122).method == "sampling"
+
+
+def test_the_emulator_takes_any_unit_whose_square_is_a_number():
+    def indices(unit):
+        report = rfc.analyze(lambda x: unit * np.exp(x[:, 0] + 2 * x[:, 1]), 2, budget=30)
+        return report.indices.total
+
+    assert indices(1e140) == pytest.approx(indices(1))
+    with pytest.raises(rfc.RfcError, match="rescale"):
+        indices(1e-200)

@@ -94,8 +94,14 @@ def test_analyze_gives_categories_by_name(script):
     program = rfc.Program(arguments, outputs="mass", workers=0)
     report = rfc.analyze(program, variables, method="chaos", budget=30)
     assert report.indices.first == pytest.approx([3 / 7, 4 / 7])
-    with pytest.raises(rfc.RfcError, match="prints mass, stress: choose one"):
-        rfc.analyze(rfc.Program(arguments, workers=0), variables, method="chaos")
+
+
+def test_analyze_takes_several_outputs_in_one_pass(script):
+    program = rfc.Program([script(BEAM), "{w}", "{h}"], workers=0)
+    report = rfc.analyze(program, SIZES, method="chaos", budget=30)
+    assert report["mass"].indices.first == pytest.approx([0.48, 0.48])
+    assert report["stress"].indices.first[1] > 0.5
+    assert report["stress"].evaluations == 30
 
 
 def test_a_study_takes_outputs_by_name_and_resumes(script):

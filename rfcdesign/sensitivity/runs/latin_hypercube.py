@@ -14,6 +14,7 @@ from rfcdesign.sensitivity.runs.cleaning import LEAST_RUNS
 from rfcdesign.sensitivity.runs.space_filling import new_design
 from rfcdesign.sensitivity.runs.tables import MAX_CELLS, MAX_INPUTS, MAX_RUNS
 from rfcdesign.variables.discrete import Discrete
+from rfcdesign.variables.marginals import Marginal
 from rfcdesign.variables.variables import Variables
 
 CHAOS_BUDGET = 300
@@ -41,10 +42,10 @@ def designed_runs(
             try:
                 values.append(box(x[first : first + batch]))
             except BaseException as error:  # also an interruption
-                _hand_over(error, x[:first], np.concatenate(values))
+                _hand_over(error, x[:first], box.joined(values))
                 raise
             advance(len(values[-1]))
-    return x, np.concatenate(values), budget
+    return x, box.joined(values), budget
 
 
 @contextmanager
@@ -76,13 +77,17 @@ def _checked_budget(budget: int | None, inputs: int) -> int:
 
 
 def _check_levels(variables: Variables, budget: int) -> None:
-    """Each category needs runs, and an ordered input needs some off its commonest level."""
     for name, marginal in zip(variables.names, variables.marginals, strict=True):
-        if isinstance(marginal, Discrete):
-            chances = marginal.probabilities
-            rarest = 1 - max(chances) if marginal.ordered else min(chances)
-            if budget < (needed := math.ceil(_RUNS_PER_LEVEL / rarest)):
-                raise RfcError(
-                    f"a budget of {budget:,} leaves too few runs at some levels of {name}: "
-                    f"give at least {needed:,}"
-                )
+        if budget < (needed := runs_for_levels(marginal)):
+            raise RfcError(
+                f"a budget of {budget:,} leaves too few runs at some levels of {name}: "
+                f"give at least {needed:,}"
+            )
+
+
+def runs_for_levels(marginal: Marginal) -> int:
+    """Each category needs runs, and an ordered input needs some off its commonest level."""
+    if not isinstance(marginal, Discrete):
+        return 0
+    chances = marginal.probabilities
+    return math.ceil(_RUNS_PER_LEVEL / (1 - max(chances) if marginal.ordered else min(chances)))

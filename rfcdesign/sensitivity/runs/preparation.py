@@ -204,6 +204,8 @@ class RunTable:
                 f"the output passes 1e150 in {row}, so its variance would overflow: "
                 "rescale it, or leave the cell empty if the run failed"
             )
+        if np.nanmax(y) - np.nanmin(y) < 1 / _LARGEST_OUTPUT:
+            raise RfcError("the output varies by under 1e-150, too little to square: rescale it")
 
 
 def prepare_table(
