@@ -13,6 +13,11 @@ from scipy import integrate, special, stats
 UNIT = stats.uniform()
 
 
+def least_coverage(seeds):
+    """The share of so many seeds that a true 95% interval covers in 999 of 1,000 trials."""
+    return stats.binom.ppf(0.001, seeds, 0.95) / seeds
+
+
 def between(low, high):
     return stats.uniform(low, high - low)
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import rfcdesign as rfc
+from tests.sensitivity.coverage_cases import least_coverage
 
-SEEDS = 200
 SHARES = {"x1": 0.3, "x2": 0.2, "x3": 0.1, ("x1", "x3"): 0.25, ("x1", "x2", "x3"): 0.15}
 
 
@@ -25,31 +25,39 @@ def rough(n):
     return problem, None, problem.indices
 
 
-def coverage(case, n, budget, precision):
+def coverage(case, n, budget, precision, seeds):
     """Per index of the three active variables, and for the unexplained share if there is one."""
     function, variables, exact = case(n)
     hits = []
-    for seed in range(SEEDS):
+    for seed in range(seeds):
         report = rfc.analyze(function, variables, budget=budget, precision=precision, seed=seed)
-        found = report.indices
+        indices = report.indices
         subsets = [(0,), (1,), (2,), *(axes for axes in exact.shares if len(axes) > 1)]
         missed = (np.nan, np.nan)
-        pairs = [(found.intervals.get(axes, missed), exact.share(axes)) for axes in subsets]
-        pairs += zip(found.total_interval[:3], exact.total[:3], strict=True)
-        if not found.complete:
-            pairs.append((found.remainder_interval, 1 - sum(map(exact.share, found.shares))))
+        pairs = [(indices.intervals.get(axes, missed), exact.share(axes)) for axes in subsets]
+        pairs += zip(indices.total_interval[:3], exact.total[:3], strict=True)
+        if not indices.complete:
+            pairs.append((indices.remainder_interval, 1 - sum(map(exact.share, indices.shares))))
         hits.append([low - 1e-12 <= value <= high + 1e-12 for (low, high), value in pairs])
     return np.mean(hits, axis=0)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("case", [smooth, rough])
-@pytest.mark.parametrize(
+ROUTES = pytest.mark.parametrize(
     ("n", "budget", "precision"),
     [(3, 5_000, 0), (8, 20_000, 0), (3, 1_000_000, 0.01)],
     ids=["all mixes", "search and contrasts", "early stop"],
 )
+
+
+@ROUTES
+def test_intervals_cover_on_a_few_seeds(n, budget, precision):
+    assert coverage(smooth, n, budget, precision, seeds=6).min() >= least_coverage(6)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", [smooth, rough])
+@ROUTES
 def test_intervals_cover_the_exact_indices(case, n, budget, precision):
-    covered = coverage(case, n, budget, precision)
+    covered = coverage(case, n, budget, precision, seeds=200)
     print(f"{case.__name__}: mean {covered.mean():.3f}, least {covered.min():.3f}", covered)
     assert covered.min() >= 0.9

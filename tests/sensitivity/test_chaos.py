@@ -6,6 +6,7 @@ import rfcdesign as rfc
 from rfcdesign.sensitivity.runs.analysis import analyze_runs
 from rfcdesign.sensitivity.runs.tables import read_runs
 from tests.outside import DATA, needs_data
+from tests.sensitivity.coverage_cases import least_coverage
 
 _PARTS = np.array([(1 + 0.1 * np.pi**4 / 5) ** 2 / 2, 49 / 8, 0.01 * np.pi**8 * 8 / 225])
 S1, S2, S13 = _PARTS / _PARTS.sum()
@@ -171,13 +172,12 @@ def test_the_crash_box():
     assert both(report) == pytest.approx([0.967, 0.016, 0.984, 0.033], abs=0.025)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("function", ["ishigami", "sobol_g", "designed"])
-def test_intervals_cover_the_exact_indices(function):
+def hits_of_usable_fits(function, seeds):
+    """For each usable fit, whether each index's interval covers the exact one."""
     shares = {"x1": 0.5, "x2": 0.3, "x3": 0.15, "x1,x3": 0.05}
     problem = rfc.design(shares, fields=rfc.FieldOptions(resolution=4))
     hits = []
-    for seed in range(200):
+    for seed in range(seeds):
         if function == "designed":
             x, bounds = np.random.default_rng(seed).random((200, 3)), problem.bounds
             y, exact = problem(x), both(problem)
@@ -188,6 +188,19 @@ def test_intervals_cover_the_exact_indices(function):
         report = analyze_runs(x, y, variables=bounds, seed=seed)
         if report.fit.usable:
             hits.append(covered(report, exact))
+    return hits
+
+
+def test_intervals_cover_on_a_few_seeds():
+    hits = hits_of_usable_fits("sobol_g", seeds=8)
+    assert len(hits) >= 4
+    assert np.mean(hits, axis=0).min() >= least_coverage(len(hits))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("function", ["ishigami", "sobol_g", "designed"])
+def test_intervals_cover_the_exact_indices(function):
+    hits = hits_of_usable_fits(function, seeds=200)
     print(f"{function}: {len(hits)} usable fits, coverage {np.mean(hits, axis=0).round(3)}")
     assert len(hits) >= 100
     assert np.mean(hits, axis=0).min() >= 0.9

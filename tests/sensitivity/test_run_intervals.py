@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import rfcdesign as rfc
-from tests.sensitivity.coverage_cases import SET_ASIDE, TUNED_ON, Case, between
+from tests.sensitivity.coverage_cases import SET_ASIDE, TUNED_ON, Case, between, least_coverage
 from tests.sensitivity.test_chaos import both, covered, on_a_grid
 
 CUBE = TUNED_ON["cube of a lognormal"]
@@ -120,6 +120,14 @@ def test_intervals_reach_the_distribution_of_runs_that_are_not_uniform():
 def test_intervals_on_a_coarse_grid_of_a_continuous_input(function, levels):
     report = rfc.analyze_runs(*on_a_grid(function, levels), variables=[between(-1, 1)] * 2)
     assert covered(report, np.full(4, 0.5)).all()
+
+
+def test_intervals_cover_and_no_true_claim_fails_on_one_seed_of_each_small_case():
+    cases = [case for case in SET_ASIDE.values() if case.runs <= 100]
+    reports = [analysed(case, seed, allow_dependent=True) for seed, case in enumerate(cases, 1000)]
+    hits = [covered(report, case.exact).mean() for report, case in zip(reports, cases, strict=True)]
+    assert np.mean(hits) >= least_coverage(len(cases))
+    assert "fail" not in {report.verdict for report in reports}
 
 
 @pytest.mark.slow
