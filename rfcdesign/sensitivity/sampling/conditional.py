@@ -29,7 +29,10 @@ from rfcdesign.sensitivity.sampling.replicates import HELD_VALUES
 from rfcdesign.sensitivity.sampling.sequences import Stream
 from rfcdesign.sensitivity.sampling.statistics import interval, ratios
 
-REPLICATES = 32
+# A replicate's error is skewed at any size, since it comes mostly from the scores' far tails.
+# Student's interval holds only for the mean of many.
+REPLICATES = 128
+LEAST_ROWS = 2  # per replicate
 _MOST_ENUMERATED = 7  # inputs; their 128 coalitions cost under five times as much as the walks
 
 

@@ -13,10 +13,14 @@ from rfcdesign.sensitivity.black_box import BlackBox
 from rfcdesign.sensitivity.groups import Groups, dependent_indices, group_indices
 from rfcdesign.sensitivity.report import MultiReport, Report, Stage
 from rfcdesign.sensitivity.sampling import heavy_tails
-from rfcdesign.sensitivity.sampling.conditional import REPLICATES, ConditionalSample, row_cost
+from rfcdesign.sensitivity.sampling.conditional import (
+    LEAST_ROWS,
+    REPLICATES,
+    ConditionalSample,
+    row_cost,
+)
 from rfcdesign.sensitivity.sampling.laws import GaussianLaw
 from rfcdesign.sensitivity.sampling.replicates import (
-    FIRST_ROWS,
     SAMPLING,
     stated_indices,
     without_variance,
@@ -27,6 +31,7 @@ from rfcdesign.sensitivity.verdict import missed_region, overall
 from rfcdesign.variables.variables import Variables
 
 _FIRST_EVALUATIONS = 2**19
+_MOST_FIRST_ROWS = 256  # per replicate
 
 
 def _law(variables: Variables) -> GaussianLaw:
@@ -36,7 +41,7 @@ def _law(variables: Variables) -> GaussianLaw:
 
 def least_budget(variables: Variables, groups: int = 0) -> int:
     """The fewest evaluations with which sampling is attempted."""
-    return FIRST_ROWS[0] * REPLICATES * row_cost(_law(variables), len(variables) + groups)
+    return LEAST_ROWS * REPLICATES * row_cost(_law(variables), len(variables) + groups)
 
 
 class DependentSampling:
@@ -111,7 +116,7 @@ class DependentSampling:
         sample, reports = self._sample, {}
         cost = sample.row_cost * sample.replicates
         most_rows = self._budget // cost
-        wanted = int(np.clip(_FIRST_EVALUATIONS // cost, *FIRST_ROWS))
+        wanted = int(np.clip(_FIRST_EVALUATIONS // cost, LEAST_ROWS, _MOST_FIRST_ROWS))
         with progress.task(SAMPLING, self._budget) as self._advance:
             while most_rows - sample.rows > sample.rows // 4:
                 sample.grow(power_of_two(min(sample.rows or wanted, most_rows - sample.rows)))
