@@ -165,6 +165,8 @@ def _covariances(weights: Weights, first: Floats, second: Floats) -> tuple[Float
     joint = (first * weights.joint) @ second.T
     joint -= (first**2 @ weights.joint / 2)[:, None]
     joint -= second**2 @ weights.joint / 2
+    if first is second:
+        np.fill_diagonal(joint, 0)  # which rounding would miss where the features are large
     np.exp(joint.clip(-60, 0, out=joint), out=joint)  # subnormal numbers would be slow
     joint *= weights.joint_variance
     return main, joint

@@ -103,7 +103,8 @@ def expand(
     terms = [(), *(term for term in start if all(j < len(factors.by_axis[d]) for d, j in term))]
     values = whitened(factors.values(terms))
     gram = values @ values.T
-    coefficients, residual = _fit(values, gram, y)
+    coefficients = _correction(values, gram, y, 0.0)
+    residual = y - coefficients @ values
     while (missed := residual.var()) > tolerance and len(terms) < most:
         count = min(most - len(terms), max(len(terms) // 2, 2 * len(polynomials), 32))
         at_points = residual if whitening is None else whitening @ residual
@@ -124,7 +125,10 @@ def expand(
         terms += compress(new, significant)
         gram = np.block([[gram, across.T], [across, added @ added.T]])
         values = np.vstack([values, added])
-        coefficients, residual = _fit(values, gram, y)
+        coefficients = np.r_[coefficients, np.zeros(len(added))]
+        for _ in range(2):  # the second step is damped only by what the first one leaves
+            coefficients += _correction(values, gram, residual, residual.var() / y.var())
+            residual = y - coefficients @ values
 
     # Generalised cross-validation allows for the part of the remainder that the terms follow.
     remainder = float(residual.var()) * (size / (size - len(terms))) ** 2
@@ -140,11 +144,15 @@ def _rivals(term: Term, inputs: int) -> float:
     return math.prod(float(inputs * degree) for _, degree in term)
 
 
-def _fit(values: Floats, gram: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """The coefficients and residuals of least squares. The terms are nearly orthonormal."""
-    ridge = 1e-14 * len(y) * np.eye(len(gram))  # a rare pair of levels may have no point
-    coefficients = linalg.cho_solve(linalg.cho_factor(gram + ridge), values @ y)
-    return coefficients, y - coefficients @ values
+def _correction(values: Floats, gram: Floats, residual: Floats, damping: float) -> Floats:
+    """The change in the coefficients that follows the residual, by damped least squares.
+
+    Some sums of terms are small at every point and large elsewhere, as in a tail. Plain least
+    squares would give them a variance that no value supports. The terms are orthonormal, so
+    `damping` puts a price on just that variance.
+    """
+    ridge = max(damping, 1e-14) * len(residual) * np.eye(len(gram))
+    return np.asarray(linalg.cho_solve(linalg.cho_factor(gram + ridge), values @ residual))
 
 
 @lru_cache(maxsize=4)
@@ -165,7 +173,7 @@ def _resolved_factors(polynomials: Sequence[Polynomials], x: Floats) -> Factors:
     factors = factors_at(polynomials, x, degrees)
     resolved = []
     for functions, rows in zip(polynomials, factors.by_axis, strict=True):
-        if functions.ordered:
+        if functions.marginal.levels is None:
             rows = rows[np.logical_and.accumulate(abs((rows**2).mean(axis=1) - 1) < _RESOLVED)]
         resolved.append(rows)
     return Factors(resolved, factors.unordered)

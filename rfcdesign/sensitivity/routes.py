@@ -26,7 +26,7 @@ from rfcdesign.sensitivity.shapley_claims import claimed_effects
 from rfcdesign.targets.target import Target
 from rfcdesign.variables.variables import Variables
 
-_MOST_EMULATED = 600  # evaluations; with more, the emulator would take long and gain little
+_MOST_EMULATED = 2000  # evaluations; with more, the emulator would take long and gain little
 _PILOT = 1 / 4  # of such a budget
 _SOUND_ROWS = 256  # with fewer, the estimate of a subset is of little use
 _LEAST_STEPS = 16  # of rounding, in a standard deviation; rounding then has 0.0003 of the variance

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import rfcdesign as rfc
-from tests.benchmarks.functions import ishigami, sobol_g, steps
+from tests.benchmarks.functions import ishigami, oblique_step, sobol_g, steps
 from tests.sensitivity.test_analysis import Counted
 from tests.sensitivity.test_chaos import both, covered
 
@@ -131,3 +131,9 @@ def test_the_emulator_takes_any_unit_whose_square_is_a_number():
     assert indices(1e140) == pytest.approx(indices(1))
     with pytest.raises(rfc.RfcError, match="rescale"):
         indices(1e-200)
+
+
+def test_a_bounded_function_of_normal_inputs_gets_no_variance_in_the_tails():
+    step = oblique_step("step", np.array([1, 0.8, 0.6]))
+    report = rfc.analyze(step.function, step.inputs, budget=80_000, precision=0, seed=2)
+    assert both(report) == pytest.approx(step.exact, abs=0.01)

@@ -72,7 +72,7 @@ def test_enough_rows_bring_tight_intervals_back():
 
 
 def test_a_small_sample_of_an_ordinary_function_keeps_small_indices_sharp():
-    found = rfc.analyze(lambda x: x[:, 0] + 0.01 * x[:, 1], 8, budget=2000).indices
+    found = rfc.analyze(lambda x: x[:, 0] + 0.01 * x[:, 1], 8, budget=2500).indices
     low, high = found.total_interval[1]
     assert 0 < low < 1e-4 / 1.0001 < high < 3e-4
     assert not found.total_interval[2:].any()

@@ -24,7 +24,6 @@ from rfcdesign.emulator.projection import MOST_TERMS, expand
 from rfcdesign.emulator.terms import Factors
 from rfcdesign.sensitivity.claims import Statistic
 from rfcdesign.sensitivity.sampling.pick_freeze import mixes
-from rfcdesign.variables.marginals import Marginal
 from rfcdesign.variables.quantiles import QuantileTable
 from rfcdesign.variables.variables import Variables
 
@@ -125,12 +124,22 @@ def fit_control(
         bases, places = np.tile(np.arange(rows), len(swaps)), np.arange(plain.size, len(y))
         whitening = sparse.diags_array(np.r_[np.ones(plain.size), weights]).tocsr()
         whitening -= sparse.csr_array((weights, (bases, places)), whitening.shape)
-    basis = [_orthonormal(marginal, len(x)) for marginal in variables.marginals]
     tolerance = effort.tolerance * float(plain.var())
-    fit = expand(basis, x, y, tolerance, whitening=whitening, most_terms=effort.terms)
-    return Control(fit.expansion)
+    bounded, *tailed = (
+        expand(basis, x, y, tolerance, whitening=whitening, most_terms=effort.terms)
+        for basis in _bases(variables, len(x))
+    )
+    # Functions that grow in the tails make the residual heavy-tailed, unless f grows there too.
+    better = [fit for fit in tailed if fit.remainder < bounded.remainder / 2]
+    return Control((better or [bounded])[0].expansion)
 
 
-def _orthonormal(marginal: Marginal, runs: int) -> Polynomials:
-    """A table of quantiles gives only rough moments, so just functions of its CDF are exact."""
-    return Legendre(marginal) if isinstance(marginal, QuantileTable) else cautious(marginal, runs)
+def _bases(variables: Variables, runs: int) -> list[list[Polynomials]]:
+    """Bounded functions of each input's CDF and, if they differ, ones that follow its tails."""
+    tailed = [cautious(marginal, runs) for marginal in variables.marginals]
+    bounded = [p if p.marginal.levels is not None else Legendre(p.marginal) for p in tailed]
+    # A table of quantiles gives only rough moments, so just functions of its CDF are orthonormal.
+    for axis, marginal in enumerate(variables.marginals):
+        if isinstance(marginal, QuantileTable):
+            tailed[axis] = bounded[axis]
+    return [bounded] if tailed == bounded else [bounded, tailed]
