@@ -132,7 +132,7 @@ class Kernel:
         """Minus the log likelihood at the best common factor, and its gradient."""
         weights = self.weights(parameters)
         main, joint = _covariances(weights, features, features)
-        factor = _cholesky(main + joint, weights)
+        factor = _cholesky(main + joint, weights, features)
         inverse = _inverse(factor)
         dual = inverse @ y
         amplitude = float(y @ dual) / len(y)
@@ -165,16 +165,16 @@ def _covariances(weights: Weights, first: Floats, second: Floats) -> tuple[Float
     joint = (first * weights.joint) @ second.T
     joint -= (first**2 @ weights.joint / 2)[:, None]
     joint -= second**2 @ weights.joint / 2
-    if first is second:
-        np.fill_diagonal(joint, 0)  # which rounding would miss where the features are large
     np.exp(joint.clip(-60, 0, out=joint), out=joint)  # subnormal numbers would be slow
     joint *= weights.joint_variance
     return main, joint
 
 
-def _cholesky(covariance: Floats, weights: Weights) -> Floats:
+def _cholesky(covariance: Floats, weights: Weights, features: Floats) -> Floats:
     """The lower factor of the runs' covariance matrix, to which the nugget is added."""
-    rounding = len(covariance) * np.finfo(float).eps * covariance.diagonal().max()
+    # The interactions' exponent is a difference of squares, which are large at a rare level.
+    largest = covariance.diagonal() + weights.joint_variance * (features**2 @ weights.joint)
+    rounding = len(covariance) * np.finfo(float).eps * largest.max()
     covariance[np.diag_indices_from(covariance)] += weights.nugget + rounding
     return np.asarray(linalg.cholesky(covariance.T, lower=True, overwrite_a=True))
 
@@ -189,7 +189,7 @@ def left_out_errors(weights: Weights, runs: Floats, y: Floats, blocks: Sequence[
 
     One inverse gives them all (Dubrule, 1983). `runs` holds the features.
     """
-    inverse = _inverse(_cholesky(np.add(*_covariances(weights, runs, runs)), weights))
+    inverse = _inverse(_cholesky(np.add(*_covariances(weights, runs, runs)), weights, runs))
     dual = inverse @ y
     errors = [np.linalg.solve(inverse[np.ix_(block, block)], dual[block]) for block in blocks]
     return np.concatenate([[], *errors])
@@ -209,7 +209,7 @@ class Process:
     def conditioned(cls, kernel: Kernel, parameters: Floats, runs: Floats, y: Floats) -> "Process":
         """Given the features of the runs, and their standardised outputs (N,)."""
         weights = kernel.weights(parameters)
-        factor = _cholesky(np.add(*_covariances(weights, runs, runs)), weights)
+        factor = _cholesky(np.add(*_covariances(weights, runs, runs)), weights, runs)
         dual = linalg.cho_solve((factor, True), y)
         return cls(kernel, weights, runs, dual, float(y @ dual) / len(y))
 

@@ -107,7 +107,7 @@ def analyze(
     """
     inputs = _inputs(function.exact if isinstance(function, Noisy) else function, variables)
     inputs = inputs.with_copula(copula)
-    method = one_of("method", method, ("auto", "sampling", "chaos"))
+    one_of("method", method, ("auto", "sampling", "chaos"))
     if not 0 <= finite_number("precision", precision) <= 0.5:
         raise RfcError(f"precision is {precision!r}: give a number from 0 to 0.5")
     request = Request(

@@ -16,7 +16,7 @@ from rfcdesign.sensitivity.claims import as_claimed
 from rfcdesign.sensitivity.groups import Groups
 from rfcdesign.sensitivity.report import MultiReport, Report
 from rfcdesign.sensitivity.runs.analysis import analyze_table
-from rfcdesign.sensitivity.runs.latin_hypercube import designed_runs, keeping_runs, runs_for_levels
+from rfcdesign.sensitivity.runs.latin_hypercube import RUNS_PER_LEVEL, designed_runs, keeping_runs
 from rfcdesign.sensitivity.runs.preparation import prepare_table
 from rfcdesign.sensitivity.sampling import dependent, estimation, verification
 from rfcdesign.sensitivity.sampling.interactions import NO_SEARCH, Search, find_interactions
@@ -140,7 +140,9 @@ def by_sampling(
 
 def _emulator_suffices(box: BlackBox, request: Request, sample: PickFreeze, budget: int) -> bool:
     """Whether, on a pilot, it misses less of every output than the error of sampling would be."""
-    if budget < max(map(runs_for_levels, request.variables.marginals)):
+    # The emulator would guess at a level without runs, and its intervals would not show that.
+    chances = (min(m.measure.probabilities, default=1) for m in request.variables.marginals)
+    if budget * min(chances) < RUNS_PER_LEVEL:
         return False
     rows = budget // request.row_cost
     sample.grow(max(rows, int(budget * _PILOT / 2)), 0)

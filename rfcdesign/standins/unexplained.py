@@ -1,6 +1,6 @@
 """What becomes of the variance that an emulator leaves unexplained."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,13 +71,13 @@ def assign_unexplained(emulator: Emulator, choice: str, resolution: int | None) 
         rugged, note = _rugged_share_by_pairs(errors[pairs[~are_twins]], share, fields)
     else:
         rugged, note = _rugged_share(emulator.process, share, fields)
-    parts = Counter({cells: rugged})
+    parts = defaultdict(float, {cells: rugged})
     if noise := _numerical_noise(errors[pairs[are_twins]], share):
         finest = resolution or NOISE_CELLS
         parts[cells] = max(rugged - noise, 0.0)
         parts[finest] += noise
         note += f" Twin runs show numerical noise, which goes to fields of {finest:,} cells."
-    return Unexplained(choice, share, dict(+parts), note)
+    return Unexplained(choice, share, {size: part for size, part in parts.items() if part}, note)
 
 
 def _numerical_noise(errors: Floats, share: float) -> float:

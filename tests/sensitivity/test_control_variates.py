@@ -137,3 +137,12 @@ def test_a_bounded_function_of_normal_inputs_gets_no_variance_in_the_tails():
     step = oblique_step("step", np.array([1, 0.8, 0.6]))
     report = rfc.analyze(step.function, step.inputs, budget=80_000, precision=0, seed=2)
     assert both(report) == pytest.approx(step.exact, abs=0.01)
+
+
+def test_a_level_that_is_too_rare_for_the_emulator_is_not_guessed():
+    rare = {"distribution": "integer", "low": 0, "high": 2, "probabilities": [0.5, 0.498, 0.002]}
+    report = rfc.analyze(
+        lambda x: x[:, 1] * np.where(x[:, 0] == 2, 61, 1), {"k": rare, "u": (0, 1)}, budget=500
+    )
+    low, high = report.indices.total_interval[1]
+    assert low < 0.281 < high

@@ -19,7 +19,7 @@ from rfcdesign.variables.variables import Variables
 
 CHAOS_BUDGET = 300
 _BATCHES = 20  # of a vectorized function, so that progress can be shown
-_RUNS_PER_LEVEL = 5  # expected; a Latin hypercube then has at least four
+RUNS_PER_LEVEL = 5  # expected; a Latin hypercube then has at least four
 
 
 def designed_runs(
@@ -78,16 +78,16 @@ def _checked_budget(budget: int | None, inputs: int) -> int:
 
 def _check_levels(variables: Variables, budget: int) -> None:
     for name, marginal in zip(variables.names, variables.marginals, strict=True):
-        if budget < (needed := runs_for_levels(marginal)):
+        if budget < (needed := _runs_for_levels(marginal)):
             raise RfcError(
                 f"a budget of {budget:,} leaves too few runs at some levels of {name}: "
                 f"give at least {needed:,}"
             )
 
 
-def runs_for_levels(marginal: Marginal) -> int:
+def _runs_for_levels(marginal: Marginal) -> int:
     """Each category needs runs, and an ordered input needs some off its commonest level."""
     if not isinstance(marginal, Discrete):
         return 0
     chances = marginal.probabilities
-    return math.ceil(_RUNS_PER_LEVEL / (1 - max(chances) if marginal.ordered else min(chances)))
+    return math.ceil(RUNS_PER_LEVEL / (1 - max(chances) if marginal.ordered else min(chances)))

@@ -95,7 +95,7 @@ class Estimation:
         """A size from which full growth ends at the budget."""
         least = max(_FIRST_STAGE, BLOCKS * self._cost, 2 * self._sample.evaluations)
         stages = int(math.log(max(self._budget / least, 1), _GROWTH))
-        return math.ceil(self._budget / _GROWTH**stages)
+        return math.ceil(self._budget / math.pow(_GROWTH, stages))
 
     def _grow_to(self, evaluations: int, last: bool) -> None:
         """Neyman's allocation: the cross term errs by the residual, and the rest by its square."""

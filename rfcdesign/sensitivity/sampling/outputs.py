@@ -170,7 +170,7 @@ class SampledOutput:
         shares = self._estimates(np.array(list(samples.values())))
         shares[:, 2] += list(hidden.values())
         totals = self._estimates(total)
-        _, low, high = self._estimates(1 - sum(samples.values())[None])[0]
+        _, low, high = self._estimates(1 - np.sum([*samples.values()], axis=0)[None])[0]
         complete = len(samples) == 2**n - 1
         return Indices(
             self._sample.variables.names,
