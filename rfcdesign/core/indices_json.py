@@ -35,7 +35,7 @@ def to_json(indices: Indices) -> JsonObject:
     }
     if not (indices.complete or indices.dependent):
         content["remainder_interval"] = indices.remainder_interval
-    return content | _given(indices)
+    return content | _given(indices) if indices.dependent else content
 
 
 def to_long_json(indices: Indices) -> JsonObject:

@@ -50,7 +50,7 @@ def represent(
 
     Args:
         X: The inputs (N, n), as in `analyze_runs`. Or a simulator as a function, which is then
-            run at `budget` points within `variables`, as by `analyze(method="chaos")`.
+            run at `budget` points within `variables`, as `sample` plans them.
         y: One output (N,), or several (N, m) as a data frame or a mapping from name to column.
         objectives: The outputs to minimise. By default all that are not constraints.
         constraints: A mapping from output to `(low, high)`, with None for no limit.

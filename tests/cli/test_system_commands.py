@@ -90,7 +90,6 @@ def test_a_section_shades_just_what_is_infeasible_and_marks_the_optimum(designed
         ("plot s.json -o p.png --kind front", "two objectives"),
         ("plot s.json -o p.png --response masss", "unknown response"),
         ("plot s.json -o p.png --kind deviations", "needs estimates"),
-        ("analyze s.json", "rfcdesign verify"),
         ("verify s.json --target t.toml", "leave out --target"),
         ("optimum s.json --points 3", "leave it out"),
     ],

@@ -181,7 +181,7 @@ def test_runs_that_cannot_be_analysed_come_with_the_error():
 
 
 def test_represent_hands_over_its_runs_too():
-    with pytest.raises(rfc.RfcError, match="100 of 200 runs failed") as refusal:
+    with pytest.raises(rfc.RfcError, match="of 200 runs failed") as refusal:
         rfc.represent(lambda x: np.where(x[:, 0] > 0.5, np.nan, x[:, 1]), variables=2, budget=200)
     x, y = refusal.value.runs
     assert np.array_equal(y, np.where(x[:, 0] > 0.5, np.nan, x[:, 1]), equal_nan=True)

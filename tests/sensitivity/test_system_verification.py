@@ -98,8 +98,7 @@ def test_what_cannot_be_verified_says_what_can(system):
     for call, message in [
         (lambda: rfc.verify(noisy), r"verify\(noisy.exact\)"),
         (lambda: rfc.verify(system.noisy(1)), r"verify\(noisy.exact\)"),
-        (lambda: rfc.analyze(noisy), r"analyze\(noisy.exact\)"),
-        (lambda: rfc.analyze(system), r"system\['mass'\]"),
+        (lambda: rfc.analyze(noisy, method="sampling"), r"analyze\(noisy.exact\)"),
         (lambda: rfc.verify(system, target={"x1": 1}), "a target for each response"),
     ]:
         with pytest.raises(rfc.RfcError, match=message):

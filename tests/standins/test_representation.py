@@ -221,18 +221,15 @@ def test_moments_far_from_the_runs_are_flagged_until_the_inputs_are_described(dr
     assert not rfc.represent(x, function(x), variables=[drawn_from] * 2).warnings
 
 
-def test_a_function_gets_the_runs_that_analyze_makes():
-    calls = [], []
-    for route, seen in zip(("represent", "analyze"), calls, strict=True):
+def test_a_function_gets_the_runs_that_sample_plans():
+    calls = []
 
-        def counted(x, seen=seen):
-            seen.extend(x.tolist())
-            return smooth(x)
+    def counted(x):
+        calls.extend(x.tolist())
+        return smooth(x)
 
-        options = {"method": "chaos"} if route == "analyze" else {}
-        getattr(rfc, route)(counted, variables=BOX, budget=40, seed=4, **options)
-    assert len(calls[0]) == 40
-    assert calls[0] == calls[1]
+    rfc.represent(counted, variables=BOX, budget=40, seed=4)
+    assert calls == rfc.sample(BOX, 40, seed=4).to_numpy().tolist()
 
 
 def test_failed_runs_are_left_out_and_counted():

@@ -77,7 +77,8 @@ def indices_table(
     columns["total"] = cells(indices.total, indices.total_interval)
     columns["first-order"] = cells(indices.first, indices.first_interval)
     if shapley and not indices.dependent:
-        columns["Shapley"] = [_bounds(*indices.shapley_interval[axis], decimals) for axis in shown]
+        ends = indices.shapley_interval[shown]
+        columns["Shapley"] = [_bounds(low, high, decimals) for low, high in ends]
     header, rows = list(columns), list(zip(*columns.values(), strict=True))
     bars = (np.nan_to_num(sizes[shown]).clip(0) / (largest or 1)).tolist()
     brief_rows = int(np.clip((sizes > NEGLIGIBLE * largest).sum(), 10, 20))

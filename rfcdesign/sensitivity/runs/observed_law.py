@@ -78,7 +78,7 @@ class ObservedLaw:
         x = self._variables.from_unit(u)
         for part, order in self._orders.items():
             picked = order[np.searchsorted(np.cumsum(weights[order])[:-1], u[:, part[0]])]
-            x[:, part] = self._x[np.ix_(picked, part)]
+            x[:, part] = self._x[np.ix_(picked, np.array(part))]
         return x
 
     def _order(self, part: Axes) -> Ints:
