@@ -14,7 +14,7 @@ from rfcdesign.core.arrays import Floats
 from rfcdesign.emulator.emulator import Emulator
 
 _BEST_SHARE, _FEWEST = 0.2, 10
-_RESOLVED = 1.0  # an error as large as the runs' differences; see the transfer study
+_RESOLVED = 0.1  # in the transfer study, rankings held on every problem with a smaller error
 
 
 @dataclass(frozen=True)
@@ -69,5 +69,6 @@ def assess(errors: Mapping[str, float], doubts: Sequence[str], feasible: bool) -
         "unknown",
         error,
         f"The runs cannot tell whether a ranking of optimisers will hold: {cause}, so the shape "
-        "near the optimum is a guess. More runs would help: `sample` with `extend` plans them.",
+        "near the optimum is a guess. The instances round off any kinks, so they may flatter "
+        "gradient methods. More runs would help: `sample` with `extend` plans them.",
     )
