@@ -195,3 +195,12 @@ def test_several_objectives_are_raced_by_hypervolume():
     choice = tune(case, [along(0.5), along(0)])
     assert (choice.optimiser.name, choice.confirmed) == ("at 0", True)
     assert "its hypervolume was better" in said(choice)
+
+
+def test_sqp_is_not_recommended_from_stand_ins_that_round_off_kinks():
+    points = rfc.sample(3, 40).to_numpy()
+    like = rfc.represent(points, np.abs(points - 0.4).max(axis=1) - 1, variables=3)
+    cases = [Case(like.instance(1))]
+    entered, notes = candidates.default_candidates(cases, 50, like.trust)
+    assert "slsqp" not in {candidate.method for candidate in entered}
+    assert any("SQP is left out" in note for note in notes)

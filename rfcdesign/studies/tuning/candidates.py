@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from rfcdesign.reports.text import listed
+from rfcdesign.standins.trust import Trust
 from rfcdesign.studies.objectives.cases import Case
 from rfcdesign.studies.optimisers.methods import METHODS
 from rfcdesign.studies.optimisers.optimiser import Optimiser
@@ -16,7 +17,9 @@ _MOST_WORK = {"tpe": 3000, "cobyqa": 10_000, "cobyla": 20_000}
 Setting = tuple[str, dict[str, Any]]
 
 
-def default_candidates(cases: Sequence[Case], budget: int) -> tuple[list[Optimiser], list[str]]:
+def default_candidates(
+    cases: Sequence[Case], budget: int, trust: Trust | None = None
+) -> tuple[list[Optimiser], list[str]]:
     """The candidates that suit all the cases, and notes on the methods that are left out."""
     problems = [case.bounded for case in cases]
     if any(problem.n_objectives > 1 for problem in problems):
@@ -37,6 +40,12 @@ def default_candidates(cases: Sequence[Case], budget: int) -> tuple[list[Optimis
             "yourself race at any size."
         )
     left_out = {*slow, *missing}
+    if trust and trust.level != "high":
+        left_out.add("slsqp")
+        notes.append(
+            "SQP is left out, because these stand-ins cannot judge it: they round off any kinks, "
+            "on which it would stall. If you know the simulator to be smooth, enter it yourself."
+        )
     return [Optimiser(m, **options) for m, options in settings if m not in left_out], notes
 
 

@@ -71,7 +71,9 @@ def tune(
     with tasks.shown(progress), start_workers(workers, scheduler) as execute:
         given = None if optimisers is None else _at_least_two(optimisers)
         instances = Instances.of(problems, rounds)
-        candidates, notes = (given, []) if given else default_candidates(instances.cases, budget)
+        candidates, notes = given, list[str]()
+        if not given:
+            candidates, notes = default_candidates(instances.cases, budget, instances.trust)
         plan = Plan(instances.cases, candidates, settings)
         schedule = with_optima(Schedule.from_plan(plan, workers == 0), Store(None), execute)
         arena = Arena(schedule, execute, tolerance, instances.share_a_unit)
