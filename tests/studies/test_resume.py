@@ -7,7 +7,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import rfcdesign as rfc
@@ -173,15 +172,13 @@ def test_runs_of_version_1_that_no_longer_fit_are_asked_about(version_1, change)
     assert resume(**change, changed="redo").runs.equals(resume(**change, out=None).runs)
 
 
-def test_a_study_of_version_2_on_a_designed_problem_goes_on_unasked(tmp_path):
+def test_a_study_of_version_2_goes_on_once_its_runs_are_kept(tmp_path):
+    """This release makes the same bowl, but for the last digit of its coefficients."""
     folder = shutil.copytree(Path(__file__).parent / "stored_v2", tmp_path / "old")
-    if (
-        json.loads((folder / "study.json").read_text())["optimisers"][0]["versions"]["numpy"]
-        != np.__version__
-    ):
-        pytest.skip("another release of NumPy is asked about")
     settings = {"budget": 12, "targets": [1, 0.1], "repeats": 2, "workers": 0}
-    assert rfc.study(rfc.suite(2).problem("bowl"), "random", out=folder, **settings).reused == 1
+    bowl = rfc.suite(2).problem("bowl")
+    assert rfc.study(bowl, "random", out=folder, changed="keep", **settings).reused == 1
+    assert rfc.study(bowl, "random", out=folder, **settings).reused == 2
 
 
 def test_a_function_may_name_a_variable_that_has_no_value_yet():
