@@ -69,10 +69,10 @@ def tune(
     settings = as_settings({"budget": budget, "targets": [], "seed": seed})
     budget, tolerance = settings.budget_for(1), positive_number("tolerance", tolerance)
     with tasks.shown(progress), start_workers(workers, scheduler) as execute:
-        given = None if optimisers is None else _at_least_two(optimisers)
+        candidates = [] if optimisers is None else _at_least_two(optimisers)
         instances = Instances.of(problems, rounds)
-        candidates, notes = given, list[str]()
-        if not given:
+        notes: list[str] = []
+        if not candidates:
             candidates, notes = default_candidates(instances.cases, budget, instances.trust)
         plan = Plan(instances.cases, candidates, settings)
         schedule = with_optima(Schedule.from_plan(plan, workers == 0), Store(None), execute)
