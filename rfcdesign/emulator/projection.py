@@ -126,9 +126,12 @@ def expand(
         gram = np.block([[gram, across.T], [across, added @ added.T]])
         values = np.vstack([values, added])
         coefficients = np.r_[coefficients, np.zeros(len(added))]
-        for _ in range(2):  # the second step is damped only by what the first one leaves
-            coefficients += _correction(values, gram, residual, residual.var() / y.var())
+        # Each step is damped by what the one before it left, so the steps go on while they gain.
+        left = [missed]
+        while len(left) < 3 or left[-1] < left[-2] / 2:
+            coefficients += _correction(values, gram, residual, left[-1] / y.var())
             residual = y - coefficients @ values
+            left.append(residual.var())
 
     # Generalised cross-validation allows for the part of the remainder that the terms follow.
     remainder = float(residual.var()) * (size / (size - len(terms))) ** 2

@@ -33,8 +33,16 @@ def test_dependent_inputs_have_effects_and_no_shares():
     assert repr(ESTIMATED) == "Indices(Shapley effects a: 0.7, b: 0.3; within 0.02)"
 
 
-@pytest.mark.parametrize("indices", [EXACT, ESTIMATED, INDEPENDENT])
-@pytest.mark.parametrize("form", [indices_json.to_json, indices_json.to_long_json])
+@pytest.mark.parametrize(
+    ("indices", "form"),
+    [
+        (EXACT, indices_json.to_json),
+        (ESTIMATED, indices_json.to_json),
+        (EXACT, indices_json.to_long_json),
+        (ESTIMATED, indices_json.to_long_json),
+        (INDEPENDENT, indices_json.to_long_json),  # which only a report has, and no problem
+    ],
+)
 def test_given_effects_are_saved(indices, form):
     text = json.dumps(form(indices), allow_nan=False)
     restored = indices_json.from_json(json.loads(text), indices.names)

@@ -6,6 +6,8 @@ import pytest
 from scipy import stats
 
 import rfcdesign as rfc
+from rfcdesign.sensitivity.sampling import controlled
+from rfcdesign.sensitivity.sampling.control_variates import fit_control
 from tests.benchmarks.functions import ishigami, oblique_step, sobol_g, steps
 from tests.sensitivity.test_analysis import Counted
 from tests.sensitivity.test_chaos import both, covered
@@ -146,3 +148,21 @@ def test_a_level_that_is_too_rare_for_the_emulator_is_not_guessed():
     )
     low, high = report.indices.total_interval[1]
     assert low < 0.281 < high
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_linear_function_gets_its_exact_indices(seed):
+    report = rfc.analyze(lambda x: x[:, 0] + 2 * x[:, 1], 2, budget=20_000, seed=seed)
+    np.testing.assert_allclose(report.indices.first, [0.2, 0.8], atol=1e-6)
+
+
+def test_control_variates_of_unequal_quality_leave_no_bias(monkeypatch):
+    scales = iter([1.0, 1.0, 0.8, 0.6] * 100)
+
+    def spoiled(variables, a, b, plain, swaps, mixed, effort):
+        scale = next(scales)
+        return fit_control(variables, a, b, scale * plain, swaps, scale * mixed, effort)
+
+    monkeypatch.setattr(controlled, "fit_control", spoiled)
+    report = rfc.analyze(lambda x: x[:, 0] + 2 * x[:, 1], 2, budget=20_000)
+    np.testing.assert_allclose(report.indices.first, [0.2, 0.8], atol=1e-3)

@@ -38,12 +38,16 @@ class Folds:
         mixed_rows = min(len(mixed), 2 * (most - rows) // max(len(sample.swaps), 1))
         count = 2 if 2 * rows + mixed_rows * len(sample.swaps) > most else _FOLDS
         self.saturated = rows == most  # a larger sample would give the same fits
-        self._edges = np.linspace(0, rows, count + 1).astype(int).tolist()
+        first = len(mixed) or BLOCKS  # the rows with mixes, and the numbers that they grow to
+        self._ends = [0, *(first << k for k in range(rows.bit_length()) if first << k < rows), rows]
+        folds = np.empty(rows, int)
+        for fold, start, stop in _dealt(self._ends, count):
+            folds[start:stop] = fold
         a, b = sample.points(0, rows)
         plain, mixed = self.scaled(plain[:rows]), self.scaled(mixed[:mixed_rows])
         self.controls = []
-        for start, stop in pairwise(self._edges):
-            seen = np.r_[:start, stop:rows]
+        for fold in range(count):
+            seen = np.flatnonzero(folds != fold)
             self.controls.append(
                 fit_control(
                     sample.variables,
@@ -60,9 +64,23 @@ class Folds:
         """Shifted and scaled, so that no square overflows or loses digits."""
         return (values - self.origin) / self.unit
 
-    def spans(self, rows: int) -> Iterator[tuple[Control, int, int]]:
-        """Each control variate with its rows. The last also serves the rows that none has seen."""
-        return zip(self.controls, self._edges[:-1], [*self._edges[1:-1], rows], strict=True)
+    def spans(self, rows: int, mixed_rows: int) -> Iterator[tuple[int, int, int]]:
+        """The number of a control variate, and the start and stop of rows that it serves.
+
+        Each serves as large a share of the rows with mixes as of all rows. Otherwise an index would
+        add one variate's exact part to another's residual, and be biased.
+        """
+        unseen = sorted(end for end in {mixed_rows, rows} if end > self._ends[-1])
+        return _dealt([*self._ends, *unseen], len(self.controls))
+
+
+def _dealt(ends: Sequence[int], count: int) -> Iterator[tuple[int, int, int]]:
+    """Each stretch of rows between `ends` in equal parts, as a part's number, start and stop."""
+    for first, last in pairwise(ends):
+        edges = np.linspace(first, last, count + 1).astype(int).tolist()
+        for number, (start, stop) in enumerate(pairwise(edges)):
+            if start < stop:
+                yield number, start, stop
 
 
 class Controlled:
@@ -85,12 +103,12 @@ class Controlled:
         # From mixes: the exact part and cross term once more, and the residual's part.
         self._by_mixes = np.zeros((2, self._paired, self.blocks))
         self.residuals = heavy_tails.PowerSums()
-        for control, start, stop in folds.spans(self.rows):
-            weights = control.weights(statistics)
+        weights = [control.weights(statistics) for control in folds.controls]
+        for fold, start, stop in folds.spans(self.rows, self.mixed_rows):
             for rows, a, b in sample.blocks(start, stop):
                 plain = folds.scaled(sample.plain[rows, :, output])
                 mixed = folds.scaled(sample.mixed[rows, :, output])
-                self._add(control, weights, rows.start, (a, b), plain, mixed)
+                self._add(folds.controls[fold], weights[fold], rows.start, (a, b), plain, mixed)
 
     def _add(
         self,
