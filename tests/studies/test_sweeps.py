@@ -43,6 +43,12 @@ def test_the_features_are_those_of_the_function():
         assert row.kurtosis == pytest.approx(stats.kurtosis(problem(x), fisher=False), rel=0.15)
 
 
+def test_the_ranking_counts_an_instance_once_for_all_values():
+    cases = sweep(lambda x, value, instance: x + value, [1, 2, 3], instances=4, name="slope")
+    results = rfc.study(cases, [visit, "random-search"], budget=4, targets=[], workers=0)
+    assert list(results.ranking()["blocks"]) == [4, 4]
+
+
 def test_a_sinking_optimum_is_told_from_worse_values(tmp_path):
     """A pit that no run finds lowers the optimum, and leaves the rest as it was."""
     cases = [
@@ -65,7 +71,7 @@ def test_a_sinking_optimum_is_told_from_worse_values(tmp_path):
     depths = np.array([0.5, 1.5]) * math.sqrt(12)
     assert list(results.sweep_features["depth"]) == pytest.approx(depths, rel=0.05)
     for text in (load_study(tmp_path).to_markdown(), results.to_html()):
-        assert "reached for visit; and on the best value found for no optimiser" in text
+        assert "reached for visit; and no effect of k on the best value found" in text
         assert "more than k changes: the depth goes from 1.7" in text
 
 

@@ -72,6 +72,8 @@ class Scores:
             self._areas = math.nan
             value_ranks = values.rank(axis=1, method="dense")
             self.table = value_ranks.mask(values == -math.inf, -violation_ranks)
+        if self.over == "instances":
+            self.table = self.table.groupby(_draws(runs).groupby(blocks).first()).mean()
 
     def ranking(self) -> pd.DataFrame:
         """The optimisers by their mean rank over the blocks, from the best."""
@@ -117,6 +119,13 @@ class Scores:
 def _numbers(table: pd.DataFrame, labels: list[str]) -> pd.Series:
     """For each row, the number of its combination of labels."""
     return table.groupby(labels, sort=False, dropna=False).ngroup()
+
+
+def _draws(runs: pd.DataFrame) -> pd.Series:
+    """For each run, the number of its instance, which is the same at every value of a sweep."""
+    is_swept = runs["value"].notna()
+    unswept = runs.assign(dimension=runs["dimension"].mask(is_swept))
+    return _numbers(unswept, ["problem", "dimension", "instance"])
 
 
 def _finished_by_all(runs: pd.DataFrame, optimisers: int) -> pd.DataFrame:

@@ -24,10 +24,13 @@ def sentences(features: pd.DataFrame, effects: pd.DataFrame) -> Iterator[str]:
         findings = []
         for measure, rows in tests.groupby("measure", sort=False):
             affected = rows["optimiser"][rows["p_holm"] < LEVEL].tolist()
-            findings.append(f"on {_in_words(measure)} for {listed(affected, 4) or 'no optimiser'}")
+            effect = f"effect of {parameter} on {_in_words(measure)}"
+            findings.append(
+                f"an {effect} for {listed(affected, 4)}" if affected else f"no {effect}"
+            )
         if findings:
             shown = "; and ".join(findings)
-            yield f"In {title}, paired tests show an effect of {parameter} {shown}."
+            yield f"In {title}, paired tests show {shown}."
         if moved := list(_moved(medians)):
             yield f"In {title}, more than {parameter} changes: {listed(moved)}."
 
