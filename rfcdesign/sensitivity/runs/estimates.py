@@ -23,6 +23,7 @@ from rfcdesign.sensitivity.sampling.statistics import Statistic
 
 _LEVEL = 0.05
 _CURVE_POINTS = 51
+_ROUNDING = 1e-6  # a width that does not tell two exact answers apart
 _MOST_PAIRED_INPUTS = 50  # up to here, the direct estimators give every pair
 
 
@@ -53,7 +54,7 @@ class RunEstimates:
         sums = _sums(("closed", "total"), [*singles, *self._groups.values()])
         theirs, ours = shares.estimate(sums, _LEVEL), self.estimate(sums, _LEVEL)
         known = np.isfinite(theirs[:, 0])
-        if np.diff(theirs[known, 1:]).sum() < np.diff(ours[known, 1:]).sum():
+        if (np.diff(theirs[known, 1:]) + _ROUNDING).sum() < np.diff(ours[known, 1:]).sum():
             self.direct = self.runs.direct
             self._sampled.append(shares)
 
