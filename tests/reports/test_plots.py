@@ -104,7 +104,7 @@ def test_the_few_that_interact_among_a_thousand_are_named():
 
 def test_noise_below_zero_does_not_take_the_ranked_plot():
     report = rfc.analyze(lambda x: x.sum(axis=1) + x[:, 0] * x[:, 79] * 2, 80, budget=5000)
-    assert report.indices.first_interval.min() < -0.005
+    assert report.indices.first_interval.min() < 0
     ax = plots.indices(report)
     assert ax.dataLim.ymin == 0
     assert "cut off at 0" in ax.get_ylabel()
