@@ -43,6 +43,14 @@ def test_a_convex_problem_need_not_be_quadratic(other):
     assert check_claims(rfc.compose(funnel, pairs), starts=2, samples=500).certified
 
 
+def test_a_convex_problem_may_be_least_on_a_whole_plane():
+    X = np.random.default_rng(0).random((300, 12))
+    optimum = rfc.represent(X, (X.sum(axis=1) - 4) ** 2, variables=12).instance(1).optimum()
+    assert optimum.certified
+    assert optimum.lower_bound <= 0
+    assert optimum.value == pytest.approx(0, abs=1e-12)
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_a_bound_holds_where_the_problem_is_not_convex(seed):
     funnel, saddle = (rfc.Field("x1,x2,x3", landscape=rfc.Funnel(5, bend=b)) for b in (0, seed))

@@ -32,22 +32,31 @@ class _Curvature(NamedTuple):
 def close_if_convex(
     bracket: Bracket, part: Part, marginals: Sequence[Marginal], gap: float, budget: Budget
 ) -> bool:
-    """Narrow the bracket if the part is proved convex, and say whether that closed it to `gap`."""
+    """Narrow the bracket if the part is proved convex, and say whether that closed it to `gap`.
+
+    A Hessian with flat directions cannot be proved positive in floating point. So the proof is for
+    the part plus a faint bowl around the current point, and the bound gives up that bowl's height.
+    """
+    from scipy import sparse
+
     if len(marginals) == 1 or any(marginal.measure.levels for marginal in marginals):
         return False
     curvature = _curvature(part)
-    if curvature is None or not _is_positive(curvature.least):
+    faint_bowl = sparse.eye_array(len(marginals)) * gap / len(marginals)  # its Hessian
+    if curvature is None or not _is_positive(curvature.least + faint_bowl):
         return False
     varying = Part(curvature.varying)
     u = bracket.u
     for _ in range(_STEPS):
         if not budget.spend(CALL * len(u) + len(varying.axes) * varying.work):
             break
-        hessian = curvature.constant + _differenced(varying, u)
+        hessian = curvature.constant + _differenced(varying, u) + faint_bowl
         u = _polished(part, hessian, _newton_step(part, hessian, u))
         value, slope = float(part.values(u[None])[0]), part.gradient(u[None])[0]
         # A convex function lies above its tangent plane, which is least in a corner.
-        floor = value + math.fsum(np.minimum(-slope * u, slope * (1 - u)))
+        tangent = value + math.fsum(np.minimum(-slope * u, slope * (1 - u)))
+        farthest = np.maximum(u, 1 - u)
+        floor = tangent - farthest @ (faint_bowl @ farthest) / 2
         bracket.offer(u, value)
         bracket.floor = min(max(bracket.floor, floor), bracket.value)
         if bracket.value - bracket.floor <= gap:
