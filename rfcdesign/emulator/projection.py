@@ -4,10 +4,10 @@ The expansion's coefficients give all the function's Sobol indices at once, to w
 remainder that it leaves.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -122,16 +122,18 @@ def expand(
             break
         added = candidates[significant]
         across = added @ values.T
-        terms += compress(new, significant)
+        terms += itertools.compress(new, significant)
         gram = np.block([[gram, across.T], [across, added @ added.T]])
         values = np.vstack([values, added])
         coefficients = np.r_[coefficients, np.zeros(len(added))]
         # Each step is damped by what the one before it left, so the steps go on while they gain.
-        left = [missed]
-        while len(left) < 3 or left[-1] < left[-2] / 2:
-            coefficients += _correction(values, gram, residual, left[-1] / y.var())
+        # The first is damped by what the old terms left, so it is never the last.
+        for step in itertools.count():
+            before = residual.var()
+            coefficients += _correction(values, gram, residual, before / y.var())
             residual = y - coefficients @ values
-            left.append(residual.var())
+            if step and residual.var() >= before / 2:
+                break
 
     # Generalised cross-validation allows for the part of the remainder that the terms follow.
     remainder = float(residual.var()) * (size / (size - len(terms))) ** 2

@@ -38,8 +38,8 @@ class Folds:
         mixed_rows = min(len(mixed), 2 * (most - rows) // max(len(sample.swaps), 1))
         count = 2 if 2 * rows + mixed_rows * len(sample.swaps) > most else _FOLDS
         self.saturated = rows == most  # a larger sample would give the same fits
-        first = len(mixed) or BLOCKS  # the rows with mixes, and the numbers that they grow to
-        self._ends = [0, *(first << k for k in range(rows.bit_length()) if first << k < rows), rows]
+        # The rows with mixes end here now, and at these doublings as the sample grows.
+        self._ends = [0, *_doublings(len(mixed) or BLOCKS, below=rows), rows]
         folds = np.empty(rows, int)
         for fold, start, stop in _dealt(self._ends, count):
             folds[start:stop] = fold
@@ -72,6 +72,12 @@ class Folds:
         """
         unseen = sorted(end for end in {mixed_rows, rows} if end > self._ends[-1])
         return _dealt([*self._ends, *unseen], len(self.controls))
+
+
+def _doublings(number: int, below: int) -> Iterator[int]:
+    while number < below:
+        yield number
+        number *= 2
 
 
 def _dealt(ends: Sequence[int], count: int) -> Iterator[tuple[int, int, int]]:
