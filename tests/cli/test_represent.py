@@ -83,6 +83,7 @@ def test_dependent_inputs_are_named_with_a_way_on(run):
     assert again.status == 0
 
 
+@pytest.mark.slow
 def test_from_a_table_with_limits_to_a_ranking(run):
     rows = (f"{a},{b},{3 + a + b:.8f},{5 - a * b:.8f}" for a, b in X)
     Path("runs.csv").write_text("\n".join(["a,b,mass,<i>stress", *rows]))

@@ -22,6 +22,7 @@ def run(program, folder=None, **environment):
     return subprocess.check_output(command, cwd=folder, env=os.environ | environment, text=True)
 
 
+@pytest.mark.slow
 def test_a_cached_kernel_is_renewed_when_a_file_that_it_inlines_changes(tmp_path):
     head = "from rfcdesign.core.compiled import compiled, inlined\n"
     for name, inner in (("outer", "middle"), ("middle", "inner")):

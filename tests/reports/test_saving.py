@@ -134,7 +134,10 @@ def test_csv_has_exact_numbers_and_no_formula(verified, tmp_path):
 
 
 def test_csv_has_the_interval_of_the_unexplained_share(tmp_path):
-    report = rfc.analyze(lambda x: x.prod(axis=1), 8, budget=2000, interactions=False)
+    def rough(x):
+        return np.sin(200 * x[:, 0] * x[:, 1]) + x[:, 2]
+
+    report = rfc.analyze(rough, 3, budget=20_000, interactions=False)
     rows = csv.DictReader(saved(report, tmp_path / "r.csv").splitlines())
     (row,) = (row for row in rows if row["kind"] == "remainder")
     assert (float(row["low"]), float(row["high"])) == report.indices.remainder_interval

@@ -118,6 +118,7 @@ def waves_with_failed_crests(height):
     return rfc.analyze_runs(x, np.where(fails, np.nan, waves(x)), variables=3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("height", [0.7, 0.9, 0.99])
 def test_direct_intervals_allow_for_the_base_rows_that_failed(height):
     report = waves_with_failed_crests(height)

@@ -160,6 +160,7 @@ def test_correlated_funnels_keep_their_condition():
         assert np.linalg.cond(hessian) == pytest.approx(10, rel=1e-2)
 
 
+@pytest.mark.slow
 def test_funnels_that_cannot_be_correlated_are_refused_with_a_range_that_they_can():
     with pytest.raises(rfc.UnreachableTarget, match="convex funnels") as refusal:
         rfc.design_system(CHAINS, correlation={"a,b": -0.99}, landscape="funnel")
