@@ -39,21 +39,25 @@ def simulate(
         Path | None, typer.Option(metavar="FOLDER", help="Keep the runs' working folders in this.")
     ] = None,
     retry: Annotated[bool, typer.Option("--retry", help="Repeat the runs that failed.")] = False,
+    accept_edit: Annotated[
+        bool,
+        typer.Option("--accept-edit", help="Resume although the program's files have changed."),
+    ] = False,
 ) -> None:
     """Run a program at each point, and write a table of runs for analyze and represent."""
     from rfcdesign.simulators.program import Program
     from rfcdesign.simulators.run_file import simulate_file
 
-    options = shared.given(outputs=output and output.split(","), time_limit=time_limit)
+    options = shared.given(outputs=output and shared.split(output), time_limit=time_limit)
     program = Program(arguments, workers=workers, scheduler=scheduler, keep=keep, **options)
     try:
-        runs = simulate_file(program, points, out, retry)
+        runs = simulate_file(program, points, out, retry=retry, accept_edit=accept_edit)
     except KeyboardInterrupt:
         say(f"Interrupted. Finished runs are in {out}: the same command resumes.")
         raise typer.Exit(130) from None
     total = len(runs.outcomes)
     if runs.unused:
-        say(f"No argument names {abridged(runs.unused)}, so the table marks that as no input.")
+        say(f"No argument names {abridged(runs.unused)}, so the table marks that as unused.")
     if runs.reused:
         say(f"{runs.reused:,} of {total:,} runs were already in {out}.")
     if errors := runs.errors:

@@ -1,10 +1,13 @@
 """A program's arguments, with a place for each input."""
 
+import hashlib
 import os
 import re
 import shutil
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,7 +23,8 @@ class Command:
 
     typed: tuple[str, ...]
     arguments: tuple[str, ...]
-    shared_files: tuple[Path, ...]  # which arguments named by a relative path
+    files: tuple[Path, ...]  # the program, and each existing file that an argument names
+    shared_files: tuple[Path, ...]  # those that were typed as if they lay in a run's own folder
 
     @classmethod
     def checked(cls, given: Any) -> Self:
@@ -33,17 +37,30 @@ class Command:
             if not isinstance(argument, str | os.PathLike) or "\0" in str(argument):
                 raise RfcError(f"an argument is {argument!r:.60}: give each as plain text")
         typed = tuple(map(os.fspath, given))
-        arguments, shared_files = [_executable(typed[0])], []
+        program = _executable(typed[0])
+        arguments, files, shared_files = [program], [Path(program)], []
         for argument in typed[1:]:
             path = argument.partition("=")[2] if argument.startswith("-") else argument
+            absolute = Path(path).absolute()
+            is_file = os.path.isfile(path)  # noqa: PTH113
             # A bare word such as "run" is more likely a subcommand than the folder of that name.
-            is_path = os.path.isfile(path) or ("/" in path and os.path.isdir(path))  # noqa: PTH112, PTH113
-            if is_path and not Path(path).is_absolute():
-                absolute = Path(path).absolute()
+            is_folder = "/" in path and os.path.isdir(path)  # noqa: PTH112
+            if is_file:
+                files.append(absolute)
+            if (is_file or is_folder) and not Path(path).is_absolute():
                 argument = argument.removesuffix(path) + str(absolute)
-                shared_files += [absolute] if absolute.is_file() else []
+                shared_files += [absolute] if is_file else []
             arguments.append(argument)
-        return cls(typed, tuple(arguments), tuple(shared_files))
+        return cls(typed, tuple(arguments), tuple(files), tuple(shared_files))
+
+    def contents(self) -> dict[Path, str]:
+        """A digest of each of its files as it is now. It is empty for one that cannot be read."""
+        digests = dict.fromkeys(self.files, "")
+        for path in self.files:
+            with suppress(OSError):
+                status = path.stat()
+                digests[path] = _file_digest(path, status.st_ctime_ns, status.st_mtime_ns)
+        return digests
 
     @property
     def mentioned(self) -> frozenset[str]:
@@ -74,6 +91,13 @@ class Command:
 
         program, *others = self.arguments
         return [program, *(_BRACES.sub(filled, argument) for argument in others)]
+
+
+@lru_cache
+def _file_digest(path: Path, *times: int) -> str:
+    """The times are part of the cache's key, so a large mesh is read again only if they change."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _executable(program: str) -> str:

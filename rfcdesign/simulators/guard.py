@@ -19,7 +19,7 @@ import psutil
 
 def end_processes(leader: int) -> None:
     """Kill all that belongs to the session of this process, and all that those have started."""
-    members = [pid for pid in psutil.pids() if _session_of(pid) == leader]
+    members = _members(leader)
     doomed = []
     for pid in members:
         with suppress(psutil.Error):
@@ -31,6 +31,19 @@ def end_processes(leader: int) -> None:
     if members and os.name == "posix":
         with suppress(OSError):
             os.killpg(leader, 9)  # for those that were started meanwhile
+
+
+def is_at_work(leader: int) -> bool:
+    """Whether a process in the session of this one is computing, or waiting for a disk."""
+    for pid in _members(leader):
+        with suppress(psutil.Error):
+            if psutil.Process(pid).status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
+                return True
+    return False
+
+
+def _members(leader: int) -> list[int]:
+    return [pid for pid in psutil.pids() if _session_of(pid) == leader]
 
 
 def _session_of(pid: int) -> int | None:

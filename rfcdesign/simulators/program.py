@@ -39,7 +39,8 @@ class BrokenProgram(RfcError):
 def broken_program(count: int, error: str) -> BrokenProgram:
     runs = "the only run" if count == 1 else f"each of the first {count} runs"
     return BrokenProgram(
-        f"{runs} failed, so check the program and its arguments. In the last, {error}"
+        f"{runs} failed, so check the program, its arguments and the time limit. A run starts in "
+        f"an empty folder. In the last, {error}"
     )
 
 
@@ -54,7 +55,8 @@ class Program:
         arguments: The program and its arguments, in which `{name}` stands for that input. No
             shell reads them. Each run has an empty working folder of its own, so the paths of
             existing files among them are made absolute.
-        outputs: The name or names of the outputs to keep. By default all that are printed.
+        outputs: The name or names of the outputs to keep, which each run must print. By default
+            all that are printed.
         time_limit: The seconds after which a run is stopped.
         workers: The number of runs at a time. By default one for each core, each held to one
             thread. With 0, this process starts them in turn, and leaves their threads alone.
@@ -137,6 +139,11 @@ class Program:
         """The names of the outputs so far. As a cached property, it is in no study's digest."""
         return {}
 
+    @cached_property
+    def _early_errors(self) -> list[str]:
+        """Those of the runs so far, until one succeeds. An optimiser asks for one run at a time."""
+        return []
+
 
 def run_rows(
     program: Program, points: Points, rows: Sequence[int], has_worked: bool, in_process: bool
@@ -155,7 +162,7 @@ def run_rows(
     for place, row in enumerate(order):
         arguments = command.at(dict(zip(points.names, points.rows[row], strict=True)))
         limit, keep = program._time_limit, program._keep
-        run = Run(arguments, points.names, command.shared_files, limit, keep, row + 1)
+        run = Run(arguments, command.mentioned, command.shared_files, limit, keep, row + 1)
         jobs[f"{place:012}"] = Job(run)  # they start in the order of their keys
     where = (0, None) if in_process else (program._workers, program._scheduler)
     is_on_trial = len(trials) == _TRIALS
@@ -176,10 +183,10 @@ def _checked(result: Outcome | Lost, wanted: Sequence[str] | None) -> Outcome:
     if result.error:
         return result
     if wanted is not None:
-        kept = {name: result.outputs[name] for name in wanted if name in result.outputs}
-        if not kept:
-            error = f"it printed {abridged(list(result.outputs))}, but no {abridged(wanted)}"
+        if absent := [name for name in wanted if name not in result.outputs]:
+            error = f"it printed {abridged(list(result.outputs))}, but no {abridged(absent)}"
             return Outcome({}, result.status, visible(error))
+        kept = {name: result.outputs[name] for name in wanted}
         if not any(map(math.isfinite, kept.values())):
             return Outcome(
                 {}, result.status, visible(f"it printed no number for {abridged(wanted)}")
@@ -196,6 +203,11 @@ def _all_outcomes(program: Program, points: Points, in_process: bool) -> list[Ou
     outcomes = [by_row[row] for row in rows]
     for outcome in outcomes:
         program._printed.update(dict.fromkeys(outcome.outputs))
+    if not program._printed:
+        errors = program._early_errors
+        errors.extend(outcome.error for outcome in outcomes)
+        if len(errors) >= _TRIALS:
+            raise broken_program(len(errors), errors[-1])
     return outcomes
 
 

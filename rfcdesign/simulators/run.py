@@ -6,7 +6,8 @@ import shutil
 import subprocess
 import tempfile
 import threading
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,12 +15,12 @@ from typing import IO
 
 from rfcdesign.core.errors import visible
 from rfcdesign.core.limits import MAX_FILE_BYTES
-from rfcdesign.simulators.guard import end_processes, guard_of
+from rfcdesign.simulators.guard import end_processes, guard_of, is_at_work
 from rfcdesign.simulators.printout import read_outputs
 
 _KEPT_BYTES = 600  # of the end of what a failed run printed
 _CHUNK_BYTES = 2**16
-_LINGER_SECONDS = 1.0  # for output that a program's helpers, such as tee, write after its end
+_IDLE_SECONDS = 1.0  # between looks at what a program left running
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Run:
     """A job for a worker."""
 
     arguments: Sequence[str]
-    inputs: Sequence[str]  # the names, under which a program may repeat what it was given
+    inputs: Collection[str]  # the names under which a program may repeat what it was given
     shared_files: Sequence[Path]
     time_limit: float
     keep: Path | None  # where its folder is made and stays
@@ -87,23 +88,42 @@ class Run:
             bufsize=0,
             start_new_session=True,
         )
-        with process, guard.watching(process.pid, None if self.keep else folder):
-            copiers = [
-                threading.Thread(target=_copy, args=(pipe, file, process.pid), daemon=True)
-                for pipe, file in zip((process.stdout, process.stderr), files, strict=True)
-            ]
+        copiers = [
+            threading.Thread(target=_copy, args=(pipe, file, process.pid), daemon=True)
+            for pipe, file in zip((process.stdout, process.stderr), files, strict=True)
+        ]
+        with process:
+            with guard.watching(process.pid, None if self.keep else folder):
+                for copier in copiers:
+                    copier.start()
+                if not _ends_within(self.time_limit, process, output_copier=copiers[0]):
+                    cause = f"it passed the time limit of {self.time_limit:g} s"
+            # The pipes now end, unless a process that left the session holds them open.
             for copier in copiers:
-                copier.start()
-            try:
-                process.wait(self.time_limit)
-            except subprocess.TimeoutExpired:
-                cause = f"it passed the time limit of {self.time_limit:g} s"
-                end_processes(process.pid)
-            for copier in copiers:
-                copier.join(_LINGER_SECONDS)
+                copier.join(_IDLE_SECONDS)
         if any(file.tell() > MAX_FILE_BYTES for file in files):
             cause = f"it was stopped for printing more than {MAX_FILE_BYTES // 2**20} MiB"
         return process.returncode, cause
+
+
+def _ends_within(
+    seconds: float, process: subprocess.Popen[bytes], output_copier: threading.Thread
+) -> bool:
+    """Wait for a program, and for any process that it left to finish its output, such as a filter.
+
+    One that holds the output open but is idle, as a display server is, has nothing more to print.
+    """
+    deadline = time.monotonic() + seconds
+    try:
+        process.wait(seconds)
+    except subprocess.TimeoutExpired:
+        return False
+    output_copier.join(_IDLE_SECONDS)
+    while output_copier.is_alive() and is_at_work(process.pid):
+        if time.monotonic() > deadline:
+            return False
+        output_copier.join(_IDLE_SECONDS)
+    return True
 
 
 def _copy(pipe: IO[bytes], file: IO[bytes], leader: int) -> None:

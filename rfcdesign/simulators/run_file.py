@@ -4,12 +4,13 @@ import csv
 import io
 import math
 import os
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from rfcdesign.core.errors import RfcError
+from rfcdesign.core.errors import RfcError, abridged
 from rfcdesign.files import cells
 from rfcdesign.files.access import check_writable, read_text, write_atomically
 from rfcdesign.files.tables import read_table
@@ -20,6 +21,8 @@ from rfcdesign.simulators.run import Outcome
 from rfcdesign.studies.running.fingerprints import digest
 
 _LAST_HEADINGS = ["exit status", "error", "command"]
+_DIGEST = re.compile(r"c[0-9a-f]{8}-[0-9a-f]{8}")  # of the arguments, and of the files
+_UNUSED_MARK = "unused:"  # so that a column of old results cannot pass for the output of its name
 
 
 class RunFile:
@@ -31,17 +34,21 @@ class RunFile:
         reused: How many of the runs an earlier command made.
     """
 
-    def __init__(self, path: Path, points: Points, program: Program) -> None:
+    def __init__(self, path: Path, points: Points, program: Program, accept_edit: bool) -> None:
         self._path, self._points, self._program = path, points, program
         command = program._command
         self.unused = [name for name in points.names if name not in command.mentioned]
-        self._headings = [n if n in self.unused else INPUT_MARK + n for n in points.names]
+        self._headings = [
+            (_UNUSED_MARK if name in self.unused else INPUT_MARK) + name for name in points.names
+        ]
+        self._contents = command.contents()
         # The letter keeps a spreadsheet from taking it for a number.
-        self._digest = f"c{digest(command.typed, program._outputs)[:12]}"
+        self._arguments_digest = f"c{digest(command.typed, program._outputs)[:8]}-"
+        self._digest = self._arguments_digest + digest(*self._contents.values())[:8]
         self.outcomes: dict[int, Outcome] = {}
         self._outputs: dict[str, None] = {}
         if path.exists() and path.stat().st_size:
-            self._read()
+            self._read(accept_edit)
         self.reused = len(self.outcomes)
 
     @property
@@ -60,6 +67,7 @@ class RunFile:
         try:
             with closing(runs):
                 for row, outcome in runs:
+                    self._check_unedited()
                     self._add(row, outcome, rewrite=not is_rewritten)
                     is_rewritten = True
             if not self._outputs:
@@ -68,6 +76,14 @@ class RunFile:
             self._path.unlink()  # It holds no result, and would stand in a corrected command's way.
             raise
         self._write()
+
+    def _check_unedited(self) -> None:
+        for path, content in self._program._command.contents().items():
+            if content != self._contents[path]:
+                raise RfcError(
+                    f"{path} changed while the runs were made, so they were stopped: remove it if "
+                    "the program writes it; if you edited it, repeat the command"
+                )
 
     def _add(self, row: int, outcome: Outcome, rewrite: bool) -> None:
         self.outcomes[row] = outcome
@@ -99,20 +115,26 @@ class RunFile:
         point = map(_as_value, self._points.rows[row])
         return [*point, *outputs, outcome.status, outcome.error, self._digest]
 
-    def _read(self) -> None:
+    def _read(self, accept_edit: bool) -> None:
         text = read_text(self._path)
         try:
             header, *lines = filter(any, csv.reader(io.StringIO(text, newline="")))
         except (csv.Error, ValueError):
             header, lines = [], []
         if header[-len(_LAST_HEADINGS) :] != _LAST_HEADINGS:
-            raise self._refusal("exists, and is not a table as simulate writes it")
-        if lines and not text.endswith("\n") and lines[-1][-1] != self._digest:
+            raise self._refusal(
+                "exists, and is not a table as simulate writes it: with commas, and a first line "
+                f"that ends in {','.join(_LAST_HEADINGS)}"
+            )
+        if lines and not text.endswith("\n") and not _DIGEST.fullmatch(lines[-1][-1]):
             lines.pop()  # The command was killed while it wrote this line.
-        if any(len(line) != len(header) for line in lines):
-            raise self._refusal("has a row with too few or too many cells")
-        if any(line[-1] != self._digest for line in lines):
-            raise self._refusal("holds the runs of another command")
+        for line in lines:
+            if len(line) != len(header) or not _DIGEST.fullmatch(line[-1]):
+                raise self._refusal(f"has a row that is no whole run, {','.join(line)!r:.60}")
+        if other_digests := {line[-1] for line in lines} - {self._digest}:
+            if not any(heading.startswith(OUTPUT_MARK) for heading in header):
+                return  # All its runs failed, and the command has been corrected since.
+            self._check_command(other_digests, accept_edit)
         width = len(self._headings)
         marked = header[width : -len(_LAST_HEADINGS)]
         same_columns = list(map(cells.text, header[:width])) == self._headings
@@ -123,9 +145,23 @@ class RunFile:
         for row, point in enumerate(self._points.rows):
             waiting[_identity(point)].append(row)
         for line in lines:
-            if not (rows := waiting[_identity(tuple(map(cells.text, line[:width])))]):
-                raise self._refusal("holds runs at other points")
+            point = tuple(map(cells.text, line[:width]))
+            if not (rows := waiting[_identity(point)]):
+                raise self._refusal(
+                    f"holds runs at other points, or was saved with fewer digits, as at "
+                    f"({abridged(point)})"
+                )
             self.outcomes[rows.popleft()] = self._outcome(line[width:-1])
+
+    def _check_command(self, stored_digests: set[str], accept_edit: bool) -> None:
+        if not all(stored.startswith(self._arguments_digest) for stored in stored_digests):
+            raise self._refusal("holds the runs of another command")
+        if not accept_edit:
+            names = abridged([path.name for path in self._contents])
+            raise RfcError(
+                f"one of the command's files ({names}) has changed since the runs in {self._path} "
+                "were made: choose another --out or, if those runs still hold, give --accept-edit"
+            )
 
     def _outcome(self, written: Sequence[str]) -> Outcome:
         *values, status, error = written
@@ -148,7 +184,9 @@ def _identity(point: Point) -> tuple[object, ...]:
     return tuple(cells.number(cell) if cells.is_number(cell) else cell for cell in point)
 
 
-def simulate_file(program: Program, points: Path, out: Path, retry: bool = False) -> RunFile:
+def simulate_file(
+    program: Program, points: Path, out: Path, *, retry: bool, accept_edit: bool
+) -> RunFile:
     """Run a program at each row of the file `points`, except those whose runs are in `out`."""
     mentioned = program._command.mentioned
     table = points_in(read_table(points, mentioned), mentioned)
@@ -157,7 +195,7 @@ def simulate_file(program: Program, points: Path, out: Path, retry: bool = False
     if out.exists() and out.samefile(points):
         raise RfcError(f"{out} is an input, and would be overwritten: choose another name")
     with _locked(out):
-        runs = RunFile(out, table, program)
+        runs = RunFile(out, table, program, accept_edit)
         runs.complete(retry)
     return runs
 

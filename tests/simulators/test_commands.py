@@ -95,7 +95,7 @@ def test_a_program_that_misbehaves_costs_only_its_own_run(run, script):
     ("stop", "number", "workers"),
     [
         (os.kill, "SIGKILL", "2"),
-        (os.killpg, "SIGINT", "2"),
+        pytest.param(os.killpg, "SIGINT", "2", marks=pytest.mark.slow),
         pytest.param(os.killpg, "SIGKILL", "2", marks=pytest.mark.slow),
         pytest.param(os.kill, "SIGKILL", "0", marks=pytest.mark.slow),
         pytest.param(os.killpg, "SIGINT", "0", marks=pytest.mark.slow),
@@ -164,6 +164,55 @@ def test_points_are_read_as_people_save_them(run, script, text):
     run(*simulate("--workers", 0))
     x, y = rfc.read_runs("runs.csv")
     assert (list(x), y.name, y.tolist()) == (["a"], "y", [1.5, 2.5])
+
+
+@pytest.mark.parametrize(
+    ("command", "edited"),
+    [
+        (("./solver", "{a}"), "solver"),
+        (("sh", "solver", "{a}"), "solver"),
+        (("./solver", "{a}", "--mesh=HERE/mesh"), "mesh"),
+    ],
+)
+def test_runs_from_before_an_edit_are_kept_only_on_request(run, script, command, edited):
+    command = [argument.replace("HERE", str(Path.cwd())) for argument in command]
+    script(COUNTED + 'echo "y = $1"')
+    Path("mesh").write_text("coarse")
+    points(1)
+    run(*simulate("--workers", 0, command=command))
+    Path(edited).touch()
+    assert run(*simulate("--workers", 0, command=command)).status == 0
+    Path(edited).write_text(Path(edited).read_text() + "# finer")
+    points(1, 2)
+    refused = run(*simulate("--workers", 0, command=command))
+    assert (refused.status, lines("calls")) == (2, ["1"])
+    assert edited in refused.err
+    assert run(*simulate("--workers", 0, "--accept-edit", command=command)).status == 0
+    assert run(*simulate("--workers", 0, command=command)).status == 0
+    assert lines("calls") == ["1", "2"]
+
+
+def test_an_edit_while_it_runs_stops_the_command(run, script):
+    script('echo "y = $1"; [ $1 != 2 ] || echo "echo y = 0" >> "$HERE/solver"')
+    points(1, 2, 3)
+    done = run(*simulate("--workers", 0))
+    assert (done.status, "solver changed while" in done.err) == (2, True)
+    assert pd.read_csv("runs.csv")["out:y"].tolist() == [1]
+
+
+def test_a_table_of_failures_does_not_stand_in_a_corrected_commands_way(run, script):
+    script('echo "y = $1"')
+    points(1, 2)
+    Path("runs.csv").write_text("in:a,exit status,error,command\n1,3,oops,c01234567-01234567\n")
+    assert run(*simulate("--workers", 0)).status == 0
+    assert pd.read_csv("runs.csv")["out:y"].tolist() == [1, 2]
+
+
+def test_old_results_among_the_points_do_not_hide_the_new_ones(run, script):
+    script('echo "mass = ${1}0"; echo "cost = ${1}1"')
+    Path("points.csv").write_text("a,mass\n1,7\n2,8\n")
+    run(*simulate("--workers", 0))
+    assert rfc.read_runs("runs.csv", output="mass")[1].tolist() == [10, 20]
 
 
 @pytest.mark.parametrize("count", [3, 100])

@@ -1,4 +1,5 @@
 import math
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 
 import rfcdesign as rfc
 from rfcdesign.simulators.printout import read_outputs
-from rfcdesign.studies import Case
+from rfcdesign.studies import Case, Optimiser
 
 BEAM = """awk -v w="$1" -v h="$2" -v alloy="$3" 'BEGIN {
     printf "mass = %.17g\\nstress = %.17g\\n", w * h + (alloy == "cast iron"), 6 / (w * h * h) }'"""
@@ -82,6 +83,25 @@ def test_a_run_fails_if_only_unwanted_outputs_are_numbers(script):
         rfc.Program([solver, "{a}"], outputs="mass", workers=0)({"a": range(40)})
 
 
+def test_a_misspelt_output_stops_the_first_runs(script):
+    solver = script('echo "mass = $1"; echo "stress = 2"')
+    with pytest.raises(rfc.RfcError, match=r"first 8 runs failed.*mass, stress, but no strss"):
+        rfc.Program([solver, "{a}"], outputs=["mass", "strss"], workers=0)({"a": range(40)})
+
+
+def test_a_search_on_a_broken_program_stops_and_shows_why(script):
+    solver = script('echo $1 >> "$HERE/calls"; echo no licence >&2; exit 2')
+    with pytest.raises(rfc.RfcError, match=r"first 8 runs failed.*no licence"):
+        Optimiser("nelder-mead").run(Case(rfc.Program([solver, "{w}"]), SIZES), budget=50)
+    assert len(Path("calls").read_text().split()) == 8
+
+
+def test_a_filter_that_outlasts_the_program_has_the_last_word(script):
+    work = "import time\nwhile time.process_time() < 2.2: pass\nprint('y = 2')"
+    solver = script(f'echo "y = $1"; "{sys.executable}" -c "{work}" &')
+    assert rfc.Program([solver, "{a}"])({"a": [1]})["y"].tolist() == [2]
+
+
 def test_a_sorted_table_may_begin_with_failures(script):
     solver = script('[ $1 -ge 20 ] && echo "y = $1"')
     assert rfc.Program([solver, "{a}"], workers=0)({"a": range(40)})["y"].count() == 20
@@ -104,11 +124,12 @@ def test_analyze_takes_several_outputs_in_one_pass(script):
     assert report["stress"].evaluations == 30
 
 
-def test_a_study_takes_outputs_by_name_and_resumes(script):
+@pytest.mark.parametrize("workers", [0, pytest.param(1, marks=pytest.mark.slow)])
+def test_a_study_takes_outputs_by_name_and_resumes(script, workers):
     program = rfc.Program([script(BEAM), "{w}", "{h}"])
     assert Case(program, SIZES, objectives="stress")([1, 2]) == 1.5
     case = Case(program, SIZES, objectives="mass", constraints={"stress": (0, 1.5)})
-    options = {"budget": 40, "targets": [], "workers": 1, "out": "study"}
+    options = {"budget": 40, "targets": [], "workers": workers, "out": "study"}
     assert rfc.study(case, "cobyla", **options).runs["best"][0] == pytest.approx(2, abs=0.01)
     assert rfc.study(case, "cobyla", **options).reused == 1
     with pytest.raises(rfc.RfcError, match="prints mass, stress, and not cost"):
