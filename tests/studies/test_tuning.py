@@ -1,15 +1,24 @@
+import io
 import json
 import math
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import rfcdesign as rfc
 from rfcdesign.studies import Case, Optimiser
+from rfcdesign.studies.running import fingerprints
 from rfcdesign.studies.tuning import candidates
 
 X = np.random.default_rng(0).uniform([1, 2], [3, 5], (50, 2))
+
+
+@pytest.fixture(autouse=True)
+def unread_sources(monkeypatch):
+    """A race stores no digest of its functions' sources, and reading all the tests is slow."""
+    monkeypatch.setattr(fingerprints, "_code_behind", lambda packages, files: ([], {}))
 
 
 def lines(count):
@@ -50,7 +59,41 @@ def test_luck_in_the_race_is_not_confirmed():
     lucky = visitor("lucky", lambda instance: [3 if instance % 2 else 1])
     choice = tune(lines(20), [lucky, visitor("steady", [2])])
     assert choice.optimiser.name == "steady"
-    assert "lucky led the race, but the fresh rounds show it to be worse" in said(choice)
+    assert "lucky led the race" in said(choice)
+    assert "the fresh rounds put steady first" in said(choice)
+
+
+def test_a_winner_that_the_fresh_rounds_chose_has_a_stricter_test_and_a_wider_interval():
+    """Of four finalists, one of six pairs is picked. Nine wins of ten have p = 22 / 1024."""
+    lucky = visitor("lucky", lambda instance: [3 if instance % 2 else 1])
+    steady = visitor("steady", lambda instance: [4 if instance == 1 else 2])
+    choice = tune(lines(20), [lucky, steady, visitor("poor", [8]), visitor("worst", [9])])
+    lead = choice.leads[0]
+    assert (choice.optimiser.name, lead.rival, lead.wins) == ("steady", "lucky", 9)
+    assert lead.p == pytest.approx(6 * 22 / 1024)
+    assert lead.interval[0] < 0
+    assert not choice.confirmed
+
+
+def test_the_leader_does_not_give_way_to_one_that_another_finalist_beats():
+    def placed(name, in_race, afterwards):
+        return visitor(name, lambda instance: [afterwards if instance % 2 else in_race])
+
+    choice = tune(lines(20), [placed("a", 1, 3), placed("b", 2, 2), placed("c", 3, 1)])
+    assert choice.optimiser.name == "c"
+
+
+def test_a_negative_lead_is_explained():
+    uneven = visitor("uneven", lambda instance: [1 if instance % 2 and instance > 8 else 3])
+    choice = tune(lines(20), [visitor("even", [2]), uneven])
+    assert (choice.optimiser.name, choice.leads[0].losses) == ("even", 6)
+    assert "a rival ended lower in half or more of them, as uneven did" in said(choice)
+
+
+def test_more_rounds_are_not_advised_if_all_end_alike():
+    report = said(tune(lines(1), [visitor("one", [2]), visitor("other", [2])]))
+    assert "any of them will serve" in report
+    assert "More rounds" not in report
 
 
 def test_the_lead_is_the_median_between_order_statistics():
@@ -155,16 +198,37 @@ def choice():
     return rfc.tune(like, budget=40, optimisers=["random", ("slsqp", {"step": 1e-3})], workers=0)
 
 
-def test_the_script_finds_the_optimum_of_the_real_function(choice, monkeypatch):
-    def program(command, outputs):
-        assert command[1:] == ["{width}", "{it's deep}"]
-        return lambda x: dict(zip(outputs, [x.sum(axis=1), x.prod(axis=1)], strict=True))
+@pytest.fixture
+def run_script(monkeypatch, capsys):
+    """Runs a choice's script with a function in the program's place, and reads what it prints."""
 
-    monkeypatch.setattr(rfc, "Program", program)
-    names = {}
-    exec(choice.script, names)
-    assert names["run"].best_x == pytest.approx([2.5, 2.5], abs=0.01)
-    assert names["run"].evaluations == 40
+    def run(choice, function):
+        monkeypatch.setattr(rfc, "Program", lambda command, **options: function)
+        exec(choice.script, {})
+        return pd.read_csv(io.StringIO(capsys.readouterr().out))
+
+    return run
+
+
+def test_the_script_finds_the_optimum_of_the_real_function(choice, run_script):
+    assert """['./solver', '{width}', "{it's deep}"]""" in choice.script
+    assert "outputs=['<b>mass', 'area']" in choice.script
+    best = run_script(choice, lambda x: (x.sum(axis=1), x.prod(axis=1)))
+    expected = {"width": 2.5, "it's deep": 2.5, "<b>mass": 5}
+    assert best.squeeze().to_dict() == pytest.approx(expected, abs=0.01)
+
+
+def test_the_script_says_so_if_no_point_is_feasible(choice, run_script):
+    with pytest.raises(SystemExit, match="No feasible point in 40 runs, of which 0 failed"):
+        run_script(choice, lambda x: (x.sum(axis=1), -x.prod(axis=1)))
+
+
+def test_the_script_names_categories(run_script):
+    alloy = {"distribution": "categorical", "levels": ["steel", "tin"]}
+    points = rfc.sample({"width": (1, 3), "alloy": alloy}, 40)
+    like = rfc.represent(points, points["width"] + 3 * (points["alloy"] == "steel"))
+    choice = rfc.tune(like, budget=40, optimisers=["random", "ga"], rounds=2, workers=0)
+    assert run_script(choice, lambda x: x[:, 0] + 3 * (x[:, 1] == 0))["alloy"].tolist() == ["tin"]
 
 
 def test_reports_replace_only_their_own_kind_and_keep_names_as_text(choice, tmp_path):

@@ -60,6 +60,7 @@ class Choice:
     fresh: Sequence[Round]
     measure: str  # what the runs' values are, in words
     fresh_noun: str  # what is new in each of the fresh rounds
+    is_overturned: bool  # whether those chose the winner; the race's leader is then the second
 
     @property
     def optimiser(self) -> Optimiser:
@@ -173,6 +174,7 @@ def as_dict(choice: Choice) -> dict[str, Any]:
             "optimiser": choice.optimiser.name,
             "source": as_source(choice.optimiser),
             "confirmed": choice.confirmed,
+            "overturned": choice.is_overturned,
             "budget": choice.budget,
             "measure": choice.measure,
             "leads": choice.leads,

@@ -1,6 +1,7 @@
 """What the document of a tuning holds, and in which order."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from rfcdesign.reports.document import Block, Document, Listing, Picture, Remarks, Table
@@ -35,28 +36,49 @@ def as_ranking(choice: "Choice") -> Ranking:
 def _verdict(choice: "Choice") -> list[str]:
     """Who won, whether the fresh rounds confirm it and, if not, what would help."""
     winner, fresh = choice.optimiser.name, counted(len(choice.fresh), choice.fresh_noun)
-    won = (
-        f"{winner} came first of {len(choice.candidates)} candidates, with "
-        f"{counted(choice.budget, 'evaluation')} for each run."
+    field = (
+        f"{len(choice.candidates)} candidates, with {counted(choice.budget, 'evaluation')} for "
+        "each run"
     )
+    won = f"{winner} came first of {field}."
+    if choice.is_overturned:
+        won = (
+            f"{choice.candidates[1].name} led the race of {field}, but the fresh rounds put "
+            f"{winner} first. Since they chose it, its tests and intervals are made to hold for "
+            "any pair of finalists: rely on those, and not on the medians."
+        )
     if not choice.is_feasible:
         return [
             won,
             f"On {fresh} it mostly found no feasible point, and it only came nearest to one. A "
             "larger budget or wider limits would help.",
         ]
-    close = [lead.rival for lead in choice.decisive_leads if not lead.is_shown]
-    if close:
-        return [
-            won,
-            f"On {fresh}, it cannot be told from {listed(close)}. More rounds would help, unless "
-            "the table shows a lead that is too small to matter either way.",
-        ]
+    if close := [lead for lead in choice.decisive_leads if not lead.is_shown]:
+        rivals = listed([lead.rival for lead in close])
+        return [won, f"On {fresh}, {winner} cannot be told from {rivals}. {_doubts(close, choice)}"]
     nearest = choice.decisive_leads[0]
     sentences = [won, f"On {fresh} it beat {nearest.rival} {_margin(nearest, choice)}."]
     if not choice.leads[0].is_shown:
         sentences.append(f"Its other setting {choice.leads[0].rival} may be as good.")
     return sentences
+
+
+def _doubts(close: Sequence[Lead], choice: "Choice") -> str:
+    """What the leads over rivals that were not clearly beaten mean for the user."""
+    if all(max(map(abs, lead.interval)) <= _tolerance(choice) for lead in close):
+        return "They end within the tolerance of each other, so any of them will serve."
+    advice = "More rounds would help, unless the table's intervals are too small to matter."
+    if ahead := [lead.rival for lead in close if lead.median < 0]:
+        return (
+            f"Its lead is negative where a rival ended lower in half or more of them, as "
+            f"{listed(ahead)} did, but too seldom or by too little to take its place. {advice}"
+        )
+    return advice
+
+
+def _tolerance(choice: "Choice") -> float:
+    """In the unit of the leads."""
+    return min(played.tolerance / played.unit for played in choice.fresh)
 
 
 def _margin(lead: Lead, choice: "Choice") -> str:
@@ -67,7 +89,7 @@ def _margin(lead: Lead, choice: "Choice") -> str:
     sooner = f"it matched that one's final value after {evaluations}"
     if lead.median == math.inf:
         return f"{times}, as that one mostly found no feasible point"
-    if lead.median <= min(played.tolerance / played.unit for played in choice.fresh):
+    if lead.median <= _tolerance(choice):
         return f"{times}, by being the sooner. In the median {sooner}"
     return f"{times}. In the median its {choice.measure} was better by {_lead(lead)}, and {sooner}"
 
@@ -95,8 +117,9 @@ def _leads_table(choice: "Choice") -> Table:
     ]
     caption = (
         f"Lead: how much better the winner's {choice.measure} ended, as a median with a 95% "
-        "interval. Matched: the evaluations that it needed for the rival's final value. If both "
-        "converge, the sooner wins. * marks p below 0.05 in a sign test."
+        "interval; below zero, the rival ended lower. Matched: the evaluations that the winner "
+        "needed for the rival's final value. If both converge, the sooner wins the round. * marks "
+        "p below 0.05 in a sign test."
     )
     title = f"The winner on {counted(len(choice.fresh), choice.fresh_noun)}"
     return Table(title, ["rival", "won/tied/lost", "lead", "matched"], rows, caption)

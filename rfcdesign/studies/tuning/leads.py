@@ -24,7 +24,9 @@ class Lead:
         wins: The rounds in which the winner ended lower or, if both converged, was the sooner.
         ties: The rounds in which neither was better.
         losses: The other rounds.
-        p: That of a two-sided sign test on the wins and losses.
+        p: That of a two-sided sign test on the wins and losses. If these rounds overturned the
+            race, and so chose the winner, it is multiplied by the number of pairs of finalists
+            (Bonferroni's correction), and the interval is widened to match.
         median: How much lower the winner ended, in the median. It is infinite where only one of
             the two found a feasible point. The unit is the objective's own on stand-ins and on a
             single problem, and otherwise each problem's standard deviation.
@@ -65,17 +67,19 @@ def choose_rivals(order: Sequence[Optimiser]) -> list[Optimiser]:
     return rivals
 
 
-def lead_over(rival: str, winner: str, rounds: Sequence[Round]) -> Lead:
+def lead_over(rival: str, winner: str, rounds: Sequence[Round], comparisons: int = 1) -> Lead:
+    """`comparisons` is the number of pairs from which these same rounds picked this one."""
     gains = [np.diff(played.ranks([winner, rival])).item() for played in rounds]
     wins, losses = sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains)
     differences = [played.behind(rival, winner) for played in rounds]
-    low, high = stats.quantile_test(differences).confidence_interval(1 - LEVEL)
+    low, high = stats.quantile_test(differences).confidence_interval(1 - LEVEL / comparisons)
+    p = float(stats.binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
     return Lead(
         rival,
         wins,
         len(rounds) - wins - losses,
         losses,
-        p=float(stats.binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0,
+        p=min(p * comparisons, 1.0),
         median=statistics.median_low(differences),
         interval=(float(np.fmax(low, -math.inf)), float(np.fmin(high, math.inf))),  # NaN if few
         evaluations=statistics.median_high(_to_match(rival, winner, played) for played in rounds),

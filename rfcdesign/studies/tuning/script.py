@@ -7,6 +7,7 @@ from rfcdesign.studies.objectives.bounded import BoundedFunction
 from rfcdesign.studies.optimisers.methods import METHODS
 from rfcdesign.studies.optimisers.optimiser import Optimiser
 from rfcdesign.variables.marginals import Marginal
+from rfcdesign.variables.variables import Variables
 
 
 def lines_for_problem(optimiser: Optimiser, budget: int) -> list[str]:
@@ -37,7 +38,9 @@ def lines_for_program(
         roles.append("constraints=limits")
     if reference:
         roles.append(f"reference={list(reference)!r}")
+    outputs = [*objectives, *limits]
     return [
+        "import pandas as pd",
         "import rfcdesign as rfc",
         "from rfcdesign.studies import Case, Optimiser",
         "",
@@ -45,10 +48,33 @@ def lines_for_program(
         "# These are the stand-ins' bounds, which may be only the range of the runs.",
         *_assignment("variables", variables),
         *_assignment("limits", limits),
-        f"program = rfc.Program(command, outputs={[*objectives, *limits]!r})",
+        f"program = rfc.Program(command, outputs={outputs!r}, time_limit=3600)  # seconds a run",
         f"case = Case(program, variables, {', '.join(roles)})",
         f"run = {as_source(optimiser)}.run(case, budget={budget})",
-        f"print(run.best_x, run.{'front' if reference else 'best_value'})",
+        *_lines_for_result(stand_in.variables, objectives),
+    ]
+
+
+def _lines_for_result(variables: Variables, objectives: list[str]) -> list[str]:
+    """They print the best points as CSV, with all digits and with categories by name."""
+    categories = [
+        name
+        for name, marginal in zip(variables.names, variables.marginals, strict=True)
+        if not marginal.measure.ordered
+    ]
+    return [
+        "if run.best_x is None:",
+        "    raise SystemExit(",
+        '        f"No feasible point in {run.evaluations} runs, of which {run.failures} failed. "',
+        '        "Check the limits and the program, or raise the budget."',
+        "    )",
+        "best = pd.DataFrame(run.best_x.reshape(-1, len(variables)), columns=list(variables))",
+        *(
+            f"best[{name!r}] = [variables[{name!r}]['levels'][int(k)] for k in best[{name!r}]]"
+            for name in categories
+        ),
+        f"best[{objectives!r}] = run.front",
+        "print(best.to_csv(index=False))",
     ]
 
 

@@ -1,5 +1,6 @@
 """`tune`, the entry to choosing an optimiser."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from rfcdesign.core import progress as tasks
@@ -81,9 +82,10 @@ def tune(
     raced, fresh = arena.rounds[: instances.racing], arena.rounds[instances.racing :]
     finalists = [ranked[0], *choose_rivals(ranked)]
     winner = _unless_beaten(finalists, fresh)
-    if winner is not ranked[0]:
-        notes.append(f"{ranked[0].name} led the race, but the fresh rounds show it to be worse.")
-        ranked.insert(0, ranked.pop(ranked.index(winner)))
+    is_overturned = winner is not ranked[0]
+    comparisons = math.comb(len(finalists), 2) if is_overturned else 1
+    rivals = [rival.name for rival in finalists if rival is not winner]
+    ranked.insert(0, ranked.pop(ranked.index(winner)))
     if instances.are_stand_ins:
         reference = schedule.problems[0].record.reference
         lines = lines_for_program(winner, instances.cases[0].bounded, budget, reference)
@@ -92,9 +94,7 @@ def tune(
     return Choice(
         tuple(ranked),
         budget,
-        tuple(
-            lead_over(rival.name, winner.name, fresh) for rival in finalists if rival is not winner
-        ),
+        tuple(lead_over(rival, winner.name, fresh, comparisons) for rival in rivals),
         instances.trust,
         (*instances.notes, *notes, *_notes_on_runs(ranked, arena.rounds)),
         "\n".join(lines) + "\n",
@@ -102,6 +102,7 @@ def tune(
         fresh,
         instances.measure,
         instances.fresh_noun,
+        is_overturned,
     )
 
 
@@ -130,10 +131,12 @@ def _race_and_confirm(
 
 
 def _unless_beaten(finalists: Sequence[Optimiser], fresh: Sequence[Round]) -> Optimiser:
-    """The first finalist, or else the first that the fresh rounds show to be better."""
-    leader, *rivals = finalists
-    better = (rival for rival in rivals if lead_over(leader.name, rival.name, fresh).is_shown)
-    return next(better, leader)
+    """The first finalist. Each later one takes its place if the fresh rounds show it better."""
+    winner, *rivals = finalists
+    for rival in rivals:
+        if lead_over(winner.name, rival.name, fresh).is_shown:
+            winner = rival
+    return winner
 
 
 def _notes_on_runs(ranked: Sequence[Optimiser], rounds: Sequence[Round]) -> Iterator[str]:
