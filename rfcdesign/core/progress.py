@@ -19,6 +19,8 @@ Listener = Callable[[str, float], AbstractContextManager[Advance]]
 
 _REDRAW_SECONDS = 0.5  # work that ends sooner shows nothing
 _LOG_SECONDS = 15.0  # between lines, where standard error is a file
+# The first steps bear the start of workers and compilers, so they cannot foretell the time left.
+_TELLING_STEPS, _TELLING_SHARE = 30, 0.1  # either is enough
 
 _listener: ContextVar[Listener | None] = ContextVar("progress", default=None)
 _thread = threading.local()  # its `tasks` are those in progress, from the outermost
@@ -111,15 +113,16 @@ class _Line:
         self._description = visible(description)
         self._started = self._written = time.monotonic()
         self._on_screen = _is_screen()
-        self._length = 0
+        self._length = self._steps = 0
 
     def show(self, share: float) -> None:
         now = time.monotonic()
+        self._steps += 1
         if now - self._written < (_REDRAW_SECONDS if self._on_screen else _LOG_SECONDS):
             return
         self._written = now
         text = f"{self._description}: {share:.0%}"
-        if share:
+        if share >= _TELLING_SHARE or (share and self._steps >= _TELLING_STEPS):
             text += f", about {_duration((now - self._started) * (1 / share - 1))} left"
         if self._on_screen:
             text = text.ljust(self._length)[: shutil.get_terminal_size().columns - 1]

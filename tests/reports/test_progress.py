@@ -57,6 +57,16 @@ def test_a_terminal_can_be_kept_quiet():
         assert not shown_by(analyse, Terminal())
 
 
+@pytest.mark.parametrize(("total", "first"), [(100, 10), (1000, 30)])
+def test_the_time_left_is_not_foretold_from_the_first_few_steps(total, first):
+    def work():
+        with progress.task("Runs", total) as advance:
+            for _ in range(first):
+                advance(1)
+
+    assert shown_by(work, Terminal()).count("left") == 1
+
+
 def test_inner_tasks_fill_the_outer_ones_steps():
     def work():
         with progress.task("Outputs", 2) as next_output:
