@@ -87,6 +87,9 @@ def correlations_table(comparison: Comparison) -> Table:
         for pair in order[:_MOST_PAIRS]
     ]
     header = ["outputs", "runs", "instances"]
-    caption = "The worst kept come first, and then the strongest."
+    caption = (
+        "All at the runs' points, so an instance's correlations over its whole space may differ. "
+        "The worst kept come first, and then the strongest."
+    )
     left_out = len(order) - len(rows)
     return Table("Correlations", header, rows, caption, brief_rows=5, left_out=left_out)
