@@ -1,5 +1,6 @@
 import math
 import shutil
+from dataclasses import replace
 from itertools import permutations, product
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 from scipy import stats
 
 import rfcdesign as rfc
-from rfcdesign.studies import Case, load_study
+from rfcdesign.studies import Case, Optimiser, load_study
 
 
 def visit(objective, bounds, budget, seed):
@@ -47,6 +48,54 @@ def test_the_ranking_counts_an_instance_once_for_all_values():
     cases = sweep(lambda x, value, instance: x + value, [1, 2, 3], instances=4, name="slope")
     results = rfc.study(cases, [visit, "random-search"], budget=4, targets=[], workers=0)
     assert list(results.ranking()["blocks"]) == [4, 4]
+    assert list(results.ranking(over="problems")["blocks"]) == [1, 1]
+
+
+def test_a_sweep_of_one_instance_is_ranked_over_its_runs_and_not_tested():
+    cases = sweep(lambda x, value, instance: x + value, [1, 2, 3])
+    results = rfc.study(cases, [visit, "random-search"], budget=4, targets=[], repeats=4, workers=0)
+    assert list(results.ranking()["blocks"]) == [12, 12]
+    # Two tests, each with p = 6 ** (1 - instances) at best.
+    assert (
+        "cannot show an effect of k with 1 instance: they need at least 4" in results.to_markdown()
+    )
+
+
+def test_a_third_optimiser_does_not_change_who_wins_a_pair():
+    """The first wins at two values of three, and at the last all the others lie between the two."""
+    table = np.array([[0, 1, 2, 2, 2], [0, 1, 2, 2, 2], [4, 0, 1, 2, 3]])
+    cases = sweep(lambda x, k, i: table[k, (4 * x).astype(int)], range(3), instances=2)
+    optimisers = [
+        Optimiser(lambda f, bounds, budget, seed, at: f([[at]]), name=f"at {k}", at=k / 4)
+        for k in range(5)
+    ]
+    tests = rfc.study(cases, optimisers, budget=1, targets=[], workers=0).paired_tests()
+    row = tests.set_index(["first", "second"]).loc["at 1", "at 0"]
+    assert (row["wins"], row["losses"]) == (0, 2)
+
+
+def test_where_runs_were_stopped_is_no_effect_on_their_values():
+    """The same function, but for a pit that lowers the optimum and with it the last target."""
+
+    def descend(objective, bounds, budget, seed):
+        for x in (0.9, 0.5, 0.3, 0.1):
+            objective([[x]])
+
+    cases = [
+        replace(case, optimum=-case.value)
+        for case in sweep(lambda x, k, i: np.where(x == 0, -k, x), [0, 0.25], instances=8)
+    ]
+    results = rfc.study(cases, descend, budget=4, targets=[0.6], unit="absolute", workers=0)
+    assert sorted(set(results.runs["best"])) == [0.3, 0.5]
+    assert list(results.sweep_effects["p"]) == [2 / 2**8, 1]
+
+
+def test_the_report_says_which_way_a_change_runs_and_how_far_the_optimum_is():
+    cases = sweep(lambda x, k, i: k * x + 5, [3, 1], optimum=5)
+    text = rfc.study(cases, visit, budget=4, targets=[], workers=0).to_markdown()
+    assert "from k = 1 to k = 3" in text
+    assert "| best value | 5.5 | 1 |" in text
+    assert "| visit | 1 | 6.5 | 1.5 |" in text
 
 
 def test_a_sinking_optimum_is_told_from_worse_values(tmp_path):
@@ -71,7 +120,7 @@ def test_a_sinking_optimum_is_told_from_worse_values(tmp_path):
     depths = np.array([0.5, 1.5]) * math.sqrt(12)
     assert list(results.sweep_features["depth"]) == pytest.approx(depths, rel=0.05)
     for text in (load_study(tmp_path).to_markdown(), results.to_html()):
-        assert "reached for visit; and no effect of k on the best value found" in text
+        assert "reached for visit; and no clear effect of k on the best value found" in text
         assert "more than k changes: the depth goes from 1.7" in text
 
 

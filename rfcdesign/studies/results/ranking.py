@@ -15,7 +15,6 @@ from rfcdesign.studies.results.run_table import LABELS, RUN
 Criterion: TypeAlias = Literal["area", "best"]
 Block: TypeAlias = Literal["problems", "instances", "runs"]
 
-_BLOCK_LABELS = {"problems": LABELS[:-1], "instances": LABELS, "runs": [*LABELS, "repeat"]}
 _TESTS = ["first", "second", "wins", "ties", "losses", "effect", "p"]
 _TAIL = 0.025
 _DRAWS = 4000
@@ -28,21 +27,18 @@ _VIOLATION_STEP = 1e-9  # less than any area, so that violations only order the 
 class Scores:
     """Each optimiser's score in each block, on the runs that all optimisers have finished.
 
-    Blocks are the independent observations of the ranking and the tests. In `table`, which has a
-    row for each block and a column for each optimiser, more is better. An optimiser that failed in
-    every run has no column, since nothing is known of how well it searches.
+    In `table`, which has a row for each block and a column for each optimiser, more is better. An
+    optimiser that failed in every run has no column, since nothing is known of how it searches.
     """
 
     def __init__(self, runs: pd.DataFrame, by: Criterion | None, over: Block | None) -> None:
         has_targets = runs["target"].notna().any()
-        several = len(runs[LABELS].drop_duplicates()) > 1
+        several = _blocks(runs, "instances").nunique() > 1
         self.by = one_of("measure", by or ("area" if has_targets else "best"), get_args(Criterion))
         self.over = one_of("block", over or ("instances" if several else "runs"), get_args(Block))
         if self.by == "area" and not has_targets:
             raise RfcError('the study has no targets, so there is no area: rank with by="best"')
-        if self.by == "best" and self.over == "problems":
-            raise RfcError('values of several instances cannot be pooled: use over="instances"')
-        run_scores = run_areas(runs) if self.by == "area" else _per_run(_best(runs), runs)
+        run_scores = run_areas(runs) if self.by == "area" else _best(runs)
         scored = runs.drop_duplicates(RUN).assign(score=run_scores.to_numpy())
         failed = (scored["status"] != "ok").groupby(scored["optimiser"], sort=False)
         self._failed = failed.sum()
@@ -52,28 +48,14 @@ class Scores:
         shared = _finished_by_all(scored[scored["optimiser"].isin(names)], len(names))
         if shared.empty:
             raise RfcError("no run is finished by all optimisers: run the study again")
-        self._pool(shared.fillna({"violation": math.inf}), names)
-
-    def _pool(self, runs: pd.DataFrame, names: pd.Index) -> None:
-        """Give each optimiser one score in each block."""
-        blocks = _numbers(runs, _BLOCK_LABELS[self.over])
-        cells = runs.groupby([blocks, "optimiser"])
-        violations = cells["violation"].median().unstack()[names]
-        violation_ranks = violations.rank(axis=1, method="dense")
+        shared = shared.assign(block=_blocks(shared, self.over)).fillna({"violation": math.inf})
         if self.by == "area":
-            areas = cells["score"].mean().unstack()[names]
-            self._areas = areas.mean()
-            infeasible = (areas == 0) & (violations > 0)
-            self.table = areas.mask(infeasible, -_VIOLATION_STEP * violation_ranks)
+            self._scores = _area_scores(shared)[names]
+            self._areas = self._scores.clip(lower=0).mean()
         else:
-            values = cells["score"].median().unstack()[names]
-            tolerances = SAME_VALUE * runs.groupby(blocks)["sd"].first()
-            values.loc[:] = list(map(_with_ties, values.to_numpy(float), tolerances))
+            self._scores = _value_ranks(shared)[names]
             self._areas = math.nan
-            value_ranks = values.rank(axis=1, method="dense")
-            self.table = value_ranks.mask(values == -math.inf, -violation_ranks)
-        if self.over == "instances":
-            self.table = self.table.groupby(_draws(runs).groupby(blocks).first()).mean()
+        self.table = self._scores.groupby("block").mean()
 
     def ranking(self) -> pd.DataFrame:
         """The optimisers by their mean rank over the blocks, from the best."""
@@ -98,18 +80,24 @@ class Scores:
         rows = []
         ranked = self.ranking().dropna(subset="place")["optimiser"]
         for first, second in combinations(ranked, 2):
-            ours, theirs = self.table[first].to_numpy(), self.table[second].to_numpy()
-            gaps = self._rounded(ours - theirs)
-            gaps = gaps[gaps != 0]
+            gaps = self._gaps(first, second)
+            ties, gaps = int((gaps == 0).sum()), gaps[gaps != 0]
             wins, effect, p = int((gaps > 0).sum()), 0.0, 1.0
             if len(gaps) and self.by == "area":
                 weights = stats.rankdata(np.abs(gaps))
                 effect, p = np.average(np.sign(gaps), weights=weights), stats.wilcoxon(gaps).pvalue
             elif len(gaps):  # the values of different problems have different units
                 effect, p = np.sign(gaps).mean(), stats.binomtest(wins, len(gaps)).pvalue
-            rows.append((first, second, wins, len(ours) - len(gaps), len(gaps) - wins, effect, p))
+            rows.append((first, second, wins, ties, len(gaps) - wins, effect, p))
         table = pd.DataFrame(rows, columns=_TESTS)
         return table.assign(p_holm=holm(table["p"].to_numpy(float)))
+
+    def _gaps(self, first: str, second: str) -> Floats:
+        """Each block's lead of `first`: in area, or in the number of functions on which it wins."""
+        gaps = self._scores[first] - self._scores[second]
+        if self.by == "best":
+            gaps = gaps.apply(np.sign).groupby("block").sum()
+        return np.asarray(self._rounded(gaps))
 
     def _rounded(self, scores: Any) -> Any:
         """Areas come from logarithms of counts, whose ties would be lost to rounding errors."""
@@ -121,15 +109,39 @@ def _numbers(table: pd.DataFrame, labels: list[str]) -> pd.Series:
     return table.groupby(labels, sort=False, dropna=False).ngroup()
 
 
-def _draws(runs: pd.DataFrame) -> pd.Series:
-    """For each run, the number of its instance, which is the same at every value of a sweep."""
-    is_swept = runs["value"].notna()
-    unswept = runs.assign(dimension=runs["dimension"].mask(is_swept))
-    return _numbers(unswept, ["problem", "dimension", "instance"])
+def _blocks(runs: pd.DataFrame, over: Block) -> pd.Series:
+    """For each run, the number of its block: an independent observation of all optimisers.
+
+    An instance has the same seed at every value of a sweep, even where the dimension moves with
+    the value. The whole sweep is therefore one problem, and each of its instances counts once.
+    """
+    if over == "runs":
+        return _numbers(runs, [*LABELS, "repeat"])
+    unswept = runs.assign(value=0, dimension=runs["dimension"].mask(runs["value"].notna()))
+    return _numbers(unswept, LABELS if over == "instances" else LABELS[:-1])
+
+
+def _area_scores(runs: pd.DataFrame) -> pd.DataFrame:
+    """The mean areas in each block. Infeasible optimisers lie just below 0, by their violation."""
+    cells = runs.groupby(["block", "optimiser"])
+    areas, violations = cells["score"].mean().unstack(), cells["violation"].median().unstack()
+    infeasible = (areas == 0) & (violations > 0)
+    return areas.mask(infeasible, -_VIOLATION_STEP * violations.rank(axis=1, method="dense"))
+
+
+def _value_ranks(runs: pd.DataFrame) -> pd.DataFrame:
+    """The ranks of the median values on each function of a block, since their units may differ."""
+    functions = ["block", _numbers(runs, LABELS)]
+    cells = runs.groupby([*functions, "optimiser"])
+    values, violations = cells["score"].median().unstack(), cells["violation"].median().unstack()
+    tolerances = SAME_VALUE * runs.groupby(functions)["sd"].first()
+    values.loc[:] = list(map(_with_ties, values.to_numpy(float), tolerances))
+    order = values.rank(axis=1).mask(values == -math.inf, -violations.rank(axis=1))
+    return order.rank(axis=1)
 
 
 def _finished_by_all(runs: pd.DataFrame, optimisers: int) -> pd.DataFrame:
-    finishers = runs.groupby(_numbers(runs, _BLOCK_LABELS["runs"]))["score"].transform("size")
+    finishers = runs.groupby(_blocks(runs, "runs"))["score"].transform("size")
     return runs[finishers == optimisers]
 
 
@@ -143,10 +155,15 @@ def run_areas(runs: pd.DataFrame) -> pd.Series:
     return _per_run((1 - spent).fillna(0.0), runs)
 
 
+def solved_runs(runs: pd.DataFrame) -> pd.Series:
+    """For each run, whether it met the last target, and so was stopped."""
+    return _per_run(runs["success"].astype(float), runs) == 1
+
+
 def _best(runs: pd.DataFrame) -> pd.Series:
-    """Runs that met the last target were stopped there, so they tie."""
-    solved = runs["success"].astype("boolean").fillna(False).astype(bool)
-    solved = solved.groupby(_numbers(runs, RUN)).transform("all")
+    """For each run, minus its best value. Those that were stopped at the last target tie."""
+    solved = solved_runs(runs).to_numpy()
+    runs = runs.drop_duplicates(RUN)
     level = runs["best"].where(solved).groupby(_numbers(runs, LABELS)).transform("max")
     return -runs["best"].mask(solved, level).fillna(math.inf)
 

@@ -123,12 +123,13 @@ class Results:
         Args:
             by: "area", the default with targets: the area under a run's share of targets reached
                 against the logarithm of its evaluations, from 0 to 1. Or "best": the value at the
-                end of the run. A block's score is the mean area, or the median value. Values
-                within 1e-9 standard deviations tie. Runs with no feasible point come last, in
-                the order of their least violation.
+                end of the run. A block's score is the mean area, or the mean rank of the median
+                value on each of its functions. Values within 1e-9 standard deviations tie. Runs
+                with no feasible point come last, in the order of their least violation.
             over: The blocks, which count as independent observations: "instances", by default;
                 "runs", for a statement about these instances alone, and the default if there is
-                only one; or "problems", for one about other kinds of problem.
+                only one; or "problems", for one about other kinds of problem. A sweep is one
+                problem, and each of its instances counts once for all the values.
 
         Returns:
             One row per optimiser, from the best: its `place`, its `mean_rank` with a 95% interval,

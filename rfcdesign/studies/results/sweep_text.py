@@ -6,14 +6,15 @@ from collections.abc import Iterator
 import pandas as pd
 
 from rfcdesign.reports.document import Table
-from rfcdesign.reports.text import UNRESOLVED, listed
+from rfcdesign.reports.text import UNRESOLVED, counted, listed
 from rfcdesign.studies.objectives.cases import sweep_label
 from rfcdesign.studies.objectives.features import POINTS
-from rfcdesign.studies.results.sweeps import FEATURES
+from rfcdesign.studies.results.sweeps import FEATURES, least_instances
 from rfcdesign.studies.results.text_tables import LEVEL
 
-_NOTABLE = 1.2  # the ratio of a feature's largest median to its least that the answer mentions
+_NOTABLE = 0.2  # of a feature's least median: the answer mentions a larger change
 _SWEEPS_IN_ANSWER = 3
+_ENDS = "first_value", "last_value"
 
 
 def sentences(features: pd.DataFrame, effects: pd.DataFrame) -> Iterator[str]:
@@ -21,18 +22,27 @@ def sentences(features: pd.DataFrame, effects: pd.DataFrame) -> Iterator[str]:
     sweeps = list(features.groupby(["sweep", "parameter"], sort=False))
     for (title, parameter), medians in sweeps[:_SWEEPS_IN_ANSWER]:
         tests = effects[(effects["sweep"] == title) & (effects["parameter"] == parameter)]
-        findings = []
-        for measure, rows in tests.groupby("measure", sort=False):
-            affected = rows["optimiser"][rows["p_holm"] < LEVEL].tolist()
-            effect = f"effect of {parameter} on {_in_words(measure)}"
-            findings.append(
-                f"an {effect} for {listed(affected, 4)}" if affected else f"no {effect}"
-            )
-        if findings:
-            shown = "; and ".join(findings)
-            yield f"In {title}, paired tests show {shown}."
+        if len(tests):
+            yield f"In {title}, {_findings(tests, parameter, len(medians))}."
         if moved := list(_moved(medians)):
             yield f"In {title}, more than {parameter} changes: {listed(moved)}."
+
+
+def _findings(tests: pd.DataFrame, parameter: str, values: int) -> str:
+    instances, needed = tests["instances"].max(), least_instances(values, LEVEL / len(tests))
+    if instances < needed:
+        return (
+            f"paired tests cannot show an effect of {parameter} with "
+            f"{counted(instances, 'instance')}: they need at least {needed}"
+        )
+    findings = []
+    for measure, rows in tests.groupby("measure", sort=False):
+        effect = f"effect of {parameter} on {_in_words(measure)}"
+        if affected := rows["optimiser"][rows["p_holm"] < LEVEL].tolist():
+            findings.append(f"an {effect} for {listed(affected, 4)}")
+        else:
+            findings.append(f"no clear {effect}")
+    return "paired tests show " + "; and ".join(findings)
 
 
 def _in_words(measure: str) -> str:
@@ -45,10 +55,14 @@ def _moved(medians: pd.DataFrame) -> Iterator[str]:
     # Without a kurtosis the function was not sampled, and its standard deviation is too rough.
     for feature in FEATURES if medians["kurtosis"].notna().all() else ():
         column = medians[feature]
-        if column.max() > _NOTABLE * column.min():
-            start, end = column[sorted([column.idxmin(), column.idxmax()])]
+        least, most = column.min(), column.max()
+        if most - least > _NOTABLE * abs(least):
             name = "standard deviation" if feature == "sd" else feature
-            yield f"the {name} goes from {start:.3g} to {end:.3g}"
+            first, last = column.iloc[[0, -1]]
+            if {first, last} == {least, most}:
+                yield f"the {name} goes from {first:.3g} to {last:.3g}"
+            else:
+                yield f"the {name} varies between {least:.3g} and {most:.3g}"
 
 
 def features_table(features: pd.DataFrame) -> Table:
@@ -69,7 +83,8 @@ def features_table(features: pd.DataFrame) -> Table:
 def effects_table(effects: pd.DataFrame) -> Table:
     rows = []
     for (title, parameter), tests in effects.groupby(["sweep", "parameter"], sort=False):
-        label = f"The effect of {parameter} in {title}"
+        first, last = (sweep_label(parameter, tests[end].iloc[0]) for end in _ENDS)
+        label = f"The effect in {title}, from {first} to {last}"
         for test in tests.itertuples():
             change = _figure(test.change)
             if not math.isnan(test.change_low):
@@ -81,7 +96,8 @@ def effects_table(effects: pd.DataFrame) -> Table:
         "The mean at the parameter's first value, and its change to the last with a 95% interval. "
         "Friedman's test compares all values on paired instances, with Holm's correction within a "
         f"sweep; * marks a corrected p below {LEVEL}. A larger area is better, and otherwise less "
-        "is. A run that met its last target stopped there."
+        "is. A run that met its last target stopped there, and the test allows that it could have "
+        "gone lower."
     )
     header = ["sweep", "optimiser", "measure", "first", "change", "Holm"]
     return Table("The parameter's effect", header, rows, caption, grouped=True)

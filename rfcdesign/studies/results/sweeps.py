@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +11,12 @@ import pandas as pd
 from rfcdesign.core import streams
 from rfcdesign.core.arrays import Floats
 from rfcdesign.studies.results.outcomes import finest_scale, value_scale
-from rfcdesign.studies.results.ranking import SAME_VALUE, holm, run_areas
+from rfcdesign.studies.results.ranking import SAME_VALUE, holm, run_areas, solved_runs
 
 FEATURES = ["depth", "slope", "kurtosis", "sd"]
 
-_TESTS = ["sweep", "parameter", "optimiser", "measure", "instances", "first", "last"]
-_TESTS += ["change", "change_low", "change_high", "p", "p_holm"]
+_TESTS = ["sweep", "parameter", "optimiser", "measure", "instances", "first_value", "last_value"]
+_TESTS += ["first", "last", "change", "change_low", "change_high", "p", "p_holm"]
 _PERMUTED_AT_ONCE = 2**21
 
 
@@ -35,6 +36,14 @@ class Series(NamedTuple):
         """Numbers from the least, or names as they were given."""
         places = list(dict.fromkeys(self.rows[self.along]))
         return places if any(isinstance(place, str) for place in places) else sorted(places)
+
+
+class _Measure(NamedTuple):
+    """Each run's score, and the least that it might as well be."""
+
+    name: str
+    scores: Floats
+    floors: Floats
 
 
 def series_in(table: pd.DataFrame) -> list[Series]:
@@ -68,42 +77,52 @@ def feature_table(outcomes: pd.DataFrame) -> pd.DataFrame:
 
 def effect_table(outcomes: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
     """One row per sweep, measure and optimiser. Holm's correction is within each sweep."""
+    outcomes = outcomes.assign(solved=solved_runs(runs).to_numpy())
     if runs["target"].notna().any():
         outcomes = outcomes.assign(area=run_areas(runs).to_numpy())
     rows = []
     for sweep in _sweeps(outcomes):
         effects = []
-        for measure, scores in _measures(sweep.rows):
-            for optimiser, paired in _paired(sweep, scores):
-                first, last = paired[:, [0, -1]].mean(axis=0)
-                labels = sweep.title, sweep.parameter, optimiser, measure, len(paired)
-                effects.append((*labels, first, last, *_change(paired), _friedman(paired)))
+        ends = sweep.places[0], sweep.places[-1]
+        for measure in _measures(sweep.rows):
+            for optimiser, scores, floors in _paired(sweep, measure):
+                first, last = scores[:, [0, -1]].mean(axis=0)
+                labels = sweep.title, sweep.parameter, optimiser, measure.name, len(scores), *ends
+                effects.append((*labels, first, last, *_change(scores), _friedman(scores, floors)))
         corrected = holm(np.array([effect[-1] for effect in effects]))
         rows += [(*effect, p) for effect, p in zip(effects, corrected, strict=True)]
     return pd.DataFrame(rows, columns=_TESTS)
 
 
-def _measures(outcomes: pd.DataFrame) -> Iterator[tuple[str, Floats]]:
-    """How near each run came to the optimum, if that is known; and how low it came."""
+def _measures(outcomes: pd.DataFrame) -> Iterator[_Measure]:
+    """How near each run came to the optimum, if that is known; and how low it came.
+
+    A run that was stopped at its last target might have gone on down to the optimum.
+    """
     best = outcomes["best"].to_numpy(float)
     if "area" in outcomes:
-        yield "area", outcomes["area"].to_numpy(float)
+        areas = outcomes["area"].to_numpy(float)
+        yield _Measure("area", areas, areas)
     elif (distance := finest_scale(outcomes)).origin == "optimum":
-        yield f"log10 {distance.label}", np.log10(distance.of(best, outcomes))
+        logarithms = np.log10(distance.of(best, outcomes))
+        yield _Measure(f"log10 {distance.label}", logarithms, logarithms)
+    reachable = np.where(outcomes["solved"], np.minimum(outcomes["optimum"], best), best)
+    floors = reachable - SAME_VALUE * outcomes["sd"].to_numpy(float)
     scale = value_scale(outcomes)
-    values = scale.of(best, outcomes)
-    if scale.standardised:  # so that rounding errors are no effect
-        values = np.round(values / SAME_VALUE) * SAME_VALUE
-    yield scale.label, values
+    yield _Measure(scale.label, scale.of(best, outcomes), scale.of(floors, outcomes))
 
 
-def _paired(sweep: Series, scores: Floats) -> Iterator[tuple[str, Floats]]:
-    """Each optimiser's mean scores (instances, values), on the instances run at every value."""
-    for optimiser, rows in sweep.rows.assign(score=scores).groupby("optimiser", sort=False):
-        means = rows.groupby(["instance", "value"], sort=False)["score"].agg(_plain_mean)
-        complete = means.unstack().reindex(columns=sweep.places).dropna()
-        if len(complete):
-            yield optimiser, complete.to_numpy(float)
+def _paired(sweep: Series, measure: _Measure) -> Iterator[tuple[str, Floats, Floats]]:
+    """Each optimiser's mean scores and floors (instances, values), on the complete instances."""
+    measured = sweep.rows.assign(score=measure.scores, floor=measure.floors)
+    for optimiser, rows in measured.groupby("optimiser", sort=False):
+        cells = rows.groupby(["instance", "value"], sort=False)
+        scores, floors = (
+            cells[column].agg(_plain_mean).unstack().reindex(columns=sweep.places).dropna()
+            for column in ("score", "floor")
+        )
+        if len(scores):
+            yield optimiser, scores.to_numpy(float), floors.to_numpy(float)
 
 
 def _plain_mean(scores: pd.Series) -> float:
@@ -118,29 +137,39 @@ def _change(paired: Floats) -> tuple[float, float, float]:
     if not np.isfinite(paired[:, [0, -1]]).all():
         return math.nan, math.nan, math.nan
     changes = paired[:, -1] - paired[:, 0]
-    mean, count = float(changes.mean()), len(changes)
-    if count == 1:
+    mean, size = float(changes.mean()), len(changes)
+    if size == 1:
         return mean, math.nan, math.nan
-    reach = float(stats.t.ppf(0.975, count - 1) * changes.std(ddof=1) / math.sqrt(count))
+    reach = float(stats.t.ppf(0.975, size - 1) * changes.std(ddof=1) / math.sqrt(size))
     return mean, mean - reach, mean + reach
 
 
-def _friedman(paired: Floats) -> float:
-    """Friedman's test. Its p comes from permutations, which holds for few instances and ties."""
+def least_instances(values: int, level: float) -> int:
+    """The fewest instances that give a p below `level`, if they all order the values alike."""
+    return next(n for n in count(2) if math.factorial(values) ** (n - 1) > 1 / level)
+
+
+def _friedman(scores: Floats, floors: Floats) -> float:
+    """Friedman's test. Its p comes from permutations, which holds for few instances and ties.
+
+    The ranks are Gehan's: a score is above another only if its floor is.
+    """
     from scipy import stats
 
-    if len(paired) == 1:
+    if len(scores) == 1:
         return 1.0
+    is_above = floors[:, :, None] > scores[:, None, :]
+    centred_ranks = is_above.sum(axis=2) - is_above.sum(axis=1)
 
     def spread_of_rank_sums(*ranks: Floats, axis: int) -> Floats:
         return np.asarray(sum(column.sum(axis=axis) ** 2 for column in ranks))
 
     test = stats.permutation_test(
-        stats.rankdata(paired, axis=1).T,
+        centred_ranks.T,
         spread_of_rank_sums,
         permutation_type="samples",
         alternative="greater",
-        batch=1 + _PERMUTED_AT_ONCE // paired.size,
+        batch=1 + _PERMUTED_AT_ONCE // scores.size,
         rng=streams.generator(0, "sweep"),
     )
     return float(test.pvalue)

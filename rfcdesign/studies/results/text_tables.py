@@ -9,7 +9,7 @@ import pandas as pd
 
 from rfcdesign.core.errors import RfcError
 from rfcdesign.reports.document import Table
-from rfcdesign.reports.text import counted
+from rfcdesign.reports.text import UNRESOLVED, counted
 from rfcdesign.studies.results.ranking import Scores
 from rfcdesign.studies.results.run_table import (
     LABELS,
@@ -39,9 +39,13 @@ def summary_table(results: "Results") -> Table:
             "with 95% intervals. Reached: the share of all targets."
         )
     else:
-        source, cells = results.runs, _at_budget
+        any_certified = results.runs["certified"].any()
+        source, cells = results.runs, partial(_at_budget, with_distance=any_certified)
         header = ["runs", "median best"]
         caption = "The median of the runs' best values at the end of the budget."
+        if any_certified:
+            header.append("above the optimum")
+            caption += " That of their distances above the optimum is in the function's units too."
     any_failed = (results.runs["status"] != "ok").any()
     if any_failed:
         header.append("failed")
@@ -132,8 +136,13 @@ def _to_targets(rows: Any, target: float) -> list[str]:
     ]
 
 
-def _at_budget(rows: Any) -> list[str]:
-    return [str(len(rows)), f"{rows['best'].fillna(math.inf).median():.6g}"]
+def _at_budget(rows: Any, with_distance: bool) -> list[str]:
+    best = rows["best"].fillna(math.inf)
+    cells = [str(len(rows)), f"{best.median():.6g}"]
+    if with_distance:
+        distance = (best - rows["optimum"]).clip(lower=0).median()
+        cells.append(f"{distance:.3g}" if rows["certified"].all() else UNRESOLVED)
+    return cells
 
 
 def _count(value: float) -> str:
