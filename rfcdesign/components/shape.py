@@ -121,6 +121,8 @@ class Shape(ABC):
     name: ClassVar[str]  # in `landscape=` and in specs
     # A rigid shape cannot have just any shares. It chooses first, and the others fill the rest.
     rigid: ClassVar[bool] = False
+    # The fields of a joint shape belong together in a composition, unless they are given seeds.
+    joint: ClassVar[bool] = False
 
     @abstractmethod
     def recipes(

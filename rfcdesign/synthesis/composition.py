@@ -49,8 +49,9 @@ class Field:
         variables: Its subset: a name, a tuple of names, or one string with commas.
         landscape: Its shape, as in `design`. All but a rugged field have a variance of 1, and all
             but a funnel or a raw field lie wholly in their subset.
-        seed: Makes the field the same in every composition over the same variables. Without one
-            it is drawn independently, from the seed of `compose`.
+        seed: Makes the field the same in every composition over the same variables, unless it is
+            moved onto a funnel's minimum or a planted one. Without a seed of its own it is drawn
+            from that of `compose`.
         **options: For a rugged field, the keywords of `FieldOptions`. `resolution` and `shift`
             may also be lists in the order of `variables`.
 
@@ -175,9 +176,11 @@ def compose(
         The problem, without a target.
 
     Notes:
-        Multiplicative fields without a seed share their profiles, and ripples are least at a
-        funnel's minimum. A product of smooth fields has exact indices if no two factors share a
-        variable. The indices of a long product whose factors overlap are estimated by sampling.
+        Multiplicative fields without a seed share their profiles. Ripples without one share their
+        lowest point, and all ripples move theirs to a funnel's minimum.
+
+        A product of smooth fields has exact indices if no two factors share a variable. The
+        indices of a long product whose factors overlap are estimated by sampling.
 
     Examples:
         >>> import rfcdesign as rfc

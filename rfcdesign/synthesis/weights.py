@@ -129,7 +129,7 @@ def _without_leaks(forms: _Forms, goal: Floats) -> Floats:
         np.bincount(forms.row[pick], forms.value[pick], count)
         for pick in (counted & (free == power) for power in range(3))
     )
-    a = np.maximum(a, 1e-12)
+    a = np.maximum(a, 1e-12 * np.where(goal > 0, goal, 1.0))
     lacking = np.where(goal - c > 1e-12 * goal, goal - c, 0.0)
     root = (np.sqrt(b**2 + 4 * a * lacking) - b) / (2 * a)
     return np.append(np.where(lacking > 0, root, 0.0), 1.0)

@@ -115,6 +115,21 @@ def test_composed_smooth_fields_have_their_variances(written):
     assert {term.kind for _, term in case.problem.definition.terms} == {"waves"}
 
 
+def test_composed_fields_share_their_profiles_and_their_lowest_point(written):
+    def composed(shape):
+        fields = f'{{ order = [1, 2], variance = 2, landscape = "{shape}" }}'
+        text = f"[[problems]]\ncompose = {{ variables = 3, fields = [{fields}] }}"
+        return read_study(written(HEAD + text)).cases[0].problem
+
+    axis = np.linspace(0, 1, 9)
+    grid = np.stack(np.meshgrid(axis, axis, axis), axis=-1)
+    steps = np.diff(composed("multiplicative")(grid.reshape(-1, 3)).reshape(9, 9, 9))
+    assert ((steps >= 0).all(axis=-1) | (steps <= 0).all(axis=-1)).all()
+    ripples = composed("ripples")
+    assert ripples.definition.optimum.certified
+    assert ripples.variance == pytest.approx(2)
+
+
 def test_instances_differ_and_more_of_them_leave_the_first_alone(written):
     two, three = (read_study(written(f"{HEAD}{DESIGN}instances = {k}")).cases for k in (2, 3))
     prints = [case.problem([0.3]) for case in three]

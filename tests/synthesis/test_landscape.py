@@ -302,3 +302,10 @@ def test_a_funnel_may_be_lowest_at_a_likely_level_unless_fields_are_planted_on_i
     assert found == {0, 1}
     for seed in range(4):
         assert rfc.design(target, **options, optimum="planted", seed=seed).optimum().certified
+
+
+@pytest.mark.parametrize("landscape", ["multiplicative", {"funnel": 0.3, "ripples": 0.7}])
+def test_the_lightest_group_keeps_its_share_at_the_greatest_imbalance(landscape):
+    target = rfc.Target.groups(12, 3, main=0.5, imbalance=1e12)
+    indices = rfc.design(target, landscape=landscape).indices
+    assert [indices[u] / share for u, share in target.items()] == pytest.approx([1] * len(target))

@@ -49,6 +49,7 @@ class Multiplicative(Shape):
     """
 
     name = "multiplicative"
+    joint = True
 
     profiles: Choices | Mapping[str, Choices] = _SKEWED
 

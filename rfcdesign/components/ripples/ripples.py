@@ -45,6 +45,7 @@ class Ripples(Shape):
     """
 
     name = "ripples"
+    joint = True
 
     cycles: int = 5
     profile: str = COSINE

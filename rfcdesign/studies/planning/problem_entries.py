@@ -228,12 +228,14 @@ def _compose_problem(table: _Composition, folder: Path, seed: int) -> Problem:
         place = validated(_Placement, placement, "compose.fields")
         if place.weight is not None and place.variance is not None:
             raise RfcError("a field has both weight and variance: keep one of them")
-        shape = _one_shape(place.landscape)
-        if as_shape(shape).rigid and place.variables is None and not place.order:
+        given_shape = _one_shape(place.landscape)
+        shape = as_shape(given_shape)
+        if shape.rigid and place.variables is None and not place.order:
             place = place.model_copy(update={"variables": list(variables.names)})
         for index, (subset, part) in enumerate(_subsets(place, variables.names)):
-            key: dict[str, Any] = {"seed": streams.derive(seed, "field", number, index)}
-            field = Field(subset, landscape=shape, **key | options)
+            # With a seed, a field is the same alone, where its variance is measured, as in the sum.
+            key = None if shape.joint else streams.derive(seed, "field", number, index)
+            field = Field(subset, landscape=given_shape, **{"seed": key} | options)
             order = len(variables.axes(subset))
             placed.append((field, place, part))
             if options.get("lattice") and order > highest:
