@@ -7,7 +7,6 @@ import typer
 
 from rfcdesign.cli import shared
 from rfcdesign.cli.console import say
-from rfcdesign.core.errors import abridged
 
 
 def simulate(
@@ -51,13 +50,11 @@ def simulate(
     options = shared.given(outputs=output and shared.split(output), time_limit=time_limit)
     program = Program(arguments, workers=workers, scheduler=scheduler, keep=keep, **options)
     try:
-        runs = simulate_file(program, points, out, retry=retry, accept_edit=accept_edit)
+        runs = simulate_file(program, points, out, retry=retry, accept_edit=accept_edit, say=say)
     except KeyboardInterrupt:
         say(f"Interrupted. Finished runs are in {out}: the same command resumes.")
         raise typer.Exit(130) from None
     total = len(runs.outcomes)
-    if runs.unused:
-        say(f"No argument names {abridged(runs.unused)}, so the table marks that as unused.")
     if runs.reused:
         say(f"{runs.reused:,} of {total:,} runs were already in {out}.")
     if errors := runs.errors:

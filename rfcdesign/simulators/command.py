@@ -71,6 +71,11 @@ class Command:
     def check_names(self, names: Collection[str]) -> None:
         """Refuse a `{name}` that is no input. Braces around other text, such as JSON, pass."""
         for name in sorted(self.mentioned.difference(names)):
+            if name.partition(":")[0] in names and " " not in name:
+                raise RfcError(
+                    f"the arguments hold {{{name}}}: leave the format out, since each value is "
+                    "passed with all its digits"
+                )
             if _LIKE_A_NAME.fullmatch(name):
                 raise RfcError(
                     f"the arguments hold {{{name}}}, an {unknown('input', name, names)} "

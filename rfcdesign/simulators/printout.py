@@ -22,6 +22,7 @@ def read_outputs(printed: str) -> dict[str, float]:
     That holds also if it is no number, such as the stars that Fortran prints for an overflow.
     """
     outputs: dict[str, float] = {}
+    printed = printed.replace("\r", "\n")  # as a progress bar ends its lines
     position = 0
     while match := _RESULT.search(printed, position):
         position = match.end()

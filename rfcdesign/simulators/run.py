@@ -92,18 +92,16 @@ class Run:
             threading.Thread(target=_copy, args=(pipe, file, process.pid), daemon=True)
             for pipe, file in zip((process.stdout, process.stderr), files, strict=True)
         ]
-        with process:
-            with guard.watching(process.pid, None if self.keep else folder):
-                for copier in copiers:
-                    copier.start()
-                if not _ends_within(self.time_limit, process, output_copier=copiers[0]):
-                    cause = f"it passed the time limit of {self.time_limit:g} s"
-            # The pipes now end, unless a process that left the session holds them open.
+        with guard.watching(process.pid, None if self.keep else folder):
             for copier in copiers:
-                copier.join(_IDLE_SECONDS)
+                copier.start()
+            if not _ends_within(self.time_limit, process, output_copier=copiers[0]):
+                cause = f"it passed the time limit of {self.time_limit:g} s"
+        for copier in copiers:  # The pipes now end, unless a daemon that left the session has them.
+            copier.join(_IDLE_SECONDS)
         if any(file.tell() > MAX_FILE_BYTES for file in files):
             cause = f"it was stopped for printing more than {MAX_FILE_BYTES // 2**20} MiB"
-        return process.returncode, cause
+        return process.wait(), cause
 
 
 def _ends_within(
@@ -127,8 +125,12 @@ def _ends_within(
 
 
 def _copy(pipe: IO[bytes], file: IO[bytes], leader: int) -> None:
-    """Save what a program prints, and stop it if that has no end."""
-    with suppress(ValueError):  # closed, since the run is over
+    """Save what a program prints, and stop it if that has no end.
+
+    Only this closes the pipe. If it were closed during a read, a later run's pipe could get its
+    descriptor, and that run's output would be taken.
+    """
+    with pipe, suppress(ValueError):  # the file is closed, since the run is over
         while chunk := pipe.read(_CHUNK_BYTES):
             file.write(chunk)
             if file.tell() > MAX_FILE_BYTES:

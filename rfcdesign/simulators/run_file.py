@@ -6,13 +6,14 @@ import math
 import os
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from rfcdesign.core.errors import RfcError, abridged
 from rfcdesign.files import cells
 from rfcdesign.files.access import check_writable, read_text, write_atomically
+from rfcdesign.files.spreadsheets import is_spreadsheet
 from rfcdesign.files.tables import read_table
 from rfcdesign.sensitivity.runs.columns import INPUT_MARK, OUTPUT_MARK
 from rfcdesign.simulators.points import Point, Points, points_in
@@ -30,16 +31,15 @@ class RunFile:
 
     Attributes:
         outcomes: By the row of the points, for the runs that have ended.
-        unused: The columns of the points that no argument names, which are therefore no inputs.
         reused: How many of the runs an earlier command made.
     """
 
     def __init__(self, path: Path, points: Points, program: Program, accept_edit: bool) -> None:
         self._path, self._points, self._program = path, points, program
         command = program._command
-        self.unused = [name for name in points.names if name not in command.mentioned]
         self._headings = [
-            (_UNUSED_MARK if name in self.unused else INPUT_MARK) + name for name in points.names
+            (INPUT_MARK if name in command.mentioned else _UNUSED_MARK) + name
+            for name in points.names
         ]
         self._contents = command.contents()
         # The letter keeps a spreadsheet from taking it for a number.
@@ -56,7 +56,7 @@ class RunFile:
         """Those of the failed runs, in the order of the points."""
         return [outcome.error for _, outcome in sorted(self.outcomes.items()) if outcome.error]
 
-    def complete(self, retry: bool) -> None:
+    def complete(self, retry: bool, say: Callable[[str], None]) -> None:
         """Make the runs that are missing and, to `retry`, those that failed."""
         finished = {row for row, outcome in self.outcomes.items() if not (retry and outcome.error)}
         self.outcomes = {row: self.outcomes[row] for row in finished}
@@ -68,6 +68,8 @@ class RunFile:
             with closing(runs):
                 for row, outcome in runs:
                     self._check_unedited()
+                    if outcome.outputs and not self._outputs:
+                        say(f"The program's outputs are {abridged(list(outcome.outputs), 20)}.")
                     self._add(row, outcome, rewrite=not is_rewritten)
                     is_rewritten = True
             if not self._outputs:
@@ -118,7 +120,8 @@ class RunFile:
     def _read(self, accept_edit: bool) -> None:
         text = read_text(self._path)
         try:
-            header, *lines = filter(any, csv.reader(io.StringIO(text, newline="")))
+            rows_read = csv.reader(io.StringIO(text, newline=""), skipinitialspace=True)
+            header, *lines = filter(any, ([cell.strip() for cell in row] for row in rows_read))
         except (csv.Error, ValueError):
             header, lines = [], []
         if header[-len(_LAST_HEADINGS) :] != _LAST_HEADINGS:
@@ -165,12 +168,18 @@ class RunFile:
 
     def _outcome(self, written: Sequence[str]) -> Outcome:
         *values, status, error = written
-        outputs = dict(zip(self._outputs, map(cells.number, values), strict=True))
+        try:  # strictly, since the file is written again: "1,500" must not become 1.5
+            numbers = [float(value or "nan") for value in values]
+        except ValueError:
+            raise self._refusal(
+                f"has an output that is no plain number: {abridged(values)}"
+            ) from None
+        outputs = dict(zip(self._outputs, numbers, strict=True))
         exit_status = int(cells.number(status)) if cells.is_number(status) else None
         return Outcome(outputs, exit_status, cells.text(error))
 
     def _refusal(self, cause: str) -> RfcError:
-        return RfcError(f"{self._path} {cause}: choose another name, or move that file away")
+        return RfcError(f"{self._path} {cause}; undo any change to it, or choose another --out")
 
 
 def _as_value(cell: str) -> float | str:
@@ -185,18 +194,34 @@ def _identity(point: Point) -> tuple[object, ...]:
 
 
 def simulate_file(
-    program: Program, points: Path, out: Path, *, retry: bool, accept_edit: bool
+    program: Program,
+    points: Path,
+    out: Path,
+    *,
+    retry: bool,
+    accept_edit: bool,
+    say: Callable[[str], None],
 ) -> RunFile:
-    """Run a program at each row of the file `points`, except those whose runs are in `out`."""
+    """Run a program at each row of the file `points`, except those whose runs are in `out`.
+
+    `say` gets what a user should check early, before hours are spent on runs that lack it.
+    """
     mentioned = program._command.mentioned
-    table = points_in(read_table(points, mentioned), mentioned)
-    program._command.check_names(table.names)
+    table = read_table(points, mentioned)
+    planned = points_in(table, mentioned)
+    program._command.check_names(planned.names)
     check_writable(out)
+    if is_spreadsheet(out):
+        raise RfcError(f"the runs are written as CSV, not as {out}: end the name with .csv")
     if out.exists() and out.samefile(points):
         raise RfcError(f"{out} is an input, and would be overwritten: choose another name")
     with _locked(out):
-        runs = RunFile(out, table, program, accept_edit)
-        runs.complete(retry)
+        runs = RunFile(out, planned, program, accept_edit)
+        for note in table.notes:
+            say(note)
+        if unused := [name for name in planned.names if name not in mentioned]:
+            say(f"No argument names {abridged(unused)}, so the table marks that as unused.")
+        runs.complete(retry, say)
     return runs
 
 

@@ -211,7 +211,7 @@ def test_a_table_of_failures_does_not_stand_in_a_corrected_commands_way(run, scr
 def test_old_results_among_the_points_do_not_hide_the_new_ones(run, script):
     script('echo "mass = ${1}0"; echo "cost = ${1}1"')
     Path("points.csv").write_text("a,mass\n1,7\n2,8\n")
-    run(*simulate("--workers", 0))
+    assert "outputs are mass, cost" in run(*simulate("--workers", 0)).err
     assert rfc.read_runs("runs.csv", output="mass")[1].tolist() == [10, 20]
 
 
@@ -240,12 +240,16 @@ def test_bad_input_is_refused_before_any_run_and_nothing_is_lost(run, script):
     assert "no program './solvr'" in refusal(*simulate(command=("./solvr", "{a}")))
     assert "unknown input 'gap'" in refusal(*simulate(command=("./solver", "{gap}")))
     assert "another command" in refusal(*simulate(command=("./solver", "{a}", "--fine")))
+    assert "written as CSV" in refusal(*simulate("--out", "runs.xlsx"))
     assert "is an input" in refusal(*simulate("--out", "points.csv"))
     assert "not a table as simulate writes" in refusal(*simulate("--out", "solver"))
     with FileLock(".runs.csv.lock"):
         assert "another command is writing" in refusal(*simulate())
     points(1, 3)
     assert "other points" in refusal(*simulate())
+    stored = stored.replace(b"1.0", b'"1,000"')  # as a spreadsheet may save it
+    Path("runs.csv").write_bytes(stored)
+    assert "no plain number" in refusal(*simulate())
     assert "needs the variables" in refusal("sample", "--size", 5)
     assert "exists" in refusal("sample", "--size", 5, "--bounds", "a=0:1", "--out", "runs.csv")
 

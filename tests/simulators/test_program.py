@@ -1,4 +1,5 @@
 import math
+import shutil
 import sys
 from pathlib import Path
 
@@ -31,6 +32,7 @@ SIZES = {"w": (1, 3), "h": (1, 3)}
             dict.fromkeys("abc", math.nan),
         ),
         ('{"a": 1, "b"\nc = 3', {"c": 3}),
+        ("a = 1\n50%\r100%\ra = 2\n", {"a": 2}),
     ],
 )
 def test_what_counts_as_an_output(printed, outputs):
@@ -102,6 +104,13 @@ def test_a_filter_that_outlasts_the_program_has_the_last_word(script):
     assert rfc.Program([solver, "{a}"])({"a": [1]})["y"].tolist() == [2]
 
 
+def test_a_daemon_that_holds_the_output_open_takes_none_from_later_runs(script):
+    if not shutil.which("setsid"):
+        pytest.skip("needs setsid")
+    solver = script('[ $1 != 0 ] || { setsid sleep 5 2>/dev/null & sleep 0.1; }; echo "y = $1"')
+    assert rfc.Program([solver, "{a}"], workers=0)({"a": range(9)})["y"].tolist() == [*range(9)]
+
+
 def test_a_sorted_table_may_begin_with_failures(script):
     solver = script('[ $1 -ge 20 ] && echo "y = $1"')
     assert rfc.Program([solver, "{a}"], workers=0)({"a": range(40)})["y"].count() == 20
@@ -147,6 +156,7 @@ def test_a_study_takes_outputs_by_name_and_resumes(script, workers):
         (["./solver", 3], {}, "plain text"),
         (["./solver"], {}, "no argument names an input"),
         (["./solver", "{A}"], {}, "did you mean 'a'"),
+        (["./solver", "{a:.3f}", "{a}"], {}, "leave the format out"),
         (["./solver", "{b}"], {}, "row 1: b is ''"),
         (["./solver", "{a}"], {"time_limit": 0}, "time_limit is 0"),
         (["./solver", "{a}"], {"workers": -1}, "workers is -1"),
