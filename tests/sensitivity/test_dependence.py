@@ -123,6 +123,19 @@ def test_the_links_give_the_blocks_of_inputs():
     assert blocks.tolist() == [0, 0, 1, 1, 2, *[3] * 10]
 
 
+def test_a_disc_a_product_and_a_sum_of_squares_are_dependent():
+    u = np.random.default_rng(0).uniform(-1, 1, (800, 6))
+    assert not is_dependent(u)
+    assert is_dependent(u[np.hypot(u[:, 0], u[:, 1]) < 1])
+    assert is_dependent(np.c_[u, u[:, 0] * u[:, 1]])
+    assert is_dependent(np.c_[u, (u**2).sum(axis=1)])
+
+
+def test_the_patterns_of_sobol_points_are_no_dependence_under_stated_distributions():
+    x = norm.ppf(qmc.Sobol(16, rng=0).random(512))
+    assert not prepare_runs(x, x.sum(axis=1), variables=[norm()] * 16).correlated
+
+
 def test_a_property_of_a_category_is_dependent_whatever_the_order_of_the_names():
     rng = np.random.default_rng(0)
     alloy = rng.integers(0, 6, 120)

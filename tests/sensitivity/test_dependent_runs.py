@@ -54,16 +54,36 @@ def test_blocks_get_indices_where_no_copula_fits(tmp_path):
     report.save(tmp_path / "report.html")
 
 
-def test_the_test_of_a_copula_tells_its_tables_from_others():
-    def fits(x):
-        law = ObservedLaw(as_variables(2), x, [(0, 1)], (), lambda points: points[:, 0], seed=0)
-        return not law.misfits
+def fits(x):
+    n = x.shape[1]
+    law = ObservedLaw(as_variables(n), x, [tuple(range(n))], (), lambda x: x[:, 0], seed=0)
+    return not law.misfits
 
+
+def test_the_test_of_a_copula_tells_its_tables_from_others():
     assert sum(fits(np.exp(gaussian_runs(200, seed)[:, :2])) for seed in range(10)) >= 9
     assert not any(fits(ordered_runs(200, seed).to_numpy()[:, :2]) for seed in range(5))
     z = np.random.default_rng(0).normal(size=(200, 2))
     assert not fits(np.c_[z[:, 0], z[:, 0] ** 2 + 0.3 * z[:, 1]])
     assert not fits(np.c_[z[:, 0], 2 * z[:, 0]])
+
+
+def test_no_copula_fits_a_wavy_link_or_one_curved_pair_among_many():
+    rng = np.random.default_rng(1)
+    u = rng.random(200)
+    assert not fits(np.c_[u, u + 0.3 * np.sin(4 * np.pi * u) + 0.08 * rng.normal(size=200)])
+    z = rng.normal(size=(200, 8)).cumsum(axis=1)
+    assert fits(z)
+    assert not fits(np.c_[z, z[:, 0] ** 2 + rng.normal(size=200)])
+
+
+def test_an_output_among_the_inputs_and_a_stated_copula_are_refused():
+    x = ordered_runs(50)
+    runs = x.assign(y=x.b + x.c)
+    with pytest.raises(rfc.RfcError, match="the output y is also among the inputs"):
+        rfc.analyze_runs(runs, runs.y)
+    with pytest.raises(rfc.RfcError, match="give only the marginals"):
+        rfc.analyze_runs(x, runs.y, variables=as_variables(3).with_copula(MATRIX))
 
 
 def test_dependent_columns_of_a_file_must_be_named_as_inputs(tmp_path):

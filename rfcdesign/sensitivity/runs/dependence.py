@@ -17,10 +17,11 @@ _STRONG_LINK = 1e-3  # a strong relation that counts as a link
 _WEAK_LINK = 1e-5  # a weaker correlation that counts as one
 _STRONG = 0.5  # the correlation above which a relation is strong
 _NEARLY_EXACT = 0.99
-_WAYS = 4  # of predicting a column, which share those chances
+_WAYS = 5  # of predicting a column, which share those chances
 _UNIFORM_KURTOSIS = 1.8  # the largest fourth moment that ranks without ties can have
 _RIDGE = 1e-9  # lets a correlation matrix be inverted although one column repeats another
 _LEAST_CROSSED_POINTS = 16
+_STRATIFIED = 0.025  # Cramér and von Mises's statistic; 99 in 100 random samples exceed it
 
 
 class _Relations(NamedTuple):
@@ -48,18 +49,30 @@ class DependenceTest:
     A column's ranks are predicted from those of one other column, of all the others, and from a
     parabola in one other. For the columns in `categorical`, the means of the categories take the
     parabola's place. Its values are also predicted from all the others', which shows fractions
-    that add up to 1. A relation weaker than `least_strength`, which may differ by pair, is
-    never a link.
+    that add up to 1. And its distance from its median is predicted from another column's, which
+    shows a disc or a product. A relation weaker than `least_strength`, which may differ by pair,
+    is never a link.
+
+    Sobol' points and composite designs have faint curves and related distances. So between two
+    columns of a design, a curve counts only if it is strong, and the distances do not count. Such
+    columns lie on a grid, fill their range evenly, or are listed in `designed`.
     """
 
     def __init__(
-        self, x: Floats, categorical: Collection[int] = (), least_strength: float | Floats = 0.0
+        self,
+        x: Floats,
+        categorical: Collection[int] = (),
+        least_strength: float | Floats = 0.0,
+        designed: Collection[int] = (),
     ) -> None:
         self._columns = range(x.shape[1])
         self._least_strength = np.broadcast_to(least_strength, (x.shape[1], x.shape[1]))
         self._runs = int(crossed_points(x)[1].max()) + 1
         ranks = _standardised(np.column_stack([_ranks(column) for column in x.T]))
         self._ranks, self._values = _Moments(ranks), _Moments(_standardised(x))
+        self._distances = _Moments(_standardised(ranks**2))
+        of_design = [axis in designed or _is_regular(column) for axis, column in enumerate(x.T)]
+        self._both_designed = np.outer(of_design, of_design)
         curves = (_curves(column, axis in categorical) for axis, column in enumerate(ranks.T))
         projections = [basis.T @ ranks for basis in curves]
         self._curve_terms = np.array([[max(len(projection), 1)] for projection in projections])
@@ -71,11 +84,11 @@ class DependenceTest:
         Its connected components are the blocks of inputs that are independent of each other.
         """
         columns = self._columns if columns is None else columns
-        least_strength = self._least_strength[np.ix_(columns, columns)]
+        pairs = np.ix_(columns, columns)
+        least_strength = self._least_strength[pairs]
         linked = np.zeros(least_strength.shape, bool)
         for strength, chance, is_curved in self._relations(columns):
-            # Sobol' points trace faint curves in some pairs, so a curve counts only if strong.
-            weak_level = 0 if is_curved else _WEAK_LINK
+            weak_level = np.where(is_curved & self._both_designed[pairs], 0, _WEAK_LINK)
             level = np.where(strength > _STRONG, _STRONG_LINK, weak_level)
             linked |= (chance < level) & (strength >= least_strength)
         return linked | linked.T
@@ -110,7 +123,26 @@ class DependenceTest:
         by_values = f_test(multiple * (multiple > _NEARLY_EXACT), values, others, tests=n)
         curved = f_test(self._curved[pairs], ranks, self._curve_terms[list(columns)], n * others)
         straight = [_Relations(*way, is_curved=False) for way in (plain, by_ranks, by_values)]
-        return [*straight, _Relations(*curved, is_curved=True)]
+        correlation = self._distances.correlation[pairs] * ~self._both_designed[pairs]
+        by_distances = f_test(correlation, self._distances, 1, tests=n * others / 2)
+        return [*straight, *(_Relations(*way, is_curved=True) for way in (curved, by_distances))]
+
+
+def is_stratified(u: Floats) -> bool:
+    """Whether probabilities fill the range from 0 to 1 more evenly than a random sample would.
+
+    The columns of Latin hypercubes, and of Sobol' and Halton sequences, do.
+    """
+    middles = (np.arange(len(u)) + 0.5) / len(u)
+    return bool(1 / (12 * len(u)) + np.sum((np.sort(u) - middles) ** 2) < _STRATIFIED)
+
+
+def _is_regular(column: Floats) -> bool:
+    """Whether a column's values recur, as on a grid, or are stratified over their range."""
+    levels = np.unique(column)
+    if len(levels) <= max(len(column) / 2, 1):
+        return True
+    return is_stratified((levels - levels[0]) / np.ptp(levels))
 
 
 def _multiple_correlations(correlation: Floats, runs: int) -> Floats:

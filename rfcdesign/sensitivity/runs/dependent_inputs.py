@@ -13,10 +13,9 @@ from scipy import ndimage
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, abridged
 from rfcdesign.core.subsets import connected
-from rfcdesign.sensitivity.runs.dependence import DependenceTest, one_at_a_time
+from rfcdesign.sensitivity.runs.dependence import DependenceTest, is_stratified, one_at_a_time
 from rfcdesign.sensitivity.runs.inputs import InputColumns, Plan
 from rfcdesign.sensitivity.runs.tables import numbers_runs
-from rfcdesign.variables.marginals import Marginal
 
 # The first rows of a Sobol' sequence have columns that follow each other closely. So in a Saltelli
 # design with few base rows, a column is dependent only if it all but repeats another, and the
@@ -24,7 +23,6 @@ from rfcdesign.variables.marginals import Marginal
 _FEW_BASE_ROWS_PER_INPUT = 20
 _NEARLY_EQUAL = 0.9
 _EVEN_SPREAD = 1.5  # Kolmogorov's statistic; a uniform sample exceeds it once in 50
-_STRATIFIED = 0.99  # the share of random samples that are less even
 
 
 @dataclass(frozen=True)
@@ -102,11 +100,12 @@ def check_independence(
 
 
 def _test(columns: InputColumns, plan: Plan, x: Floats) -> DependenceTest:
-    few_base_rows = _FEW_BASE_ROWS_PER_INPUT * len(columns.by_name)
-    if plan.saltelli is None or len(plan.saltelli.ends) >= few_base_rows:
-        return DependenceTest(x, columns.categorical)
-    least_strength = np.where(plan.saltelli.inseparable(plan.x), _NEARLY_EQUAL, np.inf)
-    return DependenceTest(x, columns.categorical, least_strength)
+    if plan.saltelli is None:
+        return DependenceTest(x, columns.categorical, designed=_stratified_axes(columns, x))
+    least_strength: float | Floats = 0.0
+    if len(plan.saltelli.ends) < _FEW_BASE_ROWS_PER_INPUT * len(columns.by_name):
+        least_strength = np.where(plan.saltelli.inseparable(plan.x), _NEARLY_EQUAL, np.inf)
+    return DependenceTest(x, columns.categorical, least_strength, designed=range(x.shape[1]))
 
 
 def _weak_dependence(test: DependenceTest, columns: InputColumns, plan: Plan) -> Dependence:
@@ -115,10 +114,7 @@ def _weak_dependence(test: DependenceTest, columns: InputColumns, plan: Plan) ->
     if not pairs:
         return Dependence(clear=False, possible=False, notes=[])
     related = {axis for pair in pairs for axis in pair[:2]}
-    designed = all(
-        _is_stratified(plan.x[plan.draws, axis], columns.stated.get(names[axis]))
-        for axis in related
-    )
+    designed = related <= _stratified_axes(columns, plan.x[plan.draws])
     listed = abridged([f"{names[i]} and {names[j]} ({size:.2f})" for i, j, size in pairs], 3)
     note = (
         f"In these runs, some inputs correlate more than is usual by chance: {listed}. "
@@ -128,16 +124,14 @@ def _weak_dependence(test: DependenceTest, columns: InputColumns, plan: Plan) ->
     return Dependence(clear=False, possible=not designed, notes=[note])
 
 
-def _is_stratified(column: Floats, stated: Marginal | None) -> bool:
-    """Whether a column fills its stated distribution more evenly than a random sample would.
-
-    The columns of Latin hypercubes, and of Sobol' and Halton sequences, do.
-    """
-    from scipy.stats import cramervonmises
-
-    if stated is None or stated.levels is not None:
-        return False
-    return bool(cramervonmises(column, stated.cdf).pvalue > _STRATIFIED)
+def _stratified_axes(columns: InputColumns, x: Floats) -> set[int]:
+    """The columns that fill their stated distribution as evenly as a design does."""
+    marginals = enumerate(map(columns.stated.get, columns.by_name))
+    return {
+        axis
+        for axis, marginal in marginals
+        if marginal and marginal.levels is None and is_stratified(marginal.cdf(x[:, axis]))
+    }
 
 
 def _dependent_columns(test: DependenceTest, order: Sequence[int]) -> dict[int, list[int]]:

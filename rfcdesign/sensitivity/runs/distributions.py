@@ -24,8 +24,8 @@ from rfcdesign.variables.marginals import Marginal
 from rfcdesign.variables.variables import (
     Variables,
     VariablesLike,
-    as_variables,
     checked_names,
+    joint_variables,
     numbered,
 )
 
@@ -43,7 +43,12 @@ def match_variables(
     names = checked_names(table.names) if table.names else numbered(width)
     if variables is None:
         return names, {}, {}
-    given = as_variables(variables, "a table of runs")
+    given = joint_variables(variables)
+    if given.copula:
+        raise RfcError(
+            "the variables have a copula, but a table's runs themselves show how its inputs depend "
+            "on each other: give only the marginals, as a list or by name"
+        )
     if table.names is None and len(given) == width:
         names = given.names
     # The column of each given variable, or "" if it has none.

@@ -5,6 +5,7 @@ from functools import partial
 from itertools import combinations
 
 import numpy as np
+from numpy.polynomial.legendre import legvander
 from scipy import special
 
 from rfcdesign.core import streams
@@ -15,9 +16,10 @@ from rfcdesign.sensitivity.sampling.laws import BlockLaw, GaussianLaw
 from rfcdesign.variables.copula import Copula, normal_scores, probabilities
 from rfcdesign.variables.variables import Variables
 
-_MISFIT_LEVEL = 0.01  # the chance that a table with a Gaussian copula is taken for one without
+_MISFIT_LEVEL = 0.01  # the nominal chance that a Gaussian copula is taken for another
 _SIMULATED_TABLES = 100
 _MOST_TESTED = 5000  # runs
+_DEGREE = 6  # of the polynomials in an input that a residual is held against
 _SINGULAR = 1e-6  # the eigenvalue of correlations below which some inputs fix another
 
 
@@ -90,25 +92,26 @@ class ObservedLaw:
         return np.argsort(effects, kind="stable")
 
     def _is_gaussian(self, block: Axes) -> bool:
-        """Whether the scores have the skewness and kurtosis of tables drawn from the copula."""
+        """Whether the scores have the shape of tables that are drawn from the copula."""
         if self._variables.discrete[list(block)].any():
             return False
         x = self._generator.permutation(np.unique(self._x[:, block], axis=0))[:_MOST_TESTED]
         weights = np.full(len(x), 1 / len(x))
-        matrix = _correlations(_scores(x, weights), weights)
+        scores = _scores(x, weights)
+        matrix = _correlations(scores, weights)
         if np.linalg.eigvalsh(matrix)[0] < _SINGULAR:
             return False
-        # A simulated table gets the runs' own values, and so their ties.
-        factor, values = np.linalg.cholesky(matrix), np.sort(x, axis=0)
+        # A simulated table gets the runs' own scores, and so their ties.
+        factor, values = np.linalg.cholesky(matrix), np.sort(scores, axis=0)
         shapes = []
         for _ in range(_SIMULATED_TABLES):
-            scores = self._generator.standard_normal(x.shape) @ factor.T
-            ranks = scores.argsort(axis=0).argsort(axis=0)
+            drawn = self._generator.standard_normal(x.shape) @ factor.T
+            ranks = drawn.argsort(axis=0).argsort(axis=0)
             shapes.append(_shape(np.take_along_axis(values, ranks, axis=0)))
-        level = _MISFIT_LEVEL / len(self._linked) / 3  # skewness has one tail, and kurtosis two
-        limit = -special.stdtrit(_SIMULATED_TABLES - 1, level) * np.std(shapes, axis=0, ddof=1)
-        skewness, kurtosis = _shape(x) - np.mean(shapes, axis=0)
-        return bool(skewness <= limit[0] and abs(kurtosis) <= limit[1])
+        level = _MISFIT_LEVEL / len(self._linked) / 4  # only the kurtosis has two tails
+        limits = -special.stdtrit(_SIMULATED_TABLES - 1, level) * np.std(shapes, axis=0, ddof=1)
+        skewness, kurtosis, pattern = _shape(scores) - np.mean(shapes, axis=0)
+        return bool(np.all([skewness, abs(kurtosis), pattern] <= limits))
 
 
 def _scores(x: Floats, weights: Floats) -> Floats:
@@ -127,12 +130,33 @@ def _correlations(scores: Floats, weights: Floats) -> Floats:
     return np.asarray(covariance / np.outer(deviations, deviations))
 
 
-def _shape(x: Floats) -> Floats:
-    """The scores' skewness (Móri, Rohatgi and Székely, 1993) and kurtosis (Mardia, 1970).
+def _shape(scores: Floats) -> Floats:
+    """Skewness (Móri, Rohatgi and Székely, 1993), kurtosis (Mardia, 1970) and strongest pattern.
 
-    A cube root and a logarithm make their distributions nearly normal.
+    A cube root and logarithms make their distributions nearly normal.
     """
-    scores = _scores(x, np.full(len(x), 1 / len(x)))
-    whitened = np.linalg.qr(scores - scores.mean(axis=0))[0]
+    centred = scores - scores.mean(axis=0)
+    whitened = np.linalg.qr(centred)[0]
     squares = (whitened**2).sum(axis=1)
-    return np.array([np.cbrt(np.sum((squares @ whitened) ** 2)), np.log(squares @ squares)])
+    skewness, kurtosis = np.sum((squares @ whitened) ** 2), squares @ squares
+    return np.array([np.cbrt(skewness), np.log(kurtosis), np.log(_strongest_pattern(centred))])
+
+
+def _strongest_pattern(scores: Floats) -> float:
+    """The largest correlation of a residual's level or spread with a polynomial in another score.
+
+    Under a Gaussian copula, what the other scores leave of a score is independent of them. Unlike
+    skewness and kurtosis, this shows a curve, and one odd pair among many inputs.
+    """
+    residuals = scores @ np.linalg.pinv(scores.T @ scores)
+    correlations = np.tensordot(_polynomials(residuals, 2), _polynomials(scores, _DEGREE), (0, 0))
+    of_pairs = np.abs(correlations).max(axis=(1, 3))
+    np.fill_diagonal(of_pairs, 0)
+    return float(of_pairs.max())
+
+
+def _polynomials(scores: Floats, degree: int) -> Floats:
+    """Legendre's polynomials (N, n, degree) in the probabilities, centred and of unit length."""
+    values = legvander(2 * probabilities(scores / scores.std(axis=0)) - 1, degree)[..., 1:]
+    centred = values - values.mean(axis=0)
+    return np.asarray(centred / np.linalg.norm(centred, axis=0).clip(_SINGULAR))

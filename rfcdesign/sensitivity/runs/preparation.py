@@ -231,6 +231,7 @@ def prepare_table(
     outputs, y = _read_outputs(output_table, codes)
     has_result = np.asarray(np.isfinite(y).any(axis=1))
     all_columns = read_inputs(input_table, variables, has_result)
+    _check_apart(all_columns, outputs, y)
     spelling_notes = distributions.spelling_notes(input_table, all_columns.by_name)
     is_run, totals_notes = _without_totals(all_columns, y)
     output_notes = tuple(
@@ -278,6 +279,14 @@ def _read_outputs(
     y = np.column_stack([table.numbers(place) for place in range(table.width)])
     y[np.isin(y, codes or ())] = np.nan
     return names, y
+
+
+def _check_apart(columns: InputColumns, outputs: Sequence[str | None], y: Floats) -> None:
+    """Refuse an output that is also an input, as when a whole data frame is given for X."""
+    for name, output in zip(outputs, y.T, strict=True):
+        done = np.isfinite(output)
+        if name in columns.by_name and np.array_equal(columns.by_name[name][done], output[done]):
+            raise RfcError(f"the output {name} is also among the inputs: leave it out of X")
 
 
 def _without_totals(columns: InputColumns, y: Floats) -> tuple[np.ndarray, list[str]]:
