@@ -91,6 +91,15 @@ def test_a_small_budget_leaves_the_verdict_open(problem):
     assert (report.verdict, report.evaluations <= 3000) == ("inconclusive", True)
 
 
+def test_sampling_goes_on_until_it_meets_a_rare_event():
+    def fails(x):
+        return 1.0 * (x.sum(axis=1) > 7.8)
+
+    report = rfc.analyze(fails, [norm()] * 2, copula={"x1,x2": 0.5}, budget=1_500_000)
+    low, high = report.indices.shapley_interval.T
+    assert ((low <= 0.5) & (high >= 0.5)).all()
+
+
 def test_a_claim_about_a_subset_is_refused(problem):
     with pytest.raises(rfc.RfcError, match="subsets of dependent inputs have none"):
         rfc.verify(problem, target={"x1": 0.5, "x2,x3": 0.5})

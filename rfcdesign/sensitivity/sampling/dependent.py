@@ -122,7 +122,8 @@ class DependentSampling:
                 sample.grow(power_of_two(min(sample.rows or wanted, most_rows - sample.rows)))
                 outputs = filter(sample.varies, range(self._box.width))
                 reports = {output: report_on(output) for output in outputs}
-                if all(map(suffices, reports.values())):
+                # An output that has not varied yet may be a rare event.
+                if len(reports) == self._box.width and all(map(suffices, reports.values())):
                     break
         if not reports:
             raise self._constant(0)
