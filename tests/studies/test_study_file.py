@@ -115,6 +115,14 @@ def test_composed_smooth_fields_have_their_variances(written):
     assert {term.kind for _, term in case.problem.definition.terms} == {"waves"}
 
 
+@pytest.mark.parametrize("options", ["resolution = 2", "pure = false", "lattice = true"])
+def test_a_planted_field_has_its_variance(written, options):
+    fields = f"{{ order = 3, variance = 2, {options} }}"
+    text = f'[[problems]]\ncompose = {{ variables = 3, optimum = "planted", fields = [{fields}] }}'
+    (case,) = read_study(written(HEAD + text)).cases
+    assert case.problem.variance == pytest.approx(2)
+
+
 def test_composed_fields_share_their_profiles_and_their_lowest_point(written):
     def composed(shape):
         fields = f'{{ order = [1, 2], variance = 2, landscape = "{shape}" }}'

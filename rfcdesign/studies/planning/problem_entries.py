@@ -244,7 +244,7 @@ def _compose_problem(table: _Composition, folder: Path, seed: int) -> Problem:
     for field, place, part in placed:
         weight = 1.0 if place.weight is None else place.weight
         if place.variance is not None:
-            alone = compose(field, widest, variables=variables, seed=seed)
+            alone = compose(field, widest, variables=variables, seed=seed, optimum=table.optimum)
             weight = math.sqrt(place.variance * part / alone.variance)
         terms.append(weight * field)
     passed_on = table.model_dump(include={"mean", "variance", "optimum"})
