@@ -87,7 +87,7 @@ def test_a_negative_lead_is_explained():
     uneven = visitor("uneven", lambda instance: [1 if instance % 2 and instance > 8 else 3])
     choice = tune(lines(20), [visitor("even", [2]), uneven])
     assert (choice.optimiser.name, choice.leads[0].losses) == ("even", 6)
-    assert "a rival ended lower in half or more of them, as uneven did" in said(choice)
+    assert "a rival ended better in half or more of them, as uneven did" in said(choice)
 
 
 def test_more_rounds_are_not_advised_if_all_end_alike():

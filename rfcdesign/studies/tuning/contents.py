@@ -70,7 +70,7 @@ def _doubts(close: Sequence[Lead], choice: "Choice") -> str:
     advice = "More rounds would help, unless the table's intervals are too small to matter."
     if ahead := [lead.rival for lead in close if lead.median < 0]:
         return (
-            f"Its lead is negative where a rival ended lower in half or more of them, as "
+            f"Its lead is negative where a rival ended better in half or more of them, as "
             f"{listed(ahead)} did, but too seldom or by too little to take its place. {advice}"
         )
     return advice
@@ -117,7 +117,7 @@ def _leads_table(choice: "Choice") -> Table:
     ]
     caption = (
         f"Lead: how much better the winner's {choice.measure} ended, as a median with a 95% "
-        "interval; below zero, the rival ended lower. Matched: the evaluations that the winner "
+        "interval; below zero, the rival ended better. Matched: the evaluations that the winner "
         "needed for the rival's final value. If both converge, the sooner wins the round. * marks "
         "p below 0.05 in a sign test."
     )
