@@ -24,7 +24,7 @@ def analyze(
     ],
     bounds: Bounds = None,
     variables: Annotated[
-        str | None, typer.Option(help="The number of variables, or a SALib parameter file.")
+        str | None, typer.Option(help="Their number, a TOML spec or a SALib parameter file.")
     ] = None,
     copula: Annotated[
         list[str] | None,
@@ -208,6 +208,8 @@ def _refuse(purpose: str, **options: Any) -> None:
 
 
 def _variables(variables: str | None, bounds: list[str] | None, width: int | None) -> Any:
+    from rfcdesign.synthesis.spec import read_variables
+
     if variables is None:
         return parse_bounds(bounds, width) if bounds else None
     if variables.isdecimal() and not Path(variables).exists():
@@ -224,4 +226,4 @@ def _variables(variables: str | None, bounds: list[str] | None, width: int | Non
             f"--variables is {variables!r}, and there is no such file: give a number or a SALib "
             "parameter file, or name the variables as in --bounds a=0:1,b=0:1"
         )
-    return Path(variables)
+    return read_variables(Path(variables))

@@ -47,7 +47,7 @@ def represent(
     instances: Annotated[int, typer.Option(help="How many problems to write.")] = 20,
     bounds: Bounds = None,
     variables: Annotated[
-        Path | None, typer.Option(help="A SALib parameter file with bounds or distributions.")
+        Path | None, typer.Option(help="A TOML spec with the variables, or a SALib parameter file.")
     ] = None,
     unexplained: Annotated[
         str, typer.Option(help="The variance that the fit misses: auto, fields, smooth or noise.")
@@ -73,6 +73,7 @@ def represent(
     from rfcdesign.standins.comparison import Comparison
     from rfcdesign.studies.tuning.contents import as_ranking
     from rfcdesign.studies.tuning.tune import tune
+    from rfcdesign.synthesis.spec import read_variables
 
     count = whole_number("--instances", instances, 1, _MOST_INSTANCES)
     paths = [out / f"instance-{k + 1:0{max(2, len(str(count)))}}.json" for k in range(count)]
@@ -98,12 +99,13 @@ def represent(
     x, y = read_runs(
         runs, inputs, output or [*dict.fromkeys([*(minimised or ()), *(limits or ())])] or None
     )
+    stated = read_variables(variables) if variables else None
     original = from_runs.represent(
         x,
         y,
         objectives=minimised,
         constraints=limits,
-        variables=parse_bounds(bounds, x.shape[1]) if bounds else variables,
+        variables=parse_bounds(bounds, x.shape[1]) if bounds else stated,
         unexplained=unexplained.casefold(),
         resolution=resolution,
         failed=shared.parse_codes(failed),

@@ -43,7 +43,10 @@ def is_running(pid):
     return False
 
 
-def test_analyze_and_represent_read_the_runs_without_options(run, script):
+@pytest.mark.parametrize(
+    "options", [pytest.param((), marks=pytest.mark.slow), ("--variables", "variables.toml")]
+)
+def test_analyze_and_represent_read_the_runs(run, script, options):
     Path("variables.toml").write_text(
         "[variables]\ngap = [-1, 1]\nalloy = { distribution = 'categorical', "
         "levels = ['mild steel', '-tin; soft'] }"
@@ -61,8 +64,8 @@ def test_analyze_and_represent_read_the_runs_without_options(run, script):
     assert set(x["alloy"]) == {"mild steel", "-tin; soft"}
     assert run("sample", "--variables", "variables.toml", "--size", 5, "--extend", "runs.csv").out
     assert y["mass"].dropna().equals(x["gap"][x["gap"] < 0.9])
-    assert json.loads(run("analyze", "runs.csv", "--json").out)
-    assert run("represent", "runs.csv", "--out", "like", "--instances", 1).status == 0
+    assert json.loads(run("analyze", "runs.csv", "--json", *options).out)
+    assert run("represent", "runs.csv", "--out", "like", "--instances", 1, *options).status == 0
     again = run(*simulate("--workers", 0, command=("./solver", "{gap}", "{alloy}")))
     assert "60 of 60 runs were already" in again.err
 
