@@ -158,6 +158,13 @@ def test_design_accepts_the_indices_of_a_composed_funnel(n, groups, condition):
     assert min(np.linalg.eigvalsh(hessian(problem, x))[0] for x in points(problem, 20)) > 0
 
 
+def test_a_bend_is_named_where_it_keeps_a_funnel_from_its_pairs():
+    indices = rfc.compose(rfc.Funnel(bend=2), variables=4, seed=1).indices
+    with pytest.raises(rfc.RfcError, match="Without a bend"):
+        rfc.design(indices, landscape=rfc.Funnel(bend=2))
+    assert largest_error(rfc.design(indices, landscape="funnel")) < 1e-9
+
+
 @pytest.mark.parametrize("variables", [3, [stats.binom(5, 0.4), (0, 1), stats.bernoulli(0.5)]])
 @pytest.mark.parametrize("made_by", ["compose", "design", "mixed"])
 def test_quadrature_confirms_a_bent_funnel(made_by, variables):

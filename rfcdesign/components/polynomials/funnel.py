@@ -89,11 +89,12 @@ class Funnel(Shape):
                 return bowl.recipes(part)
             most = max(most, bowl.variance)
         largest = math.floor(most * 1000 + 1e-6) / 1000
+        straighter = ". Without a bend it can hold stronger pairs" if self.bend else ""
         raise UnreachableTarget(
             f"a funnel of condition {self.condition:g} holds at most {largest:g} of this target, "
             f"not {part:g}: it has main effects, such pairs as they outweigh, and nothing of a "
             "higher order. Give it that share or less, and the rest to another shape, as in "
-            "landscape={'funnel': share, 'smooth': rest}"
+            f"landscape={{'funnel': share, 'smooth': rest}}{straighter}"
         )
 
     def _bowls(
