@@ -118,8 +118,9 @@ def _leads_table(choice: "Choice") -> Table:
     caption = (
         f"Lead: how much better the winner's {choice.measure} ended, as a median with a 95% "
         "interval; below zero, the rival ended better. Matched: the evaluations that the winner "
-        "needed for the rival's final value. If both converge, the sooner wins the round. * marks "
-        "p below 0.05 in a sign test."
+        "needed for the rival's final value. If they end within the tolerance, about "
+        f"{_value(_tolerance(choice))}, the sooner wins the round, whatever the lead's sign. "
+        "* marks p below 0.05 in a sign test."
     )
     title = f"The winner on {counted(len(choice.fresh), choice.fresh_noun)}"
     return Table(title, ["rival", "won/tied/lost", "lead", "matched"], rows, caption)
