@@ -109,7 +109,7 @@ def _numbers(table: pd.DataFrame, labels: list[str]) -> pd.Series:
     return table.groupby(labels, sort=False, dropna=False).ngroup()
 
 
-def _blocks(runs: pd.DataFrame, over: Block) -> pd.Series:
+def _blocks(runs: pd.DataFrame, over: str) -> pd.Series:
     """For each run, the number of its block: an independent observation of all optimisers.
 
     An instance has the same seed at every value of a sweep, even where the dimension moves with
