@@ -19,7 +19,12 @@ from rfcdesign.sensitivity.runs.analysis import analyze_table
 from rfcdesign.sensitivity.runs.latin_hypercube import RUNS_PER_LEVEL, designed_runs, keeping_runs
 from rfcdesign.sensitivity.runs.preparation import prepare_table
 from rfcdesign.sensitivity.sampling import dependent, estimation, verification
-from rfcdesign.sensitivity.sampling.interactions import NO_SEARCH, Search, find_interactions
+from rfcdesign.sensitivity.sampling.interactions import (
+    NO_BUDGET,
+    NO_SEARCH,
+    Search,
+    find_interactions,
+)
 from rfcdesign.sensitivity.sampling.pick_freeze import PickFreeze
 from rfcdesign.sensitivity.sampling.replicates import stated_indices
 from rfcdesign.sensitivity.shapley_claims import claimed_effects
@@ -192,7 +197,9 @@ def with_verdict(box: BlackBox, request: Request, budget: int) -> Report:
     # A problem goes as itself, since what it states of itself is shown beside the estimates.
     function = box.function if isinstance(box.function, Problem) else box
     left = budget - box.evaluations
-    search = _search(box, request, left)
+    search, most_mixes = _search(box, request, left)
+    singles = [(axis,) for axis in range(len(request.variables))]
+    subsets, unsearched = search.choose(most_mixes, paid=singles)
     report = verification.verify_function(
         function,
         request.variables,
@@ -201,25 +208,27 @@ def with_verdict(box: BlackBox, request: Request, budget: int) -> Report:
         left - search.evaluations,
         request.seed,
         request.groups,
-        search.subsets,
+        subsets,
     )
-    unchecked, notes = search.unsearched + report.unchecked, report.notes + request.target.notes
+    unchecked, notes = unsearched + report.unchecked, report.notes + request.target.notes
     report = replace(report, unchecked=unchecked, notes=notes)
     return _sampled(report, request, box.evaluations + search.evaluations)
 
 
-def _search(box: BlackBox, request: Request, budget: int) -> Search:
-    """With an eighth of the budget at most, for as many subsets as the rest can estimate."""
+def _search(box: BlackBox, request: Request, budget: int) -> tuple[Search, int]:
+    """A search with an eighth of the budget at most, and the mixes that the rest can afford."""
     assert request.claimed is not None
     if verification.covers_every_subset(request.claimed, budget):
-        return Search((), 0, ())
+        return Search({}, 0, ()), 0
     if not request.interactions:
-        return NO_SEARCH
+        return NO_SEARCH, 0
     spare = min(budget // 2, budget - request.least_budget)
     cost = 2 * request.row_cost  # a verdict takes each mix from both sides
     per_row = spare * 3 // 4 // _SOUND_ROWS
     most_mixes = max(per_row // 2 - cost, min(per_row, cost))
-    return find_interactions(box, request.variables, spare // 4, most_mixes, request.seed)
+    if most_mixes < 2:
+        return NO_BUDGET, 0
+    return find_interactions(box, request.variables, spare // 4, request.seed), most_mixes
 
 
 def _sampled(report: Report, request: Request, earlier: int) -> Report:

@@ -54,6 +54,15 @@ def test_intervals_cover_on_a_few_seeds(n, budget, precision):
     assert coverage(smooth, n, budget, precision, seeds=6).min() >= least_coverage(6)
 
 
+@pytest.mark.parametrize(("n", "budget"), [(3, 5_000), (8, 20_000)])
+def test_a_rough_function_gets_its_interactions_on_a_small_budget(n, budget):
+    problem, _, exact = rough(n)
+    indices = rfc.analyze(problem, budget=budget).indices
+    for axes in (0, 2), (0, 1, 2):
+        low, high = indices.intervals[axes]
+        assert low <= exact.share(axes) <= high < low + 0.4
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("case", [smooth, rough])
 @ROUTES

@@ -6,7 +6,7 @@ only the term of u itself is the same on both sides. So the mean product of the 
 `2^|u| Var(f_u)`, and its noise comes from the supersets of u alone, not from the whole function.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -64,21 +64,37 @@ class Contrasts:
         self, function: Callable[[Floats], Floats], a: Floats, b: Floats
     ) -> tuple[Floats, Floats]:
         """Both sides (contrasts, N), scaled so that their mean product is the variance itself."""
-        left, right = self._mixes(function, a, b), self._mixes(function, b, a)
+        return self.sides_from(*mix_values(function, self.swaps, a, b))
+
+    def sides_from(self, left: Floats, right: Floats) -> tuple[Floats, Floats]:
+        """The same, from the `mix_values` of its swaps."""
         return self._signs @ left * self._scale, self._signs @ right * (self._scale * self._parity)
 
-    def _mixes(self, function: Callable[[Floats], Floats], base: Floats, other: Floats) -> Floats:
-        """Small mixes go to the function together, so that a call is worth its threads."""
-        values = np.empty((len(self.swaps), len(base)))
-        swapped = [swap[0] if len(swap) == 1 else list(swap) for swap in self.swaps]
-        together = max(1, min(_CALL_ROWS // len(base), _CALL_NUMBERS // base.size, len(swapped)))
-        mixes = np.tile(base, (together, 1, 1))
-        for first in range(0, len(swapped), together):
-            batch = list(zip(mixes, swapped[first : first + together], strict=False))
-            for mix, columns in batch:
-                mix[:, columns] = other[:, columns]
-            y = function(mixes[: len(batch)].reshape(-1, base.shape[1]))
-            values[first : first + together] = y.reshape(len(batch), -1)
-            for mix, columns in batch:
-                mix[:, columns] = base[:, columns]
-        return values
+
+def mix_values(
+    function: Callable[[Floats], Floats], swapped: Collection[Axes], a: Floats, b: Floats
+) -> tuple[Floats, Floats]:
+    """The values (swaps, N) with each swap's columns from B and the rest from A, and vice versa."""
+    columns = [swap[0] if len(swap) == 1 else list(swap) for swap in swapped]
+    return _one_side(function, columns, a, b), _one_side(function, columns, b, a)
+
+
+def _one_side(
+    function: Callable[[Floats], Floats],
+    swapped: Sequence[int | list[int]],
+    base: Floats,
+    other: Floats,
+) -> Floats:
+    """Small mixes go to the function together, so that a call is worth its threads."""
+    values = np.empty((len(swapped), len(base)))
+    together = max(1, min(_CALL_ROWS // len(base), _CALL_NUMBERS // base.size, len(swapped)))
+    mixes = np.tile(base, (together, 1, 1))
+    for first in range(0, len(swapped), together):
+        batch = list(zip(mixes, swapped[first : first + together], strict=False))
+        for mix, columns in batch:
+            mix[:, columns] = other[:, columns]
+        y = function(mixes[: len(batch)].reshape(-1, base.shape[1]))
+        values[first : first + together] = y.reshape(len(batch), -1)
+        for mix, columns in batch:
+            mix[:, columns] = base[:, columns]
+    return values

@@ -62,7 +62,7 @@ class Estimation:
             for place in range(m)
         ]
         # A search follows one output's residual, so it would not serve several in one pass.
-        self._may_search = interactions and len(self._outputs) == 1
+        self._may_search = interactions and m == 1 and not self._outputs[0].is_determined
         self._cost = row_cost(len(sample.variables), len(groups))
 
     def run(self) -> list[Report | RfcError]:

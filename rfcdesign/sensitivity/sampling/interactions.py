@@ -20,7 +20,7 @@ from rfcdesign.core import progress
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.functions import Function, checked_values
 from rfcdesign.core.subsets import Axes, graded, subsets_of
-from rfcdesign.sensitivity.sampling.contrasts import Contrast, Contrasts, swaps
+from rfcdesign.sensitivity.sampling.contrasts import Contrast, Contrasts, mix_values, swaps
 from rfcdesign.sensitivity.sampling.replicates import SAMPLING
 from rfcdesign.sensitivity.sampling.sequences import Stream, power_of_two
 from rfcdesign.sensitivity.sampling.statistics import RESOLVED_ORDER
@@ -56,14 +56,48 @@ class _Branch(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
-    """The subsets worth estimating, what finding them cost, and sentences on what was left out."""
+    """What a search found, what it cost, and sentences on what it left out.
 
-    subsets: tuple[Axes, ...]
+    `candidates` has the share and its error of each subset that may matter.
+    """
+
+    candidates: dict[Axes, tuple[float, float]]
     evaluations: int
     unsearched: tuple[str, ...]
 
+    def choose(
+        self, most_mixes: int, paid: Collection[Axes] = ()
+    ) -> tuple[tuple[Axes, ...], tuple[str, ...]]:
+        """The subsets to estimate with so many more mixes in a row, and all that is left out.
 
-NO_SEARCH = Search((), 0, ("Interactions were not searched for.",))
+        A subset needs two mixes for each of its parts, unless that part is `paid` for already.
+        The parts therefore come with it.
+        """
+        kept, dropped = set(paid), set()
+        room, doubtful = most_mixes, _DOUBTFUL_MIXES
+        for axes, (share, error) in sorted(self.candidates.items(), key=_promise, reverse=True):
+            parts = set(subsets_of(axes)) - kept
+            if share < error:
+                room, doubtful = min(room, doubtful), most_mixes
+            if 2 * len(parts) <= room:
+                kept |= parts
+                room -= 2 * len(parts)
+            else:
+                dropped.add(axes)
+        subsets = tuple(sorted((axes for axes in kept if len(axes) > 1), key=graded))
+        if count := len(dropped - kept):
+            note = f"{count:,} small or doubtful interactions were not estimated."
+            return subsets, (*self.unsearched, note)
+        return subsets, self.unsearched
+
+
+def _promise(candidate: tuple[Axes, tuple[float, float]]) -> tuple[bool, float]:
+    _, (share, error) = candidate
+    return share >= error, share + error
+
+
+NO_SEARCH = Search({}, 0, ("Interactions were not searched for.",))
+NO_BUDGET = Search({}, 0, ("The budget was too small to search for interactions.",))
 
 
 def threshold(n: int) -> float:
@@ -75,19 +109,18 @@ def find_interactions(
     function: Function,
     variables: Variables,
     budget: int,
-    most_mixes: int,
     seed: int,
     among: Collection[int] | None = None,
     share: float = 1.0,
 ) -> Search:
-    """Spend at most `budget`, and choose subsets that add at most `most_mixes` to each row.
+    """Search with at most `budget` evaluations.
 
     Only the inputs `among` are known to interact. `function` may be a part of the output, with
     this `share` of its variance.
     """
     n = len(variables)
-    if budget < _ROWS[0] * (4 * n + 32) or most_mixes < 2:
-        return Search((), 0, ("The budget was too small to search for interactions.",))
+    if budget < _ROWS[0] * (4 * n + 32):
+        return NO_BUDGET
     rows = min(max(power_of_two(budget / (8 * n * math.log2(2 * n))), _ROWS[0]), _ROWS[1])
     stream = Stream(2 * n, 1, seed, "interaction search")
     u = np.vstack([block for _, block in stream.blocks(4 * rows, 4 * rows)])
@@ -95,7 +128,7 @@ def find_interactions(
     plain = checked_values(function, np.vstack([a, b]), variables.names)
     spent, origin, span = len(plain), plain[0], np.ptp(plain)
     if not span:
-        return Search((), spent, ("The function varies too rarely to search for interactions.",))
+        return Search({}, spent, ("The function varies too rarely to search for interactions.",))
     unit = span * ((plain - origin) / span).std() / math.sqrt(share)
 
     def values(x: Floats) -> Floats:
@@ -106,13 +139,16 @@ def find_interactions(
     roots = range(n) if among is None else sorted(among)
     pending = [(-math.inf, _Branch((axis,), 0, n)) for axis in roots[:-1]]
     candidates: dict[Axes, tuple[float, float]] = {}
+    known: dict[Axes, Floats] = {}  # a branch needs many of its parent's mixes again
     with progress.task(SAMPLING, budget - spent) as advance:
-        while wave := list(_next_wave(pending, (budget - spent) // (2 * rows))):
+        while wave := list(_next_wave(pending, known, (budget - spent) // (2 * rows))):
             plan = Contrasts(branch.contrast for branch in wave)
-            spent += 2 * rows * len(plan.swaps)
-            for branch, left, right in zip(
-                wave, *plan.sides(values, a[:rows], b[:rows]), strict=True
-            ):
+            new = [swap for swap in plan.swaps if swap not in known]
+            spent += 2 * rows * len(new)
+            both_sides = np.stack(mix_values(values, new, a[:rows], b[:rows]), axis=1)
+            known |= zip(new, both_sides, strict=True)
+            mixed = np.stack([known[swap] for swap in plan.swaps], axis=1)
+            for branch, left, right in zip(wave, *plan.sides_from(*mixed), strict=True):
                 held = float(np.mean(left**2 + right**2)) / 2
                 if held < least / _MARGIN:
                     continue
@@ -120,52 +156,27 @@ def find_interactions(
                     children = branch.halves()
                 else:
                     axes, products = (*branch.axes, branch.group[0]), left * right
-                    candidates[axes] = products.mean(), 2 * products.std() / math.sqrt(rows)
+                    estimate = products.mean(), 2 * products.std() / math.sqrt(rows)
+                    if sum(estimate) >= least / 2:
+                        candidates[axes] = estimate
                     grows = len(axes) < RESOLVED_ORDER and axes[-1] < n - 1
                     children = [_Branch(axes, 0, n)] if grows else []
                 for child in children:  # the most variance per evaluation first
                     heapq.heappush(pending, (-held / 2 ** len(child.axes), child))
-    subsets, dropped = _chosen(candidates, least, most_mixes)
     limit = f" or an order above {RESOLVED_ORDER}" if n > RESOLVED_ORDER else ""
     unsearched = [f"Interactions with a share below about {least:.2g}{limit} were not looked for."]
     if pending:
         unsearched.append("The budget ended the search for interactions before it was complete.")
-    if dropped:
-        unsearched.append(f"{dropped:,} small or doubtful interactions were not estimated.")
-    return Search(subsets, spent, tuple(unsearched))
+    return Search(candidates, spent, tuple(unsearched))
 
 
-def _next_wave(pending: list[tuple[float, _Branch]], most_swaps: int) -> Iterator[_Branch]:
+def _next_wave(
+    pending: list[tuple[float, _Branch]], known: Collection[Axes], most_swaps: int
+) -> Iterator[_Branch]:
     """Take the most promising branches off the heap, as far as the evaluations reach."""
     used: set[Axes] = set()
     for _ in range(min(_WAVE, len(pending))):
-        used.update(swap for swap, _ in swaps(pending[0][1].contrast))
+        used.update(swap for swap, _ in swaps(pending[0][1].contrast) if swap not in known)
         if len(used) > most_swaps:
             return
         yield heapq.heappop(pending)[1]
-
-
-def _chosen(
-    candidates: dict[Axes, tuple[float, float]], least: float, most_mixes: int
-) -> tuple[tuple[Axes, ...], int]:
-    """The subsets that may matter and fit, with their parts, which cost nothing more.
-
-    `candidates` has each subset's own share and its error. Also gives the number that did not fit.
-    """
-    kept: set[Axes] = set()
-    room, doubtful, dropped = most_mixes, _DOUBTFUL_MIXES, []
-    for axes in sorted(
-        candidates, key=lambda u: (candidates[u][0] < candidates[u][1], -sum(candidates[u]))
-    ):
-        share, error = candidates[axes]
-        if share + error < least / 2:
-            continue
-        parts = {part for part in subsets_of(axes) if len(part) > 1} - kept
-        if share < error:
-            room, doubtful = min(room, doubtful), most_mixes
-        if 2 * len(parts) <= room:
-            kept |= parts
-            room -= 2 * len(parts)
-        else:
-            dropped.append(axes)
-    return tuple(sorted(kept, key=graded)), len(set(dropped) - kept)

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,9 +23,24 @@ from rfcdesign.sensitivity.verdict import missed_region
 
 _MANY_VARIABLES = 50
 _ALL_SUBSETS = 6  # variables, up to which every subset is listed
+_DETERMINED = 3  # variables, up to which the first-order and total indices fix every subset's share
 _SOUND_ROWS = 256  # with fewer, a subset's own contrast is of little use
 _ROUGH = 0.1  # half the width of an interval
 _HELD_VALUES = 2**22
+
+
+class _Share(NamedTuple):
+    """A subset's share by each block, and its estimate with an interval."""
+
+    blocks: Floats
+    estimate: float
+    low: float
+    high: float
+    hidden: float = 0.0  # the most that the blocks lack, which `high` includes
+
+    @property
+    def width(self) -> float:
+        return self.high - self.low
 
 
 class SampledOutput:
@@ -77,6 +93,11 @@ class SampledOutput:
         return sorted((u for u, share in shares.items() if u[1:] and share > least), key=graded)
 
     @property
+    def is_determined(self) -> bool:
+        """Whether every subset is wanted, and follows from the first-order and total indices."""
+        return self._interactions and self._n <= _DETERMINED
+
+    @property
     def interacting(self) -> list[int]:
         """The inputs whose totals show interactions that the control variates lack."""
         share, low, _ = self.latest.hidden[: self._n].T
@@ -93,7 +114,10 @@ class SampledOutput:
         _, low, high = self._estimates(self.latest.of_swaps).T
         totals = np.repeat(self.latest.of_swaps[1::2].mean(axis=1), 2)
         floor = self._precision * min(1, _MANY_VARIABLES / self._n)
-        return float(((high - low) / 2 / np.clip(totals / 10, floor, self._precision)).max())
+        excess = float(((high - low) / 2 / np.clip(totals / 10, floor, self._precision)).max())
+        if self.is_determined:
+            return max(excess, self._indices().uncertainty / self._precision)
+        return excess
 
     @property
     def _missing(self) -> float:
@@ -113,14 +137,14 @@ class SampledOutput:
             lambda x: self._values(x) - control(x),
             variables,
             budget // 2,
-            budget // 2 // _SOUND_ROWS - 2 * self._n,
             self._sample.seed,
             self.interacting,
             latest.unexplained,
         )
-        self._unsearched = search.unsearched
-        if search.subsets:
-            self._contrast(search.subsets, budget - self.searching)
+        left = budget - self.searching
+        subsets, self._unsearched = search.choose(left // _SOUND_ROWS - 2)  # a row has A and B
+        if subsets:
+            self._contrast(subsets, left)
         self._record()
 
     def _values(self, x: Floats) -> Floats:
@@ -149,37 +173,55 @@ class SampledOutput:
             if np.diff(self._estimates(shares)[:, 1:]).max() <= 2 * self._precision:
                 break
 
-    def _indices(self) -> Indices:
-        """An interaction is listed if the sample shows that it is there, or that it is small."""
+    def _subset_shares(self) -> dict[Axes, _Share]:
+        """The narrowest estimate of each subset that is listed.
+
+        Those that the swaps determine are all listed. Another is listed if the sample shows that it
+        is there, or that it is small.
+        """
         latest, n = self.latest, self._n
         first, total = latest.of_swaps[: 2 * n : 2], latest.of_swaps[1 : 2 * n : 2]
-        samples: dict[Axes, Floats] = {(axis,): row for axis, row in enumerate(first)}
-        hidden = dict.fromkeys(samples, 0.0)
+        singles: dict[Axes, Floats] = {(axis,): row for axis, row in enumerate(first)}
+        determined = _with_interactions(singles, total) if self.is_determined else singles
+        shares = self._shares(determined)
         small = max(threshold(n), 2 * self._precision)
+        others = self._fitted_shares(small) | self._shares(self._contrasted)
+        for axes, share in others.items():
+            is_clear = share.low >= 0 or share.high <= small
+            if is_clear and (axes not in shares or share.width < shares[axes].width):
+                shares[axes] = share
+        return shares
+
+    def _shares(self, samples: dict[Axes, Floats]) -> dict[Axes, _Share]:
+        blocks = np.reshape(list(samples.values()), (-1, self.latest.blocks))
+        return dict(zip(samples, map(_Share, blocks, *self._estimates(blocks).T), strict=True))
+
+    def _fitted_shares(self, small: float) -> dict[Axes, _Share]:
+        """Those of the control variates, where the residual can add less than they hold."""
+        latest, shares = self.latest, {}
         most_hidden = latest.hidden[:, 2].clip(0)
-        for axes, row in zip(latest.subsets, latest.of_subsets, strict=True):
-            bound = float(most_hidden[list(axes)].min())
-            if bound < max(row.mean(), small):
-                samples[axes], hidden[axes] = row, bound
-        for axes, row in self._contrasted.items():
-            samples[axes], hidden[axes] = row, 0.0
-        estimates = self._estimates(np.array(list(samples.values())))
-        for axes, (_, low, high) in zip(list(samples), estimates, strict=True):
-            if axes[1:] and low < 0 and high + hidden[axes] > small:
-                del samples[axes], hidden[axes]
-        shares = self._estimates(np.array(list(samples.values())))
-        shares[:, 2] += list(hidden.values())
-        totals = self._estimates(total)
-        _, low, high = self._estimates(1 - np.sum([*samples.values()], axis=0)[None])[0]
-        complete = len(samples) == 2**n - 1
+        fitted = self._shares(dict(zip(latest.subsets, latest.of_subsets, strict=True)))
+        for axes, share in fitted.items():
+            hidden = float(most_hidden[list(axes)].min())
+            if hidden < max(share.estimate, small):
+                shares[axes] = share._replace(high=share.high + hidden, hidden=hidden)
+        return shares
+
+    def _indices(self) -> Indices:
+        n, shares = self._n, self._subset_shares()
+        totals = self._estimates(self.latest.of_swaps[1 : 2 * n : 2])
+        remainder = 1 - np.sum([share.blocks for share in shares.values()], axis=0)
+        _, low, high = self._estimates(remainder[None])[0]
+        low -= sum(share.hidden for share in shares.values())
+        complete = len(shares) == 2**n - 1
         return Indices(
             self._sample.variables.names,
-            dict(zip(samples, shares[:, 0], strict=True)),
+            {axes: share.estimate for axes, share in shares.items()},
             complete=complete,
-            intervals=dict(zip(samples, shares[:, 1:].tolist(), strict=True)),
+            intervals={axes: (share.low, share.high) for axes, share in shares.items()},
             total=totals[:, 0],
             total_interval=totals[:, 1:],
-            remainder_interval=None if complete else (low - sum(hidden.values()), high),
+            remainder_interval=None if complete else (low, high),
         )
 
     def report(self) -> Report:
@@ -206,7 +248,7 @@ class SampledOutput:
             return self._unsearched
         if not self._interactions:
             return NO_SEARCH.unsearched
-        if self.latest.hidden[: self._n, 2].max() > threshold(self._n):
+        if not self.is_determined and self.latest.hidden[: self._n, 2].max() > threshold(self._n):
             return ("Only the interactions that a fitted polynomial shows were estimated.",)
         return ()
 
@@ -227,3 +269,17 @@ class SampledOutput:
                 f"{self._precision:g}."
             ]
         return []
+
+
+def _with_interactions(singles: dict[Axes, Floats], total: Floats) -> dict[Axes, Floats]:
+    """Every subset's share of up to three inputs, from their first-order and total indices.
+
+    The closed index of all inputs but one is 1 less that one's total index. A subset's share is its
+    closed index less the shares of its parts.
+    """
+    inputs, shares = tuple(range(len(singles))), dict(singles)
+    for axes in subsets_of(inputs):
+        if axes not in shares:
+            closed = 1 - np.delete(total, axes, axis=0).sum(axis=0)
+            shares[axes] = closed - sum(shares[part] for part in subsets_of(axes) if part != axes)
+    return shares
