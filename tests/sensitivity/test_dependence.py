@@ -132,8 +132,8 @@ def test_a_disc_a_product_and_a_sum_of_squares_are_dependent():
 
 
 def test_the_patterns_of_sobol_points_are_no_dependence_under_stated_distributions():
-    x = norm.ppf(qmc.Sobol(16, rng=0).random(512))
-    assert not prepare_runs(x, x.sum(axis=1), variables=[norm()] * 16).correlated
+    x = norm.ppf(qmc.Sobol(20, rng=1).random(512))
+    assert not prepare_runs(x, x.sum(axis=1), variables=[norm()] * 20).dependent
 
 
 def test_a_property_of_a_category_is_dependent_whatever_the_order_of_the_names():

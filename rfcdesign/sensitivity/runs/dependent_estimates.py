@@ -35,7 +35,7 @@ from rfcdesign.variables.variables import Variables
 
 _PREDICTIONS = 2**18  # for the estimates, and as many again for all the resampled laws
 _RESAMPLES = 30
-_LEAST_ROWS, _MOST_ROWS = 256, 2**15  # of a sample
+_LEAST_ROWS, _MOST_ROWS = 2**12, 2**15  # likewise
 
 
 class DependentEstimates:
@@ -65,7 +65,7 @@ class DependentEstimates:
         self._divided = [name for name in groups if name not in self._groups]
         singles = [(axis,) for axis in range(len(variables))]
         self._subsets = [*filter(self._can_keep, singles), *self._groups.values()]
-        self._sample = self._sampled(self._law, REPLICATES, _PREDICTIONS)
+        self._sample = self._sampled(self._law, REPLICATES)
 
     def _name(self, block: Axes) -> str:
         return " + ".join(self._runs.variables.named(block))
@@ -76,14 +76,14 @@ class DependentEstimates:
         return isinstance(self._law, GaussianLaw) or all(map(set(axes).issuperset, touched))
 
     def _sampled(
-        self, law: GaussianLaw | BlockLaw, replicates: int, predictions: int
+        self, law: GaussianLaw | BlockLaw, replicates: int, portion: float = 1.0
     ) -> ConditionalSample:
         def predict(x: Floats) -> Floats:
             return self._emulator.predict(x)[:, None]
 
         sample = ConditionalSample(predict, 1, law, self._subsets, self._seed, replicates)
-        rows = np.clip(predictions / row_cost(law, len(self._subsets)), _LEAST_ROWS, _MOST_ROWS)
-        sample.grow(power_of_two(rows / replicates))
+        rows = np.clip(_PREDICTIONS / row_cost(law, len(self._subsets)), _LEAST_ROWS, _MOST_ROWS)
+        sample.grow(power_of_two(portion * rows / replicates))
         return sample
 
     @cached_property
@@ -91,8 +91,11 @@ class DependentEstimates:
         """The standard error from the inputs' distribution. All laws get the same sample."""
         if self._observed is None:
             return 0.0
-        laws = [self._law, *(self._observed.resampled() for _ in range(_RESAMPLES))]
-        samples = (self._sampled(law, 1, _PREDICTIONS // _RESAMPLES) for law in laws)
+        # The chance correlations of many idle inputs would add up, and explain the others away.
+        effects = self._sample.split(self._sample.shares()).shapley.mean(axis=1)
+        active = np.flatnonzero(effects > 1 / len(self._x)).tolist()
+        laws = [self._law, *(self._observed.resampled(active) for _ in range(_RESAMPLES))]
+        samples = (self._sampled(law, 1, 1 / _RESAMPLES) for law in laws)
         fitted, *others = (sample.shares()[:, 0] for sample in samples)
         return np.asarray(np.sqrt(np.mean((others - fitted) ** 2, axis=0)))
 

@@ -53,15 +53,16 @@ class ObservedLaw:
     def fitted(self) -> GaussianLaw | BlockLaw:
         return self._law(np.full(len(self._x), 1 / len(self._x)), self._linked)
 
-    def resampled(self) -> GaussianLaw | BlockLaw:
+    def resampled(self, active: Collection[int]) -> GaussianLaw | BlockLaw:
         """Another law that could have given these runs, by the Bayesian bootstrap (Rubin, 1981).
 
-        Its copula joins all continuous inputs, since the runs cannot rule out a weak correlation.
+        Its copula joins the linked inputs and the continuous ones among the `active`, since the
+        runs cannot rule out a weak correlation.
         """
         points = crossed_points(self._x)[1]
         weights = self._generator.exponential(size=points.max() + 1)[points]
-        continuous = tuple(np.flatnonzero(~self._variables.discrete).tolist())
-        return self._law(weights / weights.sum(), [continuous])
+        continuous = {axis for axis in active if not self._variables.discrete[axis]}
+        return self._law(weights / weights.sum(), [tuple(sorted(continuous.union(*self._linked)))])
 
     def _law(self, weights: Floats, joined: Sequence[Axes]) -> GaussianLaw | BlockLaw:
         n, from_uniform = len(self._variables), partial(self._values, weights)

@@ -14,8 +14,8 @@ random order, as Goda (2021) does for independent inputs, and through its revers
 """
 
 import math
-from collections.abc import Callable, Sequence
-from itertools import combinations
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +34,7 @@ from rfcdesign.sensitivity.sampling.statistics import interval, ratios
 REPLICATES = 128
 LEAST_ROWS = 2  # per replicate
 _MOST_ENUMERATED = 7  # inputs; their 128 coalitions cost under five times as much as the walks
+_NUMBERS_PER_CALL = 2**18  # few rows go together, since each call has a cost of its own
 
 
 class Estimates(NamedTuple):
@@ -110,9 +111,8 @@ class ConditionalSample:
             return np.asarray(by_replicate.sum(axis=1))
 
         law = self._law
-        values = np.empty((len(states), len(self._places), len(self._origin)))
-        for kept, place in self._places.items():
-            values[:, place] = self._values(law.conditional(states, fresh, kept))
+        mixes = (law.conditional(states, fresh, kept) for kept in self._places)
+        values = self._evaluated(mixes, len(states))
         kept_all, kept_none = values[:, :1], values[:, 1:2]
         left = (kept_all - values) ** 2 / 2
         changes = values[:, self._subsets] - kept_none
@@ -122,7 +122,7 @@ class ConditionalSample:
         if isinstance(law, GaussianLaw) and not self._enumerated:
             orders = np.argsort(self._generator.random(states.shape), axis=1)
             for walk in (orders, orders[:, ::-1]):
-                falls = self._walked(law, states, fresh, walk, values[:, 0], left[:, 1])
+                falls = self._walked(law, states, fresh, walk, kept_all, left[:, 1:2])
                 self._falls[covered] += sums(falls) / 2
         plain = values[:, :2].reshape(-1, len(self._origin))
         self._products += plain.T @ plain
@@ -133,9 +133,17 @@ class ConditionalSample:
         self, law: GaussianLaw, states: Floats, fresh: Floats, orders: Ints, y: Floats, left: Floats
     ) -> Floats:
         """What each input takes from the variance `left` when its turn comes, shape (N, n, m)."""
-        steps = [(y - self._values(step)) ** 2 / 2 for step in law.walk(states, fresh, orders)]
-        falls = -np.diff(np.stack([left, *steps, np.zeros_like(left)], axis=1), axis=1)
+        steps = (y - self._evaluated(law.walk(states, fresh, orders), len(states))) ** 2 / 2
+        falls = -np.diff(steps, axis=1, prepend=left, append=0)
         return np.take_along_axis(falls, np.argsort(orders, axis=1)[:, :, None], axis=1)
+
+    def _evaluated(self, mixes: Iterator[Floats], rows: int) -> Floats:
+        """The values (rows, k, m) at k arrays of states."""
+        together = max(_NUMBERS_PER_CALL // (rows * self._law.size), 1)
+        values = []
+        while batch := list(islice(mixes, together)):
+            values.append(self._values(np.vstack(batch)).reshape(len(batch), rows, -1))
+        return np.concatenate(values).swapaxes(0, 1)
 
     def _values(self, states: Floats) -> Floats:
         """The function, shifted and scaled so that no square overflows or loses digits."""
