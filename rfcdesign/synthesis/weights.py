@@ -38,11 +38,11 @@ class _Forms:
         return np.bincount(self.row, products, self.rows).astype(float)
 
     def jacobian(self, w: Floats) -> Any:
-        from scipy.sparse import csr_array
+        from scipy.sparse import coo_array
 
         entries = np.r_[self.value * w[self.right], self.value * w[self.left]]
         places = np.tile(self.row, 2), np.r_[self.left, self.right]
-        return csr_array((entries, places), shape=(self.rows, len(w)))
+        return coo_array((entries, places), shape=(self.rows, len(w)))
 
 
 def solve_weights(
@@ -75,26 +75,48 @@ def solve_effects(
 ) -> Floats:
     """One weight per component, such that their sum has these Shapley `effects` (n,).
 
-    There are usually more subsets than inputs, so many weights do. The solver is pulled, ever more
-    weakly, towards those with which each component alone has its share.
+    Components that no input links are independent, so each linked part is solved alone.
     """
     numbers = {axes: number for number, axes in enumerate(dict.fromkeys(subsets))}
     unknown = np.array([numbers[axes] for axes in subsets])
     ratio = np.sqrt(np.array(shares) / moments.variances(len(subsets)))
     values = moments.shapley * ratio[moments.left] * ratio[moments.right]
-    ratio /= np.sqrt(values.sum())  # so that weights of 1 give a variance of 1
-    forms = _Forms(
-        moments.axis,
-        unknown[moments.left],
-        unknown[moments.right],
-        values / values.sum(),
-        len(effects),
-    )
-    scale = 1 / np.sqrt(np.bincount(unknown, shares))
-    w = np.ones(len(numbers) + 1)
-    for pull in _PULLS:
-        w = _refine(forms, effects, w, scale, pull, _LEAST_WEIGHT)
+    pairs, subset_shares = unknown[[moments.left, moments.right]], np.bincount(unknown, shares)
+    w = np.empty(len(numbers))
+    for entries in _linked_entries(moments.axis, pairs):
+        axes, row = np.unique(moments.axis[entries], return_inverse=True)
+        members, places = np.unique(pairs[:, entries], return_inverse=True)
+        left, right = places.reshape(2, -1)
+        variance, wanted = values[entries].sum(), effects[axes].sum()
+        forms = _Forms(row, left, right, values[entries] / variance, len(axes))
+        w[members] = _pulled(forms, effects[axes] / wanted, subset_shares[members] / wanted)
+        w[members] *= np.sqrt(wanted / variance)
     return np.asarray(w[unknown] * ratio)
+
+
+def _linked_entries(axis: Ints, pairs: Ints) -> list[Ints]:
+    """The entries of each part that shares no input and no unknown with another."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    inputs = axis + pairs.max() + 1  # numbered after the unknowns, as nodes of one graph
+    edges = np.tile(inputs, 2), pairs.ravel()
+    graph = coo_array((np.ones(pairs.size), edges), shape=(inputs.max() + 1,) * 2)
+    part = connected_components(graph, directed=False)[1][inputs]
+    order = np.argsort(part, kind="stable")
+    return np.split(order, 1 + np.flatnonzero(np.diff(part[order])))
+
+
+def _pulled(forms: _Forms, effects: Floats, shares: Floats) -> Floats:
+    """Weights that meet the `effects` with a variance of 1. Usually many do.
+
+    The solver is pulled, ever more weakly, towards 1, at which each term alone has its share.
+    """
+    w = np.ones(len(shares) + 1)
+    if np.abs(forms(w) - effects).max() > _MET:
+        for pull in _PULLS:
+            w = _refine(forms, effects, w, 1 / np.sqrt(shares), pull, _LEAST_WEIGHT)
+    return np.asarray(w[:-1] / np.sqrt(forms(w).sum()))
 
 
 def _forms(moments: Moments, targeted: Mapping[Axes, int], unknown: Ints, ratio: Floats) -> _Forms:
@@ -160,13 +182,15 @@ def _refine(
     def jacobian(z: Floats) -> Any:
         variances = forms(weights(z))
         total = variances.sum()
-        sparse = forms.jacobian(weights(z))[:, :-1].multiply(scale / total).tocsr()
+        slopes = forms.jacobian(weights(z))
         column = np.r_[-variances / total, total, np.zeros(pulls.shape[0])][:, None]
+        if (forms.rows + pulls.shape[0]) * len(z) <= _DENSE_ENTRIES:
+            dense = slopes.toarray()[:, :-1] * (scale / total)
+            return np.vstack([dense, np.zeros(len(z)), pulls.toarray()]) + column * dense.sum(0)
+        sparse = slopes.tocsr()[:, :-1].multiply(scale / total).tocsr()
         row = sparse.sum(axis=0)[None, :]
         sparse.resize(forms.rows + 1, len(z))
         sparse = vstack([sparse, pulls], format="csr")
-        if (forms.rows + pulls.shape[0]) * len(z) <= _DENSE_ENTRIES:
-            return sparse.toarray() + column * row
         return aslinearoperator(sparse) + aslinearoperator(column) @ aslinearoperator(row)
 
     first = np.clip(start[:-1] / scale, np.maximum(least / scale, 1e-9), 30)

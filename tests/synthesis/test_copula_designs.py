@@ -194,6 +194,13 @@ def test_an_unreachable_target_is_refused_with_what_can_be_had():
     assert rfc.design(**arguments, landscape=rfc.Smooth(length=0.01)).indices.shapley[0] > 0.98
 
 
+def test_a_block_out_of_reach_leaves_the_effects_of_the_others_exact():
+    target = {"x1": 0.495, "x2": 0.005, "x3": 0.3, "x4": 0.2}
+    problem = rfc.design(target, copula={"x1,x2": 0.99, "x3,x4": 0.3}, tolerance=0.2)
+    assert problem.indices.shapley[1] > 0.01
+    assert problem.indices.shapley[2:] == pytest.approx([0.3, 0.2], abs=1e-9)
+
+
 def test_smooth_shapes_of_several_lengths_mix():
     landscape = {rfc.Smooth(length=0.8): 0.9, rfc.Smooth(length=0.05): 0.1}
     problem = rfc.design(MIXED, copula=R, landscape=landscape)
