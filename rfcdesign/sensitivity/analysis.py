@@ -22,6 +22,7 @@ from rfcdesign.sensitivity.black_box import TRIAL_POINTS, BlackBox, refuse_noisy
 from rfcdesign.sensitivity.groups import GroupsLike, as_groups
 from rfcdesign.sensitivity.report import Report
 from rfcdesign.sensitivity.routes import Request
+from rfcdesign.sensitivity.runs.latin_hypercube import most_runs
 from rfcdesign.sensitivity.sampling.replicates import SAMPLING, stated_indices
 from rfcdesign.targets.target import TargetLike, as_target
 from rfcdesign.variables.copula import CopulaLike
@@ -134,12 +135,13 @@ def analyze(
     box = BlackBox(function, inputs, vectorized, may_fail=emulated)
     notes = []
     if emulated:
-        result, budget = routes.by_emulator(box, request, budget)
-        if method == "auto" and too_small:
+        if budget and method == "auto" and too_small:
+            budget = min(budget, most_runs(len(inputs)))
             notes.append(
                 f"Sampling would take at least {least:,} evaluations, so the indices come from "
                 "the emulator alone."
             )
+        result, budget = routes.by_emulator(box, request, budget)
     else:
         refuse_noisy(
             function, "analyze(noisy.exact), or the default method, which allows for noise"

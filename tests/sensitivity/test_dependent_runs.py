@@ -122,6 +122,13 @@ def test_a_small_budget_under_a_copula_goes_to_the_emulator():
     assert estimates(report.indices)[0] == pytest.approx(truth, abs=0.005)
 
 
+def test_a_budget_too_small_to_sample_and_too_large_to_fit_is_spent_in_part(monkeypatch):
+    monkeypatch.setattr("rfcdesign.sensitivity.runs.latin_hypercube.MAX_RUNS", 60)
+    report = rfc.analyze(lambda x: x @ SLOPES, [norm()] * 3, copula=MATRIX, budget=1000)
+    assert report.evaluations == 60
+    assert report.indices.shapley == pytest.approx(linear_truth(SLOPES, MATRIX)[6:], abs=0.005)
+
+
 def ishigami(x):
     return np.sin(x[:, 0]) * (1 + 0.1 * x[:, 2] ** 4) + 7 * np.sin(x[:, 1]) ** 2
 

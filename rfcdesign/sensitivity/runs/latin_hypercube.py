@@ -67,10 +67,15 @@ def _hand_over(error: BaseException, x: Floats, y: Floats) -> None:
     error.add_note(f"In Python, this error's `runs` holds the {len(y):,} runs as X and y.")
 
 
+def most_runs(inputs: int) -> int:
+    """The most runs of so many inputs that the emulator takes."""
+    return min(MAX_RUNS, MAX_CELLS // inputs)
+
+
 def _checked_budget(budget: int | None, inputs: int) -> int:
     whole_number("the number of variables for the chaos route", inputs, 1, MAX_INPUTS)
     least = max(LEAST_RUNS, inputs + 2) + TRIAL_POINTS
-    most = min(MAX_RUNS, MAX_CELLS // inputs)
+    most = most_runs(inputs)
     if budget is None:
         budget = min(max(CHAOS_BUDGET, 10 * inputs), most)
     return whole_number("the budget of the chaos route", budget, least, most)

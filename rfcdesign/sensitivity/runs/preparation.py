@@ -284,8 +284,8 @@ def _read_outputs(
 def _check_apart(columns: InputColumns, outputs: Sequence[str | None], y: Floats) -> None:
     """Refuse an output that is also an input, as when a whole data frame is given for X."""
     for name, output in zip(outputs, y.T, strict=True):
-        done = np.isfinite(output)
-        if name in columns.by_name and np.array_equal(columns.by_name[name][done], output[done]):
+        column, done = columns.by_name.get(name or ""), np.isfinite(output)
+        if column is not None and np.array_equal(column[done], output[done]):
             raise RfcError(f"the output {name} is also among the inputs: leave it out of X")
 
 
