@@ -33,6 +33,7 @@ _BY_LUCK = 1e-6  # about the chance that one term explains noise well enough to 
 _BLOCK_WORTH = 1.4  # in runs: most of a block's runs are near one of its two independent points
 _MOST_TUNING, _MOST_CONDITIONING = 800, 3000  # runs for the process's parameters, and for its mean
 _PRINTED_LAW = 1e-6  # of the variance: the error of a polynomial printed to about four digits
+_CLEAR_OF_ERROR = 100  # a coefficient of so many times the fit's error was not chosen by luck
 _HIGHEST_LOG = 346.0  # just above that of the largest output, whose square is still finite
 _PROJECTION_LOSS = 0.05  # of the emulator's own squared error
 
@@ -226,8 +227,8 @@ class _Models:
         self._tuned: dict[int, tuple[Floats, float]] = {}
 
     @cached_property
-    def errors_of_chosen_terms(self) -> Floats:
-        """Cross-validated without a new search. That cannot flatter a polynomial that is exact."""
+    def _errors_of_chosen_terms(self) -> Floats:
+        """Cross-validated without a new search."""
         blocks = self._folds.blocks_of(np.arange(len(self._y)))
         return self.sparse.left_out_errors(self.sparse.terms, blocks)
 
@@ -235,7 +236,25 @@ class _Models:
     def exact(self) -> bool:
         """Whether the polynomial is a law that was rounded, or closer than any process can be."""
         allowed = _PRINTED_LAW if self.sparse.monomials else LEAST_NUGGET
-        return bool(np.mean(self.errors_of_chosen_terms**2) < allowed)
+        return bool(np.mean(self._errors_of_chosen_terms**2) < allowed)
+
+    def errors_of_exact_fit(self) -> Floats:
+        """Each term of a law stands far above the error, and any search would find it.
+
+        The terms of a series fade into the error. The weakest were chosen because they suit these
+        runs, so only a new search without each fold shows the error at other points.
+        """
+        errors = self._errors_of_chosen_terms.copy()
+        weakest = np.abs(self.sparse.expansion.coefficients).min()
+        if not self.sparse.monomials and weakest < _CLEAR_OF_ERROR * errors.std():
+            for fold, (_, held) in enumerate(self._folds.splits):
+                errors[held] = self._polynomial_errors(fold)
+        return errors
+
+    def _polynomial_errors(self, fold: int) -> Floats:
+        seen, held = self._folds.splits[fold]
+        terms = self.sparse.terms_from(seen)
+        return self.sparse.left_out_errors(terms, self._folds.blocks_of(held))
 
     @cached_property
     def _kernel(self) -> Kernel:
@@ -256,9 +275,7 @@ class _Models:
         The other folds choose the terms and the parameters. Given those, each block of runs is
         predicted from all the rest, which makes the errors nearly those of the final emulator.
         """
-        seen, held = self._folds.splits[fold]
-        terms = self.sparse.terms_from(seen)
-        polynomial = self.sparse.left_out_errors(terms, self._folds.blocks_of(held))
+        _, held = self._folds.splits[fold]
         parameters, count = self.tuned(fold)[0], len(self._conditioning)
         blocks, outside = self._folds.blocks_of(held[held < count]), held[held >= count]
         weights = self._kernel.weights(parameters)
@@ -266,7 +283,7 @@ class _Models:
         if len(outside):
             predicted = self._conditioned(parameters).predict(self._x[outside])
             process = np.r_[process, self._standard[outside] - predicted]
-        return np.array([polynomial, process])
+        return np.array([self._polynomial_errors(fold), process])
 
     def process(self) -> Process:
         """With the mean of the folds' parameters."""
@@ -298,8 +315,9 @@ def fit_emulator(
     with progress.task("Fitting the emulator", folds.count + 2) as advance:
         models = _on_likelier_scale(variables, x[folds.order], y[folds.order], folds)
         advance(2)
-        process, weight, residuals = None, 0.0, models.errors_of_chosen_terms
-        if not models.exact:
+        if models.exact:
+            process, weight, residuals = None, 0.0, models.errors_of_exact_fit()
+        else:
             errors = np.empty((2, len(y)))
             for fold, (_, held) in enumerate(folds.splits):
                 errors[:, held] = models.errors(fold)

@@ -59,6 +59,14 @@ def test_a_truncated_series_that_matches_every_run_is_not_trusted_in_a_long_tail
     assert covered(report, case.exact).all()
 
 
+def test_a_series_that_suits_the_runs_by_luck_does_not_pass_for_exact():
+    case = SET_ASIDE["boundary layer times a line"]
+    report = analysed(case, 2004)
+    assert both(report) == pytest.approx(case.exact, abs=1e-3)
+    assert covered(report, case.exact).all()
+    assert report.fit.q2 < 1 - 1e-6  # at fresh points it is 1 - 5e-6
+
+
 def test_a_noisy_cube_keeps_its_long_tail():
     case = Case(lambda x: x**3, stats.lognorm(1), 200)
     x, y = case.sample(0)
