@@ -87,11 +87,12 @@ def test_plots_hold_only_what_the_study_and_the_reference_share(reference):
 
 def test_the_classes_tell_the_optimisers_apart(reference):
     """By the area under the share of targets reached, against the logarithm of the evaluations."""
+    reference = reference[reference["dimension"] == 10]
     spent = np.log(reference["first_hit"].astype(float)) / np.log(reference["budget"] + 1)
     areas = (1 - spent).fillna(0).groupby([reference["problem"], reference["optimiser"]]).mean()
     wins = areas.unstack().idxmax(axis=1).value_counts()
-    assert (wins >= 2).sum() >= 4
-    assert wins.max() <= wins.sum() / 2
+    assert (wins >= 3).sum() >= 4
+    assert wins.max() <= wins.sum() / 3
 
 
 def test_a_stored_study_of_version_1_opens_and_has_no_reference(reference):

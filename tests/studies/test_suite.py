@@ -52,14 +52,19 @@ PINNED = {
     "thin-valley": (-1.90080369134, -0.7578054271, 1.02290888909, -1.7231276033),
     "creased-bowl": (-2.62805047998, -2.7240870713, -3.34189267414, -6.1578749515),
     "sharp-ridges": (-1.50001833862, -1.8245831295, -1.017692086, -3.7852168611),
+    "creased-valley": (0.32136035053, -1.6630599535, 1.45124365077, -3.2292755829),
     "oblique-bowl": (-1.31910039017, -2.2927196547, -1.47268916596, -4.8251443133),
     "oblique-deep": (0.56517289646, -2.6865786241, -0.25282964995, -5.649298778),
     "oblique-rotated": (1.05448969761, -1.2372043887, 0.3420864803, -2.6483847368),
+    "oblique-valley": (0.23583299144, -1.0903015699, -2.43667171244, -2.2145204409),
     "monotone": (0.69401462322, -1.7840883343, -0.96809197798, -3.8491109918),
     "thresholds": (-0.81311715419, -1.6011194924, 0.68609284254, -3.1009767019),
+    "trade-offs": (0.01730581985, -1.2554087148, -0.46173848632, -2.7508602812),
     "uneven-groups": (0.69255476815, -0.9293503359, 0.14831961104, -1.602543575),
     "agreeing-groups": (-1.88811167999, -0.9207006607, 1.20998737597, -1.0471272959),
     "conflicting-groups": (-0.69756152926, -0.9805122221, 0.01253201365, -1.0668048397),
+    "curved-groups": (-1.77457596551, -0.7221128448, 0.65605157123, -1.3208101871),
+    "rippled-groups": (0.7919563077, -0.9543448141, 0.60587747919, -1.422043426),
     "mixed-rotated": (-2.18277911669, -1.1728772207, 2.34946923669, -2.5373818705),
     "mixed-chain": (0.41961920522, -5.3216229288, 2.00449129298, -9.3621562314),
     "mixed-categories": (1.54368501635, -3.3021426272, 2.83351169117, -8.3877993918),
@@ -108,8 +113,8 @@ def test_sampling_confirms_the_indices_of_every_class():
 
 
 def slow_except(*quick):
-    """A multiplicative class is least in a corner by its nature."""
-    in_corners = rfc.suite(2, classes="multiplicative").classes
+    """A monotone class is least in a corner by its nature."""
+    in_corners = ("monotone", "thresholds")
     classes = [name for name in rfc.suite(2).classes if name not in in_corners]
     return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in classes]
 
@@ -128,8 +133,7 @@ def test_optima_are_spread_evenly_over_the_cube(name):
 
 
 def test_the_large_scale_classes_have_the_groups_that_they_name():
-    suite = rfc.suite(100, classes="large-scale")
-    uneven, agreeing, conflicting = suite
+    uneven, agreeing, conflicting = rfc.suite(100, classes="large-scale")[:3]
     assert [len(group) for group in uneven.groups] == [20] * 5
     assert set(uneven.groups[0]) != {f"x{k}" for k in range(1, 21)}
     totals = dict(zip(uneven.variables.names, np.asarray(uneven.indices.total), strict=True))
