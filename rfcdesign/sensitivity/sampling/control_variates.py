@@ -64,6 +64,13 @@ class Control:
     def __call__(self, x: Floats) -> Floats:
         return self.expansion.predict(x)
 
+    def without(self, axes: Axes) -> "Control":
+        """g without its terms in any of these inputs."""
+        coefficients = self.expansion.by_term()
+        for place in self._touching(axes):
+            del coefficients[self.expansion.terms[place]]
+        return Control(Expansion.of(self.expansion.polynomials, coefficients))
+
     def weights(self, statistics: Sequence[Statistic]) -> "sparse.csr_array":
         """For each statistic, the coefficients of the terms that count in it, and 0 elsewhere."""
         terms = self.expansion.terms

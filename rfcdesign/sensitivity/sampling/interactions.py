@@ -70,18 +70,20 @@ class Search:
     ) -> tuple[tuple[Axes, ...], tuple[str, ...]]:
         """The subsets to estimate with so many more mixes in a row, and all that is left out.
 
-        A subset needs two mixes for each of its parts, unless that part is `paid` for already.
-        The parts therefore come with it.
+        Those that may hold the most come first. A subset needs two mixes for each of its parts,
+        unless that part is `paid` for already. The parts therefore come with it.
         """
         kept, dropped = set(paid), set()
-        room, doubtful = most_mixes, _DOUBTFUL_MIXES
-        for axes, (share, error) in sorted(self.candidates.items(), key=_promise, reverse=True):
+        room, room_for_doubtful = most_mixes, _DOUBTFUL_MIXES
+        for axes in sorted(self.candidates, key=lambda axes: -sum(self.candidates[axes])):
+            share, error = self.candidates[axes]
             parts = set(subsets_of(axes)) - kept
-            if share < error:
-                room, doubtful = min(room, doubtful), most_mixes
-            if 2 * len(parts) <= room:
+            mixes = 2 * len(parts)
+            doubtful_mixes = mixes if share < error else 0
+            if mixes <= room and doubtful_mixes <= room_for_doubtful:
                 kept |= parts
-                room -= 2 * len(parts)
+                room -= mixes
+                room_for_doubtful -= doubtful_mixes
             else:
                 dropped.add(axes)
         subsets = tuple(sorted((axes for axes in kept if len(axes) > 1), key=graded))
@@ -89,11 +91,6 @@ class Search:
             note = f"{count:,} small or doubtful interactions were not estimated."
             return subsets, (*self.unsearched, note)
         return subsets, self.unsearched
-
-
-def _promise(candidate: tuple[Axes, tuple[float, float]]) -> tuple[bool, float]:
-    _, (share, error) = candidate
-    return share >= error, share + error
 
 
 NO_SEARCH = Search({}, 0, ("Interactions were not searched for.",))

@@ -132,7 +132,8 @@ class SampledOutput:
     def search(self, budget: int) -> None:
         """Find the residual's interactions with half of `budget`, and estimate them afresh."""
         latest, variables = self.latest, self._sample.variables
-        control = latest.folds.controls[-1]
+        # A fit's chance terms in an idle input would be interactions of the residual.
+        control = latest.folds.controls[-1].without(self._idle_inputs())
         search = find_interactions(
             lambda x: self._values(x) - control(x),
             variables,
@@ -146,6 +147,14 @@ class SampledOutput:
         if subsets:
             self._contrast(subsets, left)
         self._record()
+
+    def _idle_inputs(self) -> Axes:
+        """Those whose total index, by Jansen's estimator without any fit, does not matter."""
+        latest, sample = self.latest, self._sample
+        mixed = latest.folds.scaled(sample.mixed[:, : self._n, self.place])
+        changes = mixed - latest.folds.scaled(sample.plain[: len(mixed), :1, self.place])
+        totals = np.mean(changes**2, axis=0) / 2 / latest.variances.mean()
+        return tuple(np.flatnonzero(totals < threshold(self._n)).tolist())
 
     def _values(self, x: Floats) -> Floats:
         self.searching += len(x)
