@@ -29,13 +29,14 @@ def correlated(runs, inputs, correlation, seed=0):
     return x
 
 
-def test_standard_designs_are_accepted():
+@pytest.mark.parametrize("quantiles", [np.asarray, norm.ppf], ids=["uniform", "normal"])
+def test_standard_designs_are_accepted(quantiles):
     rng = np.random.default_rng(2027)
     refused = 0
     for seed in range(300):
         inputs, runs_per_input = int(rng.integers(2, 51)), int(rng.integers(10, 51))
         engine = ENGINES[seed % 3](inputs, rng=seed)
-        refused += is_dependent(engine.random(inputs * runs_per_input))
+        refused += is_dependent(quantiles(engine.random(inputs * runs_per_input)))
     assert refused <= 3
 
 

@@ -55,7 +55,8 @@ class DependenceTest:
 
     Sobol' points and composite designs have faint curves and related distances. So between two
     columns of a design, a curve counts only if it is strong, and the distances do not count. Such
-    columns lie on a grid, fill their range evenly, or are listed in `designed`.
+    columns lie on a grid, fill their range evenly, correlate less with the others than random ones
+    would, or are listed in `designed`.
     """
 
     def __init__(
@@ -71,7 +72,8 @@ class DependenceTest:
         ranks = _standardised(np.column_stack([_ranks(column) for column in x.T]))
         self._ranks, self._values = _Moments(ranks), _Moments(_standardised(x))
         self._distances = _Moments(_standardised(ranks**2))
-        of_design = [axis in designed or _is_regular(column) for axis, column in enumerate(x.T)]
+        of_design = _is_orthogonal(self._ranks.correlation, len(x))
+        of_design |= [axis in designed or _is_regular(column) for axis, column in enumerate(x.T)]
         self._both_designed = np.outer(of_design, of_design)
         curves = (_curves(column, axis in categorical) for axis, column in enumerate(ranks.T))
         projections = [basis.T @ ranks for basis in curves]
@@ -143,6 +145,15 @@ def _is_regular(column: Floats) -> bool:
     if len(levels) <= max(len(column) / 2, 1):
         return True
     return is_stratified((levels - levels[0]) / np.ptp(levels))
+
+
+def _is_orthogonal(correlation: Floats, runs: int) -> np.ndarray:
+    """Which columns have more small correlations with the others than chance gives, by a sign test.
+
+    Those of a Sobol' sequence do, whatever their distributions.
+    """
+    small = np.abs(correlation) < special.ndtri(0.75) / np.sqrt(runs)  # half of random pairs
+    return np.asarray(special.bdtrc(small.sum(axis=1) - 1, len(small) - 1, 0.5) < _NOTED)
 
 
 def _multiple_correlations(correlation: Floats, runs: int) -> Floats:
