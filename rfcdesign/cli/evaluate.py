@@ -43,6 +43,7 @@ def evaluate(
     is_piped = points == Path("-")
     if is_piped and out:
         raise RfcError("with -, the answers go to standard output: leave out --out, or redirect it")
+    outputs.check_csv_name(out)
     loaded = shared.load_problem(problem, base, allow_import)
     if is_piped:
         _answer_standard_input(loaded, as_json)

@@ -32,6 +32,7 @@ def sample(
     from rfcdesign.simulators import designs
 
     given = _variables(bounds, variables)
+    outputs.check_csv_name(out)
     outputs.check_outputs((out, outputs.VALUES), force=force, inputs=[variables, extend])
     points = designs.sample(given, size, seed=seed, extend=extend)
     text = csv_text(points.columns, points.itertuples(index=False))

@@ -45,18 +45,20 @@ def simulate(
 ) -> None:
     """Run a program at each point, and write a table of runs for analyze and represent."""
     from rfcdesign.simulators.program import Program
-    from rfcdesign.simulators.run_file import simulate_file
+    from rfcdesign.simulators.simulation import simulate_file
 
     options = shared.given(outputs=output and shared.split(output), time_limit=time_limit)
     program = Program(arguments, workers=workers, scheduler=scheduler, keep=keep, **options)
     try:
-        runs = simulate_file(program, points, out, retry=retry, accept_edit=accept_edit, say=say)
+        runs, reused = simulate_file(
+            program, points, out, retry=retry, accept_edit=accept_edit, say=say
+        )
     except KeyboardInterrupt:
         say(f"Interrupted. Finished runs are in {out}: the same command resumes.")
         raise typer.Exit(130) from None
     total = len(runs.outcomes)
-    if runs.reused:
-        say(f"{runs.reused:,} of {total:,} runs were already in {out}.")
+    if reused:
+        say(f"{reused:,} of {total:,} runs were already in {out}.")
     if errors := runs.errors:
         say(f"{len(errors):,} of {total:,} runs failed, and --retry repeats them.")
         say(f"In the first, {errors[0]}")

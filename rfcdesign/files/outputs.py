@@ -123,6 +123,14 @@ def _check(path: Path, kind: OutputKind, *, inputs: list[Path], force: bool, opt
     raise RfcError(f"{path} exists{mismatch}: choose another name, or add {option} to overwrite it")
 
 
+def check_csv_name(path: PathLike | None) -> None:
+    """Refuse the name of a workbook for a CSV file, which nothing could then open."""
+    from rfcdesign.files.spreadsheets import is_spreadsheet
+
+    if path is not None and is_spreadsheet(path):
+        raise RfcError(f"the table is written as CSV, not as {path}: end the name with .csv")
+
+
 def _imported_files() -> list[Path]:
     # Asking a lazy module for an attribute could import it, so its dictionary is read instead.
     files = [getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()]]

@@ -4,6 +4,7 @@ import logging
 import math
 import os
 from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,13 +14,15 @@ import numpy as np
 
 from rfcdesign.core.arrays import Floats
 from rfcdesign.core.errors import RfcError, abridged, as_list, positive_number, visible
-from rfcdesign.files.access import PathLike
+from rfcdesign.files.access import PathLike, check_writable
 from rfcdesign.files.frames import as_pandas, frame_table
+from rfcdesign.files.outputs import check_csv_name
 from rfcdesign.sensitivity.runs.tables import MAX_OUTPUTS, TableLike
 from rfcdesign.simulators.command import Command
 from rfcdesign.simulators.designs import as_frame
 from rfcdesign.simulators.points import Points, points_in
 from rfcdesign.simulators.run import Outcome, Run
+from rfcdesign.simulators.run_file import RunStore, locked
 from rfcdesign.studies.running.executors import gather, start_workers
 from rfcdesign.studies.running.workers import Job, Lost
 from rfcdesign.variables.variables import Variables, checked_names
@@ -63,6 +66,10 @@ class Program:
         scheduler: The address of a Dask cluster to run on instead. Its workers must find the
             program and its files under the same paths.
         keep: A folder in which the runs' working folders stay. By default they are removed.
+        store: A CSV file, like that of `rfcdesign simulate`, to which each run is added as it
+            ends. A point that has a successful run there is not run again, so an interrupted
+            search can be repeated and goes on where it stopped. One process can use the file at a
+            time. It is refused if the arguments, or the files among them, have changed since.
 
     Raises:
         RfcError: If there is no such program.
@@ -83,6 +90,7 @@ class Program:
         workers: int | None = None,
         scheduler: str | None = None,
         keep: PathLike | None = None,
+        store: PathLike | None = None,
     ) -> None:
         self._command = Command.checked(arguments)
         self._outputs = None if outputs is None else checked_names(as_list(outputs))
@@ -92,6 +100,10 @@ class Program:
         self._keep = None if keep is None else Path(keep).absolute()
         if keep is not None and os.path.lexists(keep) and not Path(keep).is_dir():
             raise RfcError(f"{keep} is a file: give a folder to keep the runs' folders in")
+        self._store = None if store is None else Path(store).absolute()
+        if store is not None:
+            check_writable(store)
+            check_csv_name(store)
 
     def __repr__(self) -> str:
         return f"Program({list(self._command.typed)!r})"
@@ -199,7 +211,10 @@ def _checked(result: Outcome | Lost, wanted: Sequence[str] | None) -> Outcome:
 
 def _all_outcomes(program: Program, points: Points, in_process: bool) -> list[Outcome]:
     rows = range(len(points.rows))
-    by_row = dict(run_rows(program, points, rows, bool(program._printed), in_process))
+    if program._store is None:
+        by_row = dict(run_rows(program, points, rows, bool(program._printed), in_process))
+    else:
+        by_row = _stored_outcomes(program, program._store, points, in_process)
     outcomes = [by_row[row] for row in rows]
     for outcome in outcomes:
         program._printed.update(dict.fromkeys(outcome.outputs))
@@ -209,6 +224,21 @@ def _all_outcomes(program: Program, points: Points, in_process: bool) -> list[Ou
         if len(errors) >= _TRIALS:
             raise broken_program(len(errors), errors[-1])
     return outcomes
+
+
+def _stored_outcomes(
+    program: Program, store: Path, points: Points, in_process: bool
+) -> dict[int, Outcome]:
+    """By row. Only the points that have no successful run in the store are run."""
+    with locked(store):
+        growing = replace(points, rows=list(points.rows))
+        runs = RunStore(store, growing, program._command, program._outputs)
+        succeeded = {row for row, outcome in runs.outcomes.items() if not outcome.error}
+        rows = [row for row in range(len(points.rows)) if row not in succeeded]
+        with closing(run_rows(program, points, rows, bool(runs.outputs), in_process)) as ended:
+            for row, outcome in ended:
+                runs.add(row, outcome)
+    return runs.outcomes
 
 
 def _values(outcomes: Sequence[Outcome], names: Sequence[str]) -> Floats:

@@ -6,18 +6,16 @@ import math
 import os
 import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rfcdesign.core.errors import RfcError, abridged
 from rfcdesign.files import cells
-from rfcdesign.files.access import check_writable, read_text, write_atomically
-from rfcdesign.files.spreadsheets import is_spreadsheet
-from rfcdesign.files.tables import read_table
+from rfcdesign.files.access import read_text, write_atomically
 from rfcdesign.sensitivity.runs.columns import INPUT_MARK, OUTPUT_MARK
-from rfcdesign.simulators.points import Point, Points, points_in
-from rfcdesign.simulators.program import BrokenProgram, Program, broken_program, run_rows
+from rfcdesign.simulators.command import Command
+from rfcdesign.simulators.points import Point, Points
 from rfcdesign.simulators.run import Outcome
 from rfcdesign.studies.running.fingerprints import digest
 
@@ -31,67 +29,64 @@ class RunFile:
 
     Attributes:
         outcomes: By the row of the points, for the runs that have ended.
-        reused: How many of the runs an earlier command made.
+        outputs: The names of the outputs that those runs printed.
     """
 
-    def __init__(self, path: Path, points: Points, program: Program, accept_edit: bool) -> None:
-        self._path, self._points, self._program = path, points, program
-        command = program._command
+    _to_start_afresh = "choose another --out"
+    _after_an_edit = "choose another --out or, if those runs still hold, give --accept-edit"
+
+    def __init__(
+        self,
+        path: Path,
+        points: Points,
+        command: Command,
+        wanted: Sequence[str] | None,
+        accept_edit: bool = False,
+    ) -> None:
+        self._path, self._points, self._command = path, points, command
         self._headings = [
             (INPUT_MARK if name in command.mentioned else _UNUSED_MARK) + name
             for name in points.names
         ]
         self._contents = command.contents()
         # The letter keeps a spreadsheet from taking it for a number.
-        self._arguments_digest = f"c{digest(command.typed, program._outputs)[:8]}-"
+        self._arguments_digest = f"c{digest(command.typed, wanted)[:8]}-"
         self._digest = self._arguments_digest + digest(*self._contents.values())[:8]
         self.outcomes: dict[int, Outcome] = {}
-        self._outputs: dict[str, None] = {}
+        self.outputs: dict[str, None] = {}
         if path.exists() and path.stat().st_size:
             self._read(accept_edit)
-        self.reused = len(self.outcomes)
+        self._is_rewritten = False
 
     @property
     def errors(self) -> list[str]:
         """Those of the failed runs, in the order of the points."""
         return [outcome.error for _, outcome in sorted(self.outcomes.items()) if outcome.error]
 
-    def complete(self, retry: bool, say: Callable[[str], None]) -> None:
-        """Make the runs that are missing and, to `retry`, those that failed."""
-        finished = {row for row, outcome in self.outcomes.items() if not (retry and outcome.error)}
-        self.outcomes = {row: self.outcomes[row] for row in finished}
-        self.reused = len(finished)
-        rows = [row for row in range(len(self._points.rows)) if row not in finished]
-        runs = run_rows(self._program, self._points, rows, bool(self._outputs), in_process=False)
-        is_rewritten = False
-        try:
-            with closing(runs):
-                for row, outcome in runs:
-                    self._check_unedited()
-                    if outcome.outputs and not self._outputs:
-                        say(f"The program's outputs are {abridged(list(outcome.outputs), 20)}.")
-                    self._add(row, outcome, rewrite=not is_rewritten)
-                    is_rewritten = True
-            if not self._outputs:
-                raise broken_program(len(self.outcomes), self.errors[-1])
-        except BrokenProgram:
-            self._path.unlink()  # It holds no result, and would stand in a corrected command's way.
-            raise
+    def forget_failures(self) -> None:
+        self.outcomes = {row: run for row, run in self.outcomes.items() if not run.error}
+
+    def sort(self) -> None:
+        """Write the runs in the order of the points, and not as they ended."""
+        self.outcomes = dict(sorted(self.outcomes.items()))
         self._write()
 
     def _check_unedited(self) -> None:
-        for path, content in self._program._command.contents().items():
+        for path, content in self._command.contents().items():
             if content != self._contents[path]:
                 raise RfcError(
                     f"{path} changed while the runs were made, so they were stopped: remove it if "
                     "the program writes it; if you edited it, repeat the command"
                 )
 
-    def _add(self, row: int, outcome: Outcome, rewrite: bool) -> None:
+    def add(self, row: int, outcome: Outcome) -> None:
+        """Put a run on disk. The first one rewrites the file, whose last line may be cut short."""
+        self._check_unedited()
         self.outcomes[row] = outcome
-        if rewrite or not self._outputs.keys() >= outcome.outputs.keys():
-            self._outputs.update(dict.fromkeys(outcome.outputs))
+        if not self._is_rewritten or not self.outputs.keys() >= outcome.outputs.keys():
+            self.outputs.update(dict.fromkeys(outcome.outputs))
             self._write()
+            self._is_rewritten = True
             return
         line = cells.csv_text([], [self._cells(row)]).removeprefix("\n")  # no header
         try:
@@ -106,13 +101,13 @@ class RunFile:
             ) from error
 
     def _write(self) -> None:
-        header = [*self._headings, *(OUTPUT_MARK + name for name in self._outputs), *_LAST_HEADINGS]
-        rows = map(self._cells, sorted(self.outcomes))
+        header = [*self._headings, *(OUTPUT_MARK + name for name in self.outputs), *_LAST_HEADINGS]
+        rows = map(self._cells, self.outcomes)
         write_atomically(self._path, cells.csv_text(header, rows))
 
     def _cells(self, row: int) -> list[object]:
         outcome = self.outcomes[row]
-        values = [outcome.outputs.get(name, math.nan) for name in self._outputs]
+        values = [outcome.outputs.get(name, math.nan) for name in self.outputs]
         outputs = ["" if math.isnan(value) else value for value in values]
         point = map(_as_value, self._points.rows[row])
         return [*point, *outputs, outcome.status, outcome.error, self._digest]
@@ -143,18 +138,21 @@ class RunFile:
         same_columns = list(map(cells.text, header[:width])) == self._headings
         if not same_columns or not all(heading.startswith(OUTPUT_MARK) for heading in marked):
             raise self._refusal("holds runs at points with other columns")
-        self._outputs = dict.fromkeys(heading.removeprefix(OUTPUT_MARK) for heading in marked)
+        self.outputs = dict.fromkeys(heading.removeprefix(OUTPUT_MARK) for heading in marked)
         waiting: defaultdict[tuple[object, ...], deque[int]] = defaultdict(deque)
         for row, point in enumerate(self._points.rows):
             waiting[_identity(point)].append(row)
         for line in lines:
             point = tuple(map(cells.text, line[:width]))
-            if not (rows := waiting[_identity(point)]):
-                raise self._refusal(
-                    f"holds runs at other points, or was saved with fewer digits, as at "
-                    f"({abridged(point)})"
-                )
-            self.outcomes[rows.popleft()] = self._outcome(line[width:-1])
+            rows = waiting[_identity(point)]
+            row = rows.popleft() if rows else self._row_of_other(point)
+            self.outcomes[row] = self._outcome(line[width:-1])
+
+    def _row_of_other(self, point: Point) -> int:
+        """For a stored run at none of the points that were asked for."""
+        raise self._refusal(
+            f"holds runs at other points, or was saved with fewer digits, as at ({abridged(point)})"
+        )
 
     def _check_command(self, stored_digests: set[str], accept_edit: bool) -> None:
         if not all(stored.startswith(self._arguments_digest) for stored in stored_digests):
@@ -163,7 +161,7 @@ class RunFile:
             names = abridged([path.name for path in self._contents])
             raise RfcError(
                 f"one of the command's files ({names}) has changed since the runs in {self._path} "
-                "were made: choose another --out or, if those runs still hold, give --accept-edit"
+                f"were made: {self._after_an_edit}"
             )
 
     def _outcome(self, written: Sequence[str]) -> Outcome:
@@ -174,12 +172,22 @@ class RunFile:
             raise self._refusal(
                 f"has an output that is no plain number: {abridged(values)}"
             ) from None
-        outputs = dict(zip(self._outputs, numbers, strict=True))
+        outputs = dict(zip(self.outputs, numbers, strict=True))
         exit_status = int(cells.number(status)) if cells.is_number(status) else None
         return Outcome(outputs, exit_status, cells.text(error))
 
     def _refusal(self, cause: str) -> RfcError:
-        return RfcError(f"{self._path} {cause}; undo any change to it, or choose another --out")
+        return RfcError(f"{self._path} {cause}; undo any change to it, or {self._to_start_afresh}")
+
+
+class RunStore(RunFile):
+    """For a search, whose points come a few at a time. Runs at other points follow in the rows."""
+
+    _to_start_afresh = _after_an_edit = "give the Program another store"
+
+    def _row_of_other(self, point: Point) -> int:
+        self._points.rows.append(point)
+        return len(self._points.rows) - 1
 
 
 def _as_value(cell: str) -> float | str:
@@ -193,40 +201,8 @@ def _identity(point: Point) -> tuple[object, ...]:
     return tuple(cells.number(cell) if cells.is_number(cell) else cell for cell in point)
 
 
-def simulate_file(
-    program: Program,
-    points: Path,
-    out: Path,
-    *,
-    retry: bool,
-    accept_edit: bool,
-    say: Callable[[str], None],
-) -> RunFile:
-    """Run a program at each row of the file `points`, except those whose runs are in `out`.
-
-    `say` gets what a user should check early, before hours are spent on runs that lack it.
-    """
-    mentioned = program._command.mentioned
-    table = read_table(points, mentioned)
-    planned = points_in(table, mentioned)
-    program._command.check_names(planned.names)
-    check_writable(out)
-    if is_spreadsheet(out):
-        raise RfcError(f"the runs are written as CSV, not as {out}: end the name with .csv")
-    if out.exists() and out.samefile(points):
-        raise RfcError(f"{out} is an input, and would be overwritten: choose another name")
-    with _locked(out):
-        runs = RunFile(out, planned, program, accept_edit)
-        for note in table.notes:
-            say(note)
-        if unused := [name for name in planned.names if name not in mentioned]:
-            say(f"No argument names {abridged(unused)}, so the table marks that as unused.")
-        runs.complete(retry, say)
-    return runs
-
-
 @contextmanager
-def _locked(path: Path) -> Iterator[None]:
+def locked(path: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     final = path.resolve()

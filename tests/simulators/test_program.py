@@ -9,6 +9,7 @@ import pytest
 
 import rfcdesign as rfc
 from rfcdesign.simulators.printout import read_outputs
+from rfcdesign.simulators.run import Run
 from rfcdesign.studies import Case, Optimiser
 
 BEAM = """awk -v w="$1" -v h="$2" -v alloy="$3" 'BEGIN {
@@ -168,3 +169,54 @@ def test_bad_input_is_refused_before_any_run(script, arguments, options, message
     with pytest.raises(rfc.RfcError, match=message):
         rfc.Program(arguments, **options)({"a": [1, 2], "b": [1, None]})
     assert not Path("ran").exists()
+
+
+def test_an_interrupted_search_resumes_from_its_store(script, monkeypatch):
+    command = [script(f'echo $1 >> "$HERE/calls"\n{BEAM}'), "{w}", "{h}", "{alloy}"]
+    alloy = {"distribution": "categorical", "levels": ["steel", "cast iron"]}
+    roles = {"objectives": "mass", "constraints": {"stress": (None, 1.5)}}
+
+    def search(**options):
+        case = Case(rfc.Program(command, **options), SIZES | {"alloy": alloy}, **roles)
+        return Optimiser("ga", population=6).run(case, budget=30)
+
+    def calls():
+        return len(Path("calls").read_text().split())
+
+    def interrupted(self, *arguments):
+        if Path("calls").exists() and calls() == 9:  # in the middle of a generation
+            raise KeyboardInterrupt
+        return run_once(self, *arguments)
+
+    run_once = Run.__call__
+    with monkeypatch.context() as patch:
+        patch.setattr(Run, "__call__", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            search(store="runs.csv")
+    earlier = pd.read_csv("runs.csv")
+    assert len(earlier) == 9
+    resumed = search(store="runs.csv")
+    runs = pd.read_csv("runs.csv")
+    assert len(runs) == calls() <= 30
+    assert runs.head(9).equals(earlier)
+    whole = search()
+    assert (resumed.best_value, *resumed.best_x) == (whole.best_value, *whole.best_x)
+
+
+def test_a_store_repeats_failed_runs_and_refuses_an_edited_program(script):
+    body = '[ $1 -lt 0 -o -e "$HERE/licence" ] && echo "y = $1"'
+    program = rfc.Program([script(body), "{a}"], store="runs.csv", workers=0)
+    assert program({"a": [-1, 2]})["y"].isna().tolist() == [False, True]
+    Path("licence").touch()
+    assert program({"a": [2, -1]})["y"].tolist() == [2, -1]
+    assert pd.read_csv("runs.csv")["out:y"].tolist() == [-1, 2]
+    script("echo y = 0")
+    with pytest.raises(rfc.RfcError, match=r"has changed .* another store"):
+        program({"a": [2]})
+
+
+def test_a_store_never_replaces_another_file(script):
+    Path("mine.csv").write_text("a,y\n1,2\n")
+    with pytest.raises(rfc.RfcError, match="another store"):
+        rfc.Program([script("echo y = $1"), "{a}"], store="mine.csv")({"a": [1]})
+    assert Path("mine.csv").read_text() == "a,y\n1,2\n"
