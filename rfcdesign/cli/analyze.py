@@ -142,14 +142,14 @@ def analyze(
 def _saving_runs(given_variables: Any) -> Iterator[None]:
     """Write the runs that the emulator's route hands over with an error to a new file."""
     from rfcdesign.files.cells import csv_text
-    from rfcdesign.variables.variables import as_variables
+    from rfcdesign.variables.variables import joint_variables
 
     try:
         yield
     except BaseException as error:
         if hasattr(error, "runs"):
             x, y = error.runs
-            variables = as_variables(given_variables)
+            variables = joint_variables(given_variables)
             columns = [
                 column.tolist() if marginal.measure.ordered else variables.decode(axis, column)
                 for axis, (marginal, column) in enumerate(

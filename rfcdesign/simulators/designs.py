@@ -15,7 +15,7 @@ from rfcdesign.files.tables import read_table
 from rfcdesign.sensitivity.runs import distributions, space_filling
 from rfcdesign.sensitivity.runs.columns import column_names
 from rfcdesign.sensitivity.runs.tables import MAX_CELLS, MAX_INPUTS, MAX_RUNS, TableLike
-from rfcdesign.variables.variables import Variables, VariablesLike, as_variables
+from rfcdesign.variables.variables import Variables, VariablesLike, joint_variables
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +36,8 @@ def sample(
     pairs let `represent` tell numerical noise from a shape that its fit has missed.
 
     Args:
-        variables: A count, names, bounds or distributions, as `design` takes them.
+        variables: A count, names, bounds or distributions, as `design` takes them. They must be
+            independent.
         size: The number of new points. Twenty for each variable is a good start.
         seed: The seed of the design.
         extend: An earlier design or table of runs, or its file, whose gaps the new points fill.
@@ -67,7 +68,12 @@ def sample(
         >>> len(rfc.sample(variables, 20, extend=points))
         20
     """
-    inputs, seed = as_variables(variables, "sample"), streams.checked_seed(seed)
+    inputs, seed = joint_variables(variables), streams.checked_seed(seed)
+    inputs.require_independent(
+        "sample",
+        otherwise=". For indices under the copula, call analyze(Program(...), variables, "
+        "copula=..., budget=...) in Python, which plans its own runs",
+    )
     whole_number("the number of variables", len(inputs), 1, MAX_INPUTS)
     size = whole_number("size", size, 1, min(MAX_RUNS, MAX_CELLS // len(inputs)))
     if extend is None:

@@ -107,17 +107,16 @@ def read_target(path: PathLike) -> Target:
 
 
 def read_variables(path: PathLike) -> Variables:
-    """The variables of a TOML spec, which may hold nothing else, or of a SALib parameter file."""
+    """The variables of a SALib parameter file, or those of a TOML spec with its copula, if any."""
     if not is_spec(path):
         return as_variables(Path(path))
-    table = read_toml(path)
+    table = folded(read_toml(path))
     with _located(str(path)):
-        spec = _Common(variables=folded(table).get("variables"))
-        _, stated = _variables(spec, Path(path).parent)
+        _, stated = _variables(_Common(variables=table.get("variables")), Path(path).parent)
     if not stated:
         raise RfcError(f"{path} has no variables: add [variables], with lines like gap = [1, 5]")
-    variables: Variables = stated["variables"]
-    return variables
+    with _located(str(path)):
+        return joint_variables(stated["variables"]).with_copula(table.get("copula"))
 
 
 def design_arguments(

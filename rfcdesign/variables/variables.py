@@ -122,13 +122,16 @@ class Variables:
                 )
         return replace(self, copula=copula or None)
 
-    def require_independent(self, task: str) -> None:
-        """Refuse dependent inputs for a `task`, such as "compose", that would ignore the copula."""
+    def require_independent(self, task: str, otherwise: str = "") -> None:
+        """Refuse dependent inputs for a `task`, such as "compose", that would ignore the copula.
+
+        The text `otherwise` follows the message, to offer another remedy.
+        """
         if self.copula:
             one, other, _ = self.copula.saved(self.names)[0]
             raise RfcError(
                 f"{task} needs independent inputs, and {one} and {other} are dependent: "
-                "give the marginals without a copula"
+                f"give the marginals without a copula{otherwise}"
             )
 
     def measures(self, axes: Iterable[int]) -> tuple[Measure, ...]:

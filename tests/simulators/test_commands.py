@@ -267,3 +267,26 @@ def test_a_cluster_gives_the_same_table(run, script):
         assert run(*simulate("--scheduler", address, "--time-limit", 2)).status == 0
     run(*simulate("--workers", 0, "--time-limit", 2, "--out", "local.csv"))
     assert Path("runs.csv").read_text() == Path("local.csv").read_text()
+
+
+def test_a_table_is_not_written_under_the_name_of_a_workbook(run):
+    rfc.design({"a": 1}).save("problem.json")
+    points(0.5)
+    for command in [
+        ("sample", "--bounds", "a=0:1", "--size", 5),
+        ("evaluate", "problem.json", "points.csv"),
+    ]:
+        done = run(*command, "--out", "table.XLSX")
+        assert (done.status, "end the name with .csv" in done.err) == (2, True)
+        assert not Path("table.XLSX").exists()
+
+
+def test_the_copula_beside_a_specs_variables_is_not_ignored(run):
+    normal = '{ distribution = "normal", mean = 0, sd = 1 }'
+    spec = f'copula = {{ "a,b" = 0.8 }}\n[variables]\na = {normal}\nb = {normal}\n'
+    Path("linked.toml").write_text(spec)
+    refused = run("sample", "--variables", "linked.toml", "--size", 5)
+    assert (refused.status, "call analyze(Program" in refused.err) == (2, True)
+    done = run("analyze", "math:fsum", "--variables", "linked.toml", "--budget", 8000, "--json")
+    # For a sum of two standard normals, each explains (1 + r) / 2 of the variance alone.
+    assert json.loads(done.out)["indices"]["first"] == pytest.approx([0.9, 0.9], abs=0.03)
