@@ -267,6 +267,7 @@ def test_the_check_notices_a_changed_number(suffix, tmp_path):
         ("exp.m", "would hide"),
         ("end.m", "would hide"),
         ("numpy.py", "would hide"),
+        ("yield.py", "would hide"),
     ],
 )
 def test_a_name_that_cannot_work_is_refused(name, message, tmp_path):

@@ -1,5 +1,6 @@
 """The languages: what a file may be called in each, and how its template is filled."""
 
+import keyword
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -49,7 +50,8 @@ class Language:
         """In MATLAB and Python, a file takes the place of the function or module of its name."""
         if self is MATLAB:
             return [*_MATLAB_WORDS.split(), *re.findall(r"(\w+)\(", _template_text(self))]
-        return re.findall(r"^(?:import|from) (\w+)", _template_text(self), re.MULTILINE)
+        imported = re.findall(r"^(?:import|from) (\w+)", _template_text(self), re.MULTILINE)
+        return [*imported, *keyword.kwlist] if self is PYTHON else imported
 
     def source(self, **content: Any) -> str:
         return _template(self).render(content)

@@ -162,7 +162,7 @@ def heat_map(
         total = shown[row, column]
         ink = "white" if total > 0.35 else colours.INK
         ax.text(column, row, f"{total:.2f}", color=ink, ha="center", va="center", fontsize="small")
-    title = f"{measure}, numbered from {_LEAST_NUMBERED}"
+    title = f"{measure} (no number below {_LEAST_NUMBERED})"
     if len(kept) < len(inputs):
         title += f"; {len(kept)} of {len(inputs):,} inputs"
     ax.set_xlabel(f"{title}\n(grey: not known)" if np.isnan(shown).any() else title)
