@@ -93,6 +93,14 @@ def analyze(
         show some that the fitted polynomial lacks. The search goes up to order 6, and down to
         shares of 0.001, or of 0.1 / n if that is less.
 
+        The function gets a copy of the points, so it may change them. Only in the first call does
+        an `IndexError`, `TypeError` or `ValueError` from it lead to a try with one point. Up to 256
+        points are repeated to see whether it is random, so noise in a smaller corner can escape.
+
+        Under a copula, some inputs are drawn given the others. Up to 7 inputs, this is done for
+        every subset. With more, each row of the sample takes the inputs in a random order and in
+        its reverse, at 4n evaluations. A budget too small for 256 rows goes to the emulator.
+
     Examples:
         >>> import rfcdesign as rfc
         >>> def model(x):

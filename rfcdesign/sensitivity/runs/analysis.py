@@ -108,6 +108,12 @@ def analyze_runs(
         estimators come from the jackknife, and each end moves out by the share of base rows that
         failed runs spoil. Past a quarter, only the fit is used.
 
+        For dependent inputs, the intervals allow for the fitted correlations and distributions, by
+        a bootstrap of the runs, and for the variance that the emulator misses. The bootstrap also
+        lets all inputs that have an effect correlate weakly, since the runs cannot rule that out.
+        Of an input without a stated distribution, `report.variables` holds only the range, although
+        it is spread as in the runs. The notes list these inputs.
+
     Examples:
         >>> import numpy as np, rfcdesign as rfc
         >>> X = np.random.default_rng(0).random((50, 2))

@@ -76,17 +76,44 @@ class Results:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """Success rate and running times with 95% intervals, per problem, optimiser and target."""
+        """Success rate and running times with 95% intervals, per problem, optimiser and target.
+
+        The intervals are for the kind of problem, so repeats that agree with each other count for
+        less. That of the expected running time is a Bayesian bootstrap, with one unseen success
+        for the lower limit and one unseen failure for the upper. The upper limit therefore grows
+        with the budget even if every run succeeded: fifteen successes do not rule out that one run
+        in ten fails.
+        """
         return statistics.summary(self.runs)
 
     @cached_property
     def sweep_features(self) -> pd.DataFrame:
-        """What else moves in each sweep: the median depth, slope, kurtosis and sd at each value."""
+        """What else moves in each sweep: the median depth, slope, kurtosis and sd at each value.
+
+        `depth` is the distance from the mean down to the optimum, and `slope` is the root mean
+        square gradient on the unit cube. Both are in standard deviations, which `sd` gives. The
+        slope comes from steps of 0.001 at 4,096 points. `kurtosis` is that of the values at those
+        points. It is 3 for a normal distribution, and sampling misses rare pits.
+
+        The features cost no calls of a plain function. It gets no slope, and the other features
+        only if the study samples it anyway to find the unit of its targets.
+        """
         return sweeps.feature_table(self._outcomes)
 
     @cached_property
     def sweep_effects(self) -> pd.DataFrame:
-        """Each swept parameter's effect on each optimiser's results, tested on paired instances."""
+        """Each swept parameter's effect on each optimiser's results, tested on paired instances.
+
+        There are two measures: the area under a run's targets, and the best value that it found,
+        in standard deviations from the mean. An area is relative to its run's budget, which
+        `budget_per_variable` moves in a sweep of the dimension. A run that was stopped at its last
+        target might have gone lower, so its value ties with any between it and the optimum.
+
+        The test is Friedman's, on instances paired by number, with p from permutations. `p_holm`
+        has Holm's correction within the sweep. The test needs several instances, and the report
+        says so if there are too few. The `change` runs from the parameter's least value to its
+        greatest, or from its first name to its last, and has Student's 95% interval.
+        """
         return sweeps.effect_table(self._outcomes, self.runs)
 
     @cached_property
@@ -186,7 +213,8 @@ class Results:
         r"""The ranking, the paired tests, the summary and the notes, for a paper.
 
         Returns:
-            LaTeX tables that need no package, to go into a document with `\input`.
+            LaTeX tables that need no package, to go into a document with `\input`. pdfLaTeX can set
+            names in Latin and Greek letters.
 
         Examples:
             >>> import rfcdesign as rfc

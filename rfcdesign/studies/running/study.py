@@ -80,6 +80,14 @@ def study(
         Runs on an uncertified optimum go on until they near its lower bound. If a run refutes the
         `optimum` of a `Case`, that case's runs are redone without stopping early.
 
+        Beside the runs, a plain function is called 1024 times for its standard deviation, and a few
+        times to recognise it and to notice noise. A run on it spends its first 8 evaluations on
+        random points, to estimate the deviations of its responses. `ga`, `coordinate-search`,
+        `cooperative-coevolution` and `random-search` only compare values, and skip this.
+
+        If an optimiser keeps state in a module, and that reaches the next run, the runs are redone
+        in new processes. With `workers=0` this is only reported.
+
     Examples:
         >>> import rfcdesign as rfc
         >>> problems = {"slope": [rfc.design({"x1": 1}, seed=seed) for seed in range(3)]}

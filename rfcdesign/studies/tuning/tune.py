@@ -60,6 +60,15 @@ def tune(
     Raises:
         RfcError: For bad input, or if every run fails.
 
+    Notes:
+        Among the default candidates, the budget times the number of variables may be at most 3,000
+        for `tpe`, 10,000 for `cobyqa` and 20,000 for `cobyla`.
+
+        If a rival takes the winner's place, the fresh rounds have chosen the winner, so its median
+        leads flatter it. Its tests and intervals are then corrected for the number of pairs of
+        finalists, by Bonferroni's method. With four finalists, it takes ten wins of ten to be
+        confirmed.
+
     Examples:
         >>> import numpy as np, rfcdesign as rfc
         >>> X = np.random.default_rng(0).random((60, 3))
