@@ -17,7 +17,6 @@ from rfcdesign.problems.problem import Problem
 from rfcdesign.studies.suite.suite_class import WIDEST, Maker, SuiteClass, blocks, graph
 from rfcdesign.synthesis.composition import Field, compose
 from rfcdesign.synthesis.design import design
-from rfcdesign.synthesis.landscape import LandscapeLike
 from rfcdesign.variables.variables import numbered
 
 _IMBALANCE = 4  # the powers of ten between the weights of the heaviest group and the lightest
@@ -42,14 +41,24 @@ def _under_ripples(funnel: Funnel, ripples: Ripples, order: int, share: float) -
     return make
 
 
-def _products(landscape: LandscapeLike, size: int) -> Maker:
-    """All pairs and triples within groups of `size`."""
+def _products(shape: Multiplicative) -> Maker:
+    """All pairs and triples within groups of five."""
 
     def make(n: int, seed: int) -> Problem:
-        subsets = [u for group in blocks(n, size) for q in (2, 3) for u in combinations(group, q)]
-        return design(graph(n, subsets, seed, main=0.6), landscape=landscape, seed=seed)
+        subsets = [u for group in blocks(n, 5) for q in (2, 3) for u in combinations(group, q)]
+        return design(graph(n, subsets, seed, main=0.6), landscape=shape, seed=seed)
 
     return make
+
+
+def _trade_offs(n: int, seed: int) -> Problem:
+    """A round bowl, and a quarter of its variance in products on all subsets of groups of three."""
+    names = numbered(n)
+    groups = [names[group.start : group.stop] for group in blocks(n, 3)]
+    subsets = [u for group in groups for q in (1, 2, 3) for u in combinations(group, q)]
+    weight = math.sqrt(0.25 / len(subsets))
+    products = [weight * Field(subset, landscape=Multiplicative()) for subset in subsets]
+    return compose(Funnel(1, 1), products, variables=n, seed=seed, mean=0, variance=1)
 
 
 def _dealt_groups(n: int, seed: int, overlapping: bool) -> list[list[str]]:
@@ -101,11 +110,11 @@ REALISTIC = (
     SuiteClass("oblique-valley", "oblique", "The class curved-valley, under such ripples.",
                _under_ripples(Funnel(100, WIDEST, bend=4), Ripples(5), 10, 0.0003)),
     SuiteClass("monotone", "multiplicative", "Skewed products of monotone curves, in fives.",
-               _products(Multiplicative(), 5)),
+               _products(Multiplicative())),
     SuiteClass("thresholds", "multiplicative", "Such products of hinges and steps, with plateaus.",
-               _products(Multiplicative(["hinge", "step"]), 5)),
-    SuiteClass("trade-offs", "multiplicative", "Monotone products, in threes, against a bowl.",
-               _products({Funnel(1): 0.5, Multiplicative(): 0.5}, 3)),
+               _products(Multiplicative(["hinge", "step"]))),
+    SuiteClass("trade-offs", "multiplicative", "Skewed products that pull against a bowl.",
+               _trade_offs),
     SuiteClass("uneven-groups", "large-scale", "Separate bowls whose weights span 1e4.",
                _weighted_groups({Funnel(100): 1}, overlapping=False, optimum="planted")),
     SuiteClass("agreeing-groups", "large-scale", "Such bowls that overlap, and share a minimum.",
