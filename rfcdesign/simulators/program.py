@@ -74,6 +74,11 @@ class Program:
     Raises:
         RfcError: If there is no such program.
 
+    Notes:
+        A process that the program leaves behind, such as `tee`, may go on printing while it has
+        work to do. Once all such processes are idle, they are ended. A run that prints more than
+        256 MiB fails.
+
     Examples:
         >>> import sys, rfcdesign as rfc
         >>> solver = rfc.Program([sys.executable, "-c", "print('area =', {a} * {b})"])

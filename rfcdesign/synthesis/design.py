@@ -92,6 +92,10 @@ def design(
         UnreachableTarget: If the shapes cannot meet the target within `tolerance`.
 
     Notes:
+        In a mixture of shapes, a smooth part gets its share, and a rugged or rippled part gets
+        about its share. A monotone or multiplicative part, or one on few levels, may get more or
+        less.
+
         Planting is refused with smooth fields, a base or a given `shift`, for a raw field without
         negative values, and where the least value is so rare that one cell of it would upset the
         indices. A pure field of high order comes in mirrored cells, so alone it can have many equal

@@ -308,6 +308,7 @@ class Target(Mapping[tuple[str, ...], float]):
                 "chain" of neighbours.
             main: The share of all main effects together. Every variable has one, unless this is 0.
             skew: The powers of ten between the largest and the smallest share; 0 makes them equal.
+                This largely averages out over a group.
             imbalance: How many times more variance the heaviest group has than the lightest, with
                 its variables' main effects. The groups between rise in geometric steps, in a
                 random order. `skew` then spreads only the main effects within each group.

@@ -108,6 +108,10 @@ def analyze_runs(
         estimators come from the jackknife, and each end moves out by the share of base rows that
         failed runs spoil. Past a quarter, only the fit is used.
 
+        A correlation that a Sobol', Halton or Latin hypercube design can have by chance gets a
+        note. The verdict is then inconclusive, unless you state those inputs' distributions and
+        the runs fill them as evenly as such a design does.
+
         For dependent inputs, the intervals allow for the fitted correlations and distributions, by
         a bootstrap of the runs, and for the variance that the emulator misses. The bootstrap also
         lets all inputs that have an effect correlate weakly, since the runs cannot rule that out.

@@ -64,6 +64,14 @@ def read_runs(
         RfcError: If the file is no table, lacks a column, or has a row or column that may or
             may not be data.
 
+    Notes:
+        In aligned columns, two spaces part the cells, so a heading may hold a single one. A
+        repeated header may have its columns in another order. In a workbook, durations become
+        seconds, and in Excel a merged cell gives its value to each of its rows.
+
+        In a column of numbers, `# 0.53` is a comment, but `# 4` is refused, since it could be the
+        name of a level. In a column of such names it is data.
+
     Examples:
         >>> import rfcdesign as rfc
         >>> from pathlib import Path

@@ -47,7 +47,9 @@ class Case:
             from each name to its limits (low, high), with None for no limit.
         optimum: Its least feasible value, if that is known.
         reference: For several objectives: the point (k,) that hypervolumes are measured from. The
-            default is that of a system's `front`, or each objective's worst value in a sample.
+            default is that of a system's `front`, or each objective's worst feasible value at 1024
+            fixed points. A hypervolume of 0 meets no target, and a reference that no point
+            dominates is an error.
         hypervolume: A plain function's best hypervolume from `reference`, if that is known.
         noisy: Whether a plain function is noisy. It is then called as `problem(x, rng=rng)`, and
             must draw its noise from that NumPy generator. Any other must repeat its values.

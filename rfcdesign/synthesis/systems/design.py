@@ -90,6 +90,10 @@ def design_system(
     Raises:
         UnreachableTarget: If the targets do not allow the correlations, or no limits fit.
 
+    Notes:
+        A strongly negative correlation puts the minima of two funnels on opposite bounds. Funnels
+        with interactions have less freedom, and the error then gives the range that they can reach.
+
     Examples:
         >>> import rfcdesign as rfc
         >>> system = rfc.design_system(
