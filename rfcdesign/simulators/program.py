@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+from collections import Counter
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -22,7 +23,7 @@ from rfcdesign.simulators.command import Command
 from rfcdesign.simulators.designs import as_frame
 from rfcdesign.simulators.points import Points, points_in
 from rfcdesign.simulators.run import Outcome, Run
-from rfcdesign.simulators.run_file import RunStore, locked
+from rfcdesign.simulators.run_file import RunStore, Written, as_written, lock_of
 from rfcdesign.studies.running.executors import gather, start_workers
 from rfcdesign.studies.running.workers import Job, Lost
 from rfcdesign.variables.variables import Variables, checked_names
@@ -67,9 +68,10 @@ class Program:
             program and its files under the same paths.
         keep: A folder in which the runs' working folders stay. By default they are removed.
         store: A CSV file, like that of `rfcdesign simulate`, to which each run is added as it
-            ends. A point that has a successful run there is not run again, so an interrupted
-            search can be repeated and goes on where it stopped. One process can use the file at a
-            time. It is refused if the arguments, or the files among them, have changed since.
+            ends. A new `Program` uses each successful run there once, in place of running that
+            point, so an interrupted search can be repeated and goes on where it stopped. Processes
+            that share the file take turns. It is refused if the arguments, or the files among
+            them, have changed since.
 
     Raises:
         RfcError: If there is no such program.
@@ -157,6 +159,11 @@ class Program:
         return {}
 
     @cached_property
+    def _answered(self) -> Counter[Written]:
+        """For each point, how many of its successful runs in the store have been given out."""
+        return Counter()
+
+    @cached_property
     def _early_errors(self) -> list[str]:
         """Those of the runs so far, until one succeeds. An optimiser asks for one run at a time."""
         return []
@@ -234,16 +241,24 @@ def _all_outcomes(program: Program, points: Points, in_process: bool) -> list[Ou
 def _stored_outcomes(
     program: Program, store: Path, points: Points, in_process: bool
 ) -> dict[int, Outcome]:
-    """By row. Only the points that have no successful run in the store are run."""
-    with locked(store):
-        growing = replace(points, rows=list(points.rows))
-        runs = RunStore(store, growing, program._command, program._outputs)
-        succeeded = {row for row, outcome in runs.outcomes.items() if not outcome.error}
-        rows = [row for row in range(len(points.rows)) if row not in succeeded]
+    """By row. A stored run answers once, so that a repeated point can show a program's noise."""
+    from filelock import FileLock
+
+    by_row, answered = {}, program._answered
+    with FileLock(lock_of(store)):
+        runs = RunStore(store, points.names, program._command, program._outputs)
+        stored = runs.successes()
+        for row, point in enumerate(map(as_written, points.rows)):
+            if answered[point] < len(stored[point]):
+                by_row[row] = stored[point][answered[point]]
+                answered[point] += 1
+        rows = [row for row in range(len(points.rows)) if row not in by_row]
         with closing(run_rows(program, points, rows, bool(runs.outputs), in_process)) as ended:
             for row, outcome in ended:
-                runs.add(row, outcome)
-    return runs.outcomes
+                runs.append(points.rows[row], outcome)
+                by_row[row] = outcome
+                answered[as_written(points.rows[row])] += not outcome.error
+    return by_row
 
 
 def _values(outcomes: Sequence[Outcome], names: Sequence[str]) -> Floats:

@@ -23,6 +23,8 @@ _LAST_HEADINGS = ["exit status", "error", "command"]
 _DIGEST = re.compile(r"c[0-9a-f]{8}-[0-9a-f]{8}")  # of the arguments, and of the files
 _UNUSED_MARK = "unused:"  # so that a column of old results cannot pass for the output of its name
 
+Written = tuple[float | str, ...]  # a point, as its cells go into the file
+
 
 class RunFile:
     """The points, their outputs, and for each run its exit status, error and command's digest.
@@ -109,7 +111,7 @@ class RunFile:
         outcome = self.outcomes[row]
         values = [outcome.outputs.get(name, math.nan) for name in self.outputs]
         outputs = ["" if math.isnan(value) else value for value in values]
-        point = map(_as_value, self._points.rows[row])
+        point = as_written(self._points.rows[row])
         return [*point, *outputs, outcome.status, outcome.error, self._digest]
 
     def _read(self, accept_edit: bool) -> None:
@@ -161,7 +163,7 @@ class RunFile:
             names = abridged([path.name for path in self._contents])
             raise RfcError(
                 f"one of the command's files ({names}) has changed since the runs in {self._path} "
-                f"were made: {self._after_an_edit}"
+                f"were made: remove it if the program writes it; otherwise {self._after_an_edit}"
             )
 
     def _outcome(self, written: Sequence[str]) -> Outcome:
@@ -181,13 +183,32 @@ class RunFile:
 
 
 class RunStore(RunFile):
-    """For a search, whose points come a few at a time. Runs at other points follow in the rows."""
+    """For a search, whose points come a few at a time. The points are those of the stored runs."""
 
     _to_start_afresh = _after_an_edit = "give the Program another store"
+
+    def __init__(
+        self, path: Path, names: tuple[str, ...], command: Command, wanted: Sequence[str] | None
+    ) -> None:
+        super().__init__(path, Points(names, []), command, wanted)
+
+    def successes(self) -> defaultdict[Written, list[Outcome]]:
+        by_point = defaultdict(list)
+        for row, outcome in self.outcomes.items():
+            if not outcome.error:
+                by_point[as_written(self._points.rows[row])].append(outcome)
+        return by_point
+
+    def append(self, point: Point, outcome: Outcome) -> None:
+        self.add(self._row_of_other(point), outcome)
 
     def _row_of_other(self, point: Point) -> int:
         self._points.rows.append(point)
         return len(self._points.rows) - 1
+
+
+def as_written(point: Point) -> Written:
+    return tuple(map(_as_value, point))
 
 
 def _as_value(cell: str) -> float | str:
@@ -201,12 +222,16 @@ def _identity(point: Point) -> tuple[object, ...]:
     return tuple(cells.number(cell) if cells.is_number(cell) else cell for cell in point)
 
 
+def lock_of(path: Path) -> Path:
+    final = path.resolve()
+    return final.with_name(f".{final.name}.lock")
+
+
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
-    final = path.resolve()
-    lock = final.with_name(f".{final.name}.lock")
+    lock = lock_of(path)
     try:
         with FileLock(lock, timeout=0):
             try:

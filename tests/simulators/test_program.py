@@ -1,6 +1,7 @@
 import math
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -205,14 +206,32 @@ def test_an_interrupted_search_resumes_from_its_store(script, monkeypatch):
 
 def test_a_store_repeats_failed_runs_and_refuses_an_edited_program(script):
     body = '[ $1 -lt 0 -o -e "$HERE/licence" ] && echo "y = $1"'
-    program = rfc.Program([script(body), "{a}"], store="runs.csv", workers=0)
-    assert program({"a": [-1, 2]})["y"].isna().tolist() == [False, True]
+    program = partial(rfc.Program, [script(body), "{a}"], store="runs.csv", workers=0)
+    assert program()({"a": [-1, 2, 3]})["y"].isna().tolist() == [False, True, True]
     Path("licence").touch()
-    assert program({"a": [2, -1]})["y"].tolist() == [2, -1]
-    assert pd.read_csv("runs.csv")["out:y"].tolist() == [-1, 2]
+    for _ in range(2):
+        assert program()({"a": [2, -1, 3]})["y"].tolist() == [2, -1, 3]
+        assert pd.read_csv("runs.csv")["out:y"].fillna(0).tolist() == [-1, 0, 0, 2, 3]
     script("echo y = 0")
-    with pytest.raises(rfc.RfcError, match=r"has changed .* another store"):
-        program({"a": [2]})
+    with pytest.raises(rfc.RfcError, match=r"has changed .* program writes it.* another store"):
+        program()({"a": [2]})
+
+
+def test_a_store_hides_no_noise_and_mixes_up_no_categories(script):
+    counting = script('echo >> "$HERE/calls"; echo "y = $(wc -l < "$HERE/calls")"')
+    for _ in range(2):
+        program = rfc.Program([counting, "{a}"], store="runs.csv", workers=0)
+        values = [program({"a": [name, "dev"]})["y"].tolist() for name in ("1.1", "1.10")]
+        assert values == [[1, 2], [3, 4]]
+
+
+@pytest.mark.slow
+def test_the_workers_of_a_study_share_a_store(script):
+    program = rfc.Program([script("echo y = $1"), "{a}"], store="runs.csv")
+    case = Case(program, {"a": (0, 1)}, objectives="y")
+    options = {"repeats": 4, "targets": [], "unit": "absolute", "workers": 2}
+    assert not rfc.study(case, "random-search", budget=10, **options).failed
+    assert pd.read_csv("runs.csv")["in:a"].nunique() >= 40
 
 
 def test_a_store_never_replaces_another_file(script):
