@@ -10,6 +10,7 @@ import pytest
 
 import rfcdesign as rfc
 from rfcdesign.cli.main import main
+from rfcdesign.studies.planning.settings import DEFAULT_TARGETS
 
 QUICK = Path(__file__).parents[2] / "examples" / "studies" / "quick.toml"
 STUDY = """
@@ -82,7 +83,7 @@ def test_a_study_killed_midway_resumes_to_the_same_table(study, tmp_path, capfd,
     assert status(study, "--out", out, "--workers", 0, "--json", "--ioh") == 0
     report = json.loads(capfd.readouterr().out)
     assert (report["runs"], report["reused"], report["failed"]) == (6, 3, 0)
-    assert len(report["summary"]) == 2 * 8
+    assert len(report["summary"]) == 2 * len(DEFAULT_TARGETS)
     assert {"ecdf.png", "scaling.png", "summary.csv", "ioh"} < {path.name for path in out.iterdir()}
     rfc.study(study, out=tmp_path / "whole", workers=0)
     assert (out / "runs.csv").read_bytes() == (tmp_path / "whole" / "runs.csv").read_bytes()

@@ -124,8 +124,9 @@ def test_the_links_give_the_blocks_of_inputs():
     assert blocks.tolist() == [0, 0, 1, 1, 2, *[3] * 10]
 
 
-def test_a_disc_a_product_and_a_sum_of_squares_are_dependent():
-    u = np.random.default_rng(0).uniform(-1, 1, (800, 6))
+@pytest.mark.parametrize("decimals", [1, 2, 15])
+def test_a_disc_a_product_and_a_sum_of_squares_are_dependent(decimals):
+    u = np.random.default_rng(0).uniform(-1, 1, (800, 6)).round(decimals)
     assert not is_dependent(u)
     assert is_dependent(u[np.hypot(u[:, 0], u[:, 1]) < 1])
     assert is_dependent(np.c_[u, u[:, 0] * u[:, 1]])

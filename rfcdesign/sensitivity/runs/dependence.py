@@ -21,6 +21,7 @@ _WAYS = 5  # of predicting a column, which share those chances
 _UNIFORM_KURTOSIS = 1.8  # the largest fourth moment that ranks without ties can have
 _RIDGE = 1e-9  # lets a correlation matrix be inverted although one column repeats another
 _LEAST_CROSSED_POINTS = 16
+_COMPOSITE_LEVELS = 5  # of an input in a central composite design
 _STRATIFIED = 0.025  # Cramér and von Mises's statistic; 99 in 100 random samples exceed it
 
 
@@ -55,8 +56,8 @@ class DependenceTest:
 
     Sobol' points and composite designs have faint curves and related distances. So between two
     columns of a design, a curve counts only if it is strong, and the distances do not count. Such
-    columns lie on a grid, fill their range evenly, correlate less with the others than random ones
-    would, or are listed in `designed`.
+    columns have few levels, fill their range evenly, correlate less with the others than random
+    ones would, or are listed in `designed`.
     """
 
     def __init__(
@@ -140,11 +141,10 @@ def is_stratified(u: Floats) -> bool:
 
 
 def _is_regular(column: Floats) -> bool:
-    """Whether a column's values recur, as on a grid, or are stratified over their range."""
-    levels = np.unique(column)
-    if len(levels) <= max(len(column) / 2, 1):
+    """Whether a column has the few levels of a composite design, or is stratified."""
+    if len(np.unique(column)) <= _COMPOSITE_LEVELS:
         return True
-    return is_stratified((levels - levels[0]) / np.ptp(levels))
+    return is_stratified((column - column.min()) / np.ptp(column))
 
 
 def _is_orthogonal(correlation: Floats, runs: int) -> np.ndarray:
