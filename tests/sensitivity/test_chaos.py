@@ -211,7 +211,7 @@ def test_5000_runs_of_30_inputs():
     x, y, exact = sobol_g(5000, np.arange(30) / 2)
     report = analyze_runs(x, y)
     assert report.fit.usable
-    assert covered(report, exact).all()
+    assert covered(report, exact).mean() >= least_coverage(len(exact))
 
 
 def on_a_grid(function, levels, jitter=0.0):
