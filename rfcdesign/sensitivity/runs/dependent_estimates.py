@@ -19,8 +19,8 @@ from rfcdesign.emulator.emulator import Emulator, independent_runs
 from rfcdesign.emulator.polynomials import grid_levels
 from rfcdesign.sensitivity.groups import Groups, dependent_indices, group_indices
 from rfcdesign.sensitivity.runs.distributions import distribution_notes
-from rfcdesign.sensitivity.runs.estimates import fit_note, open_tails
-from rfcdesign.sensitivity.runs.intervals import COARSE_GRID
+from rfcdesign.sensitivity.runs.estimates import fit_note, fit_obstacle, open_tails
+from rfcdesign.sensitivity.runs.intervals import COARSE_GRID, mean_square_limit
 from rfcdesign.sensitivity.runs.observed_law import ObservedLaw
 from rfcdesign.sensitivity.runs.preparation import Runs
 from rfcdesign.sensitivity.sampling.conditional import (
@@ -108,8 +108,8 @@ class DependentEstimates:
         shares, _, high = sample.table(level=level).T
         independent = independent_runs(emulator.blocks)
         z = -float(special.stdtrit(min(_RESAMPLES, independent - 1), level / 2))
-        squares = np.bincount(emulator.blocks, emulator.residuals**2) / sample.variance()
-        missed = (squares.sum() + z * squares.std() * math.sqrt(len(squares))) / len(emulator.y)
+        residuals = emulator.residuals / math.sqrt(sample.variance())
+        missed = mean_square_limit(residuals, emulator.blocks, z)
         # A share changes by twice the covariance of its part of the fit with the fit's error.
         fit_error = 2 * math.sqrt(missed / independent)
         margin = np.hypot(high - shares, z * np.hypot(self._law_error, fit_error))
@@ -151,7 +151,7 @@ class DependentEstimates:
         """The emulator's own, and what it misses."""
         return self._sample.variance() + float(np.mean(self._emulator.residuals**2))
 
-    @property
+    @cached_property
     def open_tails(self) -> list[str]:
         return open_tails(self._emulator)
 
@@ -160,9 +160,7 @@ class DependentEstimates:
         """Why there can be no verdict, if so."""
         if not isinstance(self._law, GaussianLaw):
             return "no Gaussian copula fits the inputs"
-        if self.open_tails:
-            return f"the tail of {abridged(self.open_tails)} lies far beyond the runs"
-        return None if self._emulator.usable else "the fit is not usable"
+        return fit_obstacle(self._emulator, self.open_tails)
 
     @property
     def notes(self) -> list[str]:

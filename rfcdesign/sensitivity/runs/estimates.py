@@ -127,9 +127,7 @@ class RunEstimates:
             return None
         if self._fitted and self._fitted.coarse:
             return "an input was run at too few levels"
-        if self.open_tails:
-            return f"the tail of {abridged(self.open_tails)} lies far beyond the runs"
-        return None if self.emulator.usable else "the fit is not usable"
+        return fit_obstacle(self.emulator, self.open_tails)
 
     @cached_property
     def open_tails(self) -> list[str]:
@@ -174,6 +172,13 @@ def open_tails(emulator: Emulator) -> list[str]:
     variables = emulator.variables
     along = zip(variables.names, variables.marginals, emulator.x.T, strict=True)
     return [name for name, marginal, column in along if tail_beyond(marginal, column)]
+
+
+def fit_obstacle(emulator: Emulator, tails: Sequence[str]) -> str | None:
+    """Why an emulator with these `open_tails` allows no verdict, if so."""
+    if tails:
+        return f"the tail of {abridged(tails)} lies far beyond the runs"
+    return None if emulator.usable else "the fit is not usable"
 
 
 def _q2_clause(emulator: Emulator) -> str:

@@ -115,8 +115,7 @@ class EmulatorShares:
     def _most_missed(self, z: float, strictness: float) -> float:
         """An upper limit on the variance that the expansion lacks, as a share of its own."""
         emulator = self._emulator
-        squares = np.bincount(emulator.blocks, self._residuals**2)
-        missed = (squares.sum() + z * squares.std() * math.sqrt(len(squares))) / len(emulator.y)
+        missed = mean_square_limit(self._residuals, emulator.blocks, z)
         missed += emulator.projection.remainder / self._norm**2
         # A fit that misses an input's outermost run may miss more beyond it, as near a pole.
         continuous = emulator.x[:, [m.levels is None for m in emulator.variables.marginals]]
@@ -219,6 +218,12 @@ class EmulatorShares:
     def _terms_with(self) -> list[Ints]:
         """For each input, the places of the terms that involve it."""
         return [np.flatnonzero(row[self._term_places]) for row in self._incidence]
+
+
+def mean_square_limit(residuals: Floats, blocks: Ints, z: float) -> float:
+    """The residuals' mean square plus `z` standard errors, from their independent `blocks`."""
+    squares = np.bincount(blocks, residuals**2)
+    return float((squares.sum() + z * squares.std() * math.sqrt(len(squares))) / len(residuals))
 
 
 def _without(term: Term, axis: int) -> Term:
