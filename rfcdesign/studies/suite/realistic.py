@@ -14,7 +14,14 @@ from rfcdesign.components.ripples.ripples import Ripples
 from rfcdesign.components.shape import Shape
 from rfcdesign.core import streams
 from rfcdesign.problems.problem import Problem
-from rfcdesign.studies.suite.suite_class import WIDEST, Maker, SuiteClass, blocks, graph
+from rfcdesign.studies.suite.suite_class import (
+    WIDEST,
+    Maker,
+    SuiteClass,
+    blocks,
+    graph,
+    named_blocks,
+)
 from rfcdesign.synthesis.composition import Field, compose
 from rfcdesign.synthesis.design import design
 from rfcdesign.variables.variables import numbered
@@ -30,11 +37,9 @@ def _under_ripples(funnel: Funnel, ripples: Ripples, order: int, share: float) -
     """The ripples lie on separate groups of `order` variables, and hold about `share` in all."""
 
     def make(n: int, seed: int) -> Problem:
-        names = numbered(n)
         waves = [
-            math.sqrt(share / (1 - share) * len(group) / n)
-            * Field(names[group.start : group.stop], landscape=ripples)
-            for group in blocks(n, order)
+            math.sqrt(share / (1 - share) * len(group) / n) * Field(group, landscape=ripples)
+            for group in named_blocks(n, order)
         ]
         return compose(funnel, waves, variables=n, seed=seed, mean=0, variance=1, optimum="planted")
 
@@ -53,8 +58,7 @@ def _products(shape: Multiplicative) -> Maker:
 
 def _trade_offs(n: int, seed: int) -> Problem:
     """A round bowl, and a quarter of its variance in products on all subsets of groups of three."""
-    names = numbered(n)
-    groups = [names[group.start : group.stop] for group in blocks(n, 3)]
+    groups = named_blocks(n, 3)
     subsets = [u for group in groups for q in (1, 2, 3) for u in combinations(group, q)]
     weight = math.sqrt(0.25 / len(subsets))
     products = [weight * Field(subset, landscape=Multiplicative()) for subset in subsets]

@@ -25,6 +25,7 @@ from rfcdesign.studies.suite.suite_class import (
     blocks,
     chains,
     graph,
+    named_blocks,
     pairs,
 )
 from rfcdesign.synthesis.composition import Field, compose
@@ -94,13 +95,8 @@ def _fields(size: int, weight: float, **options: Any) -> _Fields:
         * math.sqrt(len(group) / n)
         * _WINDOW ** (size - len(group))
         * Field(group, **options)
-        for group in _groups(n, size)
+        for group in named_blocks(n, size)
     ]
-
-
-def _groups(n: int, size: int) -> list[tuple[str, ...]]:
-    names = numbered(n)
-    return [tuple(names[group.start : group.stop]) for group in blocks(n, size)]
 
 
 def _sum(fields: _Fields) -> Maker:
@@ -111,7 +107,7 @@ def _one_order(order: int) -> Maker:
     """Every variable has the same share, also in a last group that is smaller."""
 
     def make(n: int, seed: int) -> Problem:
-        groups = _groups(n, order)
+        groups = named_blocks(n, order)
         fields: dict[Any, FieldOptions] = {
             group: FieldOptions(
                 resolution=_EVEN[len(group)][0], exponent=_EVEN[len(group)][1], pure=True

@@ -30,6 +30,12 @@ def blocks(n: int, size: int) -> list[range]:
     return [range(first, min(first + size, n)) for first in range(0, n, size)]
 
 
+def named_blocks(n: int, size: int) -> list[tuple[str, ...]]:
+    """The same `blocks`, by their variables' names."""
+    names = numbered(n)
+    return [tuple(names[block.start : block.stop]) for block in blocks(n, size)]
+
+
 def graph(
     n: int, subsets: Iterable[Iterable[int]], seed: int, main: float = 0.3, skew: float = 0
 ) -> Target:
